@@ -33,8 +33,23 @@ class Block:
 
 
 @dataclass(frozen=True)
+class ErrorMap:
+    """Where in a tensor the wrong elements lie: the share of them in each cell of a coarse grid.
+
+    The grid's columns run along the last axis, and its rows along all the others.
+    """
+
+    title: str
+    shape: tuple[int, ...]
+    cells: tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
 class Failure:
-    """One thing that is wrong. `kind` names the check that found it."""
+    """One thing that is wrong. `kind` names the check that found it.
+
+    The kind `golden` is kept for what `--update-goldens` can mend.
+    """
 
     kind: str
     message: str
@@ -42,6 +57,7 @@ class Failure:
     blocks: tuple[Block, ...] = ()
     hint: str = ""
     step: str | None = None
+    maps: tuple[ErrorMap, ...] = ()
 
 
 class Verdict(Exception):

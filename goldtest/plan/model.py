@@ -1,0 +1,115 @@
+"""What is to be run: cases with all that they inherit, and their tests."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from goldtest.failure import Failure, Span
+from goldtest.suite import Suite
+from goldtest.syntax import nodes
+
+
+@dataclass(frozen=True)
+class Golden:
+    """The code that defines a case's golden.
+
+    `statements` ends with the one that binds `name`. A `computed` golden is made by Python, so
+    it is never rewritten. An `inherited` one stands in the header.
+    """
+
+    name: str
+    statements: tuple[nodes.Statement, ...]
+    computed: bool
+    inherited: bool
+
+
+@dataclass(frozen=True)
+class Case:
+    """A case with the header's code and directives merged in.
+
+    `code` is in the order of evaluation, and includes the golden's statements. `expect` is None
+    where there is no EXPECT line, also if there is a golden. `last_line` ends the case's own text.
+    """
+
+    name: str
+    span: Span
+    last_line: int
+    code: tuple[nodes.Statement, ...] = ()
+    input_name: str = ""
+    golden: Golden | None = None
+    steps: tuple[nodes.Step, ...] = ()
+    config: tuple[nodes.Argument, ...] = ()
+    target: nodes.TargetRef | None = None
+    param: nodes.Param | None = None
+    timeout: nodes.Value | None = None
+    allow: frozenset[str] = frozenset()
+    expect: nodes.Expect | None = None
+    checks: tuple[nodes.Check, ...] = ()
+    filecheck: nodes.FileCheckOptions | None = None
+    raises: nodes.Raises | None = None
+    verify: tuple[nodes.Word, ...] = ()
+    emits: tuple[nodes.Emit, ...] = ()
+    execs: tuple[nodes.Exec, ...] = ()
+    inputs: tuple[nodes.Input, ...] = ()
+    ref: nodes.Ref | None = None
+    raises_build: nodes.Raises | None = None
+    raises_exec: nodes.Raises | None = None
+    conditions: tuple[nodes.Condition, ...] = ()
+    isolated: bool = False
+
+
+@dataclass(frozen=True)
+class Execution:
+    """One target of an EXEC line, in one way. `vm` is None where the line names none."""
+
+    directive: nodes.Exec
+    target: nodes.TargetRef
+    via: str
+    vm: str | None
+
+
+@dataclass(frozen=True)
+class Test:
+    """One verdict. `subject` is None for the case's IR checks.
+
+    `target` is the name that reports show. `kind` is the target's kind, where that is known
+    without running anything. A test with `mistakes` is an ERROR and is not run.
+    """
+
+    __test__ = False  # not for pytest to collect
+
+    id: str
+    file: str
+    line: int
+    case: str | None
+    subject: Execution | nodes.Emit | None = None
+    target: str | None = None
+    kind: str | None = None
+    row: str = ""
+    mistakes: tuple[Failure, ...] = ()
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One PARAM row of one case. Its tests share one load and one run of the steps."""
+
+    source: nodes.Source
+    suite: Suite
+    case: Case | None
+    tests: tuple[Test, ...]
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the command line tells the workers."""
+
+    timeout: float | None = None
+    seed: int = 0
+    targets: tuple[str, ...] = ()
+    require: tuple[str, ...] = ()
+    update: bool = False
+    print_after_all: bool = False
+    keep_steps: bool = False

@@ -1,0 +1,77 @@
+"""The outcome of a test."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from goldtest.failure import Block, Failure
+
+
+class Status(enum.Enum):
+    PASS = "PASS"
+    XFAIL = "XFAIL"
+    UNSUPPORTED = "UNSUPPORTED"
+    FAIL = "FAIL"
+    XPASS = "XPASS"
+    CRASH = "CRASH"
+    TIMEOUT = "TIMEOUT"
+    ERROR = "ERROR"
+
+    @property
+    def bad(self) -> bool:
+        """Whether this status makes the run fail."""
+        return self not in (Status.PASS, Status.XFAIL, Status.UNSUPPORTED)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What an update would store so that the test passes.
+
+    `golden` is the source of a new golden, if there is one; `text` says that it is a string, and
+    `reason` why. `files` are to be written beside the golden file, by name.
+    """
+
+    golden: str | None = None
+    text: bool = False
+    reason: str = ""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Result:
+    """One test's verdict.
+
+    `reason` says why a test is UNSUPPORTED or expected to fail. `notes` are facts about the run,
+    such as the device. `output` is what the test printed. `steps` is the IR after each step, where
+    it was asked for. `rerun_flags` are the flags that a rerun needs to give the same verdict.
+    """
+
+    id: str
+    file: str
+    line: int
+    case: str | None
+    target: str | None
+    status: Status
+    seconds: float = 0.0
+    failures: tuple[Failure, ...] = ()
+    reason: str = ""
+    notes: tuple[str, ...] = ()
+    output: str = ""
+    row: str = ""
+    steps: tuple[Block, ...] = ()
+    proposals: tuple[Proposal, ...] = ()
+    rerun_flags: str = ""
+
+    @property
+    def step(self) -> str | None:
+        """The step that raised, crashed, hung or is blamed for wrong numbers."""
+        return next((failure.step for failure in self.failures if failure.step), None)
+
+    @property
+    def message(self) -> str:
+        """All that the terminal shows for this test, without colour."""
+        from goldtest.report.text import render_result
+
+        return render_result(self)
