@@ -1,0 +1,173 @@
+"""Structural comparison of modules, and the explanation of a mismatch."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import tvm
+import tvm_ffi
+from tvm_ffi.access_path import AccessPath
+
+from goldtest.failure import Block
+from goldtest.tvmapi import places, textdiff
+from goldtest.tvmapi.ir import describe_error, function_names, print_module
+
+_CARETS = re.compile(r"\s*\^[\s^]*$")
+_MOST_UNDERLINED = 4
+_MOST_NAMES = 8
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How two modules differ. `function` is None where it is not within one function."""
+
+    message: str
+    blocks: tuple[Block, ...] = ()
+    function: str | None = None
+
+
+def equal(a: Any, b: Any, free_vars: bool = False) -> bool:
+    """Whether two modules or functions are the same but for names and the order of functions."""
+    return bool(tvm_ffi.structural_equal(a, b, free_vars))
+
+
+def difference(
+    expected: Any,
+    actual: Any,
+    free_vars: bool = False,
+    functions: Sequence[str] = (),
+    labels: tuple[str, str] = ("expected", "actual"),
+) -> Difference | None:
+    """The first difference between two modules, or between the named functions of them."""
+    if not functions and equal(expected, actual, free_vars):
+        return None
+    sides = (expected, actual)
+    ours, theirs = (set(function_names(side)) for side in sides)
+    wanted = sorted(set(functions) or ours | theirs)
+    unpaired = [name for name in wanted if name not in ours or name not in theirs]
+    changed = [
+        name
+        for name in wanted
+        if name in ours and name in theirs and not equal(expected[name], actual[name], free_vars)
+    ]
+    notes = []
+    if missing := [name for name in unpaired if name not in theirs]:
+        notes.append(f"{labels[1]} lacks {_listed(missing)}")
+    if extra := [name for name in unpaired if name in theirs]:
+        notes.append(f"{labels[1]} has {_listed(extra)}, which {labels[0]} lacks")
+    if changed:
+        first = _within(sides, changed[0], free_vars, labels)
+        notes.append(first.message)
+        if changed[1:]:
+            notes.append(f"there are also differences in {_listed(changed[1:])}")
+        return Difference("; ".join(notes), first.blocks, changed[0])
+    if unpaired:
+        shown = [_excerpt(side, unpaired[:_MOST_NAMES]) for side in sides]
+        return Difference("; ".join(notes), _diff(shown, labels), unpaired[0])
+    return None if functions else _around_functions(sides, free_vars, labels)
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    quoted = ", ".join(f"'{name}'" for name in names[:_MOST_NAMES])
+    return f"the function{'s' if names[1:] else ''} {quoted}{more}"
+
+
+def _excerpt(mod: Any, names: Sequence[str], attrs: Any = None) -> Any:
+    """A module of some functions only, so that neither time nor text goes to the others."""
+    kept = {var: function for var, function in mod.functions.items() if var.name_hint in names}
+    return tvm.IRModule(kept, attrs, mod.global_infos)
+
+
+def _within(
+    sides: Sequence[Any], name: str, free_vars: bool, labels: tuple[str, str]
+) -> Difference:
+    roots = [side[name] for side in sides]
+    shown = [_excerpt(side, [name]) for side in sides]
+    paths = tvm_ffi.get_first_structural_mismatch(*roots, free_vars)
+    from_module = []
+    for mod, path in zip(shown, paths, strict=True):
+        longer = AccessPath.root().attr("functions").map_item(mod.get_global_var(name))
+        for step in path.to_steps():
+            longer = longer._extend(step)
+        from_module.append(longer)
+    message = f"function '{name}' differs{_in_words(roots, paths, labels)}"
+    return Difference(message, _marked(shown, from_module, labels) + _diff(shown, labels), name)
+
+
+def _around_functions(sides: Sequence[Any], free_vars: bool, labels: tuple[str, str]) -> Difference:
+    """The difference between modules whose functions are equal one by one."""
+    shown = [_excerpt(side, [], side.attrs) for side in sides]
+    for field in ("attrs", "global_infos"):
+        roots = [getattr(side, field) for side in sides]
+        if paths := tvm_ffi.get_first_structural_mismatch(*roots, free_vars):
+            what = "attributes" if field == "attrs" else "global infos"
+            message = f"the modules' {what} differ{_in_words(roots, paths, labels)}"
+            return Difference(message, _diff(shown, labels))
+    paths = tvm_ffi.get_first_structural_mismatch(*sides, free_vars)
+    message = "the modules differ in the variables that their functions share"
+    return Difference(message, _marked(sides, paths, labels) if paths else ())
+
+
+def _in_words(roots: Sequence[Any], paths: Sequence[Any], labels: tuple[str, str]) -> str:
+    try:
+        left, right = (places.follow(root, path) for root, path in zip(roots, paths, strict=True))
+        place = places.place(right) or places.place(left)
+        return f"{f' in {place}' if place else ''}: {places.contrast(left, right, labels)}"
+    except Exception:  # a node that Python cannot look into must not cost the verdict
+        return f" at {paths[1]}"
+
+
+def _marked(
+    mods: Sequence[Any], paths: Sequence[Any], labels: tuple[str, str]
+) -> tuple[Block, ...]:
+    blocks = []
+    for mod, path, label in zip(mods, paths, labels, strict=True):
+        try:
+            text = _underlined(mod, path)
+        except Exception as error:  # TVM's printer throws on some IR
+            blocks.append(Block(label, f"TVM cannot print it: {describe_error(error)}"))
+        else:
+            blocks += [Block(label, text, "marked")] if text else []
+    return tuple(blocks)
+
+
+def _underlined(mod: Any, path: Any) -> str:
+    """The underlined lines, with a few around them."""
+    lines = print_module(mod, path_to_underline=[path]).split("\n")
+    lines = lines[next(i for i, line in enumerate(lines) if line.startswith("class ")) :]
+    marks = [index for index, line in enumerate(lines) if _CARETS.match(line)]
+    if not marks:
+        return ""
+    last = marks[:_MOST_UNDERLINED][-1]
+    after = ["    ..."] if last != marks[-1] else lines[last + 1 : last + 3]
+    near = lines[max(marks[0] - 1 - textdiff.CONTEXT, 1) : last + 1] + after
+    near = textwrap.dedent("\n".join(near)).rstrip().split("\n")
+    out: list[str] = []
+    for index, line in enumerate(near):
+        if index and _CARETS.match(line):
+            column = line.index("^")
+            out[-1] = textdiff.clip(near[index - 1], column)
+            out.append(textdiff.clip(line, column).replace(".", " ").rstrip())
+        else:
+            out.append(textdiff.clip(line))
+    return "\n".join(out)
+
+
+def _diff(mods: Sequence[Any], labels: tuple[str, str]) -> tuple[Block, ...]:
+    try:
+        expected, actual = (_class_body(print_module(mod)) for mod in mods)
+    except Exception:  # TVM's printer throws on some IR
+        return ()
+    text = textdiff.unified(expected, actual, labels)
+    return (Block("diff", text, "diff"),) if text else ()
+
+
+def _class_body(text: str) -> str:
+    sizes, _, body = text.partition("@I.ir_module\nclass Module:\n")
+    lines = (line[4:] for line in body.split("\n") if not line.startswith("#"))
+    return (sizes + "\n".join(lines)).strip("\n").removesuffix("pass")

@@ -1,0 +1,197 @@
+"""From the text of a golden file to IR: the names it sees, and TVM's parser."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import inspect
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import tvm
+from tvm import relax, s_tir, tirx
+from tvm.error import DiagnosticError
+from tvm.s_tir import dlight
+from tvm.script import ir as I
+from tvm.script import relax as R
+from tvm.script import tirx as T
+from tvm.script.parser.core.entry import parse
+from tvm.script.tirx import tile
+from tvm.tirx.layout import Axis
+
+from goldtest import stored
+from goldtest.tvmapi import sources
+from goldtest.tvmapi.shortcuts import SHORTCUTS
+
+_DIAGNOSTIC = re.compile(
+    r"error: (?P<message>.*?)\n --> (?P<file>[^\n]*):(?P<line>\d+):(?P<column>\d+)\n(?P<quote>.*)",
+    re.DOTALL,
+)
+_QUOTED_LINE = re.compile(r"\|  (?P<text>.*)\n *\|  *(?P<carets>\^+)")
+_DEFINITION = re.compile(r"^(?:def|class)[ \t]+(?P<name>\w+)(?P<bases>[ \t]*\(\s*\w)?", re.M)
+_FROM_TEXT = "<str>"
+
+
+class ScriptError(Exception):
+    """TVMScript that does not parse. The place counts from 1, in the golden file."""
+
+    def __init__(
+        self,
+        message: str,
+        file: str,
+        line: int,
+        column: int = 1,
+        width: int = 0,
+        type_name: str = "DiagnosticError",
+    ) -> None:
+        super().__init__(message, file, line, column, width, type_name)
+        self.message = message
+        self.file = file
+        self.line = line
+        self.column = column
+        self.width = width
+        self.type_name = type_name
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def default_names() -> dict[str, Any]:
+    """What a golden file sees without importing it."""
+    return {
+        "tvm": tvm,
+        "np": np,
+        "I": I,
+        "T": T,
+        "R": R,
+        "relax": relax,
+        "tirx": tirx,
+        "s_tir": s_tir,
+        "dl": dlight,
+        "Target": tvm.target.Target,
+        "TypeVar": TypeVar,
+        "Tx": tile,
+        "Axis": Axis,
+    }
+
+
+@contextmanager
+def python_module(file: str, text: str) -> Iterator[dict[str, Any]]:
+    """A fresh namespace in which code compiled from `text` behaves as if `file` were imported."""
+    with sources.registered(file, text) as module, SHORTCUTS:
+        namespace = vars(module)
+        namespace.update(default_names())
+        namespace["stored"] = functools.partial(stored.load, Path(file).absolute().parent)
+        yield namespace
+
+
+def parse_definition(
+    source: str, namespace: dict[str, Any], file: str, line: int, check_well_formed: bool = False
+) -> Any:
+    """What the decorator of one top-level definition would give. `source` starts on `line`."""
+    try:
+        with SHORTCUTS:
+            return _parse(source, namespace, check_well_formed)
+    except SyntaxError as error:
+        place = line + (error.lineno or 1) - 1, error.offset or 1
+        raise ScriptError(error.msg, file, *place, type_name=type(error).__name__) from error
+    except Exception as error:
+        found = as_script_error(error)
+        if found is None:
+            found = ScriptError(str(error), file, line, type_name=type(error).__name__)
+        elif found.file == _FROM_TEXT:
+            found = ScriptError(found.message, file, found.line + line - 1, *found.args[3:])
+        raise found from error
+
+
+def _parse(source: str, namespace: dict[str, Any], check_well_formed: bool) -> Any:
+    header = _DEFINITION.search(source)
+    if header is None:
+        raise SyntaxError("expected a decorated 'def' or 'class'")
+    stub = ast.parse(source[: header.start()] + "def stub(): pass").body[0]
+    decorators = stub.decorator_list if isinstance(stub, ast.FunctionDef) else []
+    if not decorators:
+        raise SyntaxError("expected a TVMScript decorator")
+    decorator, options = _decorator(decorators[-1], namespace)
+    check = check_well_formed and options.get("check_well_formed", True)
+    parsed = parse(source, namespace, check_well_formed=check, s_tir=options.get("s_tir", False))
+    if decorator is not R.function:
+        parsed.__name__ = header["name"]
+    for outer in reversed(decorators[:-1]):
+        parsed = _evaluate(outer, namespace)(parsed)
+    return parsed
+
+
+def _decorator(node: ast.expr, namespace: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """A decorator and its options. The parser alone would not notice a class's misspelt option."""
+    if not isinstance(node, ast.Call):
+        return _evaluate(node, namespace), {}
+    decorator = _evaluate(node.func, namespace)
+    options: dict[str, Any] = {}
+    for keyword in node.keywords:
+        value = _evaluate(keyword.value, namespace)
+        options.update({keyword.arg: value} if keyword.arg else value)
+    for option in options.keys() - _parameters(decorator):
+        raise TypeError(f"{decorator.__name__}() got an unexpected keyword argument '{option}'")
+    return decorator, options
+
+
+@functools.lru_cache(maxsize=16)
+def _parameters(decorator: Any) -> frozenset[str]:
+    return frozenset(inspect.signature(decorator).parameters)
+
+
+def _evaluate(node: ast.expr, namespace: dict[str, Any]) -> Any:
+    if isinstance(node, ast.Constant):
+        return node.value
+    return eval(compile(ast.Expression(node), "<decorator>", "eval"), dict(namespace))
+
+
+def as_script_error(error: BaseException) -> ScriptError | None:
+    """The message and the place of an error of TVM's parser; None for any other error."""
+    if isinstance(error, ScriptError):
+        return error
+    found = _DIAGNOSTIC.match(str(error)) if isinstance(error, DiagnosticError) else None
+    if found is None:
+        return None
+    column, width = int(found["column"]), 0
+    if quoted := _QUOTED_LINE.search(found["quote"]):
+        # TVM counts bytes, as Python's `ast` does.
+        text, start = quoted["text"].encode(), column - 1
+        width = len(text[start : start + len(quoted["carets"])].decode(errors="ignore"))
+        column = len(text[:start].decode(errors="ignore")) + 1
+    return ScriptError(found["message"].strip(), found["file"], int(found["line"]), column, width)
+
+
+_WARM_UP = """\
+@I.ir_module
+class Module:
+    @T.prim_func(s_tir=True)
+    def kernel(A: T.Buffer((4,), "float32")):
+        for i in range(4):
+            with T.sblock("b"):
+                v = T.axis.spatial(4, i)
+                A[v] = A[v] + T.float32(1)
+
+    @R.function
+    def main(x: R.Tensor((4,), "float32")):
+        with R.dataflow():
+            y = R.add(x, x)
+            R.output(y)
+        return y
+"""
+
+
+def warm_up() -> None:
+    """Pays for TVM's lazy imports and tables once, before workers are forked."""
+    from goldtest.tvmapi import compare, ir
+
+    mod = parse_definition(_WARM_UP, default_names(), "<warm-up>", 1)
+    ir.ill_formed(mod)
+    ir.fingerprint(mod)
+    ir.print_module(mod)
+    compare.equal(mod, ir.as_module(mod))
