@@ -99,3 +99,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if near:
         return f"did you mean '{folded[near[0]]}'?"
     return f"the choices are: {', '.join(folded.values())}" if 0 < len(folded) <= 12 else ""
+
+
+class UsageError(Exception):
+    """A path, an id or a flag is wrong, so no test was run."""

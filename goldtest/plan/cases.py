@@ -1,0 +1,158 @@
+"""Builds each Case of a file from its section and the header."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from goldtest.failure import Failure, Span
+from goldtest.plan import code, inherit, params
+from goldtest.plan.inherit import of_type
+from goldtest.plan.model import Case
+from goldtest.syntax import nodes
+
+_T = TypeVar("_T")
+
+NAMESPACES = ("tirx", "s_tir", "relax", "dl", "tvm")
+_MUST_BE_USED = ("EXPECT", "RAISES", "RAISES-BUILD", "RAISES-EXEC", "EMIT", "EXEC", "INPUT", "REF")
+
+
+@dataclass(frozen=True)
+class Merged:
+    """A case, the directives that hold for it, and the mistakes found so far.
+
+    A case is `whole` if all its text was understood, so that what it lacks is really lacking.
+    """
+
+    case: Case
+    directives: tuple[nodes.Directive, ...]
+    mistakes: tuple[Failure, ...]
+    whole: bool
+
+
+def cases(file: nodes.File) -> tuple[list[Merged], list[Failure]]:
+    """The file's cases, and the mistakes of the header that belong to no one case."""
+    first = file.header or (file.sections[0] if file.layout == "split" else None)
+    shared = first.directives if first else ()
+    header, faults = code.Code(), []
+    everywhere = inherit.names_used([d for s in file.sections for d in s.directives] + [*shared])
+    if first:
+        header = code.roles(first, everywhere)
+        faults = [*first.mistakes, *inherit.repeats(shared), *header.mistakes]
+    if file.layout == "split" and first:
+        shared = tuple(d for d in shared if d.name in inherit.SHARED_BY_PARTS)
+        header = code.helpers(header)
+    readers = [s for section in file.sections for s in section.statements]
+    readers += file.header.statements if file.header else ()
+    merged = []
+    lines: dict[str, int] = {}
+    for section in file.sections:
+        if section is first:  # Later parts may use what the first one defines.
+            one = _merge(section, code.Code(), (), [], (readers, everywhere))
+        else:
+            one = _merge(section, header, shared, faults, None)
+        if (line := lines.setdefault(section.name, section.span.line)) != section.span.line:
+            twice = _mistake(f"line {line} has a case of this name already", section.span)
+            one = replace(one, mistakes=(twice, *one.mistakes))
+        merged.append(one)
+    if file.header is None or not all(one.whole for one in merged):
+        return merged, []
+    return merged, [*code.unused(header, readers, everywhere), *_unconsumed(header, shared, merged)]
+
+
+def _unconsumed(
+    header: code.Code, shared: Sequence[nodes.Directive], merged: Sequence[Merged]
+) -> Iterator[Failure]:
+    used = {id(directive) for one in merged for directive in one.directives}
+    for directive in shared:
+        checks = isinstance(directive, nodes.Check | nodes.FileCheckOptions | nodes.Words)
+        if (checks or directive.name in _MUST_BE_USED) and id(directive) not in used:
+            if not (directive.name == "EXPECT" and header.golden):
+                message = f"no case uses the header's {directive.name}"
+                yield _mistake(message, directive.span, "every case replaces it or cannot use it")
+    if header.golden:
+        last = header.golden.statements[-1]
+        if not any(last in one.case.code for one in merged):
+            message = f"the header's golden '{header.golden.name}' is compared in no case"
+            yield _mistake(message, last.span)
+
+
+def _merge(
+    section: nodes.Section,
+    header: code.Code,
+    shared: Sequence[nodes.Directive],
+    faults: Sequence[Failure],
+    users: tuple[Sequence[nodes.Statement], set[str]] | None,
+) -> Merged:
+    named = inherit.names_used([*shared, *section.directives])
+    own = code.roles(section, named)
+    directives = (*inherit.inherited(shared, section.directives, bool(own.golden)), *section.directives)
+    param = _last(of_type(directives, nodes.Param))
+    own_expect = _last(of_type(section.directives, nodes.Expect))
+    keep_golden = not of_type(section.directives, nodes.Raises, "RAISES") and (
+        own_expect is None or bool(own_expect.functions or own_expect.after)
+    )
+    if own_expect and own_expect.form == "unchanged":
+        keep_golden = False
+    names = [word.text for word in params.names(param)]
+    full = code.merge(header, own, keep_golden, names, named)
+    mistakes = [*faults, *section.mistakes, *inherit.repeats(section.directives), *own.mistakes]
+    whole = not faults and not section.mistakes
+    if whole:
+        mistakes += code.unused(own, *(users or (full.statements, named)))
+    return Merged(_case(section, directives, full), directives, tuple(mistakes), whole)
+
+
+def _case(section: nodes.Section, directives: Sequence[nodes.Directive], full: code.Code) -> Case:
+    run = _last(of_type(directives, nodes.Run))
+    target = _last(of_type(directives, nodes.CurrentTarget))
+    timeout = _last(of_type(directives, nodes.Timeout))
+    config = {a.key.text: a for d in of_type(directives, nodes.Settings) for a in d.arguments if a.key}
+    expect = _last(of_type(directives, nodes.Expect))
+    steps = run.steps if run else ()
+
+    def words(name: str) -> dict[str, nodes.Word]:
+        return {w.text: w for d in of_type(directives, nodes.Words, name) for w in d.words}
+
+    imports = any(
+        "." in step.name.text and step.name.text.partition(".")[0] not in NAMESPACES
+        for step in (*steps, *(expect.after if expect else ()))
+    )
+    return Case(
+        name=section.name,
+        span=section.span,
+        last_line=section.last_line,
+        code=full.statements,
+        input_name=full.input_name,
+        golden=full.golden,
+        steps=steps,
+        config=tuple(config.values()),
+        target=target.target if target else None,
+        param=_last(of_type(directives, nodes.Param)),
+        timeout=timeout.seconds if timeout else None,
+        allow=frozenset(words("ALLOW")),
+        expect=expect,
+        checks=tuple(of_type(directives, nodes.Check)),
+        filecheck=_last(of_type(directives, nodes.FileCheckOptions)),
+        raises=_last(of_type(directives, nodes.Raises, "RAISES")),
+        verify=tuple(words("VERIFY").values()),
+        emits=tuple(of_type(directives, nodes.Emit)),
+        execs=tuple(of_type(directives, nodes.Exec)),
+        inputs=tuple(of_type(directives, nodes.Input)),
+        ref=_last(of_type(directives, nodes.Ref)),
+        raises_build=_last(of_type(directives, nodes.Raises, "RAISES-BUILD")),
+        raises_exec=_last(of_type(directives, nodes.Raises, "RAISES-EXEC")),
+        conditions=tuple(of_type(directives, nodes.Condition)),
+        isolated=imports
+        or not all(statement.inert for statement in full.statements)
+        or any("lambda" in value.text for value in inherit.values(directives)),
+    )
+
+
+def _last(items: Sequence[_T]) -> _T | None:
+    return items[-1] if items else None
+
+
+def _mistake(message: str, span: Span, hint: str = "") -> Failure:
+    return Failure("mistake", message, span, hint=hint)

@@ -1,0 +1,198 @@
+"""Decides which of a case's definitions is the input, which the golden, and what is evaluated."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from goldtest.failure import Failure, Span
+from goldtest.plan.model import Golden
+from goldtest.syntax import nodes
+from goldtest.syntax.nodes import Statement
+from goldtest.syntax.python import holds_script, names_read
+
+INPUT_NAMES = ("Before", "before")
+GOLDEN_NAMES = ("Expected", "expected")
+
+
+@dataclass(frozen=True)
+class Code:
+    """One section's statements, with their roles."""
+
+    statements: tuple[Statement, ...] = ()
+    input_name: str = ""
+    golden: Golden | None = None
+    mistakes: tuple[Failure, ...] = ()
+
+
+def is_read(name: str, statements: Sequence[Statement], but: Statement | None = None) -> bool:
+    return any(s is not but and name in s.source and name in names_read(s.source) for s in statements)
+
+
+def roles(section: nodes.Section, named: Collection[str]) -> Code:
+    """`named` holds the names that directives read."""
+    statements = section.statements
+    expect = next((d for d in section.directives if isinstance(d, nodes.Expect)), None)
+    mistakes = _shadowed(statements)
+    golden = _golden(statements, expect, named)
+    bound = [name for name in INPUT_NAMES if any(name in s.binds for s in statements)]
+    if bound[1:]:
+        # One of the two may be built from the other.
+        bound = [name for name in bound if not is_read(name, statements)]
+        if len(bound) != 1:
+            second = [s for s in statements if {*INPUT_NAMES} & {*s.binds}][-1]
+            mistakes.append(_mistake("both Before and before are defined", second.span))
+    scripts = [s for s in statements if s.kind == "script"]
+    scripts = [s for s in scripts if s.binds[0] not in (*GOLDEN_NAMES, golden and golden.name)]
+    if not bound and len(scripts) == 1:
+        bound = [scripts[0].binds[0]]
+    for statement in statements:
+        for name in {*GOLDEN_NAMES} & {*statement.binds}:
+            if golden and name != golden.name and not is_read(name, statements):
+                message = f"'{name}' is a golden that nothing compares: the golden is '{golden.name}'"
+                mistakes.append(_mistake(message, statement.span))
+    return Code(statements, bound[0] if bound else "", golden, tuple(mistakes))
+
+
+def _golden(
+    statements: Sequence[Statement], expect: nodes.Expect | None, named: Collection[str]
+) -> Golden | None:
+    bound = [name for name in GOLDEN_NAMES if any(name in s.binds for s in statements)]
+    if bound[1:]:
+        bound = [name for name in bound if not is_read(name, statements)] or bound
+    name = bound[0] if bound else ""
+    following = [s for s in statements if expect and s.span.line > expect.span.line]
+    if not name and expect and expect.form == "golden":
+        script = next((s for s in following if s.kind == "script"), None)
+        name = script.binds[0] if script and script.binds[0] not in INPUT_NAMES else ""
+    if not name:
+        return None
+    binding = [s for s in statements if name in s.binds]
+    last = binding[-1]
+    others = [s for s in statements if s is not last]
+    written = last.kind in ("script", "string") and last.inert and len(last.binds) == 1
+    if not written or binding[1:] or name in named or is_read(name, others):
+        return Golden(name, (last,), computed=True, inherited=False)
+    # What TVM prints before a definition, such as `n = TypeVar("n")`, belongs to the golden.
+    own = [last]
+    for statement in reversed(statements[: statements.index(last)]):
+        declares = "TypeVar(" in statement.source
+        if statement.kind != "assignment" or not (declares or statement in following):
+            break
+        later = [s for s in others if s not in own and s is not statement]
+        later = [s for s in later if s.span.line > last.span.line or s.kind != "script"]
+        if any(
+            n in INPUT_NAMES or is_read(n, later) or (n in named and not declares)
+            for n in statement.binds
+        ) or not any(is_read(n, own) for n in statement.binds):
+            break
+        own.insert(0, statement)
+    return Golden(name, tuple(own), computed=False, inherited=False)
+
+
+def _shadowed(statements: Sequence[Statement]) -> list[Failure]:
+    """Definitions that a later one replaces before anything has read them."""
+    mistakes = []
+    latest: dict[str, int] = {}
+    for index, statement in enumerate(statements):
+        for name in dict.fromkeys(statement.binds):
+            earlier = statements[latest[name]] if name in latest else None
+            special = name in INPUT_NAMES or name in GOLDEN_NAMES
+            if earlier and (special or earlier.kind == "script"):
+                if not is_read(name, statements[latest[name] + 1 : index + 1]):
+                    message = f"'{name}' is defined again, so line {earlier.span.line} is not tested"
+                    hint = "start another case with `# CASE: name`"
+                    mistakes.append(_mistake(message, statement.span, hint))
+            latest[name] = index
+    return mistakes
+
+
+def unused(code: Code, readers: Sequence[Statement], named: Collection[str]) -> list[Failure]:
+    """TVMScript that is no input, no golden and named nowhere else."""
+    mistakes = []
+    for statement in code.statements:
+        name = statement.binds[0] if statement.binds else ""
+        if name == code.input_name or name in GOLDEN_NAMES or name in named:
+            continue
+        if code.golden and name == code.golden.name:
+            continue
+        if holds_script(statement) and not is_read(name, readers, but=statement):
+            message = f"'{name}' is no input and no golden, and nothing uses it"
+            hint = "name the input Before or before, and the golden Expected or expected"
+            mistakes.append(_mistake(message, statement.span, hint))
+    return mistakes
+
+
+def helpers(code: Code) -> Code:
+    """What the later parts of a split file inherit: all but the input, the golden and their users."""
+    gone = {code.input_name, code.golden.name if code.golden else ""} - {""}
+    kept = []
+    for statement in code.statements:
+        own = code.golden is not None and statement in code.golden.statements
+        uses = statement.kind != "function" and any(is_read(name, [statement]) for name in gone)
+        if own or uses or gone & {*statement.binds}:
+            gone.update(() if own else statement.binds)
+        else:
+            kept.append(statement)
+    return Code(tuple(kept))
+
+
+def merge(
+    header: Code, own: Code, keep_golden: bool, params: Collection[str], named: Collection[str]
+) -> Code:
+    """The case's code after the header's, less the header's definitions that it replaces."""
+    input_name = own.input_name or header.input_name
+    golden = own.golden
+    inherited = list(header.statements)
+    if header.golden and keep_golden and not golden:
+        golden = replace(header.golden, inherited=True)
+    elif header.golden and not is_read(header.golden.name, own.statements):
+        name = header.golden.name
+        inherited = [s for s in inherited if s not in header.golden.statements]
+        inherited = [s for s in inherited if not is_read(name, [s]) or s.kind == "function"]
+    private = own.golden.statements[:-1] if own.golden else ()
+    replaced = {*params}
+    for index, statement in enumerate(own.statements):
+        if statement.kind != "import" and statement not in private:
+            # `n = n * 2` builds on the header's n.
+            earlier = [s for s in own.statements[: index + 1] if s.kind != "function"]
+            earlier = [s for s in earlier if s is not statement or s.kind != "script"]
+            bound = (n for n in statement.binds if any(n in s.binds for s in inherited))
+            replaced.update(name for name in bound if not is_read(name, earlier))
+    inherited = [s for s in inherited if not (s.binds and {*s.binds} <= replaced)]
+    if header.input_name and header.input_name not in (input_name, *named):
+        rest = [s for s in inherited if header.input_name not in s.binds]
+        if not is_read(header.input_name, [*rest, *own.statements]):
+            inherited = rest
+    statements = _ordered(inherited, own.statements, replaced - {*params})
+    return Code(statements, input_name, golden, own.mistakes)
+
+
+def _ordered(
+    inherited: Sequence[Statement], own: Sequence[Statement], replaced: set[str]
+) -> tuple[Statement, ...]:
+    """A header's statement that reads a replaced name waits for the case's definition of it."""
+    order: list[Statement] = []
+    waiting: list[Statement] = []
+    missing = set(replaced)
+
+    def blocked(statement: Statement, before: Sequence[Statement]) -> bool:
+        names = missing.union(*(s.binds for s in before))
+        return any(is_read(name, [statement]) for name in names)
+
+    def place(statements: Sequence[Statement]) -> None:
+        for statement in statements:
+            (waiting if blocked(statement, waiting) else order).append(statement)
+
+    place(inherited)
+    for statement in own:
+        order.append(statement)
+        if missing & {*statement.binds}:
+            missing.difference_update(statement.binds)
+            again, waiting = waiting, []
+            place(again)
+    return (*order, *waiting)
+
+
+def _mistake(message: str, span: Span, hint: str = "") -> Failure:
+    return Failure("mistake", message, span, hint=hint)

@@ -1,0 +1,70 @@
+"""Finds the golden files under the paths that a user names."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from goldtest.failure import Failure, Mistake, Span
+from goldtest.suite import Suite, Suites
+
+
+@dataclass(frozen=True)
+class Found:
+    """A file to plan. With `faults`, it is a file or a folder that cannot be planned."""
+
+    path: Path
+    suite: Suite
+    faults: tuple[Failure, ...] = ()
+
+
+def is_skipped(path: Path, suite: Suite, folder: bool) -> bool:
+    """Whether discovery passes over this entry of a folder."""
+    name = path.name
+    if folder and (name.startswith(".") or name in ("Inputs", "__pycache__")):
+        return True
+    if not folder and (path.suffix != ".py" or name[0] in "_." or name == "conftest.py"):
+        return True
+    for root, pattern in suite.excludes:
+        relative = Path(os.path.relpath(path, root)).as_posix()
+        if any(fnmatch.fnmatchcase(text, pattern.rstrip("/")) for text in (name, relative)):
+            return True
+    return False
+
+
+def discover(path: Path, suites: Suites) -> Iterator[Found]:
+    """`path` is absolute. A file that is named is taken whatever its name."""
+    if path.is_dir():
+        yield from _walk(path, suites, frozenset())
+        return
+    try:
+        yield Found(path, suites.of(path.parent))
+    except Mistake as error:
+        yield Found(path, Suite(), error.failures)
+
+
+def _walk(folder: Path, suites: Suites, above: frozenset[str]) -> Iterator[Found]:
+    real = os.path.realpath(folder)
+    try:
+        if real in above:
+            raise OSError(0, f"it is a symlink loop, back to {real}")
+        suite = suites.of(folder)
+        entries = sorted(folder.iterdir())
+    except Mistake as error:
+        yield Found(folder, Suite(), error.failures)
+        return
+    except OSError as error:
+        fault = Failure("mistake", f"cannot read the folder: {error.strerror}", Span(str(folder), 1))
+        yield Found(folder, Suite(), (fault,))
+        return
+    for entry in entries:
+        is_folder = os.path.isdir(entry)
+        if is_skipped(entry, suite, is_folder):
+            continue
+        if is_folder:
+            yield from _walk(entry, suites, above | {real})
+        else:
+            yield Found(entry, suite)

@@ -1,0 +1,109 @@
+"""Merges a header's directives into a case's."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from goldtest.failure import Failure
+from goldtest.syntax import nodes
+from goldtest.syntax.nodes import Directive
+
+_D = TypeVar("_D", bound=Directive)
+
+ADDED = {"REQUIRES", "UNSUPPORTED", "VERIFY", "ALLOW", "CONFIG"}
+REPEATABLE = {*ADDED, "XFAIL", "EMIT", "EXEC", "INPUT"}
+SHARED_BY_PARTS = {"RUN", "CONFIG", "TARGET", "EXEC", "VERIFY", "REQUIRES", "UNSUPPORTED", "TIMEOUT"}
+
+_ONCE_HINTS = {
+    "RUN": "join steps with `|`, or start another case with `# CASE: name`",
+    "PARAM": "join them with commas, as in `n in [4, 8], m in [1, 2]`",
+    "REF": "join them with commas, as in `B=A * 3, C=A + 1`",
+    "EXPECT": "to compare several functions, write `func=[a, b]`",
+}
+
+
+def of_type(directives: Iterable[Directive], kind: type[_D], name: str = "") -> list[_D]:
+    return [d for d in directives if isinstance(d, kind) and name in ("", d.name)]
+
+
+def repeats(directives: Sequence[Directive]) -> Iterator[Failure]:
+    """Directives and CONFIG keys that one section gives twice."""
+    seen: dict[str, int] = {}
+    for directive in directives:
+        if isinstance(directive, nodes.Settings):
+            for key in (argument.key for argument in directive.arguments if argument.key):
+                if seen.setdefault(f"={key.text}", key.span.line) != key.span.line:
+                    yield Failure("mistake", f"CONFIG gives '{key.text}' twice", key.span)
+        elif directive.name not in REPEATABLE and not isinstance(directive, nodes.Check):
+            first = seen.setdefault(directive.name, directive.span.line)
+            if first != directive.span.line:
+                message = f"a second {directive.name}: a case takes one, and line {first} has it"
+                hint = _ONCE_HINTS.get(directive.name, "start another case with `# CASE: name`")
+                yield Failure("mistake", message, directive.span, hint=hint)
+
+
+def inherited(
+    header: Sequence[Directive], own: Sequence[Directive], has_golden: bool
+) -> list[Directive]:
+    """The header's directives that hold for a case.
+
+    Besides those that the case replaces, this leaves out those with nothing to act on in it.
+    A header's directive that no case keeps is reported by the planner.
+    """
+    names = {directive.name for directive in own}
+    kept = [d for d in header if d.name in ADDED or isinstance(d, nodes.Check) or d.name not in names]
+    if has_golden:
+        kept = [d for d in kept if not (isinstance(d, nodes.Expect) and d.form == "unchanged")]
+    if "RAISES" in names:
+        kept = [d for d in kept if not needs_output(d)]
+    both = [*kept, *own]
+    prefixes = {"CHECK", *(emit.prefix for emit in of_type(both, nodes.Emit))}
+    kept = [d for d in kept if not isinstance(d, nodes.Check) or d.prefix in prefixes]
+    return [d for d in kept if missing_partner(d, [*kept, *own]) is None]
+
+
+def needs_output(directive: Directive) -> bool:
+    on_output = (nodes.Expect, nodes.Check, nodes.Emit, nodes.Exec)
+    return isinstance(directive, on_output) or directive.name == "VERIFY"
+
+
+def missing_partner(directive: Directive, others: Sequence[Directive]) -> str | None:
+    """The directive that would consume this one, if it is not there."""
+    if directive.name in ("REF", "INPUT", "RAISES-EXEC") and not of_type(others, nodes.Exec):
+        return "EXEC"
+    if directive.name == "RAISES-BUILD" and not any(d.name in ("EXEC", "EMIT") for d in others):
+        return "EXEC or EMIT"
+    if isinstance(directive, nodes.FileCheckOptions):
+        if directive.implicit_not is None and not of_type(others, nodes.Check):
+            return "CHECK"
+    return None
+
+
+def values(node: object) -> Iterator[nodes.Value]:
+    """Every Python expression under a node. A step, a target or a check may be a name too."""
+    if isinstance(node, nodes.Value):
+        yield node
+    elif isinstance(node, tuple | list):
+        for item in node:
+            yield from values(item)
+    elif isinstance(node, nodes.Step):
+        yield _as_value(node.name)
+        yield from values(node.arguments)
+    elif isinstance(node, nodes.TargetRef):
+        yield _as_value(nodes.Word(node.name, node.span))
+        yield from values(node.attributes)
+    elif isinstance(node, nodes.Words):
+        yield from map(_as_value, node.words)
+    elif isinstance(node, Directive | nodes.Argument) and not isinstance(node, nodes.Check):
+        for field in dataclasses.fields(node):
+            yield from values(getattr(node, field.name))
+
+
+def _as_value(word: nodes.Word) -> nodes.Value:
+    return nodes.Value(word.text, word.span, frozenset({word.text.partition(".")[0]}))
+
+
+def names_used(directives: Sequence[Directive]) -> set[str]:
+    return {name for value in values(directives) for name in value.names}

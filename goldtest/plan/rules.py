@@ -1,0 +1,161 @@
+"""The mistakes that show once a case is put together. Each rule keeps a pass from being empty."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from goldtest import filecheck
+from goldtest.failure import Failure, Span, suggest
+from goldtest.plan import features, inherit, params
+from goldtest.plan.cases import Merged
+from goldtest.plan.model import Case
+from goldtest.suite import Suite
+from goldtest.syntax import nodes
+
+BUILT_IN_CHECKS = ("well_formed", "idempotent", "deterministic", "roundtrip", "trace")
+_UPDATE = "`--update-goldens` writes the golden"
+
+
+def has_ir_checks(case: Case) -> bool:
+    by_pattern = any(check.prefix == "CHECK" for check in case.checks) or only_implicit(case)
+    return bool(case.golden or case.expect or case.raises or case.verify or by_pattern)
+
+
+def only_implicit(case: Case) -> bool:
+    """Whether `implicit_not` is the case's only pattern, and so applies to the printed output."""
+    return bool(case.filecheck and case.filecheck.implicit_not and not case.checks)
+
+
+def check_lines(case: Case, prefix: str) -> list[filecheck.CheckLine]:
+    return [
+        filecheck.CheckLine(c.prefix, c.kind, c.pattern.text, c.pattern.span, c.count, c.literal)
+        for c in case.checks
+        if c.prefix == prefix
+    ]
+
+
+def check_options(case: Case, implicit_not: Collection[str] = ()) -> filecheck.Options:
+    flags = {flag.text for flag in case.filecheck.flags} if case.filecheck else set()
+    return filecheck.Options(
+        match_full_lines="match_full_lines" in flags,
+        strict_whitespace="strict_whitespace" in flags,
+        ignore_case="ignore_case" in flags,
+        implicit_not=tuple(implicit_not),
+    )
+
+
+def mistakes(merged: Merged, suite: Suite, targets: Collection[str]) -> list[Failure]:
+    """Those of the kind `golden` are gaps that an update fills."""
+    case = merged.case
+    found = [*merged.mistakes, *_patterns(case, merged.whole)]
+    for condition in case.conditions:
+        problems = (features.problem(f, suite, targets) for f in features.leaves(condition.expression))
+        found += filter(None, problems)
+    if merged.whole:
+        found += [*_unconsumed(merged), *_empty(case), *_expect(case), *_names(case, suite)]
+    return sorted(dict.fromkeys(found), key=lambda failure: failure.span.line if failure.span else 0)
+
+
+def _patterns(case: Case, whole: bool) -> Iterator[Failure]:
+    variables = [word.text for word in params.names(case.param)]
+    for prefix in dict.fromkeys(check.prefix for check in case.checks) if whole else ():
+        yield from filecheck.validate(check_lines(case, prefix), check_options(case), variables)
+    patterns = [r.pattern for r in (case.raises, case.raises_build, case.raises_exec) if r]
+    for value in (condition.match for condition in case.conditions if condition.match):
+        with contextlib.suppress(ValueError, TypeError):  # The worker checks what Python computes.
+            patterns.append(nodes.Word(str(ast.literal_eval(value.text)), value.span))
+    for pattern in patterns:
+        line = filecheck.CheckLine("RAISES", "", pattern.text, pattern.span)
+        yield from filecheck.validate([line], filecheck.Options(), variables)
+
+
+def _unconsumed(merged: Merged) -> Iterator[Failure]:
+    case = merged.case
+    emitted = {emit.prefix for emit in case.emits}
+    for directive in merged.directives:
+        name, span = directive.name, directive.span
+        if partner := inherit.missing_partner(directive, merged.directives):
+            yield _mistake(f"nothing uses {name}: the case has no {partner}", span)
+        elif case.raises and inherit.needs_output(directive):
+            yield _mistake(f"{name} needs an output, but RAISES says that there is none", span)
+        elif isinstance(directive, nodes.Check) and directive.prefix not in {"CHECK", *emitted}:
+            message = f"nothing uses {name}: the case has no EMIT with prefix={directive.prefix}"
+            yield _mistake(message, span)
+        elif case.raises_build and (name in ("RAISES-EXEC", "REF") or _is_emitted(directive)):
+            yield _mistake(f"nothing uses {name}: RAISES-BUILD says that no build works", span)
+    if case.raises and case.golden:
+        message = "nothing compares this golden: RAISES says that there is no output"
+        yield _mistake(message, case.golden.statements[-1].span)
+    for emit in case.emits:
+        lines = any(check.prefix == emit.prefix for check in case.checks)
+        if not lines and not case.raises_build:
+            yield _mistake(f"EMIT checks nothing: there is no `# {emit.prefix}:` line", emit.span)
+
+
+def _is_emitted(directive: nodes.Directive) -> bool:
+    return isinstance(directive, nodes.Check) and directive.prefix != "CHECK"
+
+
+def _empty(case: Case) -> Iterator[Failure]:
+    if not case.input_name:
+        hint = "define `Before` or `before`, in the case or above the first CASE"
+        yield _mistake("the case has no input", case.span, hint)
+    if not (has_ir_checks(case) or case.emits or case.execs):
+        hint = "add EXPECT, CHECK, RAISES, VERIFY, EMIT or EXEC"
+        nothing = _mistake("the case checks nothing", case.span, hint)
+        yield replace(nothing, kind="golden", hint=f"{hint}; {_UPDATE}") if case.steps else nothing
+    if case.raises and case.raises.line is not None and case.steps:
+        message = "only a parser's error has a line, and this case has a RUN"
+        yield _mistake(message, case.raises.span, "write RAISES without the @")
+    for word in case.verify:
+        if word.text in ("idempotent", "deterministic", "trace") and not case.steps:
+            yield _mistake(f"with no RUN, '{word.text}' checks nothing", word.span)
+
+
+def _expect(case: Case) -> Iterator[Failure]:
+    expect, golden = case.expect, case.golden
+    if expect and expect.form == "unchanged":
+        if not case.steps:
+            yield _mistake("with no RUN, the input is compared with itself", expect.span)
+        if golden:
+            message = "nothing compares this golden: EXPECT says `unchanged`"
+            yield _mistake(message, golden.statements[-1].span)
+    elif expect and not golden:
+        missing = _mistake("no golden follows this EXPECT", expect.span)
+        yield missing if expect.after else replace(missing, kind="golden", hint=_UPDATE)
+    elif golden and not golden.computed:
+        last = golden.statements[-1]
+        if (last.kind == "string") != bool(expect and expect.form == "text"):
+            hint = "a string needs `# EXPECT: text`, and TVMScript needs `# EXPECT:`"
+            yield _mistake("the golden is not of the form that EXPECT names", last.span, hint)
+
+
+def _names(case: Case, suite: Suite) -> Iterator[Failure]:
+    bound = {name for statement in case.code for name in statement.binds}
+    row = {word.text for word in params.names(case.param)}
+    private = case.golden.statements[:-1] if case.golden else ()
+    for statement in case.code:
+        for name in row.intersection(() if statement in private else statement.binds):
+            message = f"this replaces the PARAM '{name}', so every row would be the same"
+            yield _mistake(message, statement.span)
+    if "*" in bound or suite.preload:  # These can define any name, so the worker decides.
+        return
+    for word in case.verify:
+        if word.text not in BUILT_IN_CHECKS and word.text.partition(".")[0] not in bound:
+            hint = suggest(word.text, [*BUILT_IN_CHECKS, *bound])
+            yield _mistake(f"unknown check '{word.text}'", word.span, hint)
+    known = {*features.KINDS, *suite.targets, *row, *bound}
+    written = [t for line in case.execs for t in line.targets] + [e.target for e in case.emits]
+    for target in (*written, *([case.target] if case.target else [])):
+        # A TVM of one's own may have more kinds, so only a near miss is refused here.
+        if not target.quoted and target.name.partition(".")[0] not in known:
+            if (hint := suggest(target.name, known)).startswith("did you mean"):
+                hint += " If it is a kind of your own TVM, put it in quotes."
+                yield _mistake(f"unknown target '{target.name}'", target.span, hint)
+
+
+def _mistake(message: str, span: Span, hint: str = "") -> Failure:
+    return Failure("mistake", message, span, hint=hint)

@@ -1,0 +1,116 @@
+"""Collects the tests that paths and ids name, and narrows them down."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from goldtest.failure import Mistake, UsageError, suggest
+from goldtest.plan import planner
+from goldtest.plan.discovery import Found, discover
+from goldtest.plan.model import Test, Unit
+from goldtest.report.text import shown_path
+from goldtest.suite import Suites
+from goldtest.syntax import nodes, source
+
+
+def plan_file(found: Found, update: bool = False) -> list[Unit]:
+    shown = shown_path(str(found.path))
+    try:
+        if found.faults:
+            raise Mistake(*found.faults)
+        text = source.read(str(found.path))
+    except Mistake as error:
+        unread = nodes.Source(str(found.path), "", "utf-8", "")
+        return [planner.faulty(unread, found.suite, shown, error.failures)]
+    return planner.plan(text, found.suite, shown, update)
+
+
+def collect(paths: Sequence[str], update: bool = False) -> tuple[list[Unit], set[str]]:
+    """Every unit of the files that `paths` lead to, and the ids of the tests that they name.
+
+    Raises UsageError for a path or an id that does not exist.
+    """
+    suites = Suites()
+    files: dict[tuple[str, bool], list[Unit]] = {}
+    wanted: set[str] = set()
+    for written in paths:
+        path, _, name = (written, "", "") if os.path.lexists(written) else written.partition("::")
+        if not os.path.lexists(path):
+            raise UsageError(f"no such file or folder: {path}")
+        if name and os.path.isdir(path):
+            raise UsageError(f"{path} is a folder, and an id starts with a file")
+        for found in discover(Path(os.path.abspath(path)), suites):
+            # One file under two names is planned once, so that an update writes it once.
+            key = (os.path.realpath(found.path), bool(found.faults))
+            if key not in files:
+                files[key] = plan_file(found, update)
+            tests = [test for unit in files[key] for test in unit.tests]
+            wanted.update(test.id for test in (_named(tests, name, path) if name else tests))
+    return [unit for units in files.values() for unit in units], wanted
+
+
+def _named(tests: Sequence[Test], name: str, path: str) -> list[Test]:
+    def own(test: Test) -> str:
+        return test.id[len(test.file) + 2 :]
+
+    # A case that is wrong has one test, which stands for all that it would have had.
+    base = name.partition("[")[0]
+    found = [t for t in tests if name in (t.case, own(t)) or (t.mistakes and t.case in (base, None))]
+    if not found:
+        raise UsageError(f"{path} has no test '{name}'; {suggest(name, map(own, tests))}".strip("; "))
+    return found
+
+
+def narrow(units: Iterable[Unit], keep: Callable[[Test], bool]) -> list[Unit]:
+    narrowed = ((unit, tuple(filter(keep, unit.tests))) for unit in units)
+    return [u if len(kept) == len(u.tests) else replace(u, tests=kept) for u, kept in narrowed if kept]
+
+
+def keyword_filter(expression: str) -> Callable[[Test], bool]:
+    """pytest's -k: parts of ids, whatever their case, joined by and, or, not and parentheses."""
+    words: list[str] = []
+
+    def placeholder(found: re.Match[str]) -> str:
+        if found[0] in ("and", "or", "not"):
+            return found[0]
+        words.append(found[0].lower())
+        return f"w{len(words) - 1}"
+
+    python = re.sub(r"[^\s()]+", placeholder, expression).strip() or "True"
+    try:
+        tree = ast.parse(python, mode="eval")
+        if any(isinstance(node, ast.Call | ast.Tuple) for node in ast.walk(tree)):
+            raise SyntaxError
+    except (SyntaxError, RecursionError, MemoryError):
+        raise UsageError(f"-k takes words joined by and, or and not: {expression!r}") from None
+    code = compile(tree, "-k", "eval")
+    return lambda test: bool(eval(code, {f"w{i}": w in test.id.lower() for i, w in enumerate(words)}))
+
+
+def shard(units: Sequence[Unit], index: int, count: int) -> list[Unit]:
+    """Shard `index` of `count`, from 1. Every machine cuts the same tests the same way.
+
+    Whole units are dealt, largest first, each to the shard with the fewest tests. The order comes
+    from names inside the suite, not from the order of paths or the place of the checkout.
+    """
+
+    def rank(at: int) -> tuple[int, int, str]:
+        unit, test = units[at], units[at].tests[0]
+        root = unit.suite.roots[-1] if unit.suite.roots else os.path.dirname(unit.source.path)
+        name = Path(os.path.relpath(unit.source.path, root)).as_posix() + test.id[len(test.file) :]
+        return -len(unit.tests), zlib.crc32(name.encode(errors="replace")), name + test.id
+
+    loads = [0] * min(count, len(units))
+    mine = []
+    for at in sorted(range(len(units)), key=rank):
+        lightest = loads.index(min(loads))
+        loads[lightest] += len(units[at].tests)
+        if lightest == index - 1:
+            mine.append(at)
+    return [units[at] for at in sorted(mine)]

@@ -1,0 +1,89 @@
+"""Reads a file's bytes as Python would, and finds its comments."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import os
+import re
+import tokenize
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from goldtest.failure import Span, mistake
+from goldtest.syntax.nodes import Source
+
+MAX_FILE_BYTES = 64 * 2**20
+
+# Python's own tokenizer stops at the first fault, and one case's fault must spare the others.
+_LEXEME = re.compile(
+    r"""
+      (?P<comment>\#[^\n]*)
+    | \"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\"
+    | '''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''
+    | "[^"\\\n]*(?:\\.[^"\\\n]*)*"
+    | '[^'\\\n]*(?:\\.[^'\\\n]*)*'
+    | (?P<conflict>(?<![^\n])(?:<{7}|>{7})[ ])
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class Comment:
+    """`text` follows the `#`, and starts at `span`. A `trailing` comment follows code."""
+
+    text: str
+    span: Span
+    trailing: bool
+
+
+def read(path: str) -> Source:
+    """Raises Mistake if the file cannot be read as Python source."""
+    try:
+        if os.path.getsize(path) > MAX_FILE_BYTES:
+            limit = f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB"
+            raise mistake(limit, Span(path, 1), "split it into several files")
+        with open(path, "rb") as file:
+            return decode(path, file.read())
+    except OSError as error:
+        raise mistake(f"cannot read the file: {error.strerror}", Span(path, 1)) from None
+
+
+def decode(path: str, data: bytes) -> Source:
+    if data[:2] in (b"\xff\xfe", b"\xfe\xff") or b"\0" in data[:4]:
+        raise mistake("the file is saved as UTF-16 or UTF-32", Span(path, 1), "save it as UTF-8")
+    if b"\0" in data:
+        line = data.count(b"\n", 0, data.index(b"\0")) + 1
+        raise mistake("the file holds a NUL byte, so it is not Python source", Span(path, line))
+    hint = "save the file as UTF-8, or name its encoding in a `# coding:` line"
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        span = Span(path, data.count(b"\n", 0, error.start) + 1)
+        byte = error.object[error.start]
+        raise mistake(f"the byte {byte:#x} is not valid {error.encoding}", span, hint) from None
+    except (SyntaxError, LookupError, UnicodeError) as error:
+        raise mistake(f"cannot decode the file: {error}", Span(path, 1), hint) from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return Source(path, text, encoding, hashlib.sha256(data).hexdigest())
+
+
+def comments(source: Source, lines: list[str]) -> Iterator[Comment]:
+    """Every comment outside a string. Raises Mistake at a merge conflict marker."""
+    text = source.text
+    number, counted = 1, 0
+    for found in _LEXEME.finditer(text):
+        if found.lastgroup is None:
+            continue
+        start = found.start()
+        number += text.count("\n", counted, start)
+        counted = start
+        line = lines[number - 1]
+        if found.lastgroup == "conflict":
+            span = Span(source.path, number, 1, 7, line)
+            raise mistake("the file has a merge conflict marker", span, "finish the merge")
+        column = len(line) - len(found[0])
+        span = Span(source.path, number, column + 2, 0, line)
+        yield Comment(found[0][1:], span, trailing=bool(line[:column].strip()))
