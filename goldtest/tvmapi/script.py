@@ -19,7 +19,6 @@ from tvm.s_tir import dlight
 from tvm.script import ir as I
 from tvm.script import relax as R
 from tvm.script import tirx as T
-from tvm.script.parser.core.entry import parse
 from tvm.script.tirx import tile
 from tvm.tirx.layout import Axis
 
@@ -32,8 +31,7 @@ _DIAGNOSTIC = re.compile(
     re.DOTALL,
 )
 _QUOTED_LINE = re.compile(r"\|  (?P<text>.*)\n *\|  *(?P<carets>\^+)")
-_DEFINITION = re.compile(r"^(?:def|class)[ \t]+(?P<name>\w+)(?P<bases>[ \t]*\(\s*\w)?", re.M)
-_FROM_TEXT = "<str>"
+_DEFINITION = re.compile(r"^(?:def|class)[ \t]+(?P<name>\w+)", re.M)
 
 
 class ScriptError(Exception):
@@ -95,7 +93,7 @@ def parse_definition(
     """What the decorator of one top-level definition would give. `source` starts on `line`."""
     try:
         with SHORTCUTS:
-            return _parse(source, namespace, check_well_formed)
+            return _parse(source, namespace, file, line, check_well_formed)
     except SyntaxError as error:
         place = line + (error.lineno or 1) - 1, error.offset or 1
         raise ScriptError(error.msg, file, *place, type_name=type(error).__name__) from error
@@ -103,12 +101,10 @@ def parse_definition(
         found = as_script_error(error)
         if found is None:
             found = ScriptError(str(error), file, line, type_name=type(error).__name__)
-        elif found.file == _FROM_TEXT:
-            found = ScriptError(found.message, file, found.line + line - 1, *found.args[3:])
         raise found from error
 
 
-def _parse(source: str, namespace: dict[str, Any], check_well_formed: bool) -> Any:
+def _parse(source: str, namespace: dict[str, Any], file: str, line: int, check: bool) -> Any:
     header = _DEFINITION.search(source)
     if header is None:
         raise SyntaxError("expected a decorated 'def' or 'class'")
@@ -117,8 +113,9 @@ def _parse(source: str, namespace: dict[str, Any], check_well_formed: bool) -> A
     if not decorators:
         raise SyntaxError("expected a TVMScript decorator")
     decorator, options = _decorator(decorators[-1], namespace)
-    check = check_well_formed and options.get("check_well_formed", True)
-    parsed = parse(source, namespace, check_well_formed=check, s_tir=options.get("s_tir", False))
+    check = check and options.get("check_well_formed", True)
+    dialect = options.get("s_tir", False)
+    parsed = sources.parse_at(source, file, line, namespace, check_well_formed=check, s_tir=dialect)
     if decorator is not R.function:
         parsed.__name__ = header["name"]
     for outer in reversed(decorators[:-1]):

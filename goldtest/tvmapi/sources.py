@@ -17,9 +17,12 @@ from contextlib import contextmanager
 from types import FrameType, ModuleType
 from typing import Any
 
-from tvm.script.parser.core import diagnostics, utils
+from tvm.script.parser.core import diagnostics, entry, utils
 
 from goldtest.tvmapi.patches import Patches, Replacement, overlay
+
+# TVM quotes a faulty line by `splitlines`, which counts more line ends than Python does.
+_ODD_BREAKS = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 _plain_source_lines = diagnostics.getsourcelines
 _numbers = itertools.count()
@@ -47,15 +50,37 @@ def registered(file: str, text: str) -> Iterator[ModuleType]:
             linecache.cache[file] = previous
 
 
+class _Located(str):
+    """TVMScript that knows where in a file it stands."""
+
+    file: str
+    line: int
+
+
+def parse_at(source: str, file: str, line: int, namespace: dict[str, Any], **options: Any) -> Any:
+    """TVM's `from_source`, whose errors and spans would name `<str>` and count from its top."""
+    located = _Located(source)
+    located.file, located.line = file, line
+    with _PATCHES:
+        return entry.parse(located, namespace, **options)
+
+
+def _placed_source(program: Any) -> Any:
+    source = diagnostics.Source(program)
+    if isinstance(program, _Located):
+        source.source_name, source.start_line = program.file, program.line
+        source.full_source = "\n" * (program.line - 1) + _ODD_BREAKS.sub(" ", program)
+    return source
+
+
 @functools.lru_cache(maxsize=4)
 def _lines(text: str) -> list[str]:
     return [line.removesuffix("\r") + "\n" for line in text.removeprefix("\ufeff").split("\n")]
 
 
 @functools.lru_cache(maxsize=4)
-def without_odd_breaks(text: str) -> str:
-    """TVM quotes a faulty line by `splitlines`, which counts more line ends than Python does."""
-    return re.sub("[\v\f\x1c-\x1e\x85\u2028\u2029]", " ", text)
+def _without_odd_breaks(text: str) -> str:
+    return _ODD_BREAKS.sub(" ", text)
 
 
 def _source_lines(definition: Any) -> tuple[list[str], int]:
@@ -98,7 +123,7 @@ def _class_start(cls: type, lines: list[str]) -> int:
 def _source(definition: Any) -> str:
     """`inspect.getsource`, which for a class would parse the whole file, broken cases too."""
     if inspect.ismodule(definition) and definition.__name__ in _texts:
-        return without_odd_breaks(_texts[definition.__name__])
+        return _without_odd_breaks(_texts[definition.__name__])
     if getattr(definition, "__module__", "") in _texts:
         return "".join(_source_lines(definition)[0])
     return inspect.getsource(definition)
@@ -119,6 +144,7 @@ def _replacements() -> list[Replacement]:
         (diagnostics, "getsourcelines", _source_lines),
         (diagnostics, "inspect", ours),
         (utils, "inspect", ours),
+        (entry, "Source", _placed_source),
     ]
 
 

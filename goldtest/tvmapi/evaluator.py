@@ -1,0 +1,186 @@
+"""Evaluates the common TVMScript expressions directly.
+
+For every sub-expression, TVM's evaluator builds a Python syntax tree, compiles it and runs it.
+This one takes the same steps in the same order, under the same source spans and with the same
+errors, and hands whatever is uncommon back to TVM's.
+"""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any
+
+from tvm.ir import SourceName, Span
+from tvm.runtime import Object
+from tvm.script.ir_builder import _ffi_api as builder_api
+from tvm.script.parser.core import doc
+from tvm.script.parser.core import evaluator as plain
+from tvm.script.parser.core.error import ParserError
+from tvm.script.parser.core.parser import ScriptMacro
+
+_CALL = eval(compile("lambda f, args, options: f(*args, **options)", "<ast>", "eval")).__code__
+_READ_THEIR_CALLER = frozenset({"eval", "exec", "locals", "globals", "vars", "dir"})
+_KEEP_SLICES = frozenset({"reads", "writes", "match_buffer"})
+
+
+class Evaluator:
+    """The evaluator of one parser, within the IR builder that is current when it is made."""
+
+    def __init__(self, parser: Any) -> None:
+        self._parser = parser
+        self._builder = builder_api.IRBuilderCurrent()
+        self._names: dict[str, Any] = {}
+        # A macro looks for its parser among the globals of its callers.
+        self._call = FunctionType(_CALL, {ScriptMacro.parser_object_name: parser})
+
+    def value(self, node: Any) -> Any:
+        kind = type(node)
+        if kind is doc.Constant:
+            return node.value
+        if kind is doc.Name:
+            return self._lookup(node)
+        if kind is doc.Attribute and type(node.value) is doc.Name:
+            owner = self._lookup(node.value)
+            if type(owner) is ModuleType:
+                found = getattr(owner, node.attr, None)
+                if found is not None and not isinstance(found, Object):
+                    return found
+        rule = _RULES.get(kind)
+        if rule is None or _is_uncommon(node):
+            names = self._parser.var_table.get()
+            names[ScriptMacro.parser_object_name] = self._parser
+            return plain.eval_expr(self._parser, node, names)
+        entered = self.enter(node)
+        try:
+            return self.stamp(rule(self, node))
+        finally:
+            if entered:
+                self.leave()
+
+    def enter(self, node: Any) -> bool:
+        """Makes a node's span the current one, if it has one."""
+        if getattr(node, "lineno", None) is None or getattr(node, "col_offset", None) is None:
+            return False
+        source = self._parser.diag.source
+        name = self._names.get(source.source_name)
+        if name is None:
+            name = self._names[source.source_name] = SourceName(source.source_name or "<unknown>")
+        line, column, end_line, end_column = source.location(node)
+        span = Span(name, line, end_line, column, end_column)
+        builder_api.IRBuilderPushSourceSpan(self._builder, span)
+        return True
+
+    def leave(self) -> None:
+        builder_api.IRBuilderPopSourceSpan(self._builder)
+
+    def stamp(self, value: Any) -> Any:
+        if isinstance(value, Object):
+            return builder_api.IRBuilderSetCurrentSourceSpan(self._builder, value)
+        return value
+
+    def _lookup(self, node: Any) -> Any:
+        if values := self._parser.var_table.name2value.get(node.id):
+            return values[-1]
+        if found := vars(builtins).get(node.id):
+            return found
+        raise ParserError(node, f"Undefined variable: {node.id}")
+
+    def _apply(self, node: Any, function: Callable[..., Any], *operands: Any) -> Any:
+        try:
+            return function(*operands)
+        except Exception as error:
+            self._parser.report_error(node, error)
+
+    def _attribute(self, node: Any) -> Any:
+        return self._apply(node, getattr, self.value(node.value), node.attr)
+
+    def _invocation(self, node: Any) -> Any:
+        if type(node.func) is doc.Attribute and node.func.attr not in _KEEP_SLICES:
+            _give_slices_steps(node.args)
+        function = self.value(node.func)
+        args = [self.value(arg) for arg in node.args]
+        options = {keyword.arg: self.value(keyword.value) for keyword in node.keywords}
+        return self._apply(node, self._call, function, args, options)
+
+    def _subscript(self, node: Any) -> Any:
+        return self._apply(node, _item, self.value(node.value), self.value(node.slice))
+
+    def _slice(self, node: Any) -> Any:
+        parts = (node.lower, node.upper, node.step)
+        return slice(*[None if part is None else self.value(part) for part in parts])
+
+    def _tuple(self, node: Any) -> Any:
+        return tuple(self._list(node))
+
+    def _list(self, node: Any) -> Any:
+        return [self.value(element) for element in node.elts]
+
+    def _dict(self, node: Any) -> Any:
+        keys = [self.value(key) for key in node.keys]
+        values = [self.value(value) for value in node.values]
+        return self._apply(node, dict, zip(keys, values, strict=True))
+
+    def _operation(self, node: Any, operator: Any, *operands: Any) -> Any:
+        _give_slices_steps(operands)
+        values = [self.value(operand) for operand in operands]
+        return self._apply(node, plain._eval_op, operator, values)
+
+    def _logic(self, node: Any) -> Any:
+        value = self.value(node.values[0])
+        decisive = type(node.op) is doc.Or
+        for operand in node.values[1:]:
+            if value is decisive:
+                break
+            value = plain._eval_op(node.op, [value, self.value(operand)])
+        return value
+
+
+_RULES: dict[type, Callable[[Evaluator, Any], Any]] = {
+    doc.Attribute: Evaluator._attribute,
+    doc.Call: Evaluator._invocation,
+    doc.Subscript: Evaluator._subscript,
+    doc.Slice: Evaluator._slice,
+    doc.Tuple: Evaluator._tuple,
+    doc.List: Evaluator._list,
+    doc.Dict: Evaluator._dict,
+    doc.BinOp: lambda self, node: self._operation(node, node.op, node.left, node.right),
+    doc.UnaryOp: lambda self, node: self._operation(node, node.op, node.operand),
+    doc.Compare: lambda self, node: self._operation(node, *node.ops, node.left, *node.comparators),
+    doc.BoolOp: lambda self, node: self._apply(node, self._logic, node),
+}
+
+
+def _item(container: Any, index: Any) -> Any:
+    return container[index]
+
+
+def _is_uncommon(node: Any) -> bool:
+    kind = type(node)
+    if kind is doc.Call:
+        if node.keywords:
+            names = {keyword.arg for keyword in node.keywords}
+            if None in names or len(names) < len(node.keywords):
+                return True
+        if type(node.func) is doc.Name and node.func.id in _READ_THEIR_CALLER:
+            return True
+        return doc.Starred in map(type, node.args)
+    if kind is doc.Tuple or kind is doc.List:
+        return type(node.ctx) is not doc.Load or doc.Starred in map(type, node.elts)
+    if kind is doc.Subscript or kind is doc.Attribute:
+        return type(node.ctx) is not doc.Load
+    if kind is doc.Dict:
+        return None in node.keys
+    return kind is doc.Compare and len(node.ops) > 1
+
+
+def _give_slices_steps(operands: Any) -> None:
+    """As an operand, `A[0:4]` is a vector and not a region; TVM marks that by a step of 1."""
+    for operand in operands:
+        if type(operand) is doc.Subscript:
+            index = operand.slice
+            for part in index.elts if type(index) is doc.Tuple else (index,):
+                if type(part) is doc.Slice and part.lower and part.upper and not part.step:
+                    line, column = part.upper.lineno, part.upper.end_col_offset
+                    part.step = doc.Constant(1, None, line, column + 1, line, column + 2)
