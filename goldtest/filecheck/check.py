@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from filecheck.finput import InputRange
 from filecheck.ops import RE, Capture, Literal, Subst, UOp
-from filecheck.regex import pattern_from_num_subst_spec
 
 from goldtest.failure import Span, mistake
 from goldtest.filecheck.lines import KINDS, CheckLine, Malformed, Options
@@ -43,8 +42,7 @@ class Check(NamedTuple):
                 if isinstance(uop, Capture):
                     assign(values, uop.name, uop.value_mapper(found.captures[uop.name]))
                 elif isinstance(uop, Number) and uop.key:
-                    _, read = pattern_from_num_subst_spec(None, uop.format.letter)
-                    assign(values, uop.key, read(found.captures[uop.key]))
+                    assign(values, uop.key, uop.format.read(found.captures[uop.key]))
         except ValueError as error:
             raise NoValue("a number has too many digits") from error
         # An empty line is found by the newline before it, which belongs to the line above.
@@ -57,18 +55,21 @@ class Check(NamedTuple):
             if isinstance(uop, Literal):
                 pieces.append(uop.content)
             elif isinstance(uop, RE):
-                pieces += parse_regex(uop.content, self.ignore_case)
+                pieces += parse_regex(uop.content, self.ignore_case).nodes
             elif isinstance(uop, Capture):
-                captured[uop.name] = parse_regex(uop.pattern, self.ignore_case)
+                captured[uop.name] = parse_regex(uop.pattern, self.ignore_case).nodes
                 pieces += _marked(uop.name, captured[uop.name])
             elif isinstance(uop, Subst) and uop.variable in captured:
                 pieces.append(Again(uop.variable, captured[uop.variable]))
             elif isinstance(uop, Subst):
                 pieces.append(str(look_up(values, uop.variable)))
             elif isinstance(uop, Number) and uop.expression is None:
-                pieces += _marked(uop.key, parse_regex(uop.format.regex(), self.ignore_case))
+                pieces += _marked(uop.key, parse_regex(uop.format.regex(), self.ignore_case).nodes)
             elif isinstance(uop, Number) and uop.expression is not None:
                 pieces += _marked(uop.key, (uop.format.write(evaluate(uop.expression, values)),))
+        if all(piece == "" for piece in pieces):
+            # LLVM never finds such a pattern, so that a CHECK-NOT of it passes by accident.
+            raise NoValue("a pattern of nothing but empty variables is not supported")
         return pieces
 
 

@@ -117,7 +117,9 @@ def _pairs(arguments: Iterator[str]) -> Iterator[tuple[str, str]]:
             yield "", argument
             continue
         flag = "help" if argument == "-h" else argument[1:].removeprefix("-")
-        name, equals, value = ("D", flag[1:], flag[1:]) if flag[:1] == "D" else flag.partition("=")
+        if flag == "D":
+            raise mistake("-D takes its definition with no space, as in -DNAME=TEXT", None)
+        name, equals, value = ("D", "=", flag[1:]) if flag[:1] == "D" else flag.partition("=")
         if name in _SWITCHES:
             if value.lower() not in _TRUTH:
                 raise mistake(f"--{name} takes true or false, not '{value}'", None)

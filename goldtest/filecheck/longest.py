@@ -96,7 +96,7 @@ class _Window:
         # Reversed, because `int` reads the highest bit first.
         self.reversed = (_lower(text) if fold else text).encode("latin-1")[::-1]
         self.everywhere = (2 << len(text)) - 1
-        self.masks: dict[bytes, int] = {}
+        self.masks: dict[bytes | str, int] = {}
 
     def search(self, pieces: Sequence[Piece]) -> Found | None:
         starts = self.move(pieces, self.everywhere, forward=False)
@@ -170,8 +170,8 @@ class _Window:
         if len(body) == 1 and isinstance(body[0], Chars):
             # Doubling the stride crosses a run of n bytes in log n steps.
             runs, stride = self.mask(body[0]), 1
-            while runs:
-                reached |= _cross(reached, runs, stride, forward)
+            while further := _cross(reached, runs, stride, forward) & ~reached:
+                reached |= further
                 runs &= runs >> stride
                 stride *= 2
             return reached
@@ -188,12 +188,14 @@ class _Window:
     def occurrences(self, fixed: str) -> int:
         if not fixed:
             return self.everywhere
+        if fixed in self.masks:
+            return self.masks[fixed]
         needle = (_lower(fixed) if self.fold else fixed).encode("latin-1")[::-1]
         digits = bytearray(b"0" * (len(self.reversed) + 1))
         hit = -1
         while (hit := self.reversed.find(needle, hit + 1)) >= 0:
             digits[hit + len(needle)] = ord("1")
-        return int(digits, 2)
+        return self.masks.setdefault(fixed, int(digits, 2))
 
     def anchors(self, symbol: str) -> int:
         if symbol == "^":

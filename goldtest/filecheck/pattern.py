@@ -20,6 +20,7 @@ _LITERAL_HINT = "to match the text as it stands, use CHECK{LITERAL}:"
 def parse_pattern(source: str, names: Names, line: int | None) -> list[UOp]:
     """Reads canonical text, and records its definitions in `names`. Raises Malformed."""
     uops: list[UOp] = []
+    groups = _Groups()
     position = 0
     while opening := _OPENING.search(source, position):
         if opening.start() > position:
@@ -32,6 +33,7 @@ def parse_pattern(source: str, names: Names, line: int | None) -> list[UOp]:
             else:
                 body = _variable_body(rest)
                 uops.append(_parse_variable(body, names, line))
+            groups.add(uops[-1], rest)
         except Malformed as error:
             error.offset = opening.start()
             raise
@@ -66,7 +68,6 @@ def _regex_body(rest: str) -> str:
     body, closed, _ = rest.partition("}}")
     if not closed:
         raise Malformed("'{{' has no '}}'", _LITERAL_HINT)
-    parse_regex(body, False)
     return body
 
 
@@ -83,10 +84,7 @@ def _variable_body(rest: str) -> str:
 
 def _parse_variable(body: str, names: Names, line: int | None) -> UOp:
     if body.startswith("#"):
-        number = parse_number(body[1:], names, line)
-        if number.expression is None:
-            parse_regex(number.format.regex(), False)
-        return number
+        return parse_number(body[1:], names, line)
     if body.startswith("@"):
         return parse_old_line(body, names, line)
     name, colon, regex = body.partition(":")
@@ -96,6 +94,34 @@ def _parse_variable(body: str, names: Names, line: int | None) -> UOp:
     if not colon:
         return Subst(name)
     names.define_string(name)
-    if regex:
-        parse_regex(regex, False)
     return Capture(name, regex or "()", str)
+
+
+class _Groups:
+    """Reads a pattern's regexes, and refuses the repeats of a capture that LLVM cannot match.
+
+    LLVM makes one regex of a pattern, where a repeat is a back-reference: `\\1` to `\\9`.
+    """
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.captures: dict[str, tuple[int, bool]] = {}
+
+    def add(self, uop: UOp, rest: str) -> None:
+        if isinstance(uop, RE):
+            # LLVM puts a regex in a group if a bar follows anywhere in the pattern.
+            self.count += parse_regex(uop.content).groups + ("|" in rest)
+        elif isinstance(uop, Capture):
+            regex = parse_regex(uop.pattern)
+            self.captures[uop.name] = self.count + 1, regex.anchored
+            self.count += 1 + regex.groups
+        elif isinstance(uop, Number):
+            self.count += bool(uop.key)
+            if uop.expression is None:
+                self.count += parse_regex(uop.format.regex()).groups
+        elif isinstance(uop, Subst) and uop.variable in self.captures:
+            number, anchored = self.captures[uop.variable]
+            if anchored or number > 9:
+                what = "holds an anchor" if anchored else "follows nine other groups"
+                message = f"using a capture that {what} on its own line is not supported"
+                raise Malformed(message, f"move [[{uop.variable}]] to a CHECK-SAME line")

@@ -65,6 +65,7 @@ _PERL_ESCAPES = {
     "x": "the character itself",
 }
 _MOST_REPEATS = 255
+_MOST_NODES = 10_000
 _DEEPEST = 50
 _REPEAT = re.compile(r"[*+?]|\{[0-9]")
 _BOUNDS = re.compile(r"\{([0-9]{1,9})(,([0-9]{1,9})?)?\}")
@@ -88,14 +89,20 @@ _LINE_BYTES = frozenset(range(256)) - {ord("\n")}
 _ANY = chars(_LINE_BYTES)
 
 
+class Regex(NamedTuple):
+    nodes: Nodes
+    groups: int
+    anchored: bool
+
+
 @lru_cache(maxsize=1024)
-def parse_regex(source: str, ignore_case: bool) -> Nodes:
-    """The nodes of `source`. Raises Malformed."""
+def parse_regex(source: str, ignore_case: bool = False) -> Regex:
+    """Raises Malformed."""
     reader = _Reader(source, ignore_case)
     nodes = reader.alternatives(0)
     if reader.rest:
         raise Malformed("')' has no '('", r"write \) for the character")
-    return nodes
+    return Regex(nodes, reader.groups, reader.anchors > 0)
 
 
 def _refuse_perl_escape(letter: str) -> None:
@@ -116,6 +123,8 @@ class _Reader:
     def __init__(self, source: str, ignore_case: bool) -> None:
         self.rest = source
         self.ignore_case = ignore_case
+        self.groups = 0
+        self.anchors = 0
 
     def eat(self, text: str) -> bool:
         found = self.rest.startswith(text)
@@ -142,9 +151,15 @@ class _Reader:
         nodes: list[Node] = []
         while self.rest and self.rest[0] not in "|)":
             if self.eat("^"):
+                self.anchors += 1
                 nodes.append(Anchor("^"))
             else:
-                nodes += self.repeats(self.atom(depth))
+                anchors = self.anchors
+                atom = self.atom(depth)
+                if self.anchors > anchors and re.match(r"\{[0-9]", self.rest):
+                    # LLVM cannot pass the copies of an anchor at one place.
+                    raise Malformed("an anchor under a repeat count is not supported")
+                nodes += self.repeats(atom)
         return tuple(nodes)
 
     def atom(self, depth: int) -> Nodes:
@@ -156,6 +171,7 @@ class _Reader:
         if re.match(r"\{,[0-9]+\}", self.rest):
             raise Malformed("'{,n}' is not supported: FileCheck's regexes are POSIX", "write {0,n}")
         if self.eat("("):
+            self.groups += 1
             if self.eat(")"):
                 return ()
             nodes = self.alternatives(depth + 1) if self.rest else ()
@@ -164,6 +180,7 @@ class _Reader:
             return nodes
         for spelling, symbol in (("$", "$"), ("[[:<:]]", "<"), ("[[:>:]]", ">")):
             if self.eat(spelling):
+                self.anchors += 1
                 return (Anchor(symbol),)
         if self.eat("."):
             return (_ANY,)
@@ -180,6 +197,8 @@ class _Reader:
         if not _REPEAT.match(self.rest):
             return body
         nodes = _repeated(body, *self.bounds())
+        if len(nodes) > _MOST_NODES:
+            raise Malformed(f"repeats that add up to more than {_MOST_NODES} are not supported")
         if _REPEAT.match(self.rest):
             raise Malformed(
                 f"'{self.rest[0]}' after a repeat (lazy or possessive) is not supported"

@@ -48,4 +48,7 @@ def scan(
             lines.append(
                 CheckLine(found["prefix"], kind, pattern, span, count, bool(found["literal"]))
             )
+    if lines and lines[-1].kind == "EMPTY" and text.endswith(f"{lines[-1].name}:"):
+        message = f"{lines[-1].name}: as in LLVM, a newline must follow at the end of the file"
+        mistakes.append(Failure("mistake", message, lines[-1].span))
     return lines, mistakes

@@ -37,6 +37,8 @@ def _meant_suffix(tail: str) -> str | None:
     words = re.findall(r"[A-Z]+|\d+", tail.upper())
     if not words:
         return ""
+    if _is_slip(words[0], "LITERAL"):
+        return "{LITERAL}"
     for kind in KINDS:
         abridged = len(words[0]) >= 3 and words[0] == re.sub("[AEIOU]", "", kind)
         if abridged or _is_slip(words[0], kind):
@@ -70,7 +72,7 @@ class Typos:
             meant = self._meant(word + (found["spaced"] or ""))
             if meant is None or not self._is_attempt(found, meant):
                 continue
-            meant += "{LITERAL}" if found["modifier"] else ""
+            meant += "{LITERAL}" if found["modifier"] and "{" not in meant else ""
             span = replace(place, column=found.start() + 1, width=len(found[0]))
             message = f"'{found[0]}' is not a directive, so it would check nothing"
             hint = f"did you mean '{meant}:'? If it is a comment, put COM: before it"

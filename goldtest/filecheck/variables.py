@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
-from filecheck.regex import ENCODINGS_MAP
+from filecheck.regex import ENCODINGS_MAP, pattern_from_num_subst_spec
 
 from goldtest.filecheck.lines import Malformed
 from goldtest.filecheck.text import canonical
@@ -40,6 +40,13 @@ class Format(NamedTuple):
         if not self.digits:
             return f"{lead}{digit}+"
         return f"{lead}({digit.replace('0-9', '1-9')}{digit}*)?{digit}{{{self.digits}}}"
+
+    def read(self, text: str) -> int:
+        # Under --ignore-case the regex lets 0X through, and LLVM then misreads the number.
+        if text.startswith("0X"):
+            raise NoValue(f"capturing '{text}' is not supported: {self} starts with '0x'")
+        _, read = pattern_from_num_subst_spec(None, self.letter)
+        return read(text)
 
     def write(self, value: int) -> str:
         if value < 0 and self.letter != "d":
