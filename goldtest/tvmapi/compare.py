@@ -10,11 +10,18 @@ from typing import Any
 
 import tvm
 import tvm_ffi
-from tvm_ffi.access_path import AccessPath
 
 from goldtest.failure import Block
 from goldtest.tvmapi import places, textdiff
-from goldtest.tvmapi.ir import describe_error, function_names, print_module
+from goldtest.tvmapi.equality import Comparison, Mismatch
+from goldtest.tvmapi.ir import (
+    as_module,
+    describe_error,
+    function_names,
+    is_ir,
+    is_module,
+    print_module,
+)
 
 _CARETS = re.compile(r"\s*\^[\s^]*$")
 _MOST_UNDERLINED = 4
@@ -32,7 +39,10 @@ class Difference:
 
 def equal(a: Any, b: Any, free_vars: bool = False) -> bool:
     """Whether two modules or functions are the same but for names and the order of functions."""
-    return bool(tvm_ffi.structural_equal(a, b, free_vars))
+    if not (is_ir(a) and is_ir(b)) or is_module(a) != is_module(b):
+        return bool(tvm_ffi.structural_equal(a, b, free_vars))
+    sides = [as_module(side, keep_symbol=True) for side in (a, b)]
+    return Comparison(sides, free_vars).mismatch() is None
 
 
 def difference(
@@ -43,24 +53,22 @@ def difference(
     labels: tuple[str, str] = ("expected", "actual"),
 ) -> Difference | None:
     """The first difference between two modules, or between the named functions of them."""
-    if not functions and equal(expected, actual, free_vars):
-        return None
     sides = (expected, actual)
+    comparison = Comparison(sides, free_vars)
+    if not functions and comparison.mismatch() is None:
+        return None
     ours, theirs = (set(function_names(side)) for side in sides)
     wanted = sorted(set(functions) or ours | theirs)
     unpaired = [name for name in wanted if name not in ours or name not in theirs]
-    changed = [
-        name
-        for name in wanted
-        if name in ours and name in theirs and not equal(expected[name], actual[name], free_vars)
-    ]
+    paired = [name for name in wanted if name in ours and name in theirs]
+    changed = [name for name in paired if comparison.mismatch(name)]
     notes = []
     if missing := [name for name in unpaired if name not in theirs]:
         notes.append(f"{labels[1]} lacks {_listed(missing)}")
     if extra := [name for name in unpaired if name in theirs]:
         notes.append(f"{labels[1]} has {_listed(extra)}, which {labels[0]} lacks")
     if changed:
-        first = _within(sides, changed[0], free_vars, labels)
+        first = _within(comparison, changed[0], labels)
         notes.append(first.message)
         if changed[1:]:
             notes.append(f"there are also differences in {_listed(changed[1:])}")
@@ -68,7 +76,7 @@ def difference(
     if unpaired:
         shown = [_excerpt(side, unpaired[:_MOST_NAMES]) for side in sides]
         return Difference("; ".join(notes), _diff(shown, labels), unpaired[0])
-    return None if functions else _around_functions(sides, free_vars, labels)
+    return None if functions else _around_functions(comparison, labels)
 
 
 def _listed(names: list[str]) -> str:
@@ -79,47 +87,34 @@ def _listed(names: list[str]) -> str:
 
 def _excerpt(mod: Any, names: Sequence[str], attrs: Any = None) -> Any:
     """A module of some functions only, so that neither time nor text goes to the others."""
-    kept = {var: function for var, function in mod.functions.items() if var.name_hint in names}
+    kept = {var: mod[var] for var in mod.get_global_vars() if var.name_hint in names}
     return tvm.IRModule(kept, attrs, mod.global_infos)
 
 
-def _within(
-    sides: Sequence[Any], name: str, free_vars: bool, labels: tuple[str, str]
-) -> Difference:
-    roots = [side[name] for side in sides]
-    shown = [_excerpt(side, [name]) for side in sides]
-    paths = tvm_ffi.get_first_structural_mismatch(*roots, free_vars)
-    from_module = []
-    for mod, path in zip(shown, paths, strict=True):
-        longer = AccessPath.root().attr("functions").map_item(mod.get_global_var(name))
-        for step in path.to_steps():
-            longer = longer._extend(step)
-        from_module.append(longer)
-    message = f"function '{name}' differs{_in_words(roots, paths, labels)}"
-    return Difference(message, _marked(shown, from_module, labels) + _diff(shown, labels), name)
+def _within(comparison: Comparison, name: str, labels: tuple[str, str]) -> Difference:
+    shown = [_excerpt(side, [name]) for side in comparison.sides]
+    found = comparison.mismatch(name)
+    assert found is not None
+    message = f"function '{name}' differs{_in_words(found, labels)}"
+    marked = _marked(shown, found.paths, labels) if is_module(found.roots[0]) else ()
+    return Difference(message, marked + _diff(shown, labels), name)
 
 
-def _around_functions(sides: Sequence[Any], free_vars: bool, labels: tuple[str, str]) -> Difference:
+def _around_functions(comparison: Comparison, labels: tuple[str, str]) -> Difference:
     """The difference between modules whose functions are equal one by one."""
-    shown = [_excerpt(side, [], side.attrs) for side in sides]
-    for field in ("attrs", "global_infos"):
-        roots = [getattr(side, field) for side in sides]
-        if paths := tvm_ffi.get_first_structural_mismatch(*roots, free_vars):
-            what = "attributes" if field == "attrs" else "global infos"
-            message = f"the modules' {what} differ{_in_words(roots, paths, labels)}"
-            return Difference(message, _diff(shown, labels))
-    paths = tvm_ffi.get_first_structural_mismatch(*sides, free_vars)
-    message = "the modules differ in the variables that their functions share"
-    return Difference(message, _marked(sides, paths, labels) if paths else ())
+    shown = [_excerpt(side, [], side.attrs) for side in comparison.sides]
+    found = comparison.mismatch()
+    assert found is not None
+    return Difference(f"the modules differ{_in_words(found, labels)}", _diff(shown, labels))
 
 
-def _in_words(roots: Sequence[Any], paths: Sequence[Any], labels: tuple[str, str]) -> str:
+def _in_words(found: Mismatch, labels: tuple[str, str]) -> str:
     try:
-        left, right = (places.follow(root, path) for root, path in zip(roots, paths, strict=True))
-        place = places.place(right) or places.place(left)
+        left, right = map(places.follow, found.roots, found.paths)
+        place = found.place or places.place(right) or places.place(left)
         return f"{f' in {place}' if place else ''}: {places.contrast(left, right, labels)}"
     except Exception:  # a node that Python cannot look into must not cost the verdict
-        return f" at {paths[1]}"
+        return f" at {found.paths[1]}"
 
 
 def _marked(

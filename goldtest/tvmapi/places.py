@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 import tvm_ffi
+from tvm.tirx import ForKind
 from tvm_ffi.access_path import AccessKind
+
+from goldtest.tvmapi import nodes
 
 _LONGEST_VALUE = 100
 _MISSING = object()
@@ -39,6 +42,11 @@ _PARTS = {
     ("BufferStore", "value"): "the value",
     ("BufferStore", "indices"): "the indices",
     ("BufferStore", "buffer"): "the buffer",
+    ("AttrStmt", "node"): "the subject of an attribute",
+    ("AttrStmt", "value"): "the value of an attribute",
+    ("AllocBuffer", "buffer"): "an allocation",
+    ("AllocBuffer", "annotations"): "the annotations of an allocation",
+    ("DeclBuffer", "buffer"): "a buffer's declaration",
     ("IfThenElse", "condition"): "the condition",
     ("IfThenElse", "else_case"): "the else branch",
     ("VarBinding", "var"): "the type",
@@ -74,23 +82,25 @@ def place(trail: list[tuple[Any, Any]]) -> str:
         if isinstance(node, tvm_ffi.Map) and isinstance(key, str) and trail[index][0] == "__dict__":
             part = f"the attribute '{key}'"
         elif isinstance(key, str) and not part:
-            part = _PARTS.get((_kind(node), key), "the attributes" if key == "attrs" else "")
+            part = _PARTS.get((nodes.kind(node), key), "the attributes" if key == "attrs" else "")
     where = ", in ".join(scopes[:3])
     return f"{part} of {where}" if part and where else part or where
 
 
 def _scope(node: Any) -> str:
-    match _kind(node):
+    match nodes.kind(node):
         case "For":
             return f"loop {node.loop_var.name}"
         case "SBlockRealize" if node.block.name_hint != "root":
             return f'block "{node.block.name_hint}"'
         case "BufferStore":
             return f"the store to {node.buffer.name}"
+        case "AttrStmt" if node.attr_key in ("thread_extent", "virtual_thread"):
+            return f"thread {getattr(node.node, 'thread_tag', '')}"
         case "IfThenElse" | "If":
             return "an if"
         case "VarBinding" | "MatchCast" | "Bind":
-            return f"the binding of {_name(node.var)}"
+            return f"the binding of {nodes.name(node.var)}"
     return ""
 
 
@@ -101,13 +111,15 @@ def contrast(
     a, b = left[-1][1], right[-1][1]
     if isinstance(a, tvm_ffi.Tensor) and isinstance(b, tvm_ffi.Tensor):
         return _tensors(a, b, labels)
+    if left[-1][0] == "kind" and nodes.kind(left[-2][1]) == "For":
+        a, b = (ForKind(kind).name.lower() for kind in (a, b))
     for show in (_brief, _typed):
         if show(a) != show(b):
             key = left[-1][0]
             field = f"{key} " if isinstance(key, str) and _needs_field(key, a, b) else ""
             return f"{labels[0]} has {field}{show(a)}, {labels[1]} has {field}{show(b)}"
-    if _kind(a).endswith(("Var", "Buffer")):
-        return f"both are called {_name(a)}, but they are not the same variable"
+    if nodes.kind(a).endswith(("Var", "Buffer")):
+        return f"both are called {nodes.name(a)}, but they are not the same variable"
     return f"they differ in {'.'.join(str(key) for key, _ in left[1:][-4:])}"
 
 
@@ -141,29 +153,25 @@ def _brief(value: Any) -> str:
     if isinstance(value, tvm_ffi.Tensor):
         return f"a {value.dtype} tensor of shape {tuple(value.shape)}"
     try:
-        if isinstance(value, str) and not isinstance(value, tvm_ffi.dtype):
+        if isinstance(value, tvm_ffi.dtype):
+            text = str(value) or "void"
+        elif isinstance(value, str):
             text = f'"{value}"'
-        elif _kind(value).endswith(("Var", "Buffer")):
-            text = _name(value)
+        elif nodes.kind(value) == "Op":
+            text = value.name
+        elif nodes.kind(value).endswith(("Var", "Buffer")):
+            text = nodes.name(value)
         else:
             text = str(value)
     except Exception:  # TVM's printer throws on some IR
-        return f"a {_kind(value)}"
+        return f"a {nodes.kind(value)}"
     lines = [line for line in text.split("\n") if line and not line.startswith("#")]
     if len(lines) != 1:
-        return f"a {_kind(value)}"
+        return f"a {nodes.kind(value)}"
     return lines[0] if len(lines[0]) <= _LONGEST_VALUE else lines[0][:_LONGEST_VALUE] + "..."
 
 
 def _typed(value: Any) -> str:
-    kind = _kind(value) if isinstance(value, tvm_ffi.Object) else f"plain {type(value).__name__}"
+    kind = ("" if isinstance(value, tvm_ffi.Object) else "plain ") + nodes.kind(value)
     dtype = getattr(getattr(value, "ty", None), "dtype", "")
     return f"{_brief(value)} ({f'{dtype} {kind}'.strip()})"
-
-
-def _name(variable: Any) -> str:
-    return str(getattr(variable, "name", None) or getattr(variable, "name_hint", "?"))
-
-
-def _kind(value: Any) -> str:
-    return type(value).__name__

@@ -1,0 +1,39 @@
+"""The text of an error that TVM raises."""
+
+from __future__ import annotations
+
+import re
+
+from goldtest.tvmapi.script import as_script_error
+
+_IR_START = re.compile(
+    r"# (from \S+ )?import |from __future__ |@(I\.ir_module|T\.prim_func|R\.function)"
+)
+_INSIDE_IR = re.compile(r"\s|$|[#@^]|(class|def) \w+[(:\[]|\w+ = (TypeVar|T\.\w+)\(")
+_ABOUT_IR = re.compile(r"The IR with diagnostic is:|Access path: |Note: The underlined object ")
+_BACKTRACE = re.compile(
+    r"^(?:Stack trace:|Traceback \(most recent call last\):)\n(?: .*\n?)*", re.M
+)
+
+
+def describe_error(error: BaseException) -> str:
+    """`TypeName: message`, less backtraces and printed IR, in which any pattern might match."""
+    if parsing := as_script_error(error):
+        return f"{parsing.type_name}: {parsing.message}"
+    name = type(error).__name__
+    text = message(error).removeprefix(f"{name}: ")
+    return f"{name}: {text}" if text else name
+
+
+def message(error: BaseException) -> str:
+    kept = []
+    in_ir = False
+    for line in _BACKTRACE.sub("", str(error)).split("\n"):
+        if in_ir and (_INSIDE_IR.match(line) or _IR_START.match(line)):
+            continue
+        start = _IR_START.search(line)
+        in_ir = start is not None
+        prose = line[: start.start()] if start else line
+        if prose.strip() and not _ABOUT_IR.match(prose):
+            kept.append(prose.rstrip())
+    return "\n".join(kept)

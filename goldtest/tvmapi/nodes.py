@@ -1,0 +1,28 @@
+"""Finds and replaces nodes within IR."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import tvm_ffi
+
+
+def find(root: Any, kind: type) -> list[Any]:
+    """The nodes of one class, children before their parents."""
+    found: list[Any] = []
+    tvm_ffi.structural_walk(root, (kind, lambda node: found.append(node)))
+    return found
+
+
+def replace(root: Any, kind: type, change: Callable[[Any], Any]) -> Any:
+    """A copy of `root` in which each node of one class is what `change` makes of it."""
+    return tvm_ffi.structural_map(root, (kind, change))
+
+
+def kind(node: Any) -> str:
+    return type(node).__name__
+
+
+def name(variable: Any) -> str:
+    return str(getattr(variable, "name", None) or getattr(variable, "name_hint", "?"))
