@@ -1,0 +1,237 @@
+"""Prints a module so that it parses back, by mending what TVM's printer and parser lose.
+
+A node that needs another spelling is swapped for a marker before printing, and the marker's text
+is then replaced. Remedies that cost readability are used only where `Lessons` calls for them.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import tvm
+import tvm_ffi
+from tvm import relax, tirx
+from tvm.script.ir_builder import IRBuilder
+
+from goldtest.tvmapi import constants, nodes, sizes
+from goldtest.tvmapi.editing import Editor, assigned, called
+from goldtest.tvmapi.ir import print_module
+
+_MARK = "goldtest.mark."
+_CONSTANT_MARK = re.compile(rf'R\.ExternFunc\("{re.escape(_MARK)}(\d+)"\)')
+_SCOPES = {"T.alloc_buffer": "", "T.alloc_shared": "shared", "T.alloc_local": "local"}
+_THREAD_KEYS = ("thread_extent", "virtual_thread")
+
+
+@dataclass
+class Lessons:
+    """What earlier attempts at one module have shown to need spelling out."""
+
+    calls: set[tuple[str, str]] = field(default_factory=set)
+    entries: dict[tuple[str, str], str] = field(default_factory=dict)
+    allocations: bool = False
+    index_maps: bool = False
+
+
+def call_key(call: Any) -> tuple[str, str] | None:
+    """Calls of one operator and one type share their faults."""
+    if nodes.kind(call.op) != "Op":
+        return None
+    return call.op.name, "" if call.op.name.startswith("relax.") else str(call.ty)
+
+
+def spell(
+    mod: Any,
+    name: str,
+    speller: constants.Speller,
+    lessons: Lessons,
+    *,
+    taken: Collection[str],
+    sugar: bool,
+    inner_sizes: bool,
+) -> str:
+    """The source of a class called `name`, whose sizes avoid the names in `taken`."""
+    spellings: list[str] = []
+    functions = {
+        variable: _marked(mod[variable], speller, lessons, spellings)
+        for variable in mod.get_global_vars()
+    }
+    marked = _without_clashes(tvm.IRModule(functions, mod.attrs, mod.global_infos), taken)
+    source = print_module(marked, name=name, syntax_sugar=sugar)
+    source = re.sub(r"^ *#.*\n", "", source, flags=re.M).rstrip("\n") + "\n"
+    source = _CONSTANT_MARK.sub(lambda found: spellings[int(found[1])], source)
+    if constants.METADATA.search(source):
+        source = _inline_metadata(source, constants.metadata(marked), speller)
+    if lessons.calls:
+        source = _explicit_calls(source)
+    source = source.replace(f'"{_MARK}', '"')
+    # As a type argument, the parser takes `T.int64` for a variable.
+    source = re.sub(r"(ty_args=\()(T\.\w+)(,\))", r"\1\2().ty\3", source)
+    source = _single_definitions(source)
+    if lessons.allocations:
+        source = _explicit_allocations(source)
+    if lessons.entries or lessons.index_maps:
+        source = _explicit_widths(source, lessons)
+    return sizes.declare_inside(source) if inner_sizes else source
+
+
+def _marked(function: Any, speller: constants.Speller, lessons: Lessons, texts: list[str]) -> Any:
+    def constant(node: Any) -> Any:
+        plain = constants.tensor_of(node) is not None and nodes.kind(node.ty) == "TensorType"
+        if not plain:
+            return node
+        texts.append(speller.value(node))
+        return relax.ExternFunc(f"{_MARK}{len(texts) - 1}")
+
+    def call(node: Any) -> Any:
+        if call_key(node) not in lessons.calls or node.attrs is not None:
+            return node
+        mark = _MARK + node.op.name
+        if node.op.name.startswith("relax."):
+            return relax.Call(relax.ExternFunc(mark), node.args, None, node.ty_args)
+        return tvm.ir.Call("tirx.call_extern", [mark, *node.args], ret_ty=node.ty)
+
+    if isinstance(function, relax.Function):
+        function = nodes.replace(function, constants.CONSTANT, constant)
+    if isinstance(function, tirx.PrimFunc):
+        function = nodes.replace(function, tirx.AttrStmt, _unsugared_thread)
+    return nodes.replace(function, tvm.ir.Call, call) if lessons.calls else function
+
+
+def _unsugared_thread(attribute: Any) -> Any:
+    """`T.launch_thread` infers the key and the thread's range, which passes leave stale."""
+    thread = attribute.node
+    if attribute.attr_key not in _THREAD_KEYS or not isinstance(thread, tirx.IterVar):
+        return attribute
+    inferred = _THREAD_KEYS[thread.thread_tag == "vthread"]
+    if attribute.attr_key == inferred and (
+        thread.dom is not None and tvm_ffi.structural_equal(thread.dom.extent, attribute.value)
+    ):
+        return attribute
+    return tirx.AttrStmt(thread, _MARK + attribute.attr_key, attribute.value, attribute.body)
+
+
+def _without_clashes(mod: Any, taken: Collection[str]) -> Any:
+    """Renames variables that would hide a name of the case, or be hidden by it."""
+
+    def variables(root: Any) -> list[Any]:
+        return nodes.find(list(root.functions.values()), tirx.Var)
+
+    names = {variable.name for variable in variables(mod)}
+    if names.isdisjoint(taken):
+        return mod
+    mod = tvm.ir.load_json(tvm.ir.save_json(mod))  # renaming is in place
+    for variable in variables(mod):
+        name = variable.name
+        if name in taken:
+            while name in taken or name in names:
+                name += "_"
+            IRBuilder.name(name, variable)
+    return mod
+
+
+def _inline_metadata(source: str, values: dict[str, list[Any]], speller: constants.Speller) -> str:
+    editor = Editor(source)
+    in_messages = {
+        node
+        for statement in ast.walk(editor.tree)
+        if isinstance(statement, ast.Assert) and statement.msg
+        for node in ast.walk(statement.msg)
+    }
+    for node in ast.walk(editor.tree):
+        if isinstance(node, ast.Subscript) and (
+            found := constants.METADATA.fullmatch(editor.text(node))
+        ):
+            value = values[found["kind"]][int(found["index"])]
+            editor.replace(node, speller.value(value.value if node in in_messages else value))
+    return editor.result()
+
+
+def _explicit_calls(source: str) -> str:
+    """For operators whose Python wrapper drops a type, or refuses what the printer gives it."""
+    editor = Editor(source)
+    for call in editor.calls("T.call_extern", "R.call_packed"):
+        in_relax = called(call) == "R.call_packed"
+        ty, arguments = call.args[0], call.args[0 if in_relax else 1 :]
+        if not arguments or not editor.text(arguments[0]).startswith(f'"{_MARK}'):
+            continue
+        mark, *operands = arguments
+        head = f"{'R.emit_with_ty' if in_relax else 'T.Call'}({editor.text(mark)}, ["
+        first = editor.start(operands[0]) if operands else editor.end(mark)
+        editor.splice(editor.start(call), first, head)
+        if in_relax:
+            options = [f", {k.arg}={editor.text(k.value)}" for k in call.keywords]
+        else:
+            options = [f", ret_ty={editor.text(ty)}"]
+        editor.splice(editor.end(arguments[-1]), editor.end(call), f"]{''.join(options)})")
+    return editor.result()
+
+
+def _single_definitions(source: str) -> str:
+    """A variable that is mentioned before its definition is printed as two of the same name."""
+    if not re.search(r" = T\.(Buffer|handle)\(", source):
+        return source
+    editor = Editor(source)
+
+    def visit(body: list[ast.stmt], declared: set[str]) -> None:
+        for statement in body:
+            name, value = assigned(statement), getattr(statement, "value", None)
+            if name and called(value) in ("T.Buffer", "T.handle"):
+                declared = declared | {name}
+            elif name in declared and isinstance(statement, ast.AnnAssign) and statement.value:
+                editor.replace(statement, f"T.Bind({editor.text(statement.value)}, var={name})")
+            elif (
+                name in declared and isinstance(value, ast.Call) and "decl_buffer" in called(value)
+            ):
+                data = [f", data={editor.text(k.value)}" for k in value.keywords if k.arg == "data"]
+                editor.replace(
+                    statement, f"T.add_to_parent(tirx.DeclBuffer({name}{''.join(data)}))"
+                )
+            visit(getattr(statement, "body", []), declared)
+            visit(getattr(statement, "orelse", []), declared)
+
+    visit(editor.tree.body, set())
+    return editor.result()
+
+
+def _explicit_allocations(source: str) -> str:
+    """`T.alloc_buffer` turns a plain True among its annotations into `T.bool(True)`."""
+    editor = Editor(source)
+    for statement in ast.walk(editor.tree):
+        if not isinstance(statement, ast.Assign) or not isinstance(statement.value, ast.Call):
+            continue
+        call = statement.value
+        if called(call) not in _SCOPES:
+            continue
+        options = {keyword.arg: editor.text(keyword.value) for keyword in call.keywords}
+        annotations = options.pop("annotations", "")
+        if re.search(r": (True|False)\b", annotations):
+            if scope := _SCOPES[called(call)]:
+                options["scope"] = f'"{scope}"'
+            arguments = [*map(editor.text, call.args), *(f"{k}={v}" for k, v in options.items())]
+            name = assigned(statement)
+            editor.replace(
+                statement,
+                f"{name} = T.Buffer({', '.join(arguments)})",
+                f"T.add_to_parent(tirx.AllocBuffer({name}, {annotations}))",
+            )
+    return editor.result()
+
+
+def _explicit_widths(source: str, lessons: Lessons) -> str:
+    """An attribute's `T.int32(1)` is printed as `1`, and an index map without its dtype."""
+    editor = Editor(source)
+    for node in ast.walk(editor.tree):
+        if isinstance(node, ast.Dict):
+            for key, value in zip(node.keys, node.values, strict=True):
+                entry = (editor.text(key), editor.text(value)) if key else ("", "")
+                if entry in lessons.entries:
+                    editor.replace(value, lessons.entries[entry])
+    for call in editor.calls("T.index_map") if lessons.index_maps else ():
+        if not re.search(r"T\.int64\(|index_dtype=", editor.text(call)):
+            editor.splice(editor.end(call) - 1, editor.end(call) - 1, ', index_dtype="int32"')
+    return editor.result()
