@@ -95,7 +95,7 @@ def _within(comparison: Comparison, name: str, labels: tuple[str, str]) -> Diffe
     shown = [_excerpt(side, [name]) for side in comparison.sides]
     found = comparison.mismatch(name)
     assert found is not None
-    message = f"function '{name}' differs{_in_words(found, labels)}"
+    message = f"function '{name}' differs{in_words(found, labels)}"
     marked = _marked(shown, found.paths, labels) if is_module(found.roots[0]) else ()
     return Difference(message, marked + _diff(shown, labels), name)
 
@@ -105,10 +105,11 @@ def _around_functions(comparison: Comparison, labels: tuple[str, str]) -> Differ
     shown = [_excerpt(side, [], side.attrs) for side in comparison.sides]
     found = comparison.mismatch()
     assert found is not None
-    return Difference(f"the modules differ{_in_words(found, labels)}", _diff(shown, labels))
+    return Difference(f"the modules differ{in_words(found, labels)}", _diff(shown, labels))
 
 
-def _in_words(found: Mismatch, labels: tuple[str, str]) -> str:
+def in_words(found: Mismatch, labels: tuple[str, str]) -> str:
+    """The end of a sentence that begins "... differs"."""
     try:
         left, right = map(places.follow, found.roots, found.paths)
         place = found.place or places.place(right) or places.place(left)

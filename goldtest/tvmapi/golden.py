@@ -15,7 +15,7 @@ import tvm_ffi
 from goldtest import stored
 from goldtest.failure import Block, Failed, Failure
 from goldtest.tvmapi import constants, ir, lessons, nodes, remedies
-from goldtest.tvmapi.compare import Difference, difference
+from goldtest.tvmapi.compare import Difference, difference, in_words
 from goldtest.tvmapi.equality import Comparison
 from goldtest.tvmapi.script import ScriptError, default_names, parse_definition
 from goldtest.tvmapi.textdiff import clip
@@ -127,10 +127,9 @@ class _Draft:
         found = Comparison((parsed, self._mod), self._free_vars).mismatch()
         if found is None:
             return "", False
-        if lessons.from_mismatch(self._lessons, found, speller):
-            return "it parses back differently", True
-        how = difference(parsed, self._mod, self._free_vars, labels=("parsed back", "the output"))
-        return f"it parses back differently: {how.message if how else ''}", False
+        how = in_words(found, ("the golden", "the output"))
+        learnt = lessons.from_mismatch(self._lessons, found, speller)
+        return f"what TVM parses back differs{how}", learnt
 
 
 def _size_names(mod: Any) -> set[str]:

@@ -39,6 +39,9 @@ def from_mismatch(lessons: Lessons, found: Mismatch, speller: constants.Speller)
         if kind == "IndexMap" and not lessons.index_maps:
             lessons.index_maps = True
             return True
+        if kind == "DeclBuffer" and not lessons.declarations:
+            lessons.declarations = True
+            return True
         if kind == "Call" and (call := call_key(node)) and call not in lessons.calls:
             lessons.calls.add(call)
             return True

@@ -15,9 +15,9 @@ def find(root: Any, kind: type) -> list[Any]:
     return found
 
 
-def replace(root: Any, kind: type, change: Callable[[Any], Any]) -> Any:
+def replace(root: Any, kind: type, change: Callable[[Any], Any], order: str = "post") -> Any:
     """A copy of `root` in which each node of one class is what `change` makes of it."""
-    return tvm_ffi.structural_map(root, (kind, change))
+    return tvm_ffi.structural_map(root, (kind, change), order=order)
 
 
 def kind(node: Any) -> str:

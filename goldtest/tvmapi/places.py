@@ -164,10 +164,10 @@ def _brief(value: Any) -> str:
         else:
             text = str(value)
     except Exception:  # TVM's printer throws on some IR
-        return f"a {nodes.kind(value)}"
+        return f"a node of type {nodes.kind(value)}"
     lines = [line for line in text.split("\n") if line and not line.startswith("#")]
     if len(lines) != 1:
-        return f"a {nodes.kind(value)}"
+        return f"a node of type {nodes.kind(value)}"
     return lines[0] if len(lines[0]) <= _LONGEST_VALUE else lines[0][:_LONGEST_VALUE] + "..."
 
 

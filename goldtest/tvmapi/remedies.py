@@ -7,6 +7,7 @@ is then replaced. Remedies that cost readability are used only where `Lessons` c
 from __future__ import annotations
 
 import ast
+import contextlib
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -17,13 +18,12 @@ import tvm_ffi
 from tvm import relax, tirx
 from tvm.script.ir_builder import IRBuilder
 
-from goldtest.tvmapi import constants, nodes, sizes
-from goldtest.tvmapi.editing import Editor, assigned, called
+from goldtest.tvmapi import buffers, constants, hints, nodes, sizes
+from goldtest.tvmapi.editing import Editor, called
 from goldtest.tvmapi.ir import print_module
 
 _MARK = "goldtest.mark."
 _CONSTANT_MARK = re.compile(rf'R\.ExternFunc\("{re.escape(_MARK)}(\d+)"\)')
-_SCOPES = {"T.alloc_buffer": "", "T.alloc_shared": "shared", "T.alloc_local": "local"}
 _THREAD_KEYS = ("thread_extent", "virtual_thread")
 
 
@@ -34,6 +34,7 @@ class Lessons:
     calls: set[tuple[str, str]] = field(default_factory=set)
     entries: dict[tuple[str, str], str] = field(default_factory=dict)
     allocations: bool = False
+    declarations: bool = False
     index_maps: bool = False
 
 
@@ -71,9 +72,11 @@ def spell(
     source = source.replace(f'"{_MARK}', '"')
     # As a type argument, the parser takes `T.int64` for a variable.
     source = re.sub(r"(ty_args=\()(T\.\w+)(,\))", r"\1\2().ty\3", source)
-    source = _single_definitions(source)
+    source = buffers.define_once(source)
     if lessons.allocations:
-        source = _explicit_allocations(source)
+        source = buffers.explicit_allocations(source)
+    if lessons.declarations:
+        source = buffers.explicit_declarations(source)
     if lessons.entries or lessons.index_maps:
         source = _explicit_widths(source, lessons)
     return sizes.declare_inside(source) if inner_sizes else source
@@ -96,9 +99,11 @@ def _marked(function: Any, speller: constants.Speller, lessons: Lessons, texts: 
         return tvm.ir.Call("tirx.call_extern", [mark, *node.args], ret_ty=node.ty)
 
     if isinstance(function, relax.Function):
-        function = nodes.replace(function, constants.CONSTANT, constant)
+        # 0.26 cannot copy some Relax nodes. Its tensors are then spelled from the metadata.
+        with contextlib.suppress(TypeError):
+            function = nodes.replace(function, constants.CONSTANT, constant)
     if isinstance(function, tirx.PrimFunc):
-        function = nodes.replace(function, tirx.AttrStmt, _unsugared_thread)
+        function = nodes.replace(hints.add(function), tirx.AttrStmt, _unsugared_thread)
     return nodes.replace(function, tvm.ir.Call, call) if lessons.calls else function
 
 
@@ -164,61 +169,13 @@ def _explicit_calls(source: str) -> str:
         first = editor.start(operands[0]) if operands else editor.end(mark)
         editor.splice(editor.start(call), first, head)
         if in_relax:
+            for operand in operands:
+                if isinstance(operand, ast.Constant):
+                    editor.replace(operand, f"R.prim_value({operand.value!r})")
             options = [f", {k.arg}={editor.text(k.value)}" for k in call.keywords]
         else:
             options = [f", ret_ty={editor.text(ty)}"]
         editor.splice(editor.end(arguments[-1]), editor.end(call), f"]{''.join(options)})")
-    return editor.result()
-
-
-def _single_definitions(source: str) -> str:
-    """A variable that is mentioned before its definition is printed as two of the same name."""
-    if not re.search(r" = T\.(Buffer|handle)\(", source):
-        return source
-    editor = Editor(source)
-
-    def visit(body: list[ast.stmt], declared: set[str]) -> None:
-        for statement in body:
-            name, value = assigned(statement), getattr(statement, "value", None)
-            if name and called(value) in ("T.Buffer", "T.handle"):
-                declared = declared | {name}
-            elif name in declared and isinstance(statement, ast.AnnAssign) and statement.value:
-                editor.replace(statement, f"T.Bind({editor.text(statement.value)}, var={name})")
-            elif (
-                name in declared and isinstance(value, ast.Call) and "decl_buffer" in called(value)
-            ):
-                data = [f", data={editor.text(k.value)}" for k in value.keywords if k.arg == "data"]
-                editor.replace(
-                    statement, f"T.add_to_parent(tirx.DeclBuffer({name}{''.join(data)}))"
-                )
-            visit(getattr(statement, "body", []), declared)
-            visit(getattr(statement, "orelse", []), declared)
-
-    visit(editor.tree.body, set())
-    return editor.result()
-
-
-def _explicit_allocations(source: str) -> str:
-    """`T.alloc_buffer` turns a plain True among its annotations into `T.bool(True)`."""
-    editor = Editor(source)
-    for statement in ast.walk(editor.tree):
-        if not isinstance(statement, ast.Assign) or not isinstance(statement.value, ast.Call):
-            continue
-        call = statement.value
-        if called(call) not in _SCOPES:
-            continue
-        options = {keyword.arg: editor.text(keyword.value) for keyword in call.keywords}
-        annotations = options.pop("annotations", "")
-        if re.search(r": (True|False)\b", annotations):
-            if scope := _SCOPES[called(call)]:
-                options["scope"] = f'"{scope}"'
-            arguments = [*map(editor.text, call.args), *(f"{k}={v}" for k, v in options.items())]
-            name = assigned(statement)
-            editor.replace(
-                statement,
-                f"{name} = T.Buffer({', '.join(arguments)})",
-                f"T.add_to_parent(tirx.AllocBuffer({name}, {annotations}))",
-            )
     return editor.result()
 
 

@@ -23,7 +23,7 @@ from tvm.script.tirx import tile
 from tvm.tirx.layout import Axis
 
 from goldtest import stored
-from goldtest.tvmapi import sources
+from goldtest.tvmapi import hints, sources
 from goldtest.tvmapi.shortcuts import SHORTCUTS
 
 _DIAGNOSTIC = re.compile(
@@ -116,6 +116,8 @@ def _parse(source: str, namespace: dict[str, Any], file: str, line: int, check: 
     check = check and options.get("check_well_formed", True)
     dialect = options.get("s_tir", False)
     parsed = sources.parse_at(source, file, line, namespace, check_well_formed=check, s_tir=dialect)
+    if hints.MENTIONED.search(source):
+        parsed = hints.resolve(parsed)
     if decorator is not R.function:
         parsed.__name__ = header["name"]
     for outer in reversed(decorators[:-1]):
