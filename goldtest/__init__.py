@@ -1,1 +1,43 @@
-"""Golden tests for Apache TVM."""
+"""Golden tests for Apache TVM.
+
+report = goldtest.run(["goldens/"])
+assert report.ok
+"""
+
+from __future__ import annotations
+
+import importlib
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from goldtest.api import run
+    from goldtest.extensions import register_feature, register_step, register_target
+    from goldtest.failure import UsageError
+    from goldtest.result import Report, Result, Status
+
+__version__ = "0.1.0"
+__all__ = [
+    "Report",
+    "Result",
+    "Status",
+    "UsageError",
+    "register_feature",
+    "register_step",
+    "register_target",
+    "run",
+]
+
+_HOMES = {
+    "run": "api",
+    "UsageError": "failure",
+    "Report": "result",
+    "Result": "result",
+    "Status": "result",
+}
+
+
+def __getattr__(name: str) -> object:
+    # The command starts TVM's import before its own, and pytest loads this in every project.
+    if name not in __all__:
+        raise AttributeError(f"module 'goldtest' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"goldtest.{_HOMES.get(name, 'extensions')}"), name)

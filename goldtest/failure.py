@@ -24,12 +24,12 @@ class Block:
     """Preformatted text under a failure's message.
 
     A `diff` block is a unified diff. In a `marked` block, a line of carets underlines the
-    line above it.
+    line above it. A `source` block quotes the test's own code.
     """
 
     title: str
     text: str
-    style: Literal["plain", "diff", "marked"] = "plain"
+    style: Literal["plain", "diff", "marked", "source"] = "plain"
 
 
 @dataclass(frozen=True)

@@ -75,3 +75,24 @@ class Result:
         from goldtest.report.text import render_result
 
         return render_result(self)
+
+
+@dataclass(frozen=True)
+class Report:
+    """A run's results, in the order of their tests.
+
+    `not_run` counts the tests that a stop left out. `changes_pending` is set by a dry run of an
+    update that would change something.
+    """
+
+    results: tuple[Result, ...]
+    seconds: float = 0.0
+    not_run: int = 0
+    interrupted: bool = False
+    changes_pending: bool = False
+
+    @property
+    def ok(self) -> bool:
+        """Whether every test ran, and none has a bad status."""
+        unfinished = self.not_run or self.interrupted or self.changes_pending
+        return not (unfinished or any(r.status.bad for r in self.results))

@@ -87,7 +87,10 @@ def _merge(
 ) -> Merged:
     named = inherit.names_used([*shared, *section.directives])
     own = code.roles(section, named)
-    directives = (*inherit.inherited(shared, section.directives, bool(own.golden)), *section.directives)
+    directives = (
+        *inherit.inherited(shared, section.directives, bool(own.golden)),
+        *section.directives,
+    )
     param = _last(of_type(directives, nodes.Param))
     own_expect = _last(of_type(section.directives, nodes.Expect))
     keep_golden = not of_type(section.directives, nodes.Raises, "RAISES") and (
@@ -108,7 +111,9 @@ def _case(section: nodes.Section, directives: Sequence[nodes.Directive], full: c
     run = _last(of_type(directives, nodes.Run))
     target = _last(of_type(directives, nodes.CurrentTarget))
     timeout = _last(of_type(directives, nodes.Timeout))
-    config = {a.key.text: a for d in of_type(directives, nodes.Settings) for a in d.arguments if a.key}
+    config = {
+        a.key.text: a for d in of_type(directives, nodes.Settings) for a in d.arguments if a.key
+    }
     expect = _last(of_type(directives, nodes.Expect))
     steps = run.steps if run else ()
 

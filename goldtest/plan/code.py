@@ -26,7 +26,9 @@ class Code:
 
 
 def is_read(name: str, statements: Sequence[Statement], but: Statement | None = None) -> bool:
-    return any(s is not but and name in s.source and name in names_read(s.source) for s in statements)
+    return any(
+        s is not but and name in s.source and name in names_read(s.source) for s in statements
+    )
 
 
 def roles(section: nodes.Section, named: Collection[str]) -> Code:
@@ -49,7 +51,9 @@ def roles(section: nodes.Section, named: Collection[str]) -> Code:
     for statement in statements:
         for name in {*GOLDEN_NAMES} & {*statement.binds}:
             if golden and name != golden.name and not is_read(name, statements):
-                message = f"'{name}' is a golden that nothing compares: the golden is '{golden.name}'"
+                message = (
+                    f"'{name}' is a golden that nothing compares: the golden is '{golden.name}'"
+                )
                 mistakes.append(_mistake(message, statement.span))
     return Code(statements, bound[0] if bound else "", golden, tuple(mistakes))
 
@@ -100,7 +104,9 @@ def _shadowed(statements: Sequence[Statement]) -> list[Failure]:
             special = name in INPUT_NAMES or name in GOLDEN_NAMES
             if earlier and (special or earlier.kind == "script"):
                 if not is_read(name, statements[latest[name] + 1 : index + 1]):
-                    message = f"'{name}' is defined again, so line {earlier.span.line} is not tested"
+                    message = (
+                        f"'{name}' is defined again, so line {earlier.span.line} is not tested"
+                    )
                     hint = "start another case with `# CASE: name`"
                     mistakes.append(_mistake(message, statement.span, hint))
             latest[name] = index
@@ -124,7 +130,7 @@ def unused(code: Code, readers: Sequence[Statement], named: Collection[str]) -> 
 
 
 def helpers(code: Code) -> Code:
-    """What the later parts of a split file inherit: all but the input, the golden and their users."""
+    """What the later parts of a split file inherit: all but its tested IR and what uses that."""
     gone = {code.input_name, code.golden.name if code.golden else ""} - {""}
     kept = []
     for statement in code.statements:

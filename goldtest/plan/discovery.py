@@ -35,6 +35,18 @@ def is_skipped(path: Path, suite: Suite, folder: bool) -> bool:
     return False
 
 
+def is_in_suite(path: Path, suites: Suites) -> bool:
+    """Whether discovery from the root of its suite would find this file, or this folder's files."""
+    try:
+        roots = suites.of(path if path.is_dir() else path.parent).roots
+        below = [p for p in (path, *path.parents) if roots and Path(roots[0]) in p.parents]
+        return bool(roots) and not any(
+            is_skipped(p, suites.of(p.parent), p.is_dir()) for p in below
+        )
+    except Mistake:  # Planning the file reports the goldtest.toml.
+        return not is_skipped(path, Suite(), path.is_dir())
+
+
 def discover(path: Path, suites: Suites) -> Iterator[Found]:
     """`path` is absolute. A file that is named is taken whatever its name."""
     if path.is_dir():
@@ -57,7 +69,9 @@ def _walk(folder: Path, suites: Suites, above: frozenset[str]) -> Iterator[Found
         yield Found(folder, Suite(), error.failures)
         return
     except OSError as error:
-        fault = Failure("mistake", f"cannot read the folder: {error.strerror}", Span(str(folder), 1))
+        fault = Failure(
+            "mistake", f"cannot read the folder: {error.strerror}", Span(str(folder), 1)
+        )
         yield Found(folder, Suite(), (fault,))
         return
     for entry in entries:

@@ -39,9 +39,13 @@ def problem(feature: Feature, suite: Suite, targets: Collection[str]) -> Failure
     if not feature.operator:
         if name not in plain_names(suite):
             message = f"unknown feature '{name}'"
-            hint = suggest(name, plain_names(suite)) or "declare it under [features] in goldtest.toml"
+            hint = (
+                suggest(name, plain_names(suite)) or "declare it under [features] in goldtest.toml"
+            )
             if name in (*VERSIONED, *KEYED):
-                hint = f"write it as in `{name}>=1.0`" if name in VERSIONED else f"write `{name}=...`"
+                hint = (
+                    f"write it as in `{name}>=1.0`" if name in VERSIONED else f"write `{name}=...`"
+                )
     elif name in VERSIONED:
         if not all(part.isascii() and part.isdecimal() for part in value.split(".")):
             message, hint = f"'{value}' is not a version", "write numbers, as in `tvm>=0.27`"

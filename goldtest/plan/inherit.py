@@ -14,7 +14,16 @@ _D = TypeVar("_D", bound=Directive)
 
 ADDED = {"REQUIRES", "UNSUPPORTED", "VERIFY", "ALLOW", "CONFIG"}
 REPEATABLE = {*ADDED, "XFAIL", "EMIT", "EXEC", "INPUT"}
-SHARED_BY_PARTS = {"RUN", "CONFIG", "TARGET", "EXEC", "VERIFY", "REQUIRES", "UNSUPPORTED", "TIMEOUT"}
+SHARED_BY_PARTS = {
+    "RUN",
+    "CONFIG",
+    "TARGET",
+    "EXEC",
+    "VERIFY",
+    "REQUIRES",
+    "UNSUPPORTED",
+    "TIMEOUT",
+}
 
 _ONCE_HINTS = {
     "RUN": "join steps with `|`, or start another case with `# CASE: name`",
@@ -53,7 +62,9 @@ def inherited(
     A header's directive that no case keeps is reported by the planner.
     """
     names = {directive.name for directive in own}
-    kept = [d for d in header if d.name in ADDED or isinstance(d, nodes.Check) or d.name not in names]
+    kept = [
+        d for d in header if d.name in ADDED or isinstance(d, nodes.Check) or d.name not in names
+    ]
     if has_golden:
         kept = [d for d in kept if not (isinstance(d, nodes.Expect) and d.form == "unchanged")]
     if "RAISES" in names:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from goldtest.failure import Failure, Span
+from goldtest.result import Result, Status
 from goldtest.suite import Suite
 from goldtest.syntax import nodes
 
@@ -90,6 +92,12 @@ class Test:
     row: str = ""
     mistakes: tuple[Failure, ...] = ()
 
+    def result(self, status: Status, options: Options, *failures: Failure) -> Result:
+        flags = f" --seed {options.seed}" if options.seed else ""
+        flags += "".join(f" --require {shlex.quote(name)}" for name in options.require)
+        place = (self.id, self.file, self.line, self.case, self.target)
+        return Result(*place, status, failures=failures, row=self.row, rerun_flags=flags)
+
 
 @dataclass(frozen=True)
 class Unit:
@@ -100,6 +108,11 @@ class Unit:
     case: Case | None
     tests: tuple[Test, ...]
     params: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def isolated(self) -> bool:
+        """Whether it runs Python that could change its process, and so needs one of its own."""
+        return self.case is not None and self.case.isolated
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,11 @@ from goldtest.syntax import nodes
 MAX_ROWS = 10_000
 MAX_WORK = 1_000_000  # candidate rows, and items of any range, list or string
 
-_PURE = """abs all any bin bool chr dict divmod enumerate filter float frozenset hex int len list
-map max min ord range repr reversed round set sorted str sum tuple zip""".split()
+_PURE = (
+    *("abs", "all", "any", "bin", "bool", "chr", "dict", "divmod", "enumerate", "filter", "float"),
+    *("frozenset", "hex", "int", "len", "list", "map", "max", "min", "ord", "range", "repr"),
+    *("reversed", "round", "set", "sorted", "str", "sum", "tuple", "zip"),
+)
 _METHODS = {
     *("split", "join", "lower", "upper", "strip", "startswith", "endswith", "count", "index"),
     *("items", "keys", "values", "get", "bit_length", "replace"),
@@ -122,7 +125,9 @@ class Evaluator(ast.NodeTransformer):
         name = {ast.Pow: "pow", ast.Mult: "mul", ast.LShift: "lshift"}.get(type(node.op))
         if name is None:
             return node
-        return ast.Call(ast.Name("_grow", ast.Load()), [ast.Constant(name), node.left, node.right], [])
+        return ast.Call(
+            ast.Name("_grow", ast.Load()), [ast.Constant(name), node.left, node.right], []
+        )
 
     def visit_comprehension(self, node: ast.comprehension) -> ast.AST:
         self.generic_visit(node)

@@ -16,12 +16,25 @@ from goldtest.suite import Suite
 from goldtest.syntax import nodes
 
 BUILT_IN_CHECKS = ("well_formed", "idempotent", "deterministic", "roundtrip", "trace")
-_UPDATE = "`--update-goldens` writes the golden"
 
 
 def has_ir_checks(case: Case) -> bool:
     by_pattern = any(check.prefix == "CHECK" for check in case.checks) or only_implicit(case)
     return bool(case.golden or case.expect or case.raises or case.verify or by_pattern)
+
+
+def checks_nothing(case: Case) -> bool:
+    return not (has_ir_checks(case) or case.emits or case.execs)
+
+
+def can_update(case: Case) -> bool:
+    """Whether an update may write this case's golden."""
+    computed = (case.golden and case.golden.computed) or (case.expect and case.expect.after)
+    return not computed and not expects_failure(case)
+
+
+def expects_failure(case: Case) -> bool:
+    return any(condition.name == "XFAIL" for condition in case.conditions)
 
 
 def only_implicit(case: Case) -> bool:
@@ -52,11 +65,15 @@ def mistakes(merged: Merged, suite: Suite, targets: Collection[str]) -> list[Fai
     case = merged.case
     found = [*merged.mistakes, *_patterns(case, merged.whole)]
     for condition in case.conditions:
-        problems = (features.problem(f, suite, targets) for f in features.leaves(condition.expression))
+        problems = (
+            features.problem(f, suite, targets) for f in features.leaves(condition.expression)
+        )
         found += filter(None, problems)
     if merged.whole:
         found += [*_unconsumed(merged), *_empty(case), *_expect(case), *_names(case, suite)]
-    return sorted(dict.fromkeys(found), key=lambda failure: failure.span.line if failure.span else 0)
+    return sorted(
+        dict.fromkeys(found), key=lambda failure: failure.span.line if failure.span else 0
+    )
 
 
 def _patterns(case: Case, whole: bool) -> Iterator[Failure]:
@@ -103,10 +120,11 @@ def _empty(case: Case) -> Iterator[Failure]:
     if not case.input_name:
         hint = "define `Before` or `before`, in the case or above the first CASE"
         yield _mistake("the case has no input", case.span, hint)
-    if not (has_ir_checks(case) or case.emits or case.execs):
+    if checks_nothing(case):
         hint = "add EXPECT, CHECK, RAISES, VERIFY, EMIT or EXEC"
         nothing = _mistake("the case checks nothing", case.span, hint)
-        yield replace(nothing, kind="golden", hint=f"{hint}; {_UPDATE}") if case.steps else nothing
+        mendable = case.steps and can_update(case)
+        yield replace(nothing, kind="golden") if mendable else nothing
     if case.raises and case.raises.line is not None and case.steps:
         message = "only a parser's error has a line, and this case has a RUN"
         yield _mistake(message, case.raises.span, "write RAISES without the @")
@@ -125,7 +143,7 @@ def _expect(case: Case) -> Iterator[Failure]:
             yield _mistake(message, golden.statements[-1].span)
     elif expect and not golden:
         missing = _mistake("no golden follows this EXPECT", expect.span)
-        yield missing if expect.after else replace(missing, kind="golden", hint=_UPDATE)
+        yield replace(missing, kind="golden") if can_update(case) else missing
     elif golden and not golden.computed:
         last = golden.statements[-1]
         if (last.kind == "string") != bool(expect and expect.form == "text"):

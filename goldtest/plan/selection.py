@@ -61,15 +61,21 @@ def _named(tests: Sequence[Test], name: str, path: str) -> list[Test]:
 
     # A case that is wrong has one test, which stands for all that it would have had.
     base = name.partition("[")[0]
-    found = [t for t in tests if name in (t.case, own(t)) or (t.mistakes and t.case in (base, None))]
+    found = [
+        t for t in tests if name in (t.case, own(t)) or (t.mistakes and t.case in (base, None))
+    ]
     if not found:
-        raise UsageError(f"{path} has no test '{name}'; {suggest(name, map(own, tests))}".strip("; "))
+        raise UsageError(
+            f"{path} has no test '{name}'; {suggest(name, map(own, tests))}".strip("; ")
+        )
     return found
 
 
 def narrow(units: Iterable[Unit], keep: Callable[[Test], bool]) -> list[Unit]:
     narrowed = ((unit, tuple(filter(keep, unit.tests))) for unit in units)
-    return [u if len(kept) == len(u.tests) else replace(u, tests=kept) for u, kept in narrowed if kept]
+    return [
+        u if len(kept) == len(u.tests) else replace(u, tests=kept) for u, kept in narrowed if kept
+    ]
 
 
 def keyword_filter(expression: str) -> Callable[[Test], bool]:
@@ -90,7 +96,9 @@ def keyword_filter(expression: str) -> Callable[[Test], bool]:
     except (SyntaxError, RecursionError, MemoryError):
         raise UsageError(f"-k takes words joined by and, or and not: {expression!r}") from None
     code = compile(tree, "-k", "eval")
-    return lambda test: bool(eval(code, {f"w{i}": w in test.id.lower() for i, w in enumerate(words)}))
+    return lambda test: bool(
+        eval(code, {f"w{i}": w in test.id.lower() for i, w in enumerate(words)})
+    )
 
 
 def shard(units: Sequence[Unit], index: int, count: int) -> list[Unit]:

@@ -27,6 +27,12 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text).replace("##[", "##\\[")
 
 
+def inert(line: str) -> str:
+    """A printable line that is no command either: a CI runner obeys `::` at any indentation."""
+    line = printable(line)
+    return line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line
+
+
 def shown_path(file: str) -> str:
     """A path relative to the working directory if it lies inside it."""
     prefix = os.path.join(os.getcwd(), "")
@@ -34,7 +40,11 @@ def shown_path(file: str) -> str:
 
 
 def render_failure(failure: Failure) -> str:
-    return "\n".join(text for _, text in _safe(_failure_lines(failure)))
+    return "\n".join(text for _, text in failure_lines(failure))
+
+
+def failure_lines(failure: Failure) -> list[Line]:
+    return list(_safe(_failure_lines(failure)))
 
 
 def render_result(result: Result) -> str:
@@ -56,9 +66,7 @@ def _safe(lines: Iterator[Line]) -> Iterator[Line]:
         for line in text.split("\n"):
             if len(line) > MAX_LINE and role != "command":
                 line = f"{line[:MAX_LINE]} ... ({len(line) - MAX_LINE} more characters)"
-            line = printable(line)
-            # A CI runner obeys a line that starts with `::`, however it is indented.
-            yield role, line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line
+            yield role, inert(line)
 
 
 def _result_lines(result: Result) -> Iterator[Line]:
@@ -120,6 +128,6 @@ def _block_lines(block: Block, limit: int | None = MAX_BLOCK_LINES) -> Iterator[
         role = "plain"
         if block.style == "diff":
             role = _DIFF_ROLES.get(line[:1], "plain")
-        elif block.style == "marked" and "^" in line and not line.strip(" |^~"):
+        elif block.style == "marked" and line.lstrip(" |").startswith("^"):
             role = "caret"
         yield role, f"  {line}".rstrip(" ")

@@ -105,7 +105,9 @@ def _is_script(node: ast.AST) -> bool:
     return name.rpartition(".")[2] in ("prim_func", "ir_module", "function")
 
 
-def _kind(node: ast.stmt) -> Literal["script", "function", "assignment", "string", "import", "other"]:
+def _kind(
+    node: ast.stmt,
+) -> Literal["script", "function", "assignment", "string", "import", "other"]:
     if _is_script(node):
         return "script"
     if isinstance(node, ast.FunctionDef):

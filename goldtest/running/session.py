@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from goldtest.failure import Failure, Span, Verdict, mistake, suggest
+from goldtest import extensions
+from goldtest.failure import Span, Verdict, mistake, suggest
 from goldtest.plan.model import Case, Options, Unit
 from goldtest.result import Proposal
-from goldtest.run import loading, steps
-from goldtest.run.values import evaluate
+from goldtest.running import config, loading, steps
+from goldtest.running.steps import Stage
+from goldtest.running.values import evaluate
 from goldtest.syntax import nodes
-from goldtest.tvmapi import context, script, targets
+from goldtest.tvmapi import context, copying, script, targets
 
 _T = TypeVar("_T")
 
@@ -22,15 +23,6 @@ class Monitor(Protocol):
     """Tells the supervisor what is running, so that it can explain a crash or a hang."""
 
     def doing(self, activity: str, span: Span | None, step: str | None) -> None: ...
-
-
-@dataclass(frozen=True)
-class Stage:
-    """The module after one step. `schedule` is the Schedule that made it, if one did."""
-
-    step: nodes.Step
-    module: Any
-    schedule: Any = None
 
 
 class Session:
@@ -67,12 +59,12 @@ class Session:
         """Names what runs next, to follow "while": for example "building for llvm"."""
         self._monitor.doing(activity, span, step)
 
-    def load(self) -> loading.Loaded:
+    def load(self, share: bool = True) -> loading.Loaded:
         """Runs the case's code in a new namespace."""
         source = self.unit.source
         self.doing("loading the case", self.case.span)
         namespace = self.cleanup.enter_context(script.python_module(source.path, source.text))
-        return loading.load(self.unit, self.case, namespace)
+        return loading.load(self.unit, self.case, namespace, share)
 
     @property
     def loaded(self) -> loading.Loaded:
@@ -94,7 +86,13 @@ class Session:
     @property
     def input(self) -> Any:
         """The input, as a well-formed IRModule that no step has changed."""
-        return self.once("input", lambda: self.loaded.input_module(self.case))
+        name = self.case.input_name
+        return self.once("input", lambda: self.loaded.module(self.written_input, name, self.case))
+
+    @property
+    def written_input(self) -> Any:
+        """The input as the file makes it, which may be a bare function."""
+        return self.once("written input", lambda: self.loaded.input_value(self.case))
 
     @property
     def stages(self) -> Sequence[Stage]:
@@ -109,18 +107,20 @@ class Session:
 
     def disposable_input(self) -> Any:
         """The input for steps to work on: a copy of its own where they may change it."""
-        module = self.input
-        return self.load().input_module(self.case) if "mutation" in self.case.allow else module
+        return copying.deep_copy(self.input) if "mutation" in self.case.allow else self.input
 
     @property
     def output(self) -> Any:
         return self.stages[-1].module if self.stages else self.input
 
+    @property
+    def settings(self) -> context.Settings:
+        return self.once("config", lambda: config.settings(self.case.config, self.namespace))
+
     @contextmanager
     def pass_context(self, required: Sequence[str] = ()) -> Iterator[None]:
         """Enters the PassContext that CONFIG describes."""
-        settings = self.once("config", lambda: steps.settings(self))
-        with context.pass_context(settings, required):
+        with context.pass_context(self.settings, required):
             yield
 
     def target(self, ref: nodes.TargetRef) -> Any:
@@ -134,15 +134,14 @@ class Session:
         if not ref.quoted:
             if ref.name in self.unit.params:
                 spec = self.unit.params[ref.name]
-            elif ref.name not in named and ref.name not in targets.kinds():
+            elif ref.name not in (known := [*named, *extensions.targets, *targets.kinds()]):
                 if ref.name.partition(".")[0] not in self.namespace:
-                    hint = suggest(ref.name, [*targets.kinds(), *named])
+                    hint = suggest(ref.name, known)
                     raise mistake(f"unknown target '{ref.name}'", ref.span, hint)
                 spec = self.evaluate(nodes.Value(ref.name, ref.span))
-        if isinstance(spec, str) and spec in named:
+        if isinstance(spec, str) and spec in extensions.targets:
+            spec = extensions.targets[spec]
+        elif isinstance(spec, str) and spec in named:
             spec, host = named[spec].target, named[spec].host
         attributes = {a.key.text: self.evaluate(a.value) for a in ref.attributes if a.key}
         return targets.make(spec, attributes, host, ref.span)
-
-
-Checker = Callable[[Session], Sequence[Failure]]

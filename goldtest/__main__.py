@@ -1,0 +1,5 @@
+import sys
+
+from goldtest.cli import main
+
+sys.exit(main())

@@ -1,0 +1,144 @@
+"""EXPECT: the output against its golden. Under an update, this also proposes the new golden."""
+
+from __future__ import annotations
+
+import difflib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from goldtest.failure import Block, Failed, Failure, Mistake, Span, mistake, suggest
+from goldtest.plan import rules
+from goldtest.plan.model import Case, Golden
+from goldtest.result import Proposal
+from goldtest.running import steps
+from goldtest.running.session import Session
+from goldtest.running.values import Raised, as_mistake
+from goldtest.tvmapi import compare, copying, ir, transforms
+from goldtest.tvmapi import golden as rendering
+
+
+def check(session: Session) -> list[Failure]:
+    case = session.case
+    if not (case.golden or case.expect or rules.checks_nothing(case)):
+        return []
+    output = session.output
+    mendable = rules.can_update(case)
+    try:
+        failures = _compare(session, output)
+    except Mistake as wrong:
+        if not mendable:
+            raise
+        if session.options.update:
+            _propose(session, output)
+        raise Mistake(*(replace(f, kind="golden") for f in wrong.failures)) from wrong
+    is_text = case.expect is not None and case.expect.form == "text"
+    if mendable and session.options.update and (failures or is_text):
+        _propose(session, output, only_structural=not failures)
+    return [replace(failure, kind="golden") if mendable else failure for failure in failures]
+
+
+def _compare(session: Session, output: Any) -> list[Failure]:
+    case = session.case
+    if case.expect and case.expect.form == "unchanged":
+        lead, labels = "the output differs from the input", ("input", "output")
+        return _structural(session, session.input, output, case.expect.span, lead, labels)
+    if case.golden is None:
+        raise mistake("the case has no golden yet", case.expect.span if case.expect else case.span)
+    span = case.golden.statements[-1].span
+    session.doing("loading the golden", span)
+    try:
+        written = session.loaded.value(case.golden.name, case)
+    except Raised as error:
+        raise as_mistake(error, span, session.namespace) from error
+    if case.expect and case.expect.form == "text":
+        return _text(session, written, output, span)
+    expected = _expected_module(session, case.golden, written, span)
+    lead, labels = "the output differs from the golden", ("expected", "actual")
+    return _structural(session, expected, output, span, lead, labels)
+
+
+def _expected_module(session: Session, golden: Golden, written: Any, span: Span) -> Any:
+    case = session.case
+    expected = session.loaded.module(written, golden.name, case)
+    after = case.expect.after if case.expect else ()
+    same_steps = [step.text for step in after] == [step.text for step in case.steps]
+    # With no steps at all, two spellings of one module are a fair test of the parser.
+    if same_steps and (
+        compare.equal(expected, session.input) if after else written is session.written_input
+    ):
+        raise mistake("the golden is the input, so the output is compared with itself", span)
+    if after and "mutation" in case.allow:
+        expected = copying.deep_copy(expected)
+    for stage in steps.apply(session, after, expected) if after else ():
+        expected = stage.module
+    return expected
+
+
+def _functions(case: Case) -> list[str]:
+    return [word.text for word in case.expect.functions] if case.expect else []
+
+
+def _structural(
+    session: Session, expected: Any, output: Any, span: Span, lead: str, labels: tuple[str, str]
+) -> list[Failure]:
+    case = session.case
+    names = ir.function_names(expected)
+    for word in case.expect.functions if case.expect else ():
+        if word.text not in names:
+            message = f"the {labels[0]} module has no function '{word.text}'"
+            raise mistake(message, word.span, suggest(word.text, names))
+    session.doing("comparing the output with the golden", span)
+    found = compare.difference(
+        expected, output, "free_vars" in case.allow, _functions(case), labels
+    )
+    return [Failure("expect", f"{lead}: {found.message}", span, found.blocks)] if found else []
+
+
+def _narrowed(session: Session, output: Any) -> Any:
+    """The output without the functions that `func=` leaves out and the others do not call."""
+    case = session.case
+    names = ir.function_names(output)
+    for word in case.expect.functions if case.expect else ():
+        if word.text not in names:
+            message = f"the output has no function '{word.text}'"
+            raise Failed(Failure("expect", message, word.span, hint=suggest(word.text, names)))
+    return transforms.only(output, _functions(case)) if _functions(case) else output
+
+
+def _text(session: Session, written: Any, output: Any, span: Span) -> list[Failure]:
+    if not isinstance(written, str):
+        raise mistake(f"a text golden is a string, not a {type(written).__name__}", span)
+    session.doing("printing the output", span)
+    narrowed = _narrowed(session, output)
+    try:
+        actual = _lines(rendering.text_form(narrowed))
+    except Exception as error:
+        message = f"TVM cannot print the output: {ir.describe_error(error)}"
+        raise Failed(Failure("print", message, span)) from error
+    if _lines(written) == actual:
+        return []
+    diff = difflib.unified_diff(_lines(written), actual, "expected", "actual", lineterm="")
+    blocks = (Block("diff", "\n".join(diff), "diff"),)
+    return [Failure("expect", "the printed output differs from the golden", span, blocks)]
+
+
+def _lines(text: str) -> list[str]:
+    """Editors add and strip blanks at the ends of lines, and those carry no meaning."""
+    return [line.rstrip() for line in text.strip("\n").rstrip().expandtabs(4).split("\n")]
+
+
+def _propose(session: Session, output: Any, only_structural: bool = False) -> None:
+    case = session.case
+    session.doing("writing the new golden", case.span)
+    name = case.golden.name if case.golden else None
+    made = rendering.render(
+        _narrowed(session, output),
+        bare=not ir.is_module(session.written_input),
+        stem=Path(session.unit.source.path).stem,
+        namespace=session.namespace,
+        free_vars="free_vars" in case.allow,
+        name=None if name in ("Expected", "expected") else name,
+    )
+    if not (only_structural and made.text):
+        session.proposals.append(Proposal(made.source, made.text, made.reason, made.files))

@@ -1,0 +1,46 @@
+"""CHECK lines, and the lines of an EMIT's prefix."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from goldtest import filecheck
+from goldtest.failure import Failed, Failure, mistake
+from goldtest.plan import rules
+from goldtest.running.session import Session
+from goldtest.tvmapi import ir
+
+
+def check(session: Session) -> list[Failure]:
+    case = session.case
+    if not rules.check_lines(case, "CHECK") and not rules.only_implicit(case):
+        return []
+    return match(session, "CHECK", printed_output(session))
+
+
+def printed_output(session: Session) -> str:
+    output = session.output
+    session.doing("printing the output", session.case.span)
+    try:
+        return ir.print_module(output)
+    except Exception as error:
+        message = f"TVM cannot print the output: {ir.describe_error(error)}"
+        raise Failed(Failure("print", message, session.case.span)) from error
+
+
+def match(session: Session, prefix: str, text: str) -> list[Failure]:
+    case = session.case
+    forbidden: list[str] = []
+    if case.filecheck and (written := case.filecheck.implicit_not):
+        value = session.evaluate(written)
+        forbidden = [value] if isinstance(value, str) else value
+        strings = isinstance(forbidden, list | tuple) and all(isinstance(p, str) for p in forbidden)
+        if not strings or not forbidden:
+            raise mistake('implicit_not takes patterns, as in ["T.Cast"]', written.span)
+    lines = rules.check_lines(case, prefix)
+    options_line = case.filecheck.span if case.filecheck else case.span
+    session.doing(f"matching the {prefix} lines", lines[0].span if lines else options_line)
+    failures = filecheck.match(lines, text, rules.check_options(case, forbidden), session.variables)
+    return [
+        failure if failure.span else replace(failure, span=options_line) for failure in failures
+    ]

@@ -1,0 +1,54 @@
+"""RAISES: the last step must raise, or with no RUN the parser."""
+
+from __future__ import annotations
+
+from goldtest import filecheck
+from goldtest.failure import Block, Failure
+from goldtest.running import loading
+from goldtest.running.session import Session
+from goldtest.running.steps import StepRaised, shown
+from goldtest.syntax import nodes
+from goldtest.tvmapi import ir
+
+
+def check(session: Session) -> list[Failure]:
+    raises = session.case.raises
+    if raises is None:
+        return []
+    return _from_step(session, raises) if session.case.steps else _from_parser(session, raises)
+
+
+def _from_step(session: Session, raises: nodes.Raises) -> list[Failure]:
+    last = session.case.steps[-1]
+    try:
+        output = session.output
+    except StepRaised as raised:
+        if raised.step is not last:
+            message = f"RAISES is about the last step, {last.text}, but an earlier one raised"
+            return [*raised.failures, Failure("raises", message, raises.span)]
+        return _match(session, raises, raised.text, last.text)
+    blocks = (Block("its output", shown(output)),)
+    return [Failure("raises", f"{last.text} raised nothing", raises.span, blocks)]
+
+
+def _from_parser(session: Session, raises: nodes.Raises) -> list[Failure]:
+    found = loading.raised_by_input(session.loaded, session.case)
+    if found is None:
+        return [Failure("raises", "the input parses without an error", raises.span)]
+    error, failure = found
+    if mismatch := _match(session, raises, ir.describe_error(error), None):
+        return [*mismatch, failure]
+    line = failure.span.line if failure.span else None
+    if raises.line is not None and line != raises.line:
+        message = f"the error is on line {line}, not on line {raises.line}"
+        return [Failure("raises", message, raises.span), failure]
+    return []
+
+
+def _match(session: Session, raises: nodes.Raises, text: str, step: str | None) -> list[Failure]:
+    pattern = raises.pattern
+    session.doing("matching the RAISES pattern", pattern.span)
+    if filecheck.search(pattern.text, pattern.span, text, session.variables):
+        return []
+    blocks = (Block("what was raised", text),)
+    return [Failure("raises", "the error does not match", pattern.span, blocks, step=step)]

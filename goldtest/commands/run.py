@@ -1,0 +1,24 @@
+"""`goldtest PATH...`"""
+
+from __future__ import annotations
+
+import argparse
+from contextlib import closing
+
+from goldtest.commands import flags as command_line
+from goldtest.workers import launch
+
+
+def main(argv: list[str]) -> int:
+    flags = command_line.parse(argv)
+    if flags.list or flags.in_process:
+        return _run(flags, None)
+    # TVM's import takes longer than all else, so it starts before the rest of goldtest is loaded.
+    with closing(launch.launcher()) as launcher:
+        return _run(flags, launcher)
+
+
+def _run(flags: argparse.Namespace, launcher: launch.Launcher | None) -> int:
+    from goldtest.commands import testing
+
+    return testing.list_tests(flags) if flags.list else testing.run_tests(flags, launcher)

@@ -1,0 +1,71 @@
+"""What `goldtest PATH...` does once its flags are read."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterator, Sequence
+
+from goldtest import runner
+from goldtest.cli import INTERRUPTED
+from goldtest.plan.model import Options, Unit
+from goldtest.report import files
+from goldtest.report.terminal import Terminal
+from goldtest.report.text import printable, render_failure
+from goldtest.result import Result
+from goldtest.workers import inline
+from goldtest.workers.launch import Launcher
+
+
+def _plan(flags: argparse.Namespace) -> runner.Plan:
+    plan = runner.choose(
+        flags.paths, flags.keyword, flags.target, flags.shard, flags.update_goldens
+    )
+    runner.check_required(flags.require, plan.everything)
+    return plan
+
+
+def list_tests(flags: argparse.Namespace) -> int:
+    tests = _plan(flags).tests
+    sys.stdout.writelines(f"{printable(test.id)}\n" for test in tests)
+    # A case that is wrong shows as one test, so the list may be short of others.
+    mistakes = dict.fromkeys(failure for test in tests for failure in test.mistakes)
+    for failure in mistakes:
+        print(render_failure(failure), file=sys.stderr)
+    return 1 if mistakes else 0
+
+
+def run_tests(flags: argparse.Namespace, launcher: Launcher | None) -> int:
+    reports = {kind: path for kind in files.WRITERS if (path := getattr(flags, kind))}
+    for path in reports.values():
+        files.prepare(path)
+    plan = _plan(flags)
+    options = Options(
+        timeout=flags.timeout,
+        seed=flags.seed,
+        targets=tuple(flags.target) or runner.targets_from_environment(),
+        require=tuple(flags.require),
+        print_after_all=flags.print_after_all,
+    )
+    # Standard output carries the patch of a dry run.
+    stream = sys.stderr if flags.dry_run else sys.stdout
+    verbosity = int(flags.verbose) - int(flags.quiet)
+    terminal = Terminal(stream, verbosity, flags.print_after_all, live=launcher is not None)
+
+    def results(units: Sequence[Unit], options: Options) -> Iterator[Result]:
+        if launcher is None:
+            return inline.results(units, options)
+        return runner.stream(units, options, launcher, flags.jobs)
+
+    if flags.update_goldens:
+        from goldtest.commands import updating
+
+        report = updating.update(flags, plan, options, terminal, results)
+    else:
+        with terminal.progress(len(plan.tests)):
+            stop = (lambda result: result.status.bad) if flags.exitfirst else (lambda result: False)
+            report = runner.gather(plan.units, results(plan.units, options), terminal.show, stop)
+    terminal.summary(report)
+    for kind, path in reports.items():
+        files.write(kind, path, report)
+    return INTERRUPTED if report.interrupted else int(not report.ok)

@@ -1,0 +1,148 @@
+"""Shows a run: a progress bar and colours on a terminal, and plain lines in a log."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TextIO
+
+from goldtest.report.text import Line, block_lines, inert, result_lines
+from goldtest.result import Report, Result, Status
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress
+
+MAX_LISTED = 50
+SLOWEST = 10
+
+_STYLES = {
+    "message": "bold",
+    "caret": "bold red",
+    "hint": "cyan",
+    "note": "dim",
+    "title": "bold dim",
+    "added": "green",
+    "removed": "red",
+    "hunk": "cyan",
+    "command": "blue",
+    "PASS": "green",
+    "XFAIL": "yellow",
+    "UNSUPPORTED": "yellow",
+    **{status.value: "bold red" for status in Status if status.bad},
+}
+
+
+class Terminal:
+    """`verbosity` is -1, 0 or 1. Without `live` there is no bar, so that a debugger can prompt."""
+
+    def __init__(
+        self, stream: TextIO, verbosity: int = 0, show_steps: bool = False, live: bool = True
+    ) -> None:
+        self.stream = stream
+        self._verbosity = verbosity
+        self._show_steps = show_steps
+        self._steps_shown: set[tuple[str, str | None, str]] = set()
+        self._bar: Progress | None = None
+        self._bad = 0
+        is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
+        self._live = live and is_terminal and verbosity >= 0
+        self._console: Console | None = None
+        if is_terminal or os.environ.get("FORCE_COLOR"):
+            from rich.console import Console  # A log is spared the import.
+
+            colours = None if os.environ.get("NO_COLOR") else "standard"
+            self._console = Console(file=stream, soft_wrap=True, color_system=colours)  # type: ignore[arg-type]
+
+    def write(self, lines: Iterable[Line]) -> None:
+        safe = [(role, inert(line)) for role, text in lines for line in text.split("\n")]
+        if not safe:
+            return
+        if self._console is None:
+            self.stream.write("".join(f"{text}\n" for _, text in safe))
+            self.stream.flush()
+            return
+        from rich.text import Text
+
+        self._console.print(Text("\n").join(Text(t, _STYLES.get(role, "")) for role, t in safe))
+
+    @contextmanager
+    def progress(self, total: int) -> Iterator[None]:
+        if not self._live:
+            yield
+            return
+        from rich import progress
+
+        columns = (
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+        )
+        bar = progress.Progress(
+            *columns, "{task.description}", console=self._console, transient=True
+        )
+        bar.add_task("", total=total)
+        self._bar = bar
+        try:
+            with bar:
+                yield
+        finally:
+            self._bar = None
+
+    def advance(self, result: Result) -> None:
+        if self._bar:
+            note = f"[red]{self._bad} bad" if self._bad else ""
+            self._bar.update(self._bar.task_ids[0], advance=1, description=note)
+
+    def show(self, result: Result) -> None:
+        self._bad += result.status.bad
+        self.advance(result)
+        steps: list[Line] = []
+        unit = (result.file, result.case, result.row)
+        if self._show_steps and result.steps and unit not in self._steps_shown:
+            self._steps_shown.add(unit)
+            steps = [line for block in result.steps for line in block_lines(block)]
+        in_full = result.status.bad or self._verbosity > 0
+        if not (in_full or steps or (self._verbosity == 0 and not self._live)):
+            return
+        details = [*steps, *(result_lines(result) if in_full else ())]
+        lines = [_status_line(result), *((role, f"  {text}".rstrip()) for role, text in details)]
+        self.write([*lines, ("plain", "")] if result.status.bad else lines)
+
+    def summary(self, report: Report) -> None:
+        lines: list[Line] = []
+        if self._verbosity > 0 and report.results:
+            slowest = sorted(report.results, key=lambda result: -result.seconds)[:SLOWEST]
+            lines += _listed("slowest", [("plain", f"{r.seconds:6.2f} s  {r.id}") for r in slowest])
+        if self._verbosity >= 0:
+            skips = Counter(r.reason for r in report.results if r.status is Status.UNSUPPORTED)
+            lines += _listed(
+                "unsupported", [("plain", f"{n:4}  {why}") for why, n in skips.most_common()]
+            )
+            lines += _listed("bad", [_status_line(r) for r in report.results if r.status.bad])
+        counts = Counter(result.status for result in report.results)
+        parts = [f"{counts[status]} {status.value}" for status in Status if counts[status]]
+        if report.not_run:
+            parts.append(f"{report.not_run} not run")
+        total = len(report.results) + report.not_run
+        totals = f"{total} test{'s' * (total != 1)} in {report.seconds:.1f} s"
+        totals += f": {', '.join(parts)}" if parts else ""
+        if lines:
+            lines.append(("plain", ""))
+        lines.append(
+            ("PASS" if report.ok else "FAIL", "interrupted; " * report.interrupted + totals)
+        )
+        self.write(lines)
+
+
+def _status_line(result: Result) -> Line:
+    return result.status.value, f"{result.status.value} {result.id}"
+
+
+def _listed(title: str, items: list[Line]) -> list[Line]:
+    if len(items) > MAX_LISTED:
+        items = [*items[:MAX_LISTED], ("note", f"and {len(items) - MAX_LISTED} more")]
+    indented = [(role, f"  {text}") for role, text in items]
+    return [("plain", ""), ("title", f"{title}:"), *indented] if items else []

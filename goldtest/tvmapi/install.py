@@ -1,0 +1,69 @@
+"""Facts about the installed TVM."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+import tvm
+import tvm_ffi
+
+# Old spellings that people paste from tutorials, and what they are called now.
+_RENAMED = {
+    "tir": "`tir` is now `tirx`: `from tvm.script import tirx as T`, `@T.prim_func(s_tir=True)`",
+    "block": "`T.block` is the old `tir` spelling: write `T.sblock` in `@T.prim_func(s_tir=True)`",
+    "get_block": "`get_block` is the old `tir` spelling: write `get_sblock`",
+    "block_attr": "`T.block_attr` is the old `tir` spelling: write `T.sblock_attr`",
+    "relay": "Relay is no longer a part of TVM",
+    "nd": "`tvm.nd.array` is now `tvm.runtime.tensor`",
+}
+
+
+def version(what: str) -> str | None:
+    """The version of `tvm`, `tvm_ffi` or `llvm`; None if TVM has no LLVM."""
+    if what == "llvm":
+        major = tvm.target.codegen.llvm_version_major(allow_none=True)
+        return None if major is None else str(major)
+    return str((tvm if what == "tvm" else tvm_ffi).__version__)
+
+
+def location() -> str:
+    return os.path.dirname(str(tvm.__file__))
+
+
+def has_global_function(name: str) -> bool:
+    return tvm.get_global_func(name, allow_missing=True) is not None
+
+
+def renaming_hint(message: str) -> str:
+    """What to write now, if an error names something that TVM has renamed."""
+    if not any(sign in message for sign in ("attribute", "import", "module", "defined")):
+        return ""
+    for old, hint in _RENAMED.items():
+        if any(mark in f"{message}\n" for mark in (f"'{old}'", f".{old}'", f": {old}\n")):
+            return hint
+    return ""
+
+
+def loaded_files() -> list[str]:
+    """TVM's Python files and libraries in this process: a rebuild changes one of them."""
+    roots = tuple(os.path.dirname(str(module.__file__)) + os.sep for module in (tvm, tvm_ffi))
+    files = {vars(module).get("__file__") for module in list(sys.modules.values()) if module}
+    found = {file for file in files if isinstance(file, str) and file.startswith(roots)}
+    if os.path.exists("/proc/self/maps"):
+        with open("/proc/self/maps", encoding="utf-8", errors="replace") as maps:
+            mapped = {line.rstrip("\n").split(maxsplit=5)[-1] for line in maps}
+        found.update(path for path in mapped if "libtvm" in os.path.basename(path))
+    else:
+        found.update(str(lib._name) for lib in getattr(tvm.base, "_LOADED_LIBS", {}).values())
+    return sorted(found)
+
+
+def probe_constants() -> None:
+    """Does what a broken pairing of TVM and tvm-ffi dies of. Call it in a process of its own."""
+    import numpy as np
+
+    constant = tvm.relax.const(np.arange(4, dtype="float32"))
+    mod = tvm.IRModule({"main": tvm.relax.Function([], constant)})
+    tvm.ir.save_json(mod)
+    mod.script(show_meta=True)

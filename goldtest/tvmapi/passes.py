@@ -1,0 +1,119 @@
+"""Finds TVM's passes by the names that golden files use."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import itertools
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import tvm
+import tvm_ffi
+from tvm import relax, s_tir, tirx
+from tvm.s_tir import dlight
+
+NAMESPACES = ("tirx", "s_tir", "relax", "dl")
+
+# What the transform modules export besides passes.
+_NOT_PASSES = {"Callable", "FusionPattern", "PatternCheckContext", "PrimFuncPass", "FunctionPass"}
+_NOT_PASSES |= {"DataflowBlockPass", "HoistedConditionals", "HoistedLetBindings"}
+
+# Arguments to try on a factory that has no defaults.
+_PLACEHOLDERS: tuple[Any, ...] = (32, "llvm", {}, [], lambda function: function)
+
+
+@functools.cache
+def catalog() -> Mapping[str, Callable[..., Any]]:
+    """Each pass's factory, by its step name."""
+    found: dict[str, Callable[..., Any]] = {"dl.ApplyDefaultSchedule": dlight.ApplyDefaultSchedule}
+    modules = {"tirx": tirx.transform, "s_tir": s_tir.transform, "relax": relax.transform}
+    for space, module in modules.items():
+        for name, factory in vars(module).items():
+            plain = name[0].isupper() and not name.endswith("Config") and name not in _NOT_PASSES
+            if plain and callable(factory):
+                found[f"{space}.{name}"] = factory
+    for name, factory in vars(relax.backend).items():
+        if name.startswith("Dispatch"):
+            found[f"relax.{name}"] = factory
+    for registered in tvm_ffi.registry.list_global_func_names():
+        parts = registered.split(".")
+        if parts[0] in modules and parts[-2:-1] == ["transform"] and "testing" not in parts:
+            if parts[-1][0].isupper() and not parts[-1].endswith(("Pass", "Config")):
+                found.setdefault(f"{parts[0]}.{parts[-1]}", tvm.get_global_func(registered))
+    return dict(sorted(found.items()))
+
+
+def matching(name: str) -> list[str]:
+    """The step names that `name` can stand for: itself, or each namespace's pass of that name."""
+    full = [name] if "." in name else [f"{space}.{name}" for space in NAMESPACES]
+    return [candidate for candidate in full if candidate in catalog()]
+
+
+def describe(name: str) -> tuple[str, str]:
+    """A pass's parameters, and the first sentence of its documentation."""
+    factory = catalog()[name]
+    if isinstance(factory, tvm_ffi.Function):
+        return "(...)", ""
+    summary = " ".join((inspect.getdoc(factory) or "").split("\n\n")[0].split())
+    try:
+        parameters = inspect.signature(factory).parameters.values()
+    except (TypeError, ValueError):
+        return "(...)", summary
+    shown = ", ".join(str(p.replace(annotation=p.empty)) for p in parameters)
+    return f"({shown})" if shown else "", summary.partition(". ")[0].rstrip(".")
+
+
+def is_pass(value: object) -> bool:
+    return isinstance(value, tvm.transform.Pass)
+
+
+def as_pass(value: Any) -> Any:
+    """A dlight rule stands for the pass that applies it."""
+    return dlight.ApplyDefaultSchedule(value) if isinstance(value, dlight.ScheduleRule) else value
+
+
+def own_name(pass_: Any) -> str:
+    """What a pass calls itself: the only name that TVM's `disabled_pass` heeds."""
+    return str(pass_.info.name)
+
+
+def inner_names(pass_: Any) -> Iterator[str]:
+    """The names of the passes in a Sequential, at any depth."""
+    for inner in getattr(pass_, "passes", ()):
+        yield own_name(inner)
+        yield from inner_names(inner)
+
+
+@functools.cache
+def _sample(name: str) -> Any:
+    """An instance of the pass, made only to be asked for its name; None if none can be made."""
+    factory = catalog()[name]
+    for arguments in itertools.chain.from_iterable(
+        itertools.product(_PLACEHOLDERS, repeat=count) for count in range(3)
+    ):
+        with warnings.catch_warnings(), contextlib.suppress(Exception):
+            warnings.simplefilter("ignore")
+            if is_pass(made := factory(*arguments)):
+                return made
+    return None
+
+
+def own_names(name: str) -> tuple[str, ...]:
+    """The names under which TVM may know the pass of this step name."""
+    made = _sample(name)
+    if made is None:
+        return name.partition(".")[2], name
+    return tuple(inner_names(made)) if own_name(made) == "sequential" else (own_name(made),)
+
+
+@functools.cache
+def all_own_names() -> frozenset[str]:
+    inner = (own for name in catalog() for own in inner_names(_sample(name)))
+    return frozenset([*inner, *(own for name in catalog() for own in own_names(name))])
+
+
+def is_pass_class(value: object) -> bool:
+    return inspect.isclass(value) and issubclass(value, tvm.transform.Pass)

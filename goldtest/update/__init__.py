@@ -1,0 +1,1 @@
+"""Applies what the workers propose to golden files. Nothing here imports TVM."""

@@ -1,0 +1,126 @@
+"""Decides which proposals become changes, and why the others do not."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from goldtest.plan.model import Case, Unit
+from goldtest.result import Proposal, Result, Status
+
+
+@dataclass(frozen=True)
+class Change:
+    """One golden, or one case's snapshots. `tests` pass once it is written."""
+
+    case: Case
+    title: str
+    proposal: Proposal
+    tests: tuple[str, ...]
+
+
+def shares_header_golden(case: Case) -> bool:
+    """Whether the case is compared with the header's golden, which may be an empty EXPECT."""
+    if case.golden:
+        return case.golden.inherited
+    expect = case.expect
+    if expect is None or expect.form == "unchanged" or expect.functions:
+        return False
+    return expect.span.line < case.span.line
+
+
+def group_of(unit: Unit) -> Hashable:
+    """Units of one group have one golden between them."""
+    if unit.case is None:
+        return unit.source.path, None
+    return unit.source.path, "header" if shares_header_golden(unit.case) else unit.case.span.line
+
+
+def widen(everything: Sequence[Unit], chosen: Iterable[Unit]) -> list[Unit]:
+    """All that has a say in the chosen tests' goldens: each row, each target, each sharer."""
+    groups = {group_of(unit) for unit in chosen}
+    return [unit for unit in everything if group_of(unit) in groups]
+
+
+def decide(
+    units: Sequence[Unit], results: Mapping[str, Result], chosen: Collection[str]
+) -> tuple[list[Change], dict[str, str]]:
+    """The changes to one file, and for each test whose proposal is refused, the reason."""
+    groups: dict[Hashable, list[Unit]] = defaultdict(list)
+    for unit in units:
+        groups[group_of(unit)].append(unit)
+    changes: list[Change] = []
+    refused: dict[str, str] = {}
+    for group in groups.values():
+        tests = [test for unit in group for test in unit.tests]
+        proposing = [r for t in tests if (r := results.get(t.id)) and r.proposals]
+        if not any(result.id in chosen for result in proposing):
+            continue
+        goldens = [r for r in proposing if r.proposals[0].golden is not None]
+        snapshots = [r for r in proposing if r.proposals[0].golden is None]
+        ir_tests = [results.get(test.id) for test in tests if test.subject is None]
+        reason = (
+            _other_fault({test.id: results.get(test.id) for test in tests})
+            or _disagreement(goldens, [result for result in ir_tests if result])
+            or _conflict(snapshots)
+        )
+        if reason:
+            refused.update((result.id, reason) for result in proposing)
+            continue
+        case = group[0].case
+        assert case is not None
+        if any(result.id in chosen for result in goldens):
+            owner = "the header" if shares_header_golden(case) else case.name
+            ids = tuple(result.id for result in goldens)
+            changes.append(Change(case, f"the golden of {owner}", goldens[0].proposals[0], ids))
+        changes += _snapshot_changes(group, snapshots, chosen)
+    return changes, refused
+
+
+def _other_fault(results: Mapping[str, Result | None]) -> str:
+    for name, result in results.items():
+        if result is None:
+            return f"{name} did not run"
+        others = [failure for failure in result.failures if failure.kind != "golden"]
+        if result.status is Status.XFAIL:
+            return f"{name} is expected to fail"
+        if result.status.bad and (others or not result.proposals):
+            cause = (others or result.failures)[0].message.partition("\n")[0]
+            return f"{name} is {result.status.value}: {cause}"
+    return ""
+
+
+def _disagreement(proposing: Sequence[Result], compared: Sequence[Result]) -> str:
+    for other in compared if proposing else ():
+        first = proposing[0]
+        if other.status is Status.UNSUPPORTED:
+            return f"{other.id} shares this golden, and cannot run here"
+        if other.proposals[:1] != first.proposals[:1]:
+            what = "PARAM rows" if other.case == first.case else "cases"
+            return (
+                f"{what} that share this golden disagree: {first.id} and {other.id} have different "
+                "outputs; write the golden yourself, or give each a case and a golden of its own"
+            )
+    return ""
+
+
+def _conflict(snapshots: Sequence[Result]) -> str:
+    stored: dict[str, bytes] = {}
+    for result in snapshots:
+        for name, data in (item for p in result.proposals for item in p.files.items()):
+            if stored.setdefault(name, data) != data:
+                return f"the tests that share {name} disagree about its content"
+    return ""
+
+
+def _snapshot_changes(
+    group: Sequence[Unit], snapshots: Sequence[Result], chosen: Collection[str]
+) -> Iterable[Change]:
+    by_id = {result.id: result for result in snapshots}
+    for unit in group:
+        own = [by_id[test.id] for test in unit.tests if test.id in by_id]
+        if unit.case and any(result.id in chosen for result in own):
+            files = {n: data for r in own for p in r.proposals for n, data in p.files.items()}
+            title = f"the snapshot of {unit.case.name}" + (f"[{own[0].row}]" if own[0].row else "")
+            yield Change(unit.case, title, Proposal(files=files), tuple(r.id for r in own))

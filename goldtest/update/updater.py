@@ -1,0 +1,249 @@
+"""Takes the results of an update's run, changes the files, and revises the results."""
+
+from __future__ import annotations
+
+import difflib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from goldtest.failure import Block, Failure, Mistake
+from goldtest.plan import planner
+from goldtest.plan.model import Options, Unit
+from goldtest.report.text import shown_path
+from goldtest.result import Report, Result, Status
+from goldtest.syntax import source
+from goldtest.update import decide, orphans, patch, writing
+from goldtest.update.decide import Change
+from goldtest.update.edits import Document, Edit, edits_for
+from goldtest.update.writing import Refused
+
+Approver = Callable[[str, Block], bool]
+
+
+def options_for_update(options: Options) -> Options:
+    """Every target that can run has its say, since any of them may show a miscompile."""
+    return replace(options, update=True, targets=())
+
+
+@dataclass
+class Updater:
+    """`everything` holds all the units of the files, and `chosen` the ids that filters left.
+
+    A `dry_run` gathers a patch and writes nothing. `approve` is asked about each change.
+    `remarks` end up holding what a user is to be told, besides the results.
+    """
+
+    everything: Sequence[Unit]
+    chosen: Collection[str]
+    dry_run: bool = False
+    approve: Approver | None = None
+    remarks: list[str] = field(default_factory=list)
+    patch: bytearray = field(default_factory=bytearray)
+    _changed: set[str] = field(default_factory=set)
+    _folders: dict[Path, orphans.Folder] = field(default_factory=dict)
+
+    def apply(self, report: Report) -> Report:
+        """The report as it stands once the files are written."""
+        results = {result.id: result for result in report.results}
+        files: dict[str, list[Unit]] = defaultdict(list)
+        for unit in self.everything:
+            files[unit.source.path].append(unit)
+        interrupted = report.interrupted
+        try:
+            for units in files.values() if not interrupted else ():
+                if units[0].source.digest:
+                    self._file(units, results)
+        except KeyboardInterrupt:
+            interrupted = True
+        for folder in self._folders.values():
+            self.remarks += [
+                _unused(path, "its golden file is gone") for path in folder.ownerless()
+            ]
+        for result in results.values():
+            # A snapshot that was not stored has been compared with nothing.
+            if result.status is Status.PASS and any(p.golden is None for p in result.proposals):
+                _leave(results, result.id, "it was not chosen, or the update was stopped")
+        self.remarks += _skipped(self.everything, results)
+        return replace(report, results=tuple(results.values()), interrupted=interrupted)
+
+    def _file(self, units: Sequence[Unit], results: dict[str, Result]) -> None:
+        text = units[0].source
+        path = Path(text.path)
+        changes, refused = decide.decide(units, results, self.chosen)
+        for name, reason in refused.items():
+            _leave(results, name, reason)
+        try:
+            content = writing.read_unchanged(text)
+            if changes:
+                content = self._change(units, Document(text, content), changes, results)
+        except Refused as refusal:
+            for name in (name for change in changes for name in change.tests):
+                _leave(results, name, str(refusal))
+            return
+        if path.parent not in self._folders:
+            self._folders[path.parent] = orphans.Folder(path.parent)
+        tests = [test for unit in units for test in unit.tests]
+        if not any(test.mistakes for test in tests):
+            ran = [results.get(test.id) if test.id in self.chosen else None for test in tests]
+            clean = all(r and (r.id in self._changed or not r.status.bad) for r in ran)
+            for unused in self._folders[path.parent].unused(units, content):
+                self._remove(unused, clean)
+
+    def _change(
+        self,
+        units: Sequence[Unit],
+        document: Document,
+        changes: list[Change],
+        results: dict[str, Result],
+    ) -> bytes:
+        """Returns the file's new content. Raises Refused."""
+        text = units[0].source
+        path = Path(text.path)
+        edits: list[Edit] = []
+        for change in list(changes):
+            own = edits_for(change, document)
+            if reason := self._objection(change, own, document, path):
+                changes.remove(change)
+                for name in change.tests:
+                    _leave(results, name, reason)
+            else:
+                edits += own
+        content = document.edited(edits)
+        if edits:
+            _check_reads_back(units, content, changes)
+        stored = {name: data for change in changes for name, data in change.proposal.files.items()}
+        stored = {
+            name: data for name, data in stored.items() if not _holds(path.parent / name, data)
+        }
+        if self.dry_run:
+            self.patch += patch.of_text(path, document, edits) if content != document.data else b""
+            self.patch += b"".join(
+                patch.of_binary(path.parent / n, data) for n, data in stored.items()
+            )
+        elif changes:
+            writing.write(text, content if content != document.data else None, stored)
+        for change in changes:
+            self._record(change, path, results)
+        return content
+
+    def _objection(self, change: Change, edits: list[Edit], document: Document, path: Path) -> str:
+        try:
+            for edit in edits:
+                document.encoded(edit)
+        except UnicodeEncodeError:
+            return f"the new golden cannot be written in the file's encoding, {document.encoding}"
+        title = f"{shown_path(str(path))}: {change.title}"
+        if self.approve and not self.approve(title, _preview(change, edits, document)):
+            return "it was not accepted in the review"
+        return ""
+
+    def _record(self, change: Change, path: Path, results: dict[str, Result]) -> None:
+        verb = "would update" if self.dry_run else "updated"
+        why = f", as text: {change.proposal.reason}" if change.proposal.text else ""
+        self.remarks.append(f"{verb} {change.title} in {shown_path(str(path))}{why}")
+        note = f"{verb} {change.title}{why}"
+        self._changed.update(change.tests)
+        for name in change.tests:
+            result = replace(results[name], proposals=(), failures=())
+            if self.dry_run:
+                failure = Failure("golden", note, change.case.span)
+                results[name] = replace(result, status=Status.FAIL, failures=(failure,))
+            else:
+                results[name] = replace(result, status=Status.PASS, notes=(*result.notes, note))
+
+    def _remove(self, path: Path, clean: bool) -> None:
+        shown = shown_path(str(path))
+        preview = Block("", f"-{path.name}", "diff")
+        if not clean:
+            self.remarks.append(
+                _unused(path, "an update of its whole file with no fault removes it")
+            )
+        elif self.dry_run:
+            self.patch += patch.of_binary(path, None)
+            self.remarks.append(f"would remove {shown}, which nothing refers to")
+        elif self.approve and not self.approve(f"{shown}: nothing refers to it", preview):
+            self.remarks.append(_unused(path, "its removal was not accepted"))
+        else:
+            try:
+                path.unlink()
+                self.remarks.append(f"removed {shown}, which nothing refers to")
+            except OSError as error:
+                self.remarks.append(_unused(path, f"it cannot be removed: {error.strerror}"))
+
+
+def _skipped(units: Sequence[Unit], results: Mapping[str, Result]) -> list[str]:
+    """The cases whose goldens or snapshots no test has looked at."""
+    remarks = {}
+    for unit in units:
+        case = unit.case
+        for test in unit.tests if case else ():
+            stores = test.subject is None or bool(case and case.ref and case.ref.snapshot)
+            result = results.get(test.id)
+            if stores and result and result.status is Status.UNSUPPORTED:
+                name = f"{test.file}::{test.case}"
+                remarks[name] = f"skipped {name}, whose golden may now be stale: {result.reason}"
+    return list(remarks.values())
+
+
+def _unused(path: Path, why: str) -> str:
+    return f"nothing refers to {shown_path(str(path))}; it stays: {why}"
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == data
+
+
+def _leave(results: dict[str, Result], name: str, reason: str) -> None:
+    """Says why a test's proposal is not taken."""
+    result = results[name]
+    if not result.proposals:
+        return
+    is_golden = result.proposals[0].golden is not None
+    message = f"the {'golden' if is_golden else 'snapshot'} is not updated: {reason}"
+    result = replace(result, proposals=())
+    if is_golden and not result.status.bad:  # A text golden that still holds.
+        results[name] = replace(result, notes=(*result.notes, message))
+        return
+    # No longer of the kind `golden`, so that nobody is told to run the update again.
+    failures = [replace(f, kind="expect") if f.kind == "golden" else f for f in result.failures]
+    status = result.status if result.status.bad else Status.FAIL
+    results[name] = replace(result, status=status, failures=(*failures, Failure("update", message)))
+
+
+def _preview(change: Change, edits: Sequence[Edit], document: Document) -> Block:
+    lines: list[str] = []
+    for edit in sorted(edits):
+        diff = difflib.unified_diff(document.lines[edit.start : edit.end], edit.lines, lineterm="")
+        lines += list(diff)[2:]
+    lines += [f"+{name} ({len(data):,} bytes)" for name, data in change.proposal.files.items()]
+    return Block("", "\n".join(lines), "diff")
+
+
+def _check_reads_back(units: Sequence[Unit], content: bytes, changes: Sequence[Change]) -> None:
+    """Plans the new content: each new golden must be its cases', and all else the same."""
+    first = units[0]
+    try:
+        text = source.decode(first.source.path, content)
+    except Mistake as error:
+        raise Refused(f"the new file would not read back: {error}") from None
+    after = planner.plan(text, first.suite, first.tests[0].file, update=True)
+    written = {name: c.proposal.golden for c in changes if c.proposal.golden for name in c.tests}
+    if _outline(units, written) != _outline(after, {}):
+        mistakes = [m for unit in after for test in unit.tests for m in test.mistakes]
+        cause = f" ({mistakes[0].message})" if mistakes else ""
+        raise Refused(f"the new golden would change how the file reads{cause}; write it yourself")
+
+
+def _outline(units: Sequence[Unit], written: Mapping[str, str]) -> list[object]:
+    outline: list[object] = []
+    for unit in units:
+        outline.append([test.id for test in unit.tests])
+        if case := unit.case:
+            own = case.golden.statements if case.golden else ()
+            golden = written.get(unit.tests[0].id) or "".join(s.source for s in own)
+            outline.append([line for line in golden.split("\n") if line.strip()])
+            outline.append([statement.source for statement in case.code if statement not in own])
+            outline.append((case.input_name, [check.pattern.text for check in case.checks]))
+    return outline

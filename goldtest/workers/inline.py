@@ -1,0 +1,36 @@
+"""Runs tests in this very process, for a debugger: no limits, no capture and no isolation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from goldtest.failure import Span
+from goldtest.plan.model import Options, Unit
+from goldtest.result import Result, Status
+from goldtest.xfail import Expectation
+
+
+class _Nobody:
+    """With no supervisor, there is nobody to tell."""
+
+    def doing(self, activity: str, span: Span | None, step: str | None) -> None:
+        pass
+
+    def limit(self, seconds: float) -> None:
+        pass
+
+    def expecting(self, expectation: Expectation) -> None:
+        pass
+
+
+NOBODY = _Nobody()
+
+
+def results(units: Iterable[Unit], options: Options) -> Iterator[Result]:
+    from goldtest.running import unit as running
+
+    for unit in units:
+        if unit.tests[0].mistakes:
+            yield unit.tests[0].result(Status.ERROR, options, *unit.tests[0].mistakes)
+        else:
+            yield from running.run(unit, options, NOBODY)

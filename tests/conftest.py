@@ -1,0 +1,111 @@
+"""Most tests write a small golden file and run the real command on it."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+pytest_plugins = ["pytester"]
+
+AMBIENT = ("TVM_TEST_TARGETS", "TVM_TRACKER_HOST", "GITHUB_ACTIONS", "FORCE_COLOR", "NO_COLOR")
+
+
+@dataclass
+class Outcome:
+    code: int
+    stdout: str
+    stderr: str
+    tests: list
+    folder: Path
+
+    @property
+    def text(self):
+        return self.stdout + self.stderr
+
+    @property
+    def rows(self):
+        return {test["id"].partition("::")[2] or test["id"]: test for test in self.tests}
+
+    @property
+    def statuses(self):
+        return {key: test["status"] for key, test in self.rows.items()}
+
+    def __getitem__(self, key):
+        assert key in self.rows, f"no test {key} among {list(self.rows)}\n{self.text}"
+        return SimpleNamespace(**self.rows[key])
+
+
+class Runner:
+    """Calling it writes a golden file and runs it. `command` runs goldtest with any arguments."""
+
+    def __init__(self, new_folder):
+        self._new_folder = new_folder
+        self.folder = new_folder()
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            is_text = isinstance(content, str)
+            path.write_bytes(textwrap.dedent(content).encode() if is_text else content)
+
+    def __call__(self, source, *flags, name="t.py", files=None, env=None):
+        self.folder = self._new_folder()
+        self.write({name: source, **(files or {})})
+        return self.again(name, *flags, env=env)
+
+    def again(self, *arguments, env=None):
+        """Runs the files that are there already, and reads the results."""
+        report = self.folder.parent / f"{self.folder.name}-report.json"
+        report.unlink(missing_ok=True)
+        outcome = self.command(*arguments, "--json", str(report), env=env)
+        outcome.tests = json.loads(report.read_text())["tests"] if report.exists() else []
+        return outcome
+
+    def environment(self, env=None):
+        kept = {key: value for key, value in os.environ.items() if key not in AMBIENT}
+        return {**kept, "XDG_CACHE_HOME": f"{self.folder}-cache", **(env or {})}
+
+    def command(self, *arguments, env=None, stdin=""):
+        done = subprocess.run(
+            [sys.executable, "-m", "goldtest", *arguments],
+            cwd=self.folder,
+            env=self.environment(env),
+            input=stdin.encode(),
+            capture_output=True,
+            timeout=600,
+        )
+        texts = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
+        return Outcome(done.returncode, *texts, [], self.folder)
+
+
+@pytest.fixture
+def run(tmp_path):
+    return Runner(lambda: tmp_path)
+
+
+@pytest.fixture(scope="module")
+def run_module(tmp_path_factory):
+    return Runner(lambda: tmp_path_factory.mktemp("suite"))
+
+
+@pytest.fixture(scope="session")
+def need():
+    """Skips a test that needs what is missing, unless GOLDTEST_TEST_REQUIRE names that."""
+    reasons = {}
+
+    def need(name):
+        if name not in reasons:
+            code = f"from goldtest import execution; print(execution.unavailable({name!r}) or '')"
+            reasons[name] = subprocess.check_output([sys.executable, "-c", code], text=True).strip()
+        if reasons[name]:
+            required = name in os.environ.get("GOLDTEST_TEST_REQUIRE", "").replace(",", " ").split()
+            (pytest.fail if required else pytest.skip)(reasons[name])
+
+    return need
