@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import tvm
@@ -40,8 +41,68 @@ def make(spec: Any, attributes: Mapping[str, Any], host: Any, span: Span) -> Any
         raise mistake(f"TVM refuses this target: {reason}", span) from None
 
 
-def unavailable(kind: str) -> str | None:
-    """Why code for this kind cannot run here, or None if it can."""
-    if kind == "llvm":
-        return None if tvm.runtime.enabled("llvm") else "this TVM was built without LLVM"
-    return f"goldtest cannot execute {kind} code"
+def plain_llvm() -> Any:
+    """The target on which references run."""
+    return tvm.target.Target("llvm")
+
+
+def is_cpu(target: Any) -> bool:
+    return bool(target.get_target_device_type() == tvm.cpu().dlpack_device_type())
+
+
+def is_gpu(target: Any) -> bool:
+    return "gpu" in target.keys
+
+
+def host_of(target: Any) -> Any:
+    """The target of the code that a caller enters; None if TVM is left to choose."""
+    return target.host if target.host is not None else target if is_cpu(target) else None
+
+
+def triple(target: Any) -> str:
+    """The LLVM triple of the host code; empty if that is not stated."""
+    host = host_of(target)
+    return "" if host is None else str(host.attrs.get("mtriple", ""))
+
+
+def other_platform(target: Any) -> bool:
+    """Whether the host code is for another architecture or system than this machine's."""
+    if not triple(target) or not tvm.runtime.enabled("llvm"):
+        return False
+    return _platform(triple(target)) != _platform(tvm.target.codegen.llvm_get_system_triple())
+
+
+def foreign(target: Any) -> str | None:
+    """Why this machine's processor cannot run the target's host code, or None if it can."""
+    host = host_of(target)
+    if host is None or kind_of(host) != "llvm" or not tvm.runtime.enabled("llvm"):
+        return None
+    if other_platform(target):
+        return f"the code is for {triple(target)}, which this machine is not"
+    if "mcpu" in host.attrs or "mattr" in host.attrs:
+        wanted = set(map(str, tvm.target.codegen.llvm_get_cpu_features(host)))
+        wanted |= {str(a)[1:] for a in host.attrs.get("mattr", ()) if str(a).startswith("+")}
+        if lacking := sorted(filter(_lacks, wanted)):
+            return f"this processor lacks {', '.join(lacking)}"
+    return None
+
+
+def _platform(name: str) -> tuple[str, list[str]]:
+    name = name.replace("arm64", "aarch64").replace("amd64", "x86_64").replace("macos", "darwin")
+    systems = [word for word in ("android", "linux", "darwin", "ios", "windows") if word in name]
+    return name.partition("-")[0], systems
+
+
+def _lacks(feature: str) -> bool:
+    # LLVM also lists tuning hints, so only the extensions that kernels are built on are judged.
+    flags = _processor_flags()
+    judged = feature.startswith(("avx", "amx")) or feature in ("fma", "f16c", "sve", "sve2", "sme")
+    return judged and bool(flags) and feature.replace("-", "") not in flags
+
+
+@functools.cache
+def _processor_flags() -> frozenset[str]:
+    try:
+        return frozenset(Path("/proc/cpuinfo").read_text().replace("_", "").split())
+    except OSError:
+        return frozenset()

@@ -1,0 +1,59 @@
+"""EMIT: builds the output for a target, and matches a prefix's lines against what comes out."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from goldtest import execution
+from goldtest.checks import patterns
+from goldtest.checks.numbers.runs import attempt, must_raise, require_kernel
+from goldtest.failure import Failed, Unsupported, mistake
+from goldtest.running.session import Session
+from goldtest.syntax import nodes
+from goldtest.tvmapi import build, listings, targets
+
+
+def check(session: Session, emit: nodes.Emit) -> None:
+    """Returns if the test passes, and raises a Verdict otherwise."""
+    target, module = session.target(emit.target), session.output
+    kind = targets.kind_of(target)
+    if emit.form == "ptx" and kind not in ("cuda", "nvptx"):
+        raise mistake(f"form=ptx takes a cuda or nvptx target, not {kind}", emit.target.span)
+    text = partial(_text, session, emit, module, target)
+    if session.case.raises_build:
+        must_raise(session, session.case.raises_build, "the build", text)
+    elif failures := patterns.match(session, emit.prefix, text()):
+        raise Failed(*failures)
+
+
+def _text(session: Session, emit: nodes.Emit, module: Any, target: Any) -> str:
+    kind, span = targets.kind_of(target), emit.target.span
+
+    def make() -> tuple[build.Built, list[str]]:
+        with (
+            attempt(session, f"building for {kind}", span),
+            session.pass_context(),
+            listings.recorded_passes() as passes,
+        ):
+            return build.compile_module(module, target), passes
+
+    built, passes = session.once(("emit", str(target)), make)
+    require_kernel(built, target, span)
+    with attempt(session, f"generating {emit.form} for {kind}", span):
+        if emit.form == "passes":
+            text = "".join(f"{name}\n" for name in passes)
+        elif emit.form == "source":
+            text = listings.source(built)
+        elif emit.form != "ptx":
+            text = listings.llvm(built, emit.form)
+        elif kind == "nvptx":
+            text = listings.ptx_from_llvm(built)
+        elif reason := execution.unavailable("nvcc"):
+            raise Unsupported(f"the CUDA source was generated, but {reason}", "nvcc")
+        else:
+            text = listings.ptx_from_nvcc(built, target)
+    if not text.strip():
+        # Every -NOT line would hold.
+        raise mistake(f"the build for {kind} has nothing in form={emit.form}", emit.span)
+    return text

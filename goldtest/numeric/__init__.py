@@ -1,0 +1,1 @@
+"""Inputs, references and comparison of numbers. Nothing here knows TVM."""

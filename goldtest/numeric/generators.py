@@ -1,0 +1,165 @@
+"""Seeded values that are the same on every machine and with every NumPy.
+
+Stored snapshots depend on these values: to change them, raise the snapshot format's version.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import ml_dtypes
+import numpy as np
+
+from goldtest.numeric.dtypes import Array, DType, cast, is_float
+
+_CHUNK = 1 << 20
+
+
+class Stream:
+    """SplitMix64, seeded by a name. NumPy's own generators may change between releases."""
+
+    def __init__(self, key: str) -> None:
+        self._seed = np.uint64(int.from_bytes(hashlib.sha256(key.encode()).digest()[:8], "little"))
+        self._used = 0
+
+    def bits(self, count: int) -> Array:
+        state = np.arange(self._used + 1, self._used + count + 1, dtype=np.uint64)
+        self._used += count
+        state = state * np.uint64(0x9E3779B97F4A7C15) + self._seed
+        state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        return state ^ (state >> np.uint64(31))
+
+    def fractions(self, count: int) -> Array:
+        """Uniform in [0, 1)."""
+        return (self.bits(count) >> np.uint64(11)).astype(np.float64) * 2.0**-53
+
+    def order(self, count: int) -> Array:
+        """A permutation."""
+        return np.argsort(self.bits(count), kind="stable")
+
+
+@dataclass(frozen=True)
+class Generator:
+    """Values that wait for a parameter to give them a shape and a dtype."""
+
+    sample: Callable[[Stream, int, DType], Array]
+
+    def draw(self, key: str, shape: tuple[int, ...], dtype: DType) -> Array:
+        stream = Stream(key)
+        flat = np.empty(math.prod(shape), dtype)
+        for start in range(0, flat.size, _CHUNK):
+            part = flat[start : start + _CHUNK]
+            part[:] = cast(self.sample(stream, part.size, dtype), dtype)
+        return flat.reshape(shape)
+
+
+def uniform(low: float = -1.0, high: float = 1.0) -> Generator:
+    """Evenly spread from `low` to `high`."""
+    if not (math.isfinite(high - low) and low < high):
+        raise ValueError(f"uniform needs finite low < high, not {low} and {high}")
+
+    def sample(stream: Stream, count: int, dtype: DType) -> Array:
+        values = low + (high - low) * stream.fractions(count)
+        return values if is_float(dtype) else np.floor(values)
+
+    return Generator(sample)
+
+
+def normal(mean: float = 0.0, std: float = 1.0) -> Generator:
+    """Normally distributed."""
+    if not (math.isfinite(mean) and 0 < std < math.inf):
+        raise ValueError(f"normal needs a finite mean and std > 0, not {mean} and {std}")
+
+    def sample(stream: Stream, count: int, dtype: DType) -> Array:
+        radius = np.sqrt(-2 * np.log1p(-stream.fractions(count)))
+        values = radius * np.cos(2 * np.pi * stream.fractions(count))
+        # Rounding drops the last bits, in which maths libraries differ.
+        scaled: Array = mean + std * (np.round(values * 2.0**24) / 2.0**24)
+        return scaled if is_float(dtype) else np.round(scaled)
+
+    return Generator(sample)
+
+
+def integers(low: int, high: int | None = None) -> Generator:
+    """Whole numbers from `low` up to, and without, `high`; `integers(n)` starts at 0."""
+    first, end = (0, low) if high is None else (low, high)
+    if first != int(first) or end != int(end) or first >= end:
+        raise ValueError(f"integers needs whole numbers low < high, not {first} and {end}")
+    first, end = int(first), int(end)
+
+    def sample(stream: Stream, count: int, dtype: DType) -> Array:
+        cast(first, dtype), cast(end - 1, dtype)
+        bits = stream.bits(count)
+        offsets = bits % np.uint64(end - first) if end - first < 2**64 else bits
+        values: Array = offsets + np.uint64(first % 2**64)
+        return values.view(np.int64) if first < 0 else values
+
+    return Generator(sample)
+
+
+def specials() -> Generator:
+    """Both zeros, both infinities, NaN and the extremes, as far as the dtype has them."""
+
+    def sample(stream: Stream, count: int, dtype: DType) -> Array:
+        pool = _specials(dtype)
+        # Each round through the pool holds every value, and is shuffled anew so that two
+        # tensors meet in many pairs.
+        rounds = -(-count // pool.size)
+        keys = stream.bits(rounds * pool.size).reshape(rounds, pool.size)
+        return pool[np.argsort(keys, axis=1, kind="stable").reshape(-1)[:count]]
+
+    return Generator(sample)
+
+
+def _specials(dtype: DType) -> Array:
+    if dtype.kind == "b":
+        return np.array([False, True])
+    if not is_float(dtype):
+        low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+        return np.array(sorted({low, low + 1, max(low, -1), 0, 1, high - 1, high}), dtype)
+    info = ml_dtypes.finfo(dtype)
+    sizes = [0.0, math.inf, 1.0, *map(float, (info.max, info.tiny, info.smallest_subnormal))]
+    wide = np.array([*sizes, *(-size for size in sizes)])
+    with np.errstate(all="ignore"):
+        kept = wide[wide.astype(dtype).astype(np.float64) == wide]
+        return np.append(kept, math.nan).astype(dtype)
+
+
+def _ordinary(stream: Stream, count: int, dtype: DType) -> Array:
+    negative = stream.fractions(count) < 0.5
+    if count > 1 and negative.all() == negative.any():
+        negative[0] = not negative[0]
+    if dtype.kind == "b":
+        return negative
+    sizes = stream.fractions(count)
+    if not is_float(dtype):
+        sizes = np.floor(sizes * 9) + 1
+    return np.where(negative, -sizes, sizes) if _signed(dtype) else sizes
+
+
+def _signed(dtype: DType) -> bool:
+    return float(ml_dtypes.finfo(dtype).min) < 0 if is_float(dtype) else dtype.kind == "i"
+
+
+def contrast(array: Array) -> Array:
+    """Other values that DEFAULT could have drawn, each far from the one that it replaces."""
+    if array.dtype.kind == "b":
+        return np.asarray(~array)
+    wide = array.astype(np.float64)
+    if not _signed(array.dtype):
+        return cast(np.asarray(np.floor(wide + 3) % 9 + 1), array.dtype)
+    flipped = wide - np.copysign(1, wide) if is_float(array.dtype) else -wide
+    return cast(np.asarray(flipped), array.dtype)
+
+
+DEFAULT = Generator(_ordinary)
+BY_NAME: dict[str, Callable[..., Generator]] = {
+    "uniform": uniform,
+    "normal": normal,
+    "integers": integers,
+    "specials": specials,
+}

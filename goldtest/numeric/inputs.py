@@ -1,0 +1,259 @@
+"""Sets of arguments: what an INPUT line gives, and generated values for the rest."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from goldtest.failure import Span, mistake, suggest
+from goldtest.numeric import generators, sizes
+from goldtest.numeric.dtypes import cast, numbers
+from goldtest.numeric.generators import Generator
+from goldtest.numeric.signature import (
+    Opaque,
+    Scalar,
+    Shape,
+    Signature,
+    Tensor,
+    Tuple,
+    Type,
+    describe,
+)
+from goldtest.syntax import nodes
+
+MAX_ELEMENTS = 2**26
+
+Evaluate: TypeAlias = Callable[[nodes.Value, Mapping[str, Any]], Any]
+
+
+@dataclass(frozen=True)
+class InputSet:
+    """Arguments by name. `written` are those that do not depend on the seed, and `left_out`
+    those that INPUT does not mention."""
+
+    line: nodes.Input | None
+    sizes: Mapping[str, int]
+    values: Mapping[str, Any]
+    written: frozenset[str]
+    left_out: frozenset[str]
+
+    def names(self, wanted: Iterable[str]) -> dict[str, Any]:
+        """The arguments and sizes for an expression: copies, since it may change them."""
+        every = {**self.sizes, **self.values}
+        return {name: _copy(every[name]) for name in wanted if name in every}
+
+    def contrasted(self, buffers: Iterable[str]) -> InputSet:
+        """This set with other initial values in these generated buffers."""
+        others = {name: generators.contrast(self.values[name]) for name in buffers}
+        return replace(self, values={**self.values, **others})
+
+
+def _copy(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_copy, value))
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
+@dataclass(frozen=True)
+class Source:
+    """Makes a function's input sets.
+
+    `fixed` holds the sizes and scalars that the steps bound. `params` is the PARAM row, which
+    gives a size or a scalar of the same name its value unless INPUT does.
+    """
+
+    signature: Signature
+    evaluate: Evaluate
+    span: Span
+    seed: int
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+    def sets(self, line: nodes.Input | None, number: int) -> list[InputSet]:
+        """One set for an INPUT line, or two if it leaves a size open. Raises Mistake."""
+        first = _Draft(self, line, f"{self.seed}/{number}", second=False)
+        made = [first.finish()]
+        if first.open_sizes:
+            made.append(_Draft(self, line, f"{self.seed}/{number}", second=True).finish())
+        return made
+
+
+class _Draft:
+    """One set in the making."""
+
+    def __init__(self, source: Source, line: nodes.Input | None, key: str, second: bool) -> None:
+        self.source, self.line, self.key, self.second = source, line, key, second
+        self.parameters = source.signature.parameters
+        self.size_names = source.signature.sizes
+        self.known = {*self.parameters, *self.size_names}
+        self.spans: dict[str, Span] = {}
+        self.given: dict[str, Any] = {}
+        self.sizes: dict[str, int] = {}
+        self.open_sizes: list[str] = []
+        self.drawn: set[str] = set()
+
+    def finish(self) -> InputSet:
+        # A value that reads a size or another parameter has to wait until those are settled.
+        waiting = {}
+        for name, value in self._arguments():
+            reads = (value.names & self.known) - {name}
+            if all(other in self.given and other in self.size_names for other in reads):
+                seen = {other: self.given[other] for other in reads}
+                self.given[name] = self.source.evaluate(value, seen)
+            else:
+                waiting[name] = value
+        self._settle_sizes(waiting)
+        values = {name: self._value(name) for name in self.parameters if name not in waiting}
+        for name, value in waiting.items():
+            reads = (value.names & self.known) - {name}
+            if late := sorted(reads - {*values, *self.sizes}):
+                raise mistake(f"'{late[0]}' is read before INPUT gives it", value.span)
+            seen = {other: _copy(values.get(other, self.sizes.get(other))) for other in reads}
+            self.given[name] = self.source.evaluate(value, seen)
+            values[name] = self._value(name)
+            if reads & self.drawn:
+                self.drawn.add(name)
+        return InputSet(
+            self.line,
+            self.sizes,
+            {name: values[name] for name in self.parameters},
+            frozenset(self.known - self.drawn),
+            frozenset(self.parameters.keys() - self.given.keys()),
+        )
+
+    def _arguments(self) -> Iterator[tuple[str, nodes.Value]]:
+        for argument in self.line.arguments if self.line else ():
+            if argument.key is None:
+                raise mistake("INPUT takes name=value", argument.value.span)
+            name = argument.key.text
+            if name not in self.known:
+                hint = suggest(name, filter(str.isidentifier, self.known))
+                raise mistake(f"no parameter or size is named '{name}'", argument.key.span, hint)
+            self.spans[name] = argument.value.span
+            yield name, argument.value
+
+    @contextmanager
+    def _about(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, ArithmeticError) as error:
+            span = self.spans.get(name, self.line.span if self.line else self.source.span)
+            raise mistake(f"input '{name}': {error}", span) from None
+
+    def _settle_sizes(self, waiting: Mapping[str, nodes.Value]) -> None:
+        for name in self.known:
+            if name not in self.size_names and not isinstance(self.parameters[name], Scalar):
+                continue
+            if name in self.source.fixed:
+                bound = self.source.fixed[name]
+                if name in waiting or not np.array_equal(self.given.setdefault(name, bound), bound):
+                    raise mistake(f"the steps have bound '{name}' to {bound}", self.spans[name])
+            elif isinstance(self.source.params.get(name), int | float) and name not in waiting:
+                self.given.setdefault(name, self.source.params[name])
+        for name in self.size_names:
+            with self._about(name):
+                if name in waiting:
+                    raise ValueError("a size can read only the sizes given before it")
+                if name in self.given:
+                    self.sizes[name] = self._size(name, self.given[name])
+        equations: list[sizes.Equation] = []
+        for name, kind in self.parameters.items():
+            with self._about(name):
+                equations += _equations(kind, self.given.get(name))
+        self.sizes = sizes.solve(equations, self.sizes)
+        self.open_sizes = [name for name in self.size_names if name not in self.sizes]
+        bounds = self.source.signature.bounds
+        self.sizes.update(sizes.draw(self.open_sizes, bounds, self.key, self.second))
+
+    def _size(self, name: str, value: Any) -> int:
+        if isinstance(value, Generator):
+            value = value.draw(f"{self.key}/{name}", (), np.dtype("int64")).item()
+        if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 0:
+            raise ValueError(f"a size is a whole number from 0 up, not {value!r:.60}")
+        return int(value)
+
+    def _value(self, name: str) -> Any:
+        with self._about(name):
+            if name in self.given and self.given[name] is None:
+                raise ValueError("the value is None")
+            given = self.sizes.get(name, self.given.get(name))
+            return self._make(name, self.parameters[name], given, f"{self.key}/{name}")
+
+    def _make(self, name: str, kind: Type, given: Any, key: str) -> Any:
+        if isinstance(kind, Tuple):
+            pairs = enumerate(zip(kind.fields, _fields(kind, given), strict=True))
+            return tuple(self._make(name, a, b, f"{key}[{i}]") for i, (a, b) in pairs)
+        generated = given is None or isinstance(given, Generator)
+        if isinstance(kind, Opaque) or (isinstance(kind, Tensor | Shape) and kind.shape is None):
+            if generated:
+                raise ValueError(f"nothing can be generated for {describe(kind)}; give a value")
+            if isinstance(kind, Opaque):
+                return _copy(given)
+        shape = () if isinstance(kind, Scalar) else self._shape(kind, given)
+        if isinstance(kind, Shape):
+            if given is not None and _lengths(kind, given) != shape:
+                raise ValueError(f"{given} does not fit {describe(kind)}{self._where()}")
+            return shape
+        if math.prod(shape) > MAX_ELEMENTS:
+            raise ValueError(f"the shape {shape} is over the limit of {MAX_ELEMENTS:,} elements")
+        dtype = kind.dtype
+        if dtype is None:
+            dtype = given.dtype if isinstance(given, np.ndarray) else np.dtype("float32")
+        if generated:
+            self.drawn.add(name)
+            array = (given or generators.DEFAULT).draw(f"{key}/{self.second}", shape, dtype)
+            if given is None and isinstance(kind, Scalar) and dtype.kind == "i":
+                # It is often a loop's extent, and a negative one would leave nothing to check.
+                array = abs(array)
+        else:
+            array = cast(given, dtype)
+            if array.ndim and array.shape != shape:
+                fits = f"{describe(kind)}{self._where()}"
+                raise ValueError(f"the shape {array.shape} does not fit {fits}")
+            array = np.broadcast_to(array, shape).copy()
+        return array.item() if isinstance(kind, Scalar) else array
+
+    def _shape(self, kind: Tensor | Shape, given: Any) -> tuple[int, ...]:
+        if kind.shape is None:
+            return _lengths(kind, given)
+        shape = tuple(extent.at(self.sizes) for extent in kind.shape)
+        if min(shape, default=0) < 0:
+            raise ValueError(f"{describe(kind)} has a negative length{self._where()}")
+        return shape
+
+    def _where(self) -> str:
+        listed = ", ".join(f"{name}={size}" for name, size in self.sizes.items())
+        return f" with {listed}" if listed else ""
+
+
+def _fields(kind: Tuple, given: Any) -> list[Any]:
+    if not isinstance(given, tuple | list):
+        if isinstance(given, np.ndarray):
+            raise ValueError(f"expected a tuple {describe(kind)}, not an array")
+        return [given] * len(kind.fields)
+    if len(given) != len(kind.fields):
+        raise ValueError(f"expected {len(kind.fields)} fields, not {len(given)}")
+    return list(given)
+
+
+def _lengths(kind: Tensor | Shape, given: Any) -> tuple[int, ...]:
+    if isinstance(kind, Tensor):
+        return numbers(given).shape
+    return tuple(cast(list(given), np.dtype("int64")).tolist())
+
+
+def _equations(kind: Type, given: Any) -> Iterator[sizes.Equation]:
+    if given is None or isinstance(given, Generator):
+        return
+    if isinstance(kind, Tuple):
+        for inner, value in zip(kind.fields, _fields(kind, given), strict=True):
+            yield from _equations(inner, value)
+    elif isinstance(kind, Tensor | Shape) and kind.shape:
+        lengths = _lengths(kind, given)
+        if len(lengths) == len(kind.shape):
+            yield from zip(kind.shape, lengths, strict=True)

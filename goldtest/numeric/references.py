@@ -1,0 +1,125 @@
+"""What a run gave, and what it should have given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from goldtest.failure import Span, mistake, suggest
+from goldtest.numeric.dtypes import Array
+from goldtest.numeric.inputs import Evaluate, InputSet
+from goldtest.numeric.signature import Signature
+from goldtest.syntax import nodes
+
+Tree: TypeAlias = "Array | str | tuple[Tree, ...] | None"
+
+# A Python keyword, so that no parameter has this name.
+RESULT = "return"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Each tensor argument's final value by name, and what was returned under RESULT.
+
+    `faults` tell of what was wrong whatever the values, such as a write outside a buffer.
+    """
+
+    values: Mapping[str, Tree]
+    faults: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Want:
+    """What one output must be.
+
+    A `written` value is cast to the output's dtype. A `computed` one comes from a module or a
+    snapshot, and its dtype must agree. An `unchanged` one allows no tolerance. `generated` says
+    that nobody chose the value: it follows from drawn inputs or from running a module.
+    """
+
+    value: Any
+    origin: Literal["written", "computed", "unchanged"]
+    span: Span
+    generated: bool = False
+
+
+Reference: TypeAlias = Mapping[str, Want]
+
+
+def label_of(name: str) -> str:
+    return "result" if name == RESULT else name
+
+
+def written(
+    arguments: Sequence[nodes.Argument],
+    span: Span,
+    signature: Signature,
+    inputs: InputSet,
+    evaluate: Evaluate,
+) -> Reference:
+    """The reference that REF, or what follows `=>`, spells out. Raises Mistake."""
+
+    def want(value: nodes.Value) -> Want:
+        names = inputs.names(value.names)
+        with np.errstate(all="ignore"):
+            result = evaluate(value, names)
+        return Want(result, "written", value.span, bool(names.keys() - inputs.written))
+
+    buffers = signature.buffers
+    wants = {name: Want(inputs.values[name], "unchanged", span) for name in buffers}
+    for key, value in ((a.key, a.value) for a in arguments if a.key):
+        if signature.relax:
+            hint = "write the result alone, as in REF: x + y"
+            raise mistake("a Relax function's reference takes no names", key.span, hint)
+        if key.text not in buffers:
+            hint = suggest(key.text, buffers)
+            raise mistake(f"no buffer parameter is named '{key.text}'", key.span, hint)
+        wants[key.text] = want(value)
+
+    results = [want(argument.value) for argument in arguments if argument.key is None]
+    if results and signature.result is None:
+        hint = f"name the buffer, as in REF: {buffers[-1]}=..." if buffers else ""
+        raise mistake("this PrimFunc returns nothing", results[0].span, hint)
+    if not results and signature.result is not None:
+        hint = "write it first, with no name; ... ignores it"
+        raise mistake("the reference leaves out what the function returns", span, hint)
+    if len(results) == 1:
+        wants[RESULT] = results[0]
+    elif results:
+        generated = any(result.generated for result in results)
+        wants[RESULT] = Want(tuple(r.value for r in results), "written", span, generated)
+
+    wants = {name: want for name, want in wants.items() if want.value is not ...}
+    if not wants:
+        raise mistake("the reference ignores every output, so it checks nothing", span)
+    return wants
+
+
+def changed(outcome: Outcome, inputs: InputSet) -> dict[str, Tree]:
+    """What was returned, and the arguments that no longer hold their initial values."""
+    return {
+        name: value
+        for name, value in outcome.values.items()
+        if name == RESULT or not _same_bytes(value, inputs.values[name])
+    }
+
+
+def _same_bytes(value: Tree, initial: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.tobytes() == initial.tobytes()
+
+
+def computed(
+    results: Mapping[str, Tree], signature: Signature, inputs: InputSet, span: Span
+) -> Reference:
+    """The reference that another run's `changed` values make."""
+    arrays = {name: v for name, v in inputs.values.items() if isinstance(v, np.ndarray)}
+    wants = {name: Want(value, "unchanged", span) for name, value in arrays.items()}
+    for name, value in results.items():
+        wants[name] = Want(value, "computed", span, generated=True)
+        if signature.relax and name != RESULT:
+            # A Relax function that works in place promises its result, not what it leaves behind.
+            del wants[name]
+    return wants

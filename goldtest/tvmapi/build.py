@@ -1,0 +1,93 @@
+"""Compiles modules, and turns what is compiled into something that can be loaded."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tvm
+from tvm import relax, tirx
+from tvm.support import cc
+
+from goldtest.tvmapi import ir
+
+_HOST_MODULES = ("llvm", "c", "const_loader", "relax.VMExecutable", "library", "static_library")
+
+
+@dataclass(frozen=True)
+class Built:
+    """`symbol` is what the chosen function is called in the executable."""
+
+    executable: Any
+    symbol: str
+    has_kernel: bool
+
+
+def compile_module(mod: Any, target: Any, func: str | None = None, vm: str = "bytecode") -> Built:
+    """Builds as `tvm.compile` does, with `func` callable. Raises what TVM raises."""
+    symbol = ""
+    if func is not None:
+        symbol = ir.global_symbol(mod[func]) or func
+        if ir.global_symbol(mod[func]) is None:
+            mod = mod.clone()
+            mod[mod.get_global_var(func)] = mod[func].with_attr("global_symbol", func)
+        if isinstance(mod[func], tirx.PrimFunc):
+            primitives = {v: f for v, f in mod.functions.items() if isinstance(f, tirx.PrimFunc)}
+            mod = tvm.IRModule(primitives, attrs=mod.attrs)
+    if any(isinstance(function, relax.Function) for function in mod.functions.values()):
+        executable = relax.build(mod.clone(), target, exec_mode=vm)
+    else:
+        executable = tvm.compile(mod.clone(), target)
+    external = bool(mod.attrs) and bool(mod.attrs.get("external_mods", ()))
+    return Built(executable, symbol, external or bool(device_modules(executable)))
+
+
+def modules(executable: Any) -> list[Any]:
+    """Each runtime module in the executable, importers first."""
+    found = [executable.mod]
+    for module in found:
+        found += [inner for inner in module.imports if not any(map(inner.same_as, found))]
+    return found
+
+
+def device_modules(executable: Any) -> list[Any]:
+    return [module for module in modules(executable) if module.kind not in _HOST_MODULES]
+
+
+def c_compiler() -> str | None:
+    """The compiler with which TVM links libraries."""
+    compiler = cc.get_cc()
+    return shutil.which(compiler) if compiler else None
+
+
+def needs_compiler(built: Built) -> bool:
+    """Whether it holds C source or objects, which no JIT takes."""
+    return any(module.kind in ("c", "static_library") for module in modules(built.executable))
+
+
+@contextmanager
+def exported(
+    built: Built, compiler: str | None = None, options: Sequence[str] = ()
+) -> Iterator[Path]:
+    """A shared library, linked by `compiler` or else by the system's."""
+    with tempfile.TemporaryDirectory() as folder:
+        # A name is never used twice: loading a path again would run the code that it held before.
+        path = Path(folder, f"lib{uuid.uuid4().hex}.so")
+        chosen = {"cc": compiler, "options": list(options)} if compiler or options else {}
+        built.executable.export_library(os.fspath(path), workspace_dir=folder, **chosen)
+        yield path
+
+
+def load(built: Built, export: bool) -> Any:
+    """The runtime module: from a library that is exported first, or compiled in memory."""
+    if not export:
+        return built.executable.jit()
+    with exported(built) as path:
+        return tvm.runtime.load_module(os.fspath(path))

@@ -1,0 +1,95 @@
+"""Device memory between guard bands, for arguments and for what the Relax VM allocates."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import tvm
+
+from goldtest.numeric import guards
+from goldtest.numeric.dtypes import Array
+from goldtest.tvmapi import registry
+
+_STORAGE, _TENSOR = "vm.builtin.alloc_storage", "vm.builtin.alloc_tensor"
+# Huge in every dtype. Fresh memory could still hold the right answer from the reference's run.
+_POISON = 0x7B
+
+
+class Guarded:
+    """A copy of some bytes on a device.
+
+    Compiled code refuses a tensor with a byte offset, so a band can go in front only where NumPy
+    can own the memory: on this machine's first CPU device.
+    """
+
+    def __init__(self, content: Array, device: Any, salt: int) -> None:
+        self._padded, self._salt = guards.surround(content, salt), salt
+        self._shared = device == tvm.cpu(0)
+        rest = self._padded[guards.WIDTH :]
+        self._whole = (
+            tvm.runtime.from_dlpack(rest) if self._shared else tvm.runtime.tensor(rest, device)
+        )
+        self.bytes = self._whole._create_view((content.nbytes,), "uint8")
+
+    def view(self, shape: Sequence[int], dtype: str) -> Any:
+        return self.bytes._create_view(shape, dtype)
+
+    def fetch(self, name: str, itemsize: int | None = None) -> tuple[Array, list[str]]:
+        """The bytes as they are now, and a sentence for each band that was written to."""
+        if not self._shared:
+            self._padded[guards.WIDTH :] = self._whole.numpy()
+        return guards.inside(self._padded), guards.breaches(
+            self._padded, self._salt, name, itemsize
+        )
+
+
+@dataclass
+class _Heap:
+    devices: Sequence[Any]
+    salt: int
+    alloc_storage: Any
+    alloc_tensor: Any
+    made: list[Guarded] = field(default_factory=list)
+
+
+# The VM and compiled code keep the functions that they looked up first, so the replacements
+# cannot be closures over one run's heap.
+_heaps: list[_Heap] = []
+
+
+def _alloc_storage(vm: Any, shape: Any, index: int, dtype: Any, scope: str) -> Any:
+    heap = _heaps[-1]
+    if scope not in ("", "global"):
+        return heap.alloc_storage(vm, shape, index, dtype, scope)
+    size = math.prod(shape) * tvm.DataType(str(dtype)).itemsize
+    content = np.broadcast_to(np.uint8(_POISON), size)
+    heap.made.append(Guarded(content, heap.devices[index], heap.salt + len(heap.made)))
+    return heap.made[-1].bytes
+
+
+def _alloc_tensor(storage: Any, offset: int, shape: Any, dtype: Any, *scope: str) -> Any:
+    if isinstance(storage, tvm.runtime.Tensor):
+        return storage._create_view(shape, dtype, offset)
+    return _heaps[-1].alloc_tensor(storage, offset, shape, dtype, *scope)
+
+
+@contextmanager
+def guarded_vm(devices: Sequence[Any], salt: int) -> Iterator[list[Guarded]]:
+    """Poisons and guards the storage of a VM that is made and run inside, and yields it.
+
+    TVM's allocators offer neither, and a Relax function's results are all theirs.
+    """
+    _heaps.append(_Heap(devices, salt, registry.find(_STORAGE), registry.find(_TENSOR)))
+    try:
+        with (
+            registry.registered(_STORAGE, _alloc_storage),
+            registry.registered(_TENSOR, _alloc_tensor),
+        ):
+            yield _heaps[-1].made
+    finally:
+        _heaps.pop()

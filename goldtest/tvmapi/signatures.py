@@ -1,0 +1,161 @@
+"""Reads what a function takes and returns."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import tvm
+from tvm import relax, tirx
+
+from goldtest.failure import Unsupported
+from goldtest.numeric import dtypes
+from goldtest.numeric.signature import Extent, Opaque, Scalar, Shape, Signature, Tensor, Tuple, Type
+
+_OPERATORS: dict[str, tuple[str, Callable[[int, int], int]]] = {
+    "Add": ("({} + {})", operator.add),
+    "Sub": ("({} - {})", operator.sub),
+    "Mul": ("{} * {}", operator.mul),
+    "FloorDiv": ("({} // {})", operator.floordiv),
+    "FloorMod": ("({} % {})", operator.mod),
+    "Div": ("({} // {})", operator.floordiv),
+    "Mod": ("({} % {})", operator.mod),
+    "Min": ("min({}, {})", min),
+    "Max": ("max({}, {})", max),
+}
+
+
+def entries(mod: Any) -> list[str]:
+    """The functions that EXEC may mean when it names none, narrowed down as far as possible."""
+    found = {str(variable.name_hint): f for variable, f in mod.functions.items()}
+    tests: tuple[Callable[[str], bool], ...] = (
+        lambda name: isinstance(found[name], relax.Function | tirx.PrimFunc),
+        lambda name: name == "main",
+        lambda name: isinstance(found[name], relax.Function),
+        lambda name: "global_symbol" in (found[name].attrs or ()),
+    )
+    names = sorted(found)
+    for test in tests:
+        names = list(filter(test, names)) or names
+    return names
+
+
+def is_packed(mod: Any, name: str) -> bool:
+    """Whether MakePackedAPI has replaced the parameters, which callers still pass."""
+    attrs = mod[name].attrs
+    return attrs is not None and int(attrs.get("calling_conv", 0)) == 1
+
+
+def virtual_devices(mod: Any) -> list[Any]:
+    return list(mod.global_infos.get("vdevice", ()))
+
+
+def read(mod: Any, name: str) -> Signature:
+    """Raises Unsupported for a function that goldtest cannot call."""
+    function = mod[name]
+    if not isinstance(function, relax.Function | tirx.PrimFunc):
+        raise Unsupported(f"'{name}' is external, and has no signature")
+    reader = _Reader(virtual_devices(mod))
+    # Parameters claim their names first: a scalar one may be a size as well.
+    names = [reader.name(parameter) for parameter in function.params]
+    types = {n: reader.type(p.ty, n) for n, p in zip(names, function.params, strict=True)}
+    if isinstance(function, relax.Function):
+        return Signature(True, types, _result(function.ret_ty), _bounds(function))
+    result = _result(function.ret_type)
+    return Signature(False, types, result if isinstance(result, Scalar) else None)
+
+
+def _result(ty: Any) -> Type:
+    # A tensor tells its own type when it is returned; a Python number does not.
+    if isinstance(ty, tvm.ir.TupleType):
+        return Tuple(tuple(map(_result, ty.fields)))
+    dtype = dtypes.named(str(ty.dtype)) if isinstance(ty, tvm.ir.PrimType) else None
+    return Opaque("a result") if dtype is None else Scalar(dtype)
+
+
+def _bounds(function: Any) -> dict[str, tuple[int, int]]:
+    attrs = function.attrs or {}
+    lows, highs = (dict(attrs.get(f"tir_var_{end}_bound", {})) for end in ("lower", "upper"))
+    return {str(n): (int(lows.get(n, 0)), int(highs.get(n, 2**31))) for n in {*lows, *highs}}
+
+
+class _Reader:
+    def __init__(self, devices: list[Any]) -> None:
+        self._devices = devices
+        self._names: dict[str, Any] = {}
+
+    def name(self, variable: Any) -> str:
+        """Its own name, numbered as the printer does if another variable has that."""
+        name, number = str(variable.name), 0
+        while not self._names.setdefault(name, variable).same_as(variable):
+            number += 1
+            name = f"{variable.name}_{number}"
+        return name
+
+    def type(self, ty: Any, label: str) -> Type:
+        if isinstance(ty, tvm.ir.TupleType):
+            return Tuple(tuple(self.type(f, f"{label}[{i}]") for i, f in enumerate(ty.fields)))
+        if isinstance(ty, tvm.ir.PrimType):
+            return Scalar(_element(str(ty.dtype), label))
+        if isinstance(ty, relax.ShapeType):
+            return Shape(self._shape(ty.values, ty.ndim, label))
+        if isinstance(ty, relax.TensorType):
+            return self._tensor(ty, label)
+        if isinstance(ty, tirx.buffer.BufferType):
+            return self._buffer(ty, label)
+        return Opaque(str(ty).partition("\n")[0])
+
+    def _tensor(self, ty: Any, label: str) -> Tensor:
+        name = "" if ty.dtype is None else str(ty.dtype.dtype)
+        dtype = _element(name, label) if name not in ("", "void") else None
+        shape = self._shape(getattr(ty.shape, "values", None), ty.ndim, f"{label}.shape")
+        if ty.vdevice is None:
+            return Tensor(dtype, shape)
+        places = [_place(device) for device in self._devices]
+        if _place(ty.vdevice) not in places:
+            raise Unsupported(f"the virtual device of '{label}' is not among the module's")
+        index = places.index(_place(ty.vdevice))
+        return Tensor(dtype, shape, 1, index, str(ty.vdevice.memory_scope) or "global")
+
+    def _buffer(self, ty: Any, label: str) -> Tensor:
+        element = tvm.DataType(str(getattr(ty.dtype, "dtype", ty.dtype)))
+        shape = tuple(map(self._extent, ty.shape))
+        compact: int | None = 1
+        for stride, extent in reversed(list(zip(ty.strides, shape, strict=False))):
+            fixed = compact is not None and isinstance(stride, tirx.IntImm)
+            if fixed and int(stride) != compact and extent.text != "1":
+                raise Unsupported(f"'{label}' is strided, and goldtest passes compact tensors")
+            compact = None if compact is None or extent.names else compact * extent.at({})
+        lanes = (Extent.constant(element.lanes),) if element.lanes > 1 else ()
+        return Tensor(_element(str(element.with_lanes(1)), label), shape + lanes, element.lanes)
+
+    def _shape(self, values: Any, ndim: int, label: str) -> tuple[Extent, ...] | None:
+        if values is not None:
+            return tuple(map(self._extent, values))
+        return None if ndim < 0 else tuple(Extent.symbol(f"{label}[{i}]") for i in range(ndim))
+
+    def _extent(self, expr: Any) -> Extent:
+        if isinstance(expr, tirx.IntImm):
+            return Extent.constant(int(expr))
+        if isinstance(expr, tirx.Var):
+            return Extent.symbol(self.name(expr))
+        if isinstance(expr, tirx.Cast):
+            return self._extent(expr.value)
+        if type(expr).__name__ not in _OPERATORS:
+            raise Unsupported(f"goldtest cannot evaluate the extent {expr}")
+        form, apply = _OPERATORS[type(expr).__name__]
+        a, b = self._extent(expr.a), self._extent(expr.b)
+        names = tuple(dict.fromkeys(a.names + b.names))
+        return Extent(form.format(a.text, b.text), names, lambda s: apply(a.at(s), b.at(s)))
+
+
+def _place(device: Any) -> tuple[str, int, str]:
+    return str(device.target), int(device.vdevice_id), str(device.memory_scope)
+
+
+def _element(name: str, label: str) -> dtypes.DType:
+    dtype = dtypes.named(name)
+    if dtype is None:
+        raise Unsupported(f"'{label}' is {name}, for which goldtest cannot make values")
+    return dtype
