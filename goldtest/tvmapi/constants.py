@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import math
 import re
@@ -34,11 +35,12 @@ def tensor_of(value: Any) -> Any:
 def metadata(mod: Any) -> dict[str, list[Any]]:
     """What `metadata[...]` stands for in a printed module."""
     text = mod.script(show_meta=True, extra_config={"script.use_pep695": False})
-    found = re.search(r'^metadata = tvm\.ir\.load_json\(""".*?"""\)$', text, re.M | re.S)
-    names: dict[str, Any] = {"tvm": tvm, "metadata": {}}
-    if found:
-        exec(found[0], names)
-    return {str(kind): list(values) for kind, values in names["metadata"].items()}
+    found = re.search(r'^metadata = tvm\.ir\.load_json\((""".*?""")\)$', text, re.M | re.S)
+    if found is None:
+        return {}
+    # The printer escapes each byte of UTF-8.
+    table = tvm.ir.load_json(ast.literal_eval(found[1]).encode("latin-1").decode())
+    return {str(kind): list(values) for kind, values in table.items()}
 
 
 class Speller:

@@ -20,6 +20,8 @@ from tvm import relax, tirx
 from goldtest.tvmapi import nodes
 from goldtest.tvmapi.wellformed import ill_formed
 
+_STAND_IN = relax.ExternFunc("a function that is not compared")
+
 
 @dataclass(frozen=True)
 class Mismatch:
@@ -70,8 +72,8 @@ def _self_contained(mod: Any, function: str | None) -> Any:
 
 def _inverses(parts: Sequence[Any]) -> Mismatch | None:
     """Only where both sides state an inverse: TVM's printer may leave it out of a golden."""
-    ours = [m for m in nodes.find(parts[0], tirx.IndexMap) if m.inverse_index_map is not None]
-    theirs = nodes.find(parts[1], tirx.IndexMap) if ours else []
+    ours = [m for m in _index_maps(parts[0]) if m.inverse_index_map is not None]
+    theirs = _index_maps(parts[1]) if ours else []
     for index_map in ours:
         inverse = index_map.inverse_index_map
         others = [
@@ -86,4 +88,9 @@ def _inverses(parts: Sequence[Any]) -> Mismatch | None:
     return None
 
 
-_STAND_IN = relax.ExternFunc("a function that is not compared")
+def _index_maps(part: Any) -> list[Any]:
+    functions = list(part.functions.values()) if isinstance(part, tvm.IRModule) else [part]
+    in_relax = [function for function in functions if isinstance(function, relax.Function)]
+    calls = nodes.find(in_relax, tvm.ir.Call) if in_relax else []
+    # TVM's walk does not enter the attributes of functions and calls.
+    return nodes.find([*functions, *(node.attrs for node in functions + calls)], tirx.IndexMap)

@@ -10,7 +10,10 @@ _IR_START = re.compile(
     r"# (from \S+ )?import |from __future__ |@(I\.ir_module|T\.prim_func|R\.function)"
 )
 _INSIDE_IR = re.compile(r"\s|$|[#@^]|(class|def) \w+[(:\[]|\w+ = (TypeVar|T\.\w+)\(")
-_ABOUT_IR = re.compile(r"The IR with diagnostic is:|Access path: |Note: The underlined object ")
+_NOISE = re.compile(r"\n# Metadata omitted\. Use show_meta=True .*? to show it\.")
+_ABOUT_IR = re.compile(
+    r"The IR with diagnostic is:|Location \(TVMScript\):|Access path: |Note: The underlined object "
+)
 _BACKTRACE = re.compile(
     r"^(?:Stack trace:|Traceback \(most recent call last\):)\n(?: .*\n?)*", re.M
 )
@@ -28,7 +31,7 @@ def describe_error(error: BaseException) -> str:
 def message(error: BaseException) -> str:
     kept = []
     in_ir = False
-    for line in _BACKTRACE.sub("", str(error)).split("\n"):
+    for line in _NOISE.sub("", _BACKTRACE.sub("", str(error))).split("\n"):
         if in_ir and (_INSIDE_IR.match(line) or _IR_START.match(line)):
             continue
         start = _IR_START.search(line)

@@ -16,8 +16,19 @@ def find(root: Any, kind: type) -> list[Any]:
 
 
 def replace(root: Any, kind: type, change: Callable[[Any], Any], order: str = "post") -> Any:
-    """A copy of `root` in which each node of one class is what `change` makes of it."""
-    return tvm_ffi.structural_map(root, (kind, change), order=order)
+    """A copy of `root` in which each node of one class is what `change` makes of it.
+
+    In "post" order `change` sees a node after its children have changed, in "pre" order before.
+    """
+
+    def visit(node: Any, mutator: Any) -> Any:
+        if order == "pre":
+            return mutator.default_mutate(change(node))
+        return change(mutator.default_mutate(node))
+
+    # Left to itself, 0.26 tries to copy a tensor, and fails.
+    keep = (tvm_ffi.Tensor, lambda tensor, _: tensor)
+    return tvm_ffi.structural_mutate(root, [keep, (kind, visit)])
 
 
 def kind(node: Any) -> str:

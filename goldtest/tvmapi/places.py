@@ -60,7 +60,7 @@ def follow(root: Any, path: Any) -> list[tuple[Any, Any]]:
     for step in path.to_steps():
         node = trail[-1][1]
         if step.kind == AccessKind.ATTR:
-            value = getattr(node, step.key, _MISSING)
+            value = _field(node, step.key)
         elif step.kind in (AccessKind.ARRAY_ITEM, AccessKind.MAP_ITEM):
             value = node[step.key]
         else:
@@ -69,6 +69,15 @@ def follow(root: Any, path: Any) -> list[tuple[Any, Any]]:
         if value is _MISSING:
             break
     return trail
+
+
+def _field(node: Any, name: str) -> Any:
+    """By TVM's reflection, since Python's classes hide some fields, such as `__dict__`."""
+    for cls in type(node).__mro__:
+        for field in getattr(vars(cls).get("__tvm_ffi_type_info__"), "fields", ()):
+            if field.name == name:
+                return field.getter(node)
+    return getattr(node, name, _MISSING)
 
 
 def place(trail: list[tuple[Any, Any]]) -> str:
@@ -116,14 +125,17 @@ def contrast(
     for show in (_brief, _typed):
         if show(a) != show(b):
             key = left[-1][0]
-            field = f"{key} " if isinstance(key, str) and _needs_field(key, a, b) else ""
+            field = f"{key} " if _needs_field(left, a, b) else ""
             return f"{labels[0]} has {field}{show(a)}, {labels[1]} has {field}{show(b)}"
     if nodes.kind(a).endswith(("Var", "Buffer")):
         return f"both are called {nodes.name(a)}, but they are not the same variable"
     return f"they differ in {'.'.join(str(key) for key, _ in left[1:][-4:])}"
 
 
-def _needs_field(key: str, a: Any, b: Any) -> bool:
+def _needs_field(trail: list[tuple[Any, Any]], a: Any, b: Any) -> bool:
+    key = trail[-1][0]
+    if not isinstance(key, str) or (len(trail) > 2 and trail[-2][0] == "__dict__"):
+        return False
     plain = isinstance(a, int | float | str) and isinstance(b, int | float | str)
     return (plain and key not in ("value", "kind")) or key == "dtype"
 

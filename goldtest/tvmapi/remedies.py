@@ -7,7 +7,8 @@ is then replaced. Remedies that cost readability are used only where `Lessons` c
 from __future__ import annotations
 
 import ast
-import contextlib
+import copy
+import functools
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ from goldtest.tvmapi.ir import print_module
 
 _MARK = "goldtest.mark."
 _CONSTANT_MARK = re.compile(rf'R\.ExternFunc\("{re.escape(_MARK)}(\d+)"\)')
+_ESCAPES = re.compile(r"(?:\\x[89a-f][0-9a-f])+|\\.", re.I)
 _THREAD_KEYS = ("thread_extent", "virtual_thread")
 
 
@@ -64,6 +66,7 @@ def spell(
     marked = _without_clashes(tvm.IRModule(functions, mod.attrs, mod.global_infos), taken)
     source = print_module(marked, name=name, syntax_sugar=sugar)
     source = re.sub(r"^ *#.*\n", "", source, flags=re.M).rstrip("\n") + "\n"
+    source = _ESCAPES.sub(_as_characters, source)
     source = _CONSTANT_MARK.sub(lambda found: spellings[int(found[1])], source)
     if constants.METADATA.search(source):
         source = _inline_metadata(source, constants.metadata(marked), speller)
@@ -73,6 +76,8 @@ def spell(
     # As a type argument, the parser takes `T.int64` for a variable.
     source = re.sub(r"(ty_args=\()(T\.\w+)(,\))", r"\1\2().ty\3", source)
     source = buffers.define_once(source)
+    if re.search(r"lambda .*\b(and|or|not)\b", source):
+        source = _logic_in_lambdas(source)
     if lessons.allocations:
         source = buffers.explicit_allocations(source)
     if lessons.declarations:
@@ -80,6 +85,13 @@ def spell(
     if lessons.entries or lessons.index_maps:
         source = _explicit_widths(source, lessons)
     return sizes.declare_inside(source) if inner_sizes else source
+
+
+def _as_characters(escapes: re.Match[str]) -> str:
+    """The printer escapes each byte of UTF-8, which Python reads as a character of its own."""
+    if len(escapes[0]) == 2:
+        return escapes[0]
+    return bytes.fromhex(escapes[0].replace("\\x", "")).decode(errors="replace")
 
 
 def _marked(function: Any, speller: constants.Speller, lessons: Lessons, texts: list[str]) -> Any:
@@ -99,9 +111,7 @@ def _marked(function: Any, speller: constants.Speller, lessons: Lessons, texts: 
         return tvm.ir.Call("tirx.call_extern", [mark, *node.args], ret_ty=node.ty)
 
     if isinstance(function, relax.Function):
-        # 0.26 cannot copy some Relax nodes. Its tensors are then spelled from the metadata.
-        with contextlib.suppress(TypeError):
-            function = nodes.replace(function, constants.CONSTANT, constant)
+        function = nodes.replace(function, constants.CONSTANT, constant)
     if isinstance(function, tirx.PrimFunc):
         function = nodes.replace(hints.add(function), tirx.AttrStmt, _unsugared_thread)
     return nodes.replace(function, tvm.ir.Call, call) if lessons.calls else function
@@ -176,6 +186,27 @@ def _explicit_calls(source: str) -> str:
         else:
             options = [f", ret_ty={editor.text(ty)}"]
         editor.splice(editor.end(arguments[-1]), editor.end(call), f"]{''.join(options)})")
+    return editor.result()
+
+
+class _LogicAsCalls(ast.NodeTransformer):
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
+        function = ast.Name(f"T.{type(node.op).__name__}")
+        operands: list[ast.expr] = [self.visit(operand) for operand in node.values]
+        return functools.reduce(lambda a, b: ast.Call(function, [a, b], []), operands)
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        if isinstance(node.op, ast.Not):
+            return ast.Call(ast.Name("T.Not"), [self.visit(node.operand)], [])
+        return self.generic_visit(node)
+
+
+def _logic_in_lambdas(source: str) -> str:
+    """Python itself runs a lambda, such as argmax's reducer, and cannot apply `and` to IR."""
+    editor = Editor(source)
+    for node in ast.walk(editor.tree):
+        if isinstance(node, ast.Lambda) and re.search(r"\b(and|or|not)\b", editor.text(node)):
+            editor.replace(node, ast.unparse(_LogicAsCalls().visit(copy.deepcopy(node))))
     return editor.result()
 
 

@@ -161,7 +161,9 @@ def as_script_error(error: BaseException) -> ScriptError | None:
     if quoted := _QUOTED_LINE.search(found["quote"]):
         # TVM counts bytes, as Python's `ast` does.
         text, start = quoted["text"].encode(), column - 1
-        width = len(text[start : start + len(quoted["carets"])].decode(errors="ignore"))
+        end = start + len(quoted["carets"])
+        end = len(text) if end >= len(quoted["text"]) else end
+        width = len(text[start:end].decode(errors="ignore"))
         column = len(text[:start].decode(errors="ignore")) + 1
     return ScriptError(found["message"].strip(), found["file"], int(found["line"]), column, width)
 

@@ -14,7 +14,7 @@ from goldtest.tvmapi.errors import message
 
 _UNDEFINED = re.compile(r"undefined variable (\S+) at|Var \S+ is not defined")
 _IN_ATTRIBUTE = re.compile(r"undefined variable \S+ at \S+\.node\.(\s|$)")
-_IN_SHAPE = re.compile(r"undefined variable \S+ at \S+\.buffer(\.ty)?\.shape\[\d+\]\.")
+_IN_SHAPE = re.compile(r"undefined variable \S+ at \S+\.(buffer(\.ty)?\.shape\[\d+\]|node\.dom)\.")
 _IN_REDUCTION = re.compile(r'non-opaque current block "[^"]*_cross_thread"')
 
 # 0.27 moved the verifier that knows blocks to s_tir.
@@ -65,7 +65,10 @@ def _past_tolerated(function: Any, free_vars: bool) -> str | None:
             if mended.same_as(function):
                 return None
         elif undefined and _IN_SHAPE.search(reason) and function.attrs.get("tirx.is_global_func"):
-            # SplitHostDevice passes a kernel no size that only a buffer's declaration uses.
+            # SplitHostDevice passes a kernel no size that is only in a shape or a thread's range.
+            computed_with = tirx.analysis.undefined_vars(function.body, function.params)
+            if any(variable.name == undefined[1] for variable in computed_with):
+                return reason
             mended = _with_definition(function, undefined[1])
         else:
             return reason
