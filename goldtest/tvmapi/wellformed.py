@@ -66,8 +66,7 @@ def _past_tolerated(function: Any, free_vars: bool) -> str | None:
                 return None
         elif undefined and _IN_SHAPE.search(reason) and function.attrs.get("tirx.is_global_func"):
             # SplitHostDevice passes a kernel no size that is only in a shape or a thread's range.
-            computed_with = tirx.analysis.undefined_vars(function.body, function.params)
-            if any(variable.name == undefined[1] for variable in computed_with):
+            if undefined[1] in _undefined_outside_shapes(function):
                 return reason
             mended = _with_definition(function, undefined[1])
         else:
@@ -89,6 +88,16 @@ def _without_pragma_variable(attribute: Any) -> Any:
     if attribute.attr_key.startswith("pragma_") and isinstance(attribute.node, tirx.Var):
         return tirx.AttrStmt(0, attribute.attr_key, attribute.value, attribute.body)
     return attribute
+
+
+def _undefined_outside_shapes(function: Any) -> set[str]:
+    def undeclared(statement: Any) -> Any:
+        declares = isinstance(statement, tirx.DeclBuffer | tirx.AllocBuffer)
+        return tirx.Evaluate(0) if declares else statement
+
+    body = nodes.replace(function.body, tirx.Stmt, undeclared)
+    undefined = tirx.analysis.undefined_vars(body, function.params)
+    return {variable.name for variable in undefined if nodes.kind(variable.ty) == "PrimType"}
 
 
 def _with_definition(function: Any, name: str) -> Any:

@@ -85,6 +85,14 @@ def test_no_other_attribute_may_name_an_undefined_variable():
     assert "undefined variable i" in ir.ill_formed(mod)
 
 
+def test_a_kernel_may_lack_a_size_only_if_it_never_computes_with_it():
+    lines = ["n = T.int32()", 'B = T.decl_buffer((n,), "int32", data=A.data)']
+    mark = 'T.func_attr({"tirx.is_global_func": True})'
+    assert ir.ill_formed(kernel(mark, *lines, "B[0] = 1")) is None
+    assert "undefined variable n" in ir.ill_formed(kernel(mark, *lines, "B[0] = n"))
+    assert "undefined variable n" in ir.ill_formed(kernel(*lines, "B[0] = 1"))
+
+
 def test_a_loop_variable_inside_a_block_is_ill_formed():
     assert "non-opaque" in ir.ill_formed(ir.as_module(parse(BLOCK.replace("A[v]", "A[i]"))))
 
