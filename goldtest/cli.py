@@ -13,8 +13,10 @@ INTERRUPTED = 130
 
 # Each module has `main(argv) -> int`, and is imported only if it is the one to run.
 COMMANDS = {
+    "opt": "goldtest.commands.opt",
     "lint": "goldtest.commands.lint",
     "filecheck": "goldtest.filecheck.command",
+    "import": "goldtest.commands.importing",
     "passes": "goldtest.commands.passes",
     "doctor": "goldtest.commands.doctor",
 }

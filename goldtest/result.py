@@ -46,6 +46,7 @@ class Result:
     `reason` says why a test is UNSUPPORTED or expected to fail. `notes` are facts about the run,
     such as the device. `output` is what the test printed. `steps` is the IR after each step, where
     it was asked for. `rerun_flags` are the flags that a rerun needs to give the same verdict.
+    `imported` are files of modules that the worker has loaded, where that was asked for.
     """
 
     id: str
@@ -63,6 +64,12 @@ class Result:
     steps: tuple[Block, ...] = ()
     proposals: tuple[Proposal, ...] = ()
     rerun_flags: str = ""
+    imported: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """The id without its file. It is empty for a fault of the whole file."""
+        return self.id[len(self.file) + 2 :]
 
     @property
     def step(self) -> str | None:

@@ -9,14 +9,16 @@ from goldtest import __version__
 _EPILOG = """\
 other commands, each with its own --help:
   goldtest lint PATH...           find mistakes in golden files without running them
+  goldtest opt FILE -p 'a | b'    run steps on a module, and print the result
   goldtest filecheck CHECKFILE    FileCheck, with LLVM's flags
+  goldtest import ARGS... -o DIR  turn pytest tests of passes into golden files
   goldtest passes [WORD]          list the passes that RUN can name
   goldtest doctor                 check the installation
 
 exit code: 0 if nothing is bad, 1 if something is, 2 for wrong usage or no tests"""
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
     return int(text)
@@ -38,10 +40,10 @@ def seconds(text: str) -> float:
 
 
 def shard(text: str) -> tuple[int, int]:
-    index, _, count = text.partition("/")
-    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
+    index, _, parts = text.partition("/")
+    if not (index.isdecimal() and parts.isdecimal() and 1 <= int(index) <= int(parts)):
         raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N")
-    return int(index), int(count)
+    return int(index), int(parts)
 
 
 def names(text: str) -> list[str]:
@@ -65,14 +67,16 @@ def parse(argv: list[str]) -> argparse.Namespace:
     add("-k", dest="keyword", default="", metavar="EXPR", help="ids that match, as in pytest")
     add("--target", metavar="KIND", help="build and execute for this target alone", **several)  # type: ignore[arg-type]
     add("--shard", type=shard, metavar="I/N", help="the I-th of N equal parts")
+    add("--last-failed", action="store_true", help="those that were bad last time, if any")
     add("--list", action="store_true", help="print the ids and run nothing")
 
     add = parser.add_argument_group("running").add_argument
-    add("-j", "--jobs", type=_count, metavar="N", help="workers (default: one for each core)")
+    add("-j", "--jobs", type=count, metavar="N", help="workers (default: one for each core)")
     add("-x", "--exitfirst", action="store_true", help="stop at the first bad test")
     add("--timeout", type=seconds, metavar="S", help="seconds for a test with no TIMEOUT")
     add("--seed", type=seed, default=0, metavar="N", help="changes the generated inputs")
     add("--require", metavar="FEATURE", help="fail the tests that lack this feature", **several)  # type: ignore[arg-type]
+    add("--watch", action="store_true", help="keep TVM loaded, and rerun what is saved")
     add("--in-process", action="store_true", help="run in this process, for pdb or gdb")
 
     add = parser.add_argument_group("updating").add_argument
@@ -85,6 +89,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
     add("-q", "--quiet", action="store_true", help="only bad tests and the totals")
     add("--print-after-all", action="store_true", help="show what each step changed")
     add("--json", metavar="FILE", help="write the results as JSON")
+    add("--junit-xml", "--junitxml", metavar="FILE", help="write the results as JUnit XML")
+    add("--html", metavar="FILE", help="write the results as one self-contained page")
 
     flags = parser.parse_intermixed_args(argv)
     if (flags.dry_run or flags.review) and not flags.update_goldens:
@@ -93,6 +99,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
         ("dry_run", "review"),
         ("verbose", "quiet"),
         ("in_process", "update_goldens"),
+        *(("watch", other) for other in ("update_goldens", "in_process", "list", "shard")),
     ):
         if getattr(flags, first) and getattr(flags, second):
             parser.error(f"--{first} and --{second} exclude each other".replace("_", "-"))

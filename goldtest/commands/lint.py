@@ -10,6 +10,7 @@ from pathlib import Path
 from goldtest.failure import UsageError
 from goldtest.plan import selection
 from goldtest.plan.discovery import is_in_suite
+from goldtest.report import github
 from goldtest.report.terminal import Terminal
 from goldtest.report.text import failure_lines
 from goldtest.suite import Suites
@@ -39,6 +40,7 @@ def main(argv: list[str]) -> int:
     terminal = Terminal(sys.stdout)
     for failure in mistakes:
         terminal.write([*failure_lines(failure), ("plain", "")])
+    github.annotate_mistakes(sys.stdout, mistakes)
     files = len({test.file for test in tests})
     count = f"{len(mistakes)} mistake{'s' * (len(mistakes) != 1)}"
     terminal.write(

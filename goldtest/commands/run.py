@@ -5,12 +5,17 @@ from __future__ import annotations
 import argparse
 from contextlib import closing
 
+from goldtest.cli import INTERRUPTED
 from goldtest.commands import flags as command_line
 from goldtest.workers import launch
 
 
 def main(argv: list[str]) -> int:
     flags = command_line.parse(argv)
+    if flags.watch:
+        from goldtest.commands.watch import watch
+
+        watch(flags)
     if flags.list or flags.in_process:
         return _run(flags, None)
     # TVM's import takes longer than all else, so it starts before the rest of goldtest is loaded.
@@ -21,4 +26,7 @@ def main(argv: list[str]) -> int:
 def _run(flags: argparse.Namespace, launcher: launch.Launcher | None) -> int:
     from goldtest.commands import testing
 
-    return testing.list_tests(flags) if flags.list else testing.run_tests(flags, launcher)
+    if flags.list:
+        return testing.list_tests(flags)
+    report = testing.run_tests(flags, launcher)
+    return INTERRUPTED if report.interrupted else int(not report.ok)

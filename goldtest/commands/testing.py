@@ -6,13 +6,12 @@ import argparse
 import sys
 from collections.abc import Iterator, Sequence
 
-from goldtest import runner
-from goldtest.cli import INTERRUPTED
+from goldtest import last_failed, runner
 from goldtest.plan.model import Options, Unit
-from goldtest.report import files
+from goldtest.report import files, github
 from goldtest.report.terminal import Terminal
-from goldtest.report.text import printable, render_failure
-from goldtest.result import Result
+from goldtest.report.text import inert, render_failure
+from goldtest.result import Report, Result
 from goldtest.workers import inline
 from goldtest.workers.launch import Launcher
 
@@ -22,12 +21,16 @@ def _plan(flags: argparse.Namespace) -> runner.Plan:
         flags.paths, flags.keyword, flags.target, flags.shard, flags.update_goldens
     )
     runner.check_required(flags.require, plan.everything)
+    if flags.last_failed:
+        if failed := last_failed.narrow(plan):
+            return failed
+        print("goldtest: none of these tests was bad last time; taking all", file=sys.stderr)
     return plan
 
 
 def list_tests(flags: argparse.Namespace) -> int:
     tests = _plan(flags).tests
-    sys.stdout.writelines(f"{printable(test.id)}\n" for test in tests)
+    sys.stdout.writelines(inert(test.id.replace("\n", "\\n")) + "\n" for test in tests)
     # A case that is wrong shows as one test, so the list may be short of others.
     mistakes = dict.fromkeys(failure for test in tests for failure in test.mistakes)
     for failure in mistakes:
@@ -35,7 +38,7 @@ def list_tests(flags: argparse.Namespace) -> int:
     return 1 if mistakes else 0
 
 
-def run_tests(flags: argparse.Namespace, launcher: Launcher | None) -> int:
+def run_tests(flags: argparse.Namespace, launcher: Launcher | None) -> Report:
     reports = {kind: path for kind in files.WRITERS if (path := getattr(flags, kind))}
     for path in reports.values():
         files.prepare(path)
@@ -46,6 +49,8 @@ def run_tests(flags: argparse.Namespace, launcher: Launcher | None) -> int:
         targets=tuple(flags.target) or runner.targets_from_environment(),
         require=tuple(flags.require),
         print_after_all=flags.print_after_all,
+        keep_steps=bool(flags.html),
+        list_imports=flags.watch,
     )
     # Standard output carries the patch of a dry run.
     stream = sys.stderr if flags.dry_run else sys.stdout
@@ -65,7 +70,9 @@ def run_tests(flags: argparse.Namespace, launcher: Launcher | None) -> int:
         with terminal.progress(len(plan.tests)):
             stop = (lambda result: result.status.bad) if flags.exitfirst else (lambda result: False)
             report = runner.gather(plan.units, results(plan.units, options), terminal.show, stop)
+    github.annotate_results(stream, report.results)
     terminal.summary(report)
+    last_failed.remember(plan, report)
     for kind, path in reports.items():
         files.write(kind, path, report)
-    return INTERRUPTED if report.interrupted else int(not report.ok)
+    return report

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
 from goldtest import runner
 from goldtest.failure import Block, UsageError
@@ -13,8 +12,7 @@ from goldtest.plan.model import Options, Unit
 from goldtest.report.terminal import Terminal
 from goldtest.report.text import block_lines
 from goldtest.result import Report, Result
-from goldtest.update import decide
-from goldtest.update.updater import Updater, options_for_update
+from goldtest.update import procedure
 
 
 def update(
@@ -26,28 +24,22 @@ def update(
 ) -> Report:
     if flags.review and not sys.stdin.isatty():
         raise UsageError("--review needs a terminal; --dry-run shows the changes without one")
-    units = decide.widen(plan.everything, plan.units)
 
     def stop(result: Result) -> bool:
         return bool(flags.exitfirst) and result.status.bad and not result.proposals
 
-    with terminal.progress(sum(len(unit.tests) for unit in units)):
-        report = runner.gather(
-            units, results(units, options_for_update(options)), terminal.advance, stop
-        )
-    chosen = {test.id for test in plan.tests}
-    updater = Updater(
-        plan.everything, chosen, flags.dry_run, _Review(terminal) if flags.review else None
-    )
-    report = updater.apply(report)
-    # The other tests ran only to have their say, which a refusal quotes.
-    report = replace(report, results=tuple(r for r in report.results if r.id in chosen))
-    for result in report.results:
+    def run(units: Sequence[Unit], options: Options) -> Report:
+        with terminal.progress(sum(len(unit.tests) for unit in units)):
+            return runner.gather(units, results(units, options), terminal.advance, stop)
+
+    approve = _Review(terminal) if flags.review else None
+    outcome = procedure.update(plan, options, run, flags.dry_run, approve)
+    for result in outcome.report.results:
         terminal.show(result)
-    terminal.write(("hint", remark) for remark in updater.remarks)
+    terminal.write(("hint", remark) for remark in outcome.remarks)
     sys.stdout.flush()
-    sys.stdout.buffer.write(updater.patch)
-    return replace(report, changes_pending=bool(updater.patch))
+    sys.stdout.buffer.write(outcome.patch)
+    return outcome.report
 
 
 class _Review:

@@ -92,6 +92,11 @@ class Test:
     row: str = ""
     mistakes: tuple[Failure, ...] = ()
 
+    @property
+    def name(self) -> str:
+        """The id without its file. It is empty for a fault of the whole file."""
+        return self.id[len(self.file) + 2 :]
+
     def result(self, status: Status, options: Options, *failures: Failure) -> Result:
         flags = f" --seed {options.seed}" if options.seed else ""
         flags += "".join(f" --require {shlex.quote(name)}" for name in options.require)
@@ -126,3 +131,4 @@ class Options:
     update: bool = False
     print_after_all: bool = False
     keep_steps: bool = False
+    list_imports: bool = False

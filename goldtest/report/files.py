@@ -10,7 +10,11 @@ from goldtest.failure import UsageError
 from goldtest.result import Report
 
 # Each flag's module has `render(report) -> str`.
-WRITERS = {"json": "goldtest.report.as_json"}
+WRITERS = {
+    "json": "goldtest.report.as_json",
+    "junit_xml": "goldtest.report.as_junit",
+    "html": "goldtest.report.as_html",
+}
 
 
 def prepare(path: str) -> None:

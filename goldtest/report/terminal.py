@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
-from goldtest.report.text import Line, block_lines, inert, result_lines
+from goldtest.report.text import Line, block_lines, inert, result_lines, totals
 from goldtest.result import Report, Result, Status
 
 if TYPE_CHECKING:
@@ -122,18 +122,9 @@ class Terminal:
                 "unsupported", [("plain", f"{n:4}  {why}") for why, n in skips.most_common()]
             )
             lines += _listed("bad", [_status_line(r) for r in report.results if r.status.bad])
-        counts = Counter(result.status for result in report.results)
-        parts = [f"{counts[status]} {status.value}" for status in Status if counts[status]]
-        if report.not_run:
-            parts.append(f"{report.not_run} not run")
-        total = len(report.results) + report.not_run
-        totals = f"{total} test{'s' * (total != 1)} in {report.seconds:.1f} s"
-        totals += f": {', '.join(parts)}" if parts else ""
         if lines:
             lines.append(("plain", ""))
-        lines.append(
-            ("PASS" if report.ok else "FAIL", "interrupted; " * report.interrupted + totals)
-        )
+        lines.append(("PASS" if report.ok else "FAIL", totals(report)))
         self.write(lines)
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import sys
+from collections import Counter
 from collections.abc import Iterator
 
 from goldtest.failure import Block, Failure, Span
-from goldtest.result import Result, Status
+from goldtest.result import Report, Result, Status
 
 Line = tuple[str, str]  # role, text
 
@@ -33,10 +35,65 @@ def inert(line: str) -> str:
     return line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line
 
 
+def inert_text(text: str) -> str:
+    return "\n".join(map(inert, text.split("\n")))
+
+
+def cut(line: str) -> str:
+    more = len(line) - MAX_LINE
+    return f"{line[:MAX_LINE]} ... ({more} more characters)" if more > 0 else line
+
+
+def shortened(text: str, limit: int | None) -> list[str]:
+    """The lines of a text, less its middle if there are more than `limit`."""
+    lines = text.rstrip("\n").split("\n")
+    if limit is not None and len(lines) > limit:
+        half = limit // 2
+        lines[half:-half] = [f"... ({len(lines) - 2 * half} lines left out)"]
+    return lines
+
+
 def shown_path(file: str) -> str:
     """A path relative to the working directory if it lies inside it."""
     prefix = os.path.join(os.getcwd(), "")
     return file.removeprefix(prefix) if prefix != os.sep else file
+
+
+def place_of(result: Result) -> Span:
+    """The line to jump to: the first failure's in the golden file, else any, else the case's."""
+    file = os.path.abspath(result.file)
+    spans = [failure.span for failure in result.failures if failure.span]
+    own = [span for span in spans if span.file == file]
+    return (own or spans or [Span(file, result.line)])[0]
+
+
+def headline(result: Result) -> str:
+    """The status and its cause, in one line."""
+    cause = result.reason or next((failure.message for failure in result.failures), "")
+    return inert(cut(f"{result.status.value}: {cause}".partition("\n")[0]))
+
+
+def totals(report: Report) -> str:
+    counts = Counter(result.status for result in report.results)
+    parts = [f"{counts[status]} {status.value}" for status in Status if counts[status]]
+    if report.not_run:
+        parts.append(f"{report.not_run} not run")
+    total = len(report.results) + report.not_run
+    text = f"{total} test{'s' * (total != 1)} in {report.seconds:.1f} s"
+    return "interrupted; " * report.interrupted + text + (f": {', '.join(parts)}" if parts else "")
+
+
+def commands(result: Result) -> Iterator[str]:
+    """What to type next about a bad test."""
+    if not result.status.bad:
+        return
+    command = f"goldtest {shlex.quote(result.id)}"
+    yield f"rerun:  {command}{result.rerun_flags}"
+    if any(failure.kind == "golden" for failure in result.failures):
+        yield f"update: {command} --update-goldens"
+    if result.status in (Status.CRASH, Status.TIMEOUT):
+        python = f"{shlex.quote(shown_path(sys.executable))} -m"
+        yield f"debug:  gdb -ex run --args {python} {command}{result.rerun_flags} --in-process"
 
 
 def render_failure(failure: Failure) -> str:
@@ -64,9 +121,7 @@ def block_lines(block: Block) -> list[Line]:
 def _safe(lines: Iterator[Line]) -> Iterator[Line]:
     for role, text in lines:
         for line in text.split("\n"):
-            if len(line) > MAX_LINE and role != "command":
-                line = f"{line[:MAX_LINE]} ... ({len(line) - MAX_LINE} more characters)"
-            yield role, inert(line)
+            yield role, inert(line if role == "command" else cut(line))
 
 
 def _result_lines(result: Result) -> Iterator[Line]:
@@ -81,13 +136,8 @@ def _result_lines(result: Result) -> Iterator[Line]:
         return
     if result.output.strip():
         yield from _block_lines(Block("what the test printed", result.output))
-    command = f"goldtest {shlex.quote(result.id)}"
-    yield "command", f"rerun:  {command}{result.rerun_flags}"
-    if any(failure.kind == "golden" for failure in result.failures):
-        yield "command", f"update: {command} --update-goldens"
-    if result.status in (Status.CRASH, Status.TIMEOUT):
-        debug = f"python -m {command}{result.rerun_flags} --in-process"
-        yield "command", f"debug:  gdb -ex run --args {debug}"
+    for command in commands(result):
+        yield "command", command
 
 
 def _failure_lines(failure: Failure) -> Iterator[Line]:
@@ -120,11 +170,7 @@ def _source_lines(span: Span) -> Iterator[Line]:
 def _block_lines(block: Block, limit: int | None = MAX_BLOCK_LINES) -> Iterator[Line]:
     if block.title:
         yield "title", f"{block.title}:"
-    lines = block.text.rstrip("\n").split("\n")
-    if limit is not None and len(lines) > limit:
-        half = limit // 2
-        lines[half:-half] = [f"... ({len(lines) - 2 * half} lines left out)"]
-    for line in lines:
+    for line in shortened(block.text, limit):
         role = "plain"
         if block.style == "diff":
             role = _DIFF_ROLES.get(line[:1], "plain")

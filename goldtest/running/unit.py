@@ -82,7 +82,8 @@ def _run_test(session: Session, test: Test, supervisor: Supervisor) -> Result:
         seconds=time.perf_counter() - started,
         notes=tuple(dict.fromkeys(session.notes)),
         proposals=tuple(session.proposals),
-        steps=_steps(session, as_diffs=options.print_after_all) if wants_steps else (),
+        steps=step_blocks(session, as_diffs=options.print_after_all) if wants_steps else (),
+        imported=imports.newly_loaded() if options.list_imports else (),
     )
     if expectation:
         session.doing("matching XFAIL's pattern", expectation.span)
@@ -135,7 +136,8 @@ def _check_ir(session: Session) -> None:
         raise (Mistake if wrong else Failed)(*dict.fromkeys(failures))
 
 
-def _steps(session: Session, as_diffs: bool) -> tuple[Block, ...]:
+def step_blocks(session: Session, as_diffs: bool) -> tuple[Block, ...]:
+    """The input, and the IR after each step that has run."""
     if not session.stages_so_far:
         return ()
     text = shown(session.input)

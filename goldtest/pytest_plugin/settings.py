@@ -1,0 +1,23 @@
+"""What pytest's command line tells goldtest's workers."""
+
+from __future__ import annotations
+
+import pytest
+
+from goldtest import runner
+from goldtest.plan.model import Options
+from goldtest.workers import linux
+
+
+def options_of(config: pytest.Config) -> Options:
+    """Raises UsageError."""
+    return Options(
+        timeout=config.option.goldtest_timeout,
+        seed=config.option.goldtest_seed,
+        targets=runner.targets_from_environment(),
+        require=tuple(config.option.goldtest_require),
+    )
+
+
+def jobs_of(config: pytest.Config) -> int:
+    return int(config.option.goldtest_jobs or linux.usable_cores())
