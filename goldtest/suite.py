@@ -116,6 +116,7 @@ class _Config:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.problems: list[Failure] = []
+        self.text = ""
         try:
             data = path.read_bytes()
             if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
@@ -124,7 +125,8 @@ class _Config:
             self.table = tomllib.loads(self.text)
         except (OSError, ValueError) as error:
             line = str(error).partition("(at line ")[2].partition(",")[0]
-            span = Span(str(path), int(line) if line.isdecimal() else 1)
+            last = self.text.rstrip("\n").count("\n") + 1
+            span = Span(str(path), int(line) if line.isdecimal() else last)
             raise mistake(f"cannot read {CONFIG_NAME}: {error}", span) from None
 
     def over(self, parent: Suite) -> Suite:

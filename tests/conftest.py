@@ -109,3 +109,29 @@ def need():
             (pytest.fail if required else pytest.skip)(reasons[name])
 
     return need
+
+
+@pytest.fixture(scope="session")
+def plan():
+    """Plans a file's text in this process, with no TVM. Gives its units."""
+    from goldtest.plan import planner
+    from goldtest.suite import Suite
+    from goldtest.syntax import source
+
+    def plan(text, suite=None):
+        decoded = source.decode("t.py", textwrap.dedent(text).lstrip("\n").encode())
+        return planner.plan(decoded, suite or Suite(), "t.py")
+
+    return plan
+
+
+@pytest.fixture(scope="session")
+def mistakes(plan):
+    """What the terminal shows of the mistakes in a file's text."""
+    from goldtest.report.text import render_failure
+
+    def mistakes(text, suite=None):
+        found = [m for unit in plan(text, suite) for test in unit.tests for m in test.mistakes]
+        return "\n".join(map(render_failure, dict.fromkeys(found)))
+
+    return mistakes

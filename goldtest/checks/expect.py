@@ -14,6 +14,7 @@ from goldtest.result import Proposal
 from goldtest.running import steps
 from goldtest.running.session import Session
 from goldtest.running.values import Raised, as_mistake
+from goldtest.syntax.python import names_read
 from goldtest.tvmapi import compare, copying, ir, transforms
 from goldtest.tvmapi import golden as rendering
 
@@ -64,9 +65,9 @@ def _expected_module(session: Session, golden: Golden, written: Any, span: Span)
     after = case.expect.after if case.expect else ()
     same_steps = [step.text for step in after] == [step.text for step in case.steps]
     # With no steps at all, two spellings of one module are a fair test of the parser.
-    if same_steps and (
-        compare.equal(expected, session.input) if after else written is session.written_input
-    ):
+    copied = golden.computed and case.input_name in names_read(golden.statements[-1].source)
+    suspect = after or copied or written is session.written_input
+    if same_steps and suspect and compare.equal(expected, session.input):
         raise mistake("the golden is the input, so the output is compared with itself", span)
     if after and "mutation" in case.allow:
         expected = copying.deep_copy(expected)

@@ -157,20 +157,21 @@ def merge(
         inherited = [s for s in inherited if s not in header.golden.statements]
         inherited = [s for s in inherited if not is_read(name, [s]) or s.kind == "function"]
     private = own.golden.statements[:-1] if own.golden else ()
-    replaced = {*params}
+    replaced, rebound = {*params}, set()
     for index, statement in enumerate(own.statements):
         if statement.kind != "import" and statement not in private:
             # `n = n * 2` builds on the header's n.
             earlier = [s for s in own.statements[: index + 1] if s.kind != "function"]
             earlier = [s for s in earlier if s is not statement or s.kind != "script"]
-            bound = (n for n in statement.binds if any(n in s.binds for s in inherited))
+            bound = [n for n in statement.binds if any(n in s.binds for s in inherited)]
+            rebound.update(bound)
             replaced.update(name for name in bound if not is_read(name, earlier))
     inherited = [s for s in inherited if not (s.binds and {*s.binds} <= replaced)]
     if header.input_name and header.input_name not in (input_name, *named):
         rest = [s for s in inherited if header.input_name not in s.binds]
         if not is_read(header.input_name, [*rest, *own.statements]):
             inherited = rest
-    statements = _ordered(inherited, own.statements, replaced - {*params})
+    statements = _ordered(inherited, own.statements, rebound)
     return Code(statements, input_name, golden, own.mistakes)
 
 
@@ -183,7 +184,7 @@ def _ordered(
     missing = set(replaced)
 
     def blocked(statement: Statement, before: Sequence[Statement]) -> bool:
-        names = missing.union(*(s.binds for s in before))
+        names = missing.difference(statement.binds).union(*(s.binds for s in before))
         return any(is_read(name, [statement]) for name in names)
 
     def place(statements: Sequence[Statement]) -> None:

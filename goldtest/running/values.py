@@ -11,7 +11,7 @@ from typing import Any
 from goldtest.failure import Block, Failure, Mistake, Span, Verdict, suggest
 from goldtest.running import imports
 from goldtest.syntax import nodes
-from goldtest.tvmapi import install, ir, script
+from goldtest.tvmapi import errors, install, ir, script
 
 DIRECTIVE_FILE = "<directive>"
 
@@ -81,6 +81,10 @@ def explain(
 def is_slip(error: BaseException, span: Span) -> bool:
     """Whether an exception shows that the test's own Python is wrong, not the code under test."""
     if isinstance(error, NameError | ImportError | SyntaxError | SystemExit):
+        return True
+    if parsing := script.as_script_error(error):
+        return parsing.type_name != "DiagnosticError"
+    if errors.is_wrong_call(error):
         return True
     frames = traceback.extract_tb(error.__traceback__)
     last = frames[-1].filename if frames else ""

@@ -39,6 +39,8 @@ class Triage:
 
     def parse(self, name: str, text: Text) -> nodes.Directive:
         """Raises Mistake."""
+        if (joined := ":".join(text.text.split(":", 2)[:2])).replace(":", "-") in self.spellings:
+            raise self._unknown(joined, text)
         if name in self.names:
             return directives.directive(name, text)
         head = text.text.partition(":")[0]
@@ -74,12 +76,15 @@ class Triage:
 
     def _refuse_slips(self, start: str, text: Text) -> None:
         """One wrong, missing or extra character, or another language's comment marker."""
-        bare = start.lstrip("#/;").lstrip() if start[:2] != "# " else start
+        span = text.span(0, 0)
+        if start[:2] == "# " and span.source[span.column - 2] != "#":
+            return  # `# # CHECK:` is how an editor comments a line out.
+        bare = start.lstrip("#/;").lstrip()
         if bare != start and self.name_of(bare):
             hint = "start a directive with one '#'; to turn it off, write '# COM: ' before it"
             raise mistake("this directive would be ignored", text.span(0, len(start)), hint)
         # A one-letter prefix is one slip away from any word.
-        for spelling in (s for s in self.spellings if len(s) > 2 and start[:1] != "#"):
+        for spelling in (s for s in self.spellings if len(s) > 2):
             for length in (len(spelling) - 1, len(spelling), len(spelling) + 1):
                 if start[length : length + 1] == ":" and _one_slip(start[:length], spelling):
                     raise self._unknown(start[:length], text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import traceback
 
 from goldtest.tvmapi.script import as_script_error
 
@@ -40,3 +41,12 @@ def message(error: BaseException) -> str:
         if prose.strip() and not _ABOUT_IR.match(prose):
             kept.append(prose.rstrip())
     return "\n".join(kept)
+
+
+def is_wrong_call(error: BaseException) -> bool:
+    """Whether one of TVM's wrappers refused its arguments before the real function ran."""
+    if not isinstance(error, TypeError):
+        return False
+    frames = traceback.extract_tb(error.__traceback__)
+    in_wrapper = bool(frames) and frames[-1].filename.endswith(("inspect.py", "_type_checker.py"))
+    return in_wrapper or str(error).startswith(("Mismatched type on", "Mismatched number of"))

@@ -41,7 +41,7 @@ def catalog() -> Mapping[str, Callable[..., Any]]:
     for registered in tvm_ffi.registry.list_global_func_names():
         parts = registered.split(".")
         if parts[0] in modules and parts[-2:-1] == ["transform"] and "testing" not in parts:
-            if parts[-1][0].isupper() and not parts[-1].endswith(("Pass", "Config")):
+            if parts[-1][0].isupper() and not parts[-1].endswith(("Pass", "Config", "FusionPattern")):
                 found.setdefault(f"{parts[0]}.{parts[-1]}", tvm.get_global_func(registered))
     return dict(sorted(found.items()))
 

@@ -1,0 +1,175 @@
+"""Times whole processes side by side: goldtest, its pytest plugin, plain pytest and lit.
+
+    python benchmarks/speed.py [compare] [latency] [numeric] [scale] [large]
+
+Every run is cold: it gets freshly written files, and no cache of an earlier run.
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cases
+import psutil
+
+BIN = Path(sys.executable).parent
+GOLDTEST = [str(BIN / "goldtest")]
+PYTEST = [str(BIN / "pytest"), "-q", "-p", "no:cacheprovider", "-p", "no:hypothesispytest"]
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    cores: float
+    worker_mb: float
+    lines: int
+
+
+def timed(
+    command: Sequence[str], write: Callable[[Path], object], code: int = 0, watch: bool = False
+) -> Timing:
+    """With `watch`, it also samples the memory of the workers."""
+    with tempfile.TemporaryDirectory() as scratch, open(Path(scratch, "log"), "w+") as log:
+        folder = Path(scratch, "suite")
+        write(folder)
+        env = {**os.environ, "XDG_CACHE_HOME": str(Path(scratch, "cache"))}
+        used, started, peak = os.times(), time.perf_counter(), 0
+        child = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=subprocess.STDOUT)
+        while watch and child.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                zygotes = psutil.Process(child.pid).children()
+                workers = [worker for zygote in zygotes for worker in zygote.children()]
+                peak = max([peak, *(worker.memory_info().rss for worker in workers)])
+            time.sleep(0.1)
+        returned = child.wait()
+        seconds = time.perf_counter() - started
+        log.seek(0)
+        text = log.read()
+        if returned != code:
+            sys.exit(f"{' '.join(command)} exited with {returned}:\n{text[-3000:]}")
+        cpu = sum(os.times()[2:4]) - sum(used[2:4])
+        return Timing(seconds, cpu / seconds, peak / 2**20, text.count("\n"))
+
+
+def medians(runs: dict[str, Callable[[], Timing]], repeats: int) -> dict[str, float]:
+    """The runs take turns, so that a busy moment of the machine hits them all."""
+    rounds = [{name: run().seconds for name, run in runs.items()} for _ in range(repeats)]
+    found = {name: statistics.median(one[name] for one in rounds) for name in runs}
+    for name, seconds in found.items():
+        print(f"  {name:48} {seconds:7.2f} s", flush=True)
+    return found
+
+
+def compare(repeats: int) -> None:
+    print("300 cases in 20 files")
+
+    def goldens(folder: Path) -> None:
+        cases.write_goldens(folder, 300, 20)
+
+    def tests(folder: Path) -> None:
+        cases.write_pytest(folder, 300, 20)
+
+    found = medians(
+        {
+            "goldtest": lambda: timed([*GOLDTEST, "."], goldens),
+            "pytest on the golden files": lambda: timed(PYTEST, goldens),
+            "pytest": lambda: timed(PYTEST, tests),
+            "pytest -n2": lambda: timed([*PYTEST, "-n2"], tests),
+        },
+        repeats,
+    )
+    best = min(found["pytest"], found["pytest -n2"])
+    for name in ("goldtest", "pytest on the golden files"):
+        print(f"  {name} is {best / found[name]:.1f} times as fast as the faster pytest")
+    filecheck = shutil.which("FileCheck") or shutil.which("FileCheck-19") or BIN / "filecheck"
+    lit = timed(
+        [str(BIN / "lit"), "."], lambda f: cases.write_lit(f, 20, sys.executable, str(filecheck))
+    )
+    print(f"  lit with {Path(filecheck).name}, from 20 cases: {lit.seconds * 15:.0f} s")
+
+
+def latency(repeats: int) -> None:
+    print("one test, and commands that run none, on the same 300 cases")
+    commands = {
+        'python -c "import tvm"': [sys.executable, "-c", "import tvm"],
+        "goldtest g0.py::c0": [*GOLDTEST, "g0.py::c0"],
+        "goldtest --list .": [*GOLDTEST, "--list", "."],
+        "goldtest lint .": [*GOLDTEST, "lint", "."],
+    }
+
+    def run(command: Sequence[str]) -> Callable[[], Timing]:
+        return lambda: timed(command, lambda folder: cases.write_goldens(folder, 300, 20))
+
+    medians({name: run(command) for name, command in commands.items()}, repeats * 3)
+
+
+def numeric(repeats: int) -> None:
+    print("100 kernels, built for llvm and compared with NumPy, in 10 files")
+
+    def goldens(folder: Path) -> None:
+        cases.write_numeric(folder, folder.with_name("unused"), 100, 10)
+
+    def tests(folder: Path) -> None:
+        cases.write_numeric(folder.with_name("unused"), folder, 100, 10)
+
+    runs = {
+        "goldtest": lambda: timed([*GOLDTEST, "."], goldens),
+        "pytest": lambda: timed(PYTEST, tests),
+        "pytest -n2": lambda: timed([*PYTEST, "-n2"], tests),
+    }
+    medians(runs, repeats)
+
+
+def scale(repeats: int) -> None:
+    print("ms a case, busy cores and the largest worker, from one run each")
+    for flags in ([], ["--update-goldens"]):
+        for count, files in ((1500, 100), (15000, 1000), (1500, 3), (15000, 3)):
+
+            def write(folder: Path) -> None:
+                cases.write_goldens(folder, count, files, with_goldens=not flags)  # noqa: B023
+
+            one = timed([*GOLDTEST, ".", *flags], write, watch=True)
+            label = f"{count} cases in {files} files {' '.join(flags)}"
+            figures = f"{one.seconds / count * 1e3:5.2f} ms {one.cores:4.1f} cores {one.worker_mb:4.0f} MB"
+            print(f"  {label:48} {figures}", flush=True)
+
+
+def large(repeats: int) -> None:
+    print("one module of many lines, from one run each")
+    for lines in (500, 5000):
+        for label, flags, stale, code in (
+            ("equal", [], False, 0),
+            ("one line differs", [], True, 1),
+            ("--update-goldens", ["--update-goldens"], True, 0),
+        ):
+            one = timed(
+                [*GOLDTEST, ".", *flags], lambda f: cases.write_large(f, lines, stale), code
+            )
+            print(
+                f"  {f'{lines} lines, {label}':48} {one.seconds:7.2f} s {one.lines:4} lines shown"
+            )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (compare, latency, numeric, scale, large)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)} (default: all)")
+    parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
+    flags = parser.parse_args()
+    for name in flags.parts or parts:
+        parts[name](flags.repeats)
+
+
+if __name__ == "__main__":
+    main()
