@@ -42,7 +42,7 @@ def check(session: Session, execution: Execution) -> None:
     elif case.raises_exec:
         sets = callee.sets
         with run.started() as runner:
-            session.notes.append(f"ran on {runner.device}")
+            session.notes.append(f"device: {runner.device}")
             for inputs in sets:
                 call = partial(run.call, runner, inputs)
                 must_raise(session, case.raises_exec, "the execution", call)
@@ -85,7 +85,7 @@ def _compare(callee: Callee, run: Run, line: nodes.Exec, tolerance: Tolerance) -
     judge = Judge(callee, job, tolerance)
     outcomes: list[Outcome] = []
     with run.started() as runner:
-        session.notes.append(f"ran on {runner.device}")
+        session.notes.append(f"device: {runner.device}")
         for trial, outcome in _runs(callee, run, runner, judge, stored, direct):
             if snapshot and len(outcomes) < len(stored):
                 outcomes.append(outcome)
@@ -110,10 +110,9 @@ def _runs(
         yield trial, run.call(runner, trial.inputs)
     for inputs in direct:
         trial = reference.trial(callee, inputs)
-        outcome = run.call(runner, inputs)
-        yield trial, outcome
+        yield trial, run.call(runner, inputs)
         # A bool that is never written is right half of the time, so start it from the other value.
-        for buffers in judge.doubtful(trial, outcome):
+        for buffers in judge.doubtful(trial):
             key = "contrast", id(inputs), *buffers
             other = callee.session.once(key, partial(inputs.contrasted, buffers))
             yield reference.trial(callee, other), run.call(runner, other)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from goldtest.execution.way import NO_COMPILER, Job, Runner, local_program, plain_build, require
-from goldtest.failure import Unsupported
 from goldtest.tvmapi import devices
 from goldtest.tvmapi.build import Built, c_compiler
 
@@ -22,8 +21,6 @@ def describe(kind: str) -> str:
 
 
 def build(job: Job) -> Built:
-    if job.kind == "llvm" and (reason := unavailable("llvm")):
-        raise Unsupported(reason, "llvm")
     built = plain_build(job)
     # C source is only half built, so not even RAISES-BUILD can be judged without a compiler.
     require(unavailable(job.kind), job.kind)

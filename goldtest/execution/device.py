@@ -14,7 +14,7 @@ build = plain_build
 
 def unavailable(kind: str) -> str | None:
     reason = devices.missing(kind)
-    return reason and f"{reason}; it takes such a device with its driver, here or over RPC"
+    return reason and f"{reason}; use a machine with such a device and its driver, or via=rpc"
 
 
 def describe(kind: str) -> str:

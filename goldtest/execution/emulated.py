@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from goldtest.execution.way import Job, Runner, local_program, require
-from goldtest.failure import Verdict
+from goldtest.failure import Failed, Failure, Verdict
 from goldtest.numeric import guards
 from goldtest.numeric.launch import Launch
 from goldtest.numeric.references import Outcome
@@ -54,8 +54,11 @@ def start(job: Job, built: emulation.Emulated, device: str, engine: Engine) -> I
     require(built.obstacle, job.kind)
     faults: list[str] = []
     verdicts: list[Verdict] = []
+    launched = returned = False
 
     def run(launch: Launch) -> None:
+        nonlocal launched
+        launched = True
         try:
             faults.extend(engine(launch))
         except Verdict as verdict:
@@ -63,6 +66,7 @@ def start(job: Job, built: emulation.Emulated, device: str, engine: Engine) -> I
             raise
 
     def call(arguments: Mapping[str, Any]) -> Outcome:
+        nonlocal returned
         faults.clear()
         try:
             outcome = program.call(arguments)
@@ -71,8 +75,13 @@ def start(job: Job, built: emulation.Emulated, device: str, engine: Engine) -> I
             if verdicts:
                 raise verdicts.pop() from None
             raise
+        returned = True
         return replace(outcome, faults=tuple(dict.fromkeys([*faults, *outcome.faults])))
 
     with emulation.running(built, job.kind, run):
         program = local_program(job, built)
         yield Runner(device, call)
+    if returned and not launched:
+        # Host code can reach "device" memory here, so it could pass for a kernel.
+        message = f"'{job.func}' launched no {job.kind} kernel: only host code ran"
+        raise Failed(Failure("execution", message, job.span))

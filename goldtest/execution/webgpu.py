@@ -63,7 +63,7 @@ def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:
 def _pipeline(source: str, kernel: str) -> tuple[Any, Any]:
     device = _device()
     # Each kernel is a shader of its own, under a comment with its name.
-    code = source.partition(f"// Function: {kernel}\n")[2].partition("// Function: ")[0]
+    code = source.rpartition(f"// Function: {kernel}\n")[2].partition("// Function: ")[0]
     for line, feature in _FEATURES.items():
         if line in code and feature not in device.features:
             require(f"the adapter lacks {feature}", "webgpu")

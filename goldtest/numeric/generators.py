@@ -15,7 +15,7 @@ import numpy as np
 
 from goldtest.numeric.dtypes import Array, DType, cast, is_float
 
-_CHUNK = 1 << 20
+_CHUNK = 1 << 13
 
 
 class Stream:

@@ -9,7 +9,7 @@ import numpy as np
 from goldtest.numeric.dtypes import Array, DType, is_float
 
 _DEFAULTS = {"float64": 1e-10, "float32": 1e-5, "float16": 1e-2, "bfloat16": 5e-2}
-_CHUNK = 1 << 20
+_CHUNK = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,11 @@ class Tolerance:
             plain = np.uint8 if actual.dtype.kind == "b" else actual.dtype
             return np.asarray(actual.view(plain) != expected.view(plain))
         got, want = actual.reshape(-1), expected.reshape(-1)
-        wrong = np.empty(got.size, bool)
+        wrong = np.zeros(got.size, bool)
         for start in range(0, got.size, _CHUNK):
             part = slice(start, start + _CHUNK)
-            wrong[part] = ~self._close(got[part], want[part])
+            if got[part].tobytes() != want[part].tobytes():
+                wrong[part] = ~self._close(got[part], want[part])
         return wrong.reshape(actual.shape)
 
     def _close(self, actual: Array, expected: Array) -> Array:

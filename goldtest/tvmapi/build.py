@@ -16,7 +16,9 @@ import tvm
 from tvm import relax, tirx
 from tvm.support import cc
 
-from goldtest.tvmapi import ir
+from goldtest.failure import Unsupported
+from goldtest.tvmapi import ir, registry, signatures, targets
+from goldtest.tvmapi.patches import Patches
 
 _HOST_MODULES = ("llvm", "c", "const_loader", "relax.VMExecutable", "library", "static_library")
 
@@ -32,9 +34,12 @@ class Built:
 
 def compile_module(mod: Any, target: Any, func: str | None = None, vm: str = "bytecode") -> Built:
     """Builds as `tvm.compile` does, with `func` callable. Raises what TVM raises."""
+    if reason := _no_toolchain(targets.kind_of(target)):
+        raise Unsupported(f"not compiled: {reason}", targets.kind_of(target))
     symbol = ""
     if func is not None:
-        symbol = ir.global_symbol(mod[func]) or func
+        # MakePackedAPI puts this prefix on a symbol, and a look-up puts it on again.
+        symbol = (ir.global_symbol(mod[func]) or func).removeprefix("__tvm_ffi_")
         if ir.global_symbol(mod[func]) is None:
             mod = mod.clone()
             mod[mod.get_global_var(func)] = mod[func].with_attr("global_symbol", func)
@@ -43,10 +48,38 @@ def compile_module(mod: Any, target: Any, func: str | None = None, vm: str = "by
             mod = tvm.IRModule(primitives, attrs=mod.attrs)
     if any(isinstance(function, relax.Function) for function in mod.functions.values()):
         executable = relax.build(mod.clone(), target, exec_mode=vm)
+    elif any(signatures.is_packed(mod, name) for name in ir.function_names(mod)):
+        executable = _compile_lowered(mod.clone(), target)
     else:
         executable = tvm.compile(mod.clone(), target)
     external = bool(mod.attrs) and bool(mod.attrs.get("external_mods", ()))
     return Built(executable, symbol, external or bool(device_modules(executable)))
+
+
+def _no_toolchain(kind: str) -> str | None:
+    """What a build would fail for want of, through no fault of the module."""
+    if registry.find(f"target.build.{kind}") is None:
+        return f"this TVM has no code generator for {kind}"
+    try:
+        if kind == "rocm":
+            from tvm.support.rocm import find_rocm_path
+
+            find_rocm_path()
+        elif kind == "nvptx":
+            from tvm.support.nvcc import find_libdevice_path
+
+            find_libdevice_path(80)
+    except (RuntimeError, OSError) as error:
+        return f"TVM does not find the toolkit for {kind} ({error})"
+    return None
+
+
+def _compile_lowered(mod: Any, target: Any) -> Any:
+    """TVM's pipeline cannot be run on its own output, and its build has no way to leave it out."""
+    _, *finishing = tirx.get_tir_pipeline("default")
+    rest = (lambda lowered: lowered, *finishing)
+    with Patches(lambda: [(tirx, "get_tir_pipeline", lambda name: rest)]):
+        return tvm.compile(mod, target)
 
 
 def modules(executable: Any) -> list[Any]:

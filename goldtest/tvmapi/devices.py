@@ -35,7 +35,7 @@ def llvm_version() -> int:
 def missing(kind: str, index: int = 0) -> str | None:
     """Why there is no such device, or None if there is."""
     if not has_runtime(kind):
-        return f"this TVM has no {runtime_of(kind)} runtime"
+        return f"TVM has no {runtime_of(kind)} runtime here"
     if not tvm.device(runtime_of(kind), index).exist:
         return f"there is no {runtime_of(kind)} device" + (f" number {index}" if index else "")
     return None

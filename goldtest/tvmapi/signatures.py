@@ -104,6 +104,8 @@ class _Reader:
             return self._tensor(ty, label)
         if isinstance(ty, tirx.buffer.BufferType):
             return self._buffer(ty, label)
+        if isinstance(ty, tvm.ir.PointerType):
+            raise Unsupported(f"'{label}' is a bare handle: match it to a buffer")
         return Opaque(str(ty).partition("\n")[0])
 
     def _tensor(self, ty: Any, label: str) -> Tensor:

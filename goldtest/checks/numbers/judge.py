@@ -21,6 +21,7 @@ class Judge:
     def __init__(self, callee: Callee, job: Job, tolerance: Tolerance) -> None:
         self._callee, self._job, self._tolerance = callee, job, tolerance
         self._pairs: list[Pair] = []
+        self._latest: tuple[Pair, ...] = ()
         self._wrong: tuple[Trial, list[Failure]] | None = None
 
     def agrees(self, trial: Trial, outcome: Outcome) -> bool:
@@ -33,17 +34,18 @@ class Judge:
         faults = [Failure("memory", fault, self._job.span) for fault in outcome.faults]
         kind = "golden" if trial.source == snapshot.SOURCE and not faults else "numbers"
         failures = [*faults, *(replace(failure, kind=kind) for failure in comparison.failures)]
+        self._latest = comparison.pairs
         self._pairs += comparison.pairs
         if failures:
             self._wrong = trial, failures
         return not failures
 
-    def doubtful(self, trial: Trial, outcome: Outcome) -> list[list[str]]:
-        """Groups of generated buffers whose initial values may have hidden a missing write."""
+    def doubtful(self, trial: Trial) -> list[list[str]]:
+        """Groups of buffers whose generated values may have hidden a missing write just now."""
         if self._job.signature.relax:
             return []
         outputs, small = [], []
-        for pair in compare(outcome, trial.reference, self._tolerance, trial.source).pairs:
+        for pair in self._latest:
             if pair.label not in trial.inputs.left_out:
                 continue
             if pair.want.origin != "unchanged":
