@@ -1,0 +1,1 @@
+"""Turns pytest tests of TVM's passes into golden files."""

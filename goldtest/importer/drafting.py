@@ -1,0 +1,168 @@
+"""Makes a case of each comparison and each expected error of a test that has passed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from goldtest.importer import assertions, errors, modules, steps
+from goldtest.importer.model import Draft, Piece, Reason, Unwritable
+from goldtest.importer.scope import Scope
+from goldtest.tvmapi import claims, compare, ir, passes
+from goldtest.tvmapi.ledger import Application, Comparison, Site
+from goldtest.tvmapi.watching import Watcher
+
+MOST_QUOTED = 4
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A test. `blank` is what all its cases share; `row` holds its parameters."""
+
+    blank: Draft
+    stem: str
+    function: Any
+    owner: Any
+    row: Mapping[str, Any]
+    caught: Sequence[errors.Caught]
+
+
+class _Refused(Exception):
+    """Its arguments are those of a Reason."""
+
+
+def comparisons(watcher: Watcher) -> list[Comparison]:
+    return [c for c in watcher.ledger.comparisons if c.asserts or assertions.is_asserted(c.site)]
+
+
+def draft(watcher: Watcher, subject: Subject) -> tuple[list[Draft], list[Reason]]:
+    """The cases, and a reason for each check that has none."""
+    if not watcher.ledger.applications:
+        return [], [Reason("it applies no pass")]
+    used: set[Application] = set()
+    checks: list[tuple[Site, Callable[[], Draft]]] = [
+        *((c.site, partial(_compared, watcher, subject, c, used)) for c in comparisons(watcher)),
+        *((c.site, partial(_raised, watcher, subject, c, used)) for c in subject.caught),
+    ]
+    if not checks:
+        return [], [Reason("it checks the output by other means than structural equality")]
+    drafts, reasons, lost = [], [], []
+    for site, make in checks:
+        try:
+            drafts.append(make())
+        except (_Refused, claims.NoClaim) as refused:
+            reasons.append(Reason(*refused.args))
+            lost.append(assertions.quote(site))
+    if subject.function is not None:
+        lost += assertions.others(subject.function, subject.owner, [site for site, _ in checks])
+    lost = list(dict.fromkeys(lost))
+    notes = [f"not carried over: {text}" for text in lost[:MOST_QUOTED]]
+    if lost[MOST_QUOTED:]:
+        notes.append(f"not carried over: {len(lost) - MOST_QUOTED} more of the test's checks")
+    if not lost and (idle := [a for a in watcher.ledger.applications if a not in used]):
+        notes.append(f"not carried over: a further run of passes, from {_name(idle[0])} on")
+    return [replace(one, notes=(*one.notes, *notes)) for one in drafts], reasons
+
+
+def _name(application: Application) -> str:
+    return passes.own_name(application.pass_)
+
+
+def _raised(
+    watcher: Watcher, subject: Subject, caught: errors.Caught, used: set[Application]
+) -> Draft:
+    raising = [a for a in watcher.ledger.applications if a.error is caught.error]
+    if not raising:
+        raise _Refused("the error that it expects comes from no pass")
+    used.update(raising[-1].chain)
+    pattern, notes = errors.pattern(caught)
+    scope, made = _running(watcher, subject, raising[-1].chain, [], False)
+    return _finished(scope, made, f"RAISES: {pattern}", notes=notes)
+
+
+def _compared(
+    watcher: Watcher, subject: Subject, comparison: Comparison, used: set[Application]
+) -> Draft:
+    claim = claims.read(comparison, watcher.ledger)
+    used.update(claim.chain, claim.after)
+    free_vars = comparison.free_vars
+    whole = claim.expected is None
+    scope, made = _running(watcher, subject, claim.chain, claim.after, free_vars, whole)
+    options = [f"func={_word(claim.function)}"] if claim.function else []
+    if claim.expected is None:
+        check = f"EXPECT: {', '.join(['unchanged', *options])}"
+        return _finished(scope, made, check, notes=claim.notes)
+    try:
+        after = tuple(steps.steps(scope, claim.after, subject.row))
+        if after and compare.equal(claim.expected, claim.chain[0].given):
+            if made.run == after:
+                return _finished(scope, made, "VERIFY: deterministic", notes=claim.notes)
+            if made.run == after * 2 and not options:
+                return _finished(scope, replace(made, run=after), "VERIFY: idempotent")
+        golden, why_text = modules.write(scope, claim.expected, "Expected", free_vars)
+        if why_text and after:
+            raise Unwritable(why_text)
+    except Unwritable as error:
+        raise _Refused("its expectation cannot be written down", str(error)) from error
+    notes = list(claim.notes)
+    if why_text:
+        options.insert(0, "text")
+        notes.append(f"the golden is compared as text, since {why_text.splitlines()[0]}")
+    if after:
+        options.append(f"after=({' | '.join(after)})")
+    return _finished(scope, made, f"EXPECT: {', '.join(options)}".strip(), golden, notes)
+
+
+def _word(name: str) -> str:
+    return name if name.isidentifier() else f'"{name}"'
+
+
+def _running(
+    watcher: Watcher,
+    subject: Subject,
+    chain: Sequence[Application],
+    after: Sequence[Application],
+    free_vars: bool,
+    whole: bool = False,
+) -> tuple[Scope, Draft]:
+    """A case up to its check. Unless the `whole` chain is needed, it may start further on."""
+    refusal = None
+    for start in range(1 if whole or after else len(chain)):
+        scope = Scope(watcher, subject.stem, modules.define)
+        doing = "its input cannot be written down"
+        try:
+            piece, why_text = modules.write(scope, chain[start].given, "Before", free_vars)
+            if why_text:
+                raise Unwritable(why_text)
+            scope.add(piece, chain[start].given)
+            scope.input = (piece.name, chain[start].given)
+            doing = "a pass or its argument cannot be written down"
+            run = tuple(steps.steps(scope, chain[start:], subject.row))
+            doing = "its PassContext or target cannot be written down"
+            config, target, notes = steps.surroundings(scope, [*chain[start:], *after], subject.row)
+        except Unwritable as error:
+            refusal = refusal or (doing, str(error).partition("\n")[0])
+            continue
+        if not run:
+            raise _Refused("it applies no pass")
+        if refusal:
+            earlier = ", ".join(map(_name, chain[:start]))
+            notes.append(f"the input is what {earlier} made of the test's, since {refusal[1]}")
+        allow = ["free_vars"] * free_vars
+        given = (chain[start].given, *(a.output for a in chain[start:] if a.output))
+        allow += ["ill_formed"] * any(ir.ill_formed(module, free_vars) for module in given)
+        made = replace(subject.blank, run=run, config=config, target=target)
+        return scope, replace(made, allow=tuple(allow), notes=tuple(notes))
+    raise _Refused(*refusal or ())
+
+
+def _finished(
+    scope: Scope, made: Draft, check: str, golden: Piece | None = None, notes: Sequence[str] = ()
+) -> Draft:
+    source = golden.source if golden else ""
+    text = "".join([source, check, *made.run, *(piece.source for piece in scope.pieces)])
+    files = {name: content for name, content in scope.tensors.files.items() if name in text}
+    made = replace(made, code=tuple(scope.pieces), check=check, golden=source, files=files)
+    return replace(made, notes=(*made.notes, *notes))

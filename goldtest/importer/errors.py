@@ -1,0 +1,66 @@
+"""Sees which errors a test expects, and words each as a RAISES pattern."""
+
+from __future__ import annotations
+
+import functools
+import re
+import unittest.case
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pytest
+
+from goldtest.tvmapi import ir
+from goldtest.tvmapi.ledger import Site
+from goldtest.tvmapi.patches import Patches
+from goldtest.tvmapi.watching import own_frames
+
+
+@dataclass(frozen=True)
+class Caught:
+    """An error that `pytest.raises` or `assertRaises` accepted, and the regex it had to match."""
+
+    error: BaseException
+    regex: Any
+    site: Site
+
+
+def hooks(note: Callable[[Caught], None]) -> Patches:
+    def watch(leave: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(leave)
+        def wrapper(context: Any, kind: Any, error: Any, traceback: Any) -> Any:
+            __tracebackhide__ = True
+            accepted = leave(context, kind, error, traceback)
+            if accepted and error is not None and (frame := next(own_frames(), None)):
+                names = ("match", "match_expr", "expected_regex")
+                regex = next(filter(None, (getattr(context, name, None) for name in names)), None)
+                note(Caught(error, regex, (frame.f_code.co_filename, frame.f_lineno)))
+            return accepted
+
+        return wrapper
+
+    contexts: list[Any] = [type(pytest.raises(Exception)), unittest.case._AssertRaisesContext]
+    return Patches(lambda: [(kind, "__exit__", watch(kind.__exit__)) for kind in contexts])
+
+
+def pattern(caught: Caught) -> tuple[str, list[str]]:
+    """The pattern, and notes. FileCheck's regexes are not Python's, so it quotes what matched."""
+    name, _, message = ir.describe_error(caught.error).partition(": ")
+    if caught.regex is None:
+        return name, []
+    found = re.search(caught.regex, message)
+    lines = [line.strip() for line in found[0].splitlines() if line.strip()] if found else []
+    if not lines:
+        regex = getattr(caught.regex, "pattern", caught.regex)
+        return name, [f"the test also matches {regex!r}, in a part of the error that RAISES omits"]
+    gap = "{{(.|[[:space:]])*}}"
+    at_start = message.startswith(lines[0])
+    lead = "" if at_start else "{{.*}}" if lines[0] in message.partition("\n")[0] else gap
+    return f"{name}: {lead}{gap.join(map(_literal, lines))}", []
+
+
+def _literal(text: str) -> str:
+    """Text in which nothing opens a regex or a variable, or continues the directive."""
+    text = re.sub(r"([\[{])(?=\1|$)", lambda found: "{{[" + found[1] + "]}}", text)
+    return re.sub(r"\\$", "{{.}}", text)

@@ -1,0 +1,145 @@
+"""Writes IR down: in the test's own words where those give the same IR, else as TVM prints it."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import re
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from goldtest import stored
+from goldtest.failure import Verdict
+from goldtest.importer import excerpts
+from goldtest.importer.model import Piece, Unwritable
+from goldtest.importer.scope import Scope
+from goldtest.syntax import python
+from goldtest.tvmapi import compare, golden, ir, script, spelling
+from goldtest.tvmapi.ledger import Definition
+
+_FILE = "<imported case>"
+
+
+def write(scope: Scope, module: Any, name: str, free_vars: bool) -> tuple[Piece, str]:
+    """A module as `Name`, or as the bare function `name`, and why it is only text, if it is.
+
+    What the piece needs is added to the scope; the piece itself is not. Raises Unwritable.
+    """
+    for definition in scope.watcher.ledger.definitions(module):
+        for piece in _wordings(definition, module, name):
+            with contextlib.suppress(Unwritable), scope.attempt():
+                parsed = _parsed(scope, piece, definition)
+                if not _equal(ir.as_module(parsed), module, free_vars):
+                    raise Unwritable("the test has changed it since it was parsed")
+                return piece, ""
+    made = _rendered(scope, module, free_vars, name.lower())
+    if made.text or "\nclass " in made.source:
+        own = excerpts.renamed(made.source, name.lower(), name) if not made.text else ""
+        source = own or name + made.source.removeprefix(name.lower())
+        return Piece(name, source), made.reason
+    return Piece(name.lower(), made.source), ""
+
+
+def define(scope: Scope, value: Any) -> str:
+    """The name of a module or a function that is an argument, or that other TVMScript uses."""
+    for definition in scope.watcher.ledger.definitions(value):
+        with contextlib.suppress(Unwritable), scope.attempt():
+            piece = Piece(definition.name, _source(definition))
+            if piece in scope.pieces and _equal(definition.value, value, False):
+                return piece.name
+            if scope.is_free(piece.name) and _equal(
+                _parsed(scope, piece, definition), value, False
+            ):
+                scope.add(piece, value)
+                return piece.name
+            raise Unwritable("the test has changed it since it was parsed")
+    name = scope.fresh("Other")
+    made = _rendered(scope, ir.as_module(value, keep_symbol=True), False, name, bare=False)
+    if made.text:
+        raise Unwritable(made.reason)
+    scope.add(Piece(name, made.source), value)
+    return name if ir.is_module(value) else f'{name}["main"]'
+
+
+def _equal(parsed: Any, wanted: Any, free_vars: bool) -> bool:
+    # The free variables of two parses are never the same objects.
+    mapped = free_vars or ir.ill_formed(ir.as_module(wanted)) is not None
+    return ir.is_module(parsed) == ir.is_module(wanted) and compare.equal(parsed, wanted, mapped)
+
+
+def _source(definition: Definition) -> str:
+    node = excerpts.definition_at(*definition.site, definition.name)
+    if len(node.decorator_list) != 1:
+        raise Unwritable("it is not plain TVMScript")
+    source = excerpts.module(definition.site[0]).text(node)
+    return re.sub(r"(?m)^( *@)([\w.]+)", lambda m: m[1] + spelling.usual_decorator(m[2]), source)
+
+
+def _wordings(definition: Definition, module: Any, name: str) -> Iterator[Piece]:
+    try:
+        source = _source(definition)
+    except Unwritable:
+        return
+    names = ir.function_names(module)
+    if ir.is_module(definition.value):
+        yield Piece(name, excerpts.renamed(source, definition.name, name))
+    elif len(names) == 1 and names[0].isidentifier():
+        if names == ["main"]:
+            yield Piece(name.lower(), excerpts.renamed(source, definition.name, name.lower()))
+        method = textwrap.indent(excerpts.renamed(source, definition.name, names[0]), "    ")
+        yield Piece(name, spelling.as_class(name, method))
+
+
+def _parsed(scope: Scope, piece: Piece, definition: Definition) -> Any:
+    scope.provide(piece.source, definition.scope, definition.site, piece.name)
+    with _namespace(scope, piece.source) as namespace:
+        return namespace[piece.name]
+
+
+def _rendered(
+    scope: Scope, module: Any, free_vars: bool, name: str, bare: bool = True
+) -> golden.Golden:
+    mapped = free_vars or ir.ill_formed(module) is not None
+    # Nothing that is printed can depend on other TVMScript, so that need not be parsed again.
+    with _namespace(scope, scripts=False) as namespace:
+        try:
+            made = golden.render(
+                module, bare=bare, stem=scope.stem, namespace=namespace, free_vars=mapped, name=name
+            )
+        except Verdict as error:
+            raise Unwritable(str(error)) from error
+    scope.tensors.files.update(made.files)
+    return made
+
+
+@contextlib.contextmanager
+def _namespace(scope: Scope, last: str = "", scripts: bool = True) -> Iterator[dict[str, Any]]:
+    """The names that the case will have, once its code so far and `last` have run."""
+    pieces = [p for p in scope.pieces if p.kind != "code" or (scripts and _needed(p, scope, last))]
+    text = "".join(piece.source for piece in pieces) + last
+    with script.python_module(_FILE, text) as namespace:
+        namespace["stored"] = lambda file: stored.decode(file, scope.tensors.files[file])
+        if not scripts:
+            namespace.update({p.name: object() for p in scope.pieces if p.kind == "code"})
+        lines = text.split("\n")
+        try:
+            for statement in python.statements(_FILE, lines, 1, len(lines)):
+                line = statement.span.line
+                if statement.kind == "script" and statement.inert:
+                    parsed = script.parse_definition(statement.source, namespace, _FILE, line)
+                    namespace[statement.binds[0]] = parsed
+                else:
+                    tree = ast.increment_lineno(ast.parse(statement.source), line - 1)
+                    exec(compile(tree, _FILE, "exec", dont_inherit=True), namespace)
+        except Exception as error:
+            raise Unwritable(ir.describe_error(error)) from error
+        yield namespace
+
+
+def _needed(piece: Piece, scope: Scope, last: str) -> bool:
+    """The input is slow to parse, and seldom mentioned."""
+    if scope.input is None or piece.name != scope.input[0]:
+        return True
+    others = [last, *(p.source for p in scope.pieces if p is not piece)]
+    return any(re.search(rf"\b{piece.name}\b", source) for source in others)

@@ -1,0 +1,172 @@
+"""The process that runs pytest under the watcher, and reports each test to the importer."""
+
+from __future__ import annotations
+
+import ast
+import faulthandler
+import inspect
+import os
+import pickle
+import sys
+from collections.abc import Generator
+from pathlib import Path
+from typing import IO, Any
+
+import pytest
+
+from goldtest.importer import drafting, errors, excerpts, naming
+from goldtest.importer.model import Collected, Draft, Piece, Reason, Recorded, Started
+from goldtest.tvmapi import ir
+from goldtest.tvmapi.shortcuts import SHORTCUTS
+from goldtest.tvmapi.watching import Watcher
+
+
+class Plugin:
+    """`done` holds the tests and the modules that an earlier process has dealt with."""
+
+    def __init__(self, channel: IO[bytes], done: set[str], timeout: float) -> None:
+        self.watcher = Watcher()
+        self.caught: list[errors.Caught] = []
+        self._channel = channel
+        self._done = done
+        self._timeout = timeout
+        self._log = os.dup(sys.stderr.fileno())  # pytest is about to capture the stream.
+        self._result: Recorded | None = None
+
+    def _send(self, message: object) -> None:
+        pickle.dump(message, self._channel)
+        self._channel.flush()
+
+    def _start(self, node: pytest.Item | pytest.Collector, activity: Any) -> None:
+        self._send(Started(node.nodeid, str(node.path), activity))
+        faulthandler.dump_traceback_later(self._timeout, exit=True, file=self._log)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        # The workers of xdist would not be watched.
+        config.option.dist, config.option.tx = "no", []
+        config.option.continue_on_collection_errors = True
+
+    @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
+    def pytest_skip_crashed(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+        if isinstance(collector, pytest.Module) and collector.nodeid in self._done:
+            return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        if isinstance(collector, pytest.Module):
+            self._start(collector, "collected")
+        report = yield
+        if not report.passed:
+            text = "its module is skipped" if report.skipped else "pytest cannot collect it"
+            reason = Reason(text, _last_words(report))
+            self._send(Recorded(collector.nodeid, str(collector.path), reasons=(reason,)))
+        return report
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        self._send(Collected({item.nodeid: str(item.path) for item in items}))
+        items[:] = [item for item in items if item.nodeid not in self._done]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        self._start(item, "run")
+        self._result = None
+        self.caught.clear()
+        self.watcher.ledger.begin_test()
+        result = yield
+        if self._result:
+            self._send(self._result)
+        self.watcher.ledger.end_test()
+        return result
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        report = yield
+        if report.when == "setup":
+            self.watcher.ledger.keep_definitions()
+        if not report.passed and (self._result is None or self._result.drafts):
+            text = "it fails under pytest" if report.failed else "pytest skips it"
+            text = "it is expected to fail" if hasattr(report, "wasxfail") else text
+            reason = Reason(text, _last_words(report))
+            self._result = Recorded(item.nodeid, str(item.path), reasons=(reason,))
+        elif report.when == "call" and self._result is None:
+            self._start(item, "written down")
+            self._result = self._record(item)
+            self._start(item, "run")
+        return report
+
+    def _record(self, item: pytest.Item) -> Recorded:
+        watcher = self.watcher
+        compares = bool(watcher.ledger.applications and drafting.comparisons(watcher))
+        try:
+            with watcher.paused():
+                drafts, reasons = drafting.draft(watcher, self._subject(item))
+        except Exception as error:  # One odd test must not cost all the others.
+            drafts, reasons = [], [Reason("the importer fails on it", ir.describe_error(error))]
+        about = ast.get_docstring(excerpts.module(str(item.path)).tree) or ""
+        return Recorded(item.nodeid, str(item.path), tuple(drafts), tuple(reasons), compares, about)
+
+    def _subject(self, item: pytest.Item) -> drafting.Subject:
+        function, owner = getattr(item, "function", None), getattr(item, "cls", None)
+        call = getattr(item, "callspec", None)
+        docstring = getattr(function, "__doc__", None)
+        inherited = owner is not None and getattr(item, "originalname", "") not in vars(owner)
+        if owner and owner.__doc__ and (inherited or not docstring):
+            docstring = owner.__doc__
+        name = naming.case(owner.__name__ if owner else "", item.name.partition("[")[0])
+        blank = Draft(
+            test=item.nodeid,
+            name=name,
+            row=naming.title(call.id) if call else "",
+            run=(),
+            code=(),
+            check="",
+            comment=inspect.cleandoc(docstring or ""),
+            spare=self._imports(item.path),
+        )
+        function = getattr(function, "__func__", function)
+        return drafting.Subject(
+            blank,
+            naming.stem(item.path),
+            function if inspect.isfunction(function) else None,
+            owner,
+            call.params if call else {},
+            self.caught,
+        )
+
+    def _imports(self, path: Path) -> tuple[Piece, ...]:
+        """The module's imports from TVM that may register something which a pass looks up."""
+        names = []
+        for node in excerpts.module(str(path)).nodes:
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module:
+                names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+        late = [n for n in names if n in sys.modules and n not in self.watcher.preloaded]
+        late = [n for n in dict.fromkeys(late) if n.startswith("tvm.") and ".testing" not in n]
+        return tuple(Piece(name, f"import {name}\n", "import") for name in late)
+
+
+def _last_words(report: Any) -> str:
+    if hasattr(report, "wasxfail"):
+        return str(report.wasxfail)
+    if isinstance(report.longrepr, tuple):
+        return str(report.longrepr[2]).removeprefix("Skipped: ")
+    crash = getattr(report.longrepr, "reprcrash", None)
+    lines = crash.message.splitlines()[:1] if crash else str(report.longrepr).splitlines()[-1:]
+    return "".join(lines).removeprefix("E ").strip()
+
+
+def main() -> None:
+    """Reads its job from standard input, and sends its messages to the descriptor in argv."""
+    arguments, done, timeout = pickle.load(sys.stdin.buffer)
+    descriptor = int(sys.argv[1])
+    os.set_inheritable(descriptor, False)
+    with open(descriptor, "wb") as channel:
+        plugin = Plugin(channel, done, timeout)
+        with SHORTCUTS, plugin.watcher.hooks, errors.hooks(plugin.caught.append):
+            # pytest's own fault handler would cancel the time limit.
+            code = pytest.main(["-p", "no:faulthandler", *arguments], [plugin])
+    sys.exit(code)

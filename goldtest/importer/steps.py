@@ -1,0 +1,124 @@
+"""Writes down passes and what they ran under: RUN, CONFIG and TARGET."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from goldtest.importer import wrapping
+from goldtest.importer.model import Unwritable
+from goldtest.importer.scope import Scope
+from goldtest.tvmapi import claims, passes, spelling
+from goldtest.tvmapi.context import Settings
+from goldtest.tvmapi.ledger import Application
+
+MOST_INLINE = 70
+
+
+def steps(scope: Scope, chain: Sequence[Application], row: Mapping[str, Any]) -> list[str]:
+    """`row` holds the test's parameters. Raises Unwritable."""
+    ledger = scope.watcher.ledger
+    singles = [one.pass_ for each in chain for one in claims.single_passes(each, ledger)]
+    scope.count_uses(singles)
+    return [_step(scope, pass_, row) for pass_ in singles]
+
+
+def _step(scope: Scope, pass_: Any, row: Mapping[str, Any]) -> str:
+    recipe = scope.watcher.ledger.recipe(pass_)
+    if recipe is None:
+        if plain := claims.plain_step(pass_):
+            return plain
+        raise Unwritable(f"the making of the pass {passes.own_name(pass_)} was not seen")
+    name = spelling.step_name(recipe.factory)
+    if name is None:
+        text = scope.expression(pass_)
+        if len(text) <= MOST_INLINE and "lambda" not in text:
+            return text
+        return scope.assign(scope.fresh("step"), text, pass_)
+    parameters = _parameters(recipe.factory)
+    hints = [*parameters, *["argument"] * len(recipe.args)]
+    given = [("", hint, value) for hint, value in zip(hints, recipe.args, strict=False)]
+    # What only repeats a default would tell a reader that it matters.
+    while given and _is_default(parameters, *given[-1][1:]):
+        given.pop()
+    given += [
+        (f"{k}=", k, v) for k, v in recipe.kwargs.items() if not _is_default(parameters, k, v)
+    ]
+    arguments = [
+        (f"{hint}=" if isinstance(value, bool) and len(given) == 1 and hint in parameters else lead)
+        + _value(scope, value, hint, row)
+        for lead, hint, value in given
+    ]
+    return f"{name}({', '.join(arguments)})" if arguments else name
+
+
+def _parameters(factory: Any) -> dict[str, Any]:
+    """The names and the defaults of a factory's named parameters."""
+    with contextlib.suppress(TypeError, ValueError):
+        found = inspect.signature(factory).parameters.values()
+        return {p.name: p.default for p in found if p.kind is p.POSITIONAL_OR_KEYWORD}
+    return {}
+
+
+def _is_default(parameters: Mapping[str, Any], name: str, value: Any) -> bool:
+    return name in parameters and parameters[name] is value and (value is None or value is False)
+
+
+def _value(scope: Scope, value: Any, hint: str, row: Mapping[str, Any]) -> str:
+    """What is long gets a name. So does a parameter of the test, which may become a PARAM."""
+    text = scope.expression(value, hint)
+    if wrapping.is_literal(text):
+        for name in (n for n, own in row.items() if own is value):
+            if name == hint or not isinstance(value, bool | None):
+                with contextlib.suppress(Unwritable):
+                    scope.bind(name, value)
+                    return name
+    if len(text) <= MOST_INLINE and "#" not in text:
+        return text
+    return scope.assign(scope.fresh(hint), text, value)
+
+
+def surroundings(
+    scope: Scope, applications: Sequence[Application], row: Mapping[str, Any]
+) -> tuple[tuple[str, ...], str, list[str]]:
+    """The arguments of CONFIG, the TARGET, and notes. Raises Unwritable."""
+    each = [(_config(scope, a.settings, row), _target(scope, a.target)) for a in applications]
+    config: dict[str, str] = {}
+    for own, _ in each:
+        for key, text in own.items():
+            if config.setdefault(key, text) != text:
+                raise Unwritable(f"its passes run with different values of {key}")
+    targets = {target for _, target in each} - {""}
+    if len(targets) > 1:
+        raise Unwritable("its passes run under different targets")
+    notes = []
+    if any(one != each[0] for one in each):
+        notes.append("the test gives this CONFIG or TARGET to only some of the steps")
+    instruments = {name for a in applications for name in claims.foreign_instruments(a)}
+    notes += [f"the instrument {name} is not carried over" for name in sorted(instruments)]
+    return tuple(f"{key}={text}" for key, text in config.items()), "".join(targets), notes
+
+
+def _config(scope: Scope, settings: Settings, row: Mapping[str, Any]) -> dict[str, str]:
+    found = {}
+    if settings.opt_level != Settings().opt_level:
+        found["opt_level"] = str(settings.opt_level)
+    for key in ("required_pass", "disabled_pass"):
+        if names := list(getattr(settings, key)):
+            found[key] = scope.expression(names)
+    for key, value in sorted(settings.config.items()):
+        plain = spelling.config_value(key, value)
+        text = scope.expression(plain)
+        found[key] = text if isinstance(plain, dict) else _value(scope, plain, key, row)
+    return found
+
+
+def _target(scope: Scope, target: Any) -> str:
+    if target is None:
+        return ""
+    table = spelling.target_table(target)
+    kind = table.pop("kind")
+    attributes = ", ".join(f"{key}={scope.expression(value)}" for key, value in table.items())
+    return f"{kind}({attributes})" if attributes else str(kind)
