@@ -30,4 +30,5 @@ $(VENV)/.installed: pyproject.toml
 	$(BIN)/python -m pip install -q '$(TVM)' -e '.[rpc,test,lint]'
 	$(BIN)/python -m pip install -q --only-binary :all: -e '.[opencl]' || echo 'going on without OpenCL'
 	$(BIN)/python -m pip install -q --only-binary :all: -e '.[webgpu]' || echo 'going on without WebGPU'
+	$(BIN)/python -m compileall -q goldtest
 	touch $@

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import functools
 import os
 import shutil
 import statistics
@@ -135,14 +136,13 @@ def scale(repeats: int) -> None:
     print("ms a case, busy cores and the largest worker, from one run each")
     for flags in ([], ["--update-goldens"]):
         for count, files in ((1500, 100), (15000, 1000), (1500, 3), (15000, 3)):
-
-            def write(folder: Path) -> None:
-                cases.write_goldens(folder, count, files, with_goldens=not flags)  # noqa: B023
-
+            write = functools.partial(
+                cases.write_goldens, count=count, files=files, with_goldens=not flags
+            )
             one = timed([*GOLDTEST, ".", *flags], write, watch=True)
             label = f"{count} cases in {files} files {' '.join(flags)}"
-            figures = f"{one.seconds / count * 1e3:5.2f} ms {one.cores:4.1f} cores {one.worker_mb:4.0f} MB"
-            print(f"  {label:48} {figures}", flush=True)
+            figures = f"{one.seconds / count * 1e3:5.2f} ms {one.cores:4.1f} cores"
+            print(f"  {label:48} {figures} {one.worker_mb:4.0f} MB", flush=True)
 
 
 def large(repeats: int) -> None:
@@ -153,9 +153,8 @@ def large(repeats: int) -> None:
             ("one line differs", [], True, 1),
             ("--update-goldens", ["--update-goldens"], True, 0),
         ):
-            one = timed(
-                [*GOLDTEST, ".", *flags], lambda f: cases.write_large(f, lines, stale), code
-            )
+            write = functools.partial(cases.write_large, lines=lines, stale=stale)
+            one = timed([*GOLDTEST, ".", *flags], write, code)
             print(
                 f"  {f'{lines} lines, {label}':48} {one.seconds:7.2f} s {one.lines:4} lines shown"
             )

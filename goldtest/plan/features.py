@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from goldtest.failure import Failure, suggest
 from goldtest.suite import Suite
-from goldtest.syntax.nodes import Feature, Logic
+from goldtest.syntax.nodes import VIAS, VMS, Feature, Logic
 
 CPU_KINDS = ("llvm", "c")
 GPU_KINDS = ("cuda", "nvptx", "rocm", "opencl", "metal", "vulkan", "webgpu")
@@ -32,8 +32,6 @@ def leaves(expression: Feature | Logic) -> Iterator[Feature]:
 
 def problem(feature: Feature, suite: Suite, targets: Collection[str]) -> Failure | None:
     """Why a feature can never be judged. `targets` are the names that the case's tests carry."""
-    from goldtest.syntax.directives import VIAS, VMS
-
     name, value = feature.name, feature.value
     message, hint = "", ""
     if not feature.operator:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from goldtest.failure import Failure
+from goldtest.failure import Failure, Span
 from goldtest.syntax import nodes
 from goldtest.syntax.nodes import Directive
 
@@ -25,6 +24,7 @@ SHARED_BY_PARTS = {
     "TIMEOUT",
 }
 
+_LEAVES = (str, int, Span, nodes.Word)
 _ONCE_HINTS = {
     "RUN": "join steps with `|`, or start another case with `# CASE: name`",
     "PARAM": "join them with commas, as in `n in [4, 8], m in [1, 2]`",
@@ -108,8 +108,9 @@ def values(node: object) -> Iterator[nodes.Value]:
     elif isinstance(node, nodes.Words):
         yield from map(_as_value, node.words)
     elif isinstance(node, Directive | nodes.Argument) and not isinstance(node, nodes.Check):
-        for field in dataclasses.fields(node):
-            yield from values(getattr(node, field.name))
+        for part in vars(node).values():
+            if part and not isinstance(part, _LEAVES):
+                yield from values(part)
 
 
 def _as_value(word: nodes.Word) -> nodes.Value:

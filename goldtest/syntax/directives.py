@@ -9,12 +9,12 @@ from typing import Literal
 from goldtest.failure import Mistake, Span, mistake
 from goldtest.syntax import grammar, nodes, terms
 from goldtest.syntax.grammar import Node, Text, extent, tokens, trees
+from goldtest.syntax.nodes import VIAS, VMS
+from goldtest.syntax.source import odd_character
 
 ALLOWANCES = ("ill_formed", "free_vars", "mutation")
 FILECHECK_FLAGS = ("match_full_lines", "strict_whitespace", "ignore_case")
 FORMS = ("source", "ll", "asm", "ptx", "passes")
-VIAS = ("jit", "export", "rpc")
-VMS = ("bytecode", "compiled")
 
 USAGE = {
     "CASE": "a_name_without_spaces",
@@ -83,7 +83,7 @@ def check(text: Text) -> nodes.Check:
 def _pattern(text: Text, start: int, literal: bool = False) -> nodes.Word:
     if not literal and not text.text.isascii():
         for at in range(start, len(text.text)):
-            if odd := grammar.odd_character(text.text[at]):
+            if odd := odd_character(text.text[at]):
                 hint = "retype it in plain ASCII; a {LITERAL} check line may hold it"
                 raise mistake(f"{odd} stands in this pattern", text.span(at, at + 1), hint)
     return nodes.Word(text.text[start:], text.span(start, len(text.text)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import re
-import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,10 +11,9 @@ from lark import Lark, Token, Tree
 from lark.exceptions import UnexpectedInput, UnexpectedToken
 
 from goldtest.failure import Mistake, Span, mistake
+from goldtest.syntax.source import odd_character
 
 Node = Tree[Token]
-
-SMART_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
 
 
 @dataclass(frozen=True)
@@ -78,16 +76,6 @@ def parse(text: Text, rule: str, usage: str) -> Node:
         return _parse(text.text, rule)
     except UnexpectedInput as error:
         raise _explain(error, text, usage) from None
-
-
-def odd_character(character: str) -> str | None:
-    """Names a character that an editor or a web page puts in place of a plain one."""
-    if character in SMART_QUOTES:
-        return f"a smart quote ({character})"
-    if not character.isascii() and unicodedata.category(character) in ("Zs", "Zl", "Zp", "Cf"):
-        name = unicodedata.name(character, "invisible character").lower()
-        return f"a {name} (U+{ord(character):04X})"
-    return None
 
 
 def _explain(error: UnexpectedInput, text: Text, usage: str) -> Mistake:

@@ -7,6 +7,9 @@ from typing import Literal
 
 from goldtest.failure import Failure, Span
 
+VIAS = ("jit", "export", "rpc")
+VMS = ("bytecode", "compiled")
+
 
 @dataclass(frozen=True)
 class Value:

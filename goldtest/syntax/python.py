@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from goldtest.failure import Mistake, Span, mistake
-from goldtest.syntax.grammar import odd_character
 from goldtest.syntax.nodes import Statement
+from goldtest.syntax.source import odd_character
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _KNOWN_MODULES = {"tvm", "tvm_ffi", "numpy", "ml_dtypes", *sys.stdlib_module_names}

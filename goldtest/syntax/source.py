@@ -7,6 +7,7 @@ import io
 import os
 import re
 import tokenize
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from goldtest.failure import Span, mistake
 from goldtest.syntax.nodes import Source
 
 MAX_FILE_BYTES = 64 * 2**20
+_SMART_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
 
 # Python's own tokenizer stops at the first fault, and one case's fault must spare the others.
 _LEXEME = re.compile(
@@ -87,3 +89,13 @@ def comments(source: Source, lines: list[str]) -> Iterator[Comment]:
         column = len(line) - len(found[0])
         span = Span(source.path, number, column + 2, 0, line)
         yield Comment(found[0][1:], span, trailing=bool(line[:column].strip()))
+
+
+def odd_character(character: str) -> str | None:
+    """Names a character that an editor or a web page puts in place of a plain one."""
+    if character in _SMART_QUOTES:
+        return f"a smart quote ({character})"
+    if not character.isascii() and unicodedata.category(character) in ("Zs", "Zl", "Zp", "Cf"):
+        name = unicodedata.name(character, "invisible character").lower()
+        return f"a {name} (U+{ord(character):04X})"
+    return None

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from goldtest.failure import Mistake, mistake, suggest
 from goldtest.syntax import directives, grammar, nodes
 from goldtest.syntax.grammar import Text
+from goldtest.syntax.source import odd_character
 
 PROSE_WORDS = frozenset({"COM", "TODO", "NOTE", "FIXME", "XXX", "HACK", "WARNING"})
 SUFFIXES = ("", "-NEXT", "-SAME", "-NOT", "-DAG", "-LABEL", "-EMPTY", "-COUNT-2", "{LITERAL}")
@@ -93,7 +94,7 @@ class Triage:
         visible = "".join(c for c in text.text if unicodedata.category(c) != "Cf")
         if self.name_of(unicodedata.normalize("NFKC", visible).lstrip()):
             at, character = next((i, c) for i, c in enumerate(text.text) if not c.isascii())
-            odd = grammar.odd_character(character) or f"the character U+{ord(character):04X}"
+            odd = odd_character(character) or f"the character U+{ord(character):04X}"
             message = f"{odd} keeps this comment from being a directive"
             raise mistake(message, text.span(at, at + 1), "retype it in plain ASCII")
 
