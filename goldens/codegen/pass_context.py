@@ -48,10 +48,13 @@ def tuned(fault=None):
             database = ms.tune_tir(
                 mod, target, folder, 1, builder=builder, runner=runner, cost_model="random", seed=1
             )
-            # MetaSchedule records a build or a run that failed as one that took 1e10 seconds.
-            times = [float(t) for record in database.get_all_tuning_records() for t in record.run_secs]
-            assert times and max(times) < 1e9, "the trial was not measured"
-            return ms.tir_integration.compile_tir(database, mod, target).mod
+            records = database.get_all_tuning_records()
+        # MetaSchedule records a build or a run that failed as one that took 1e10 seconds.
+        times = [float(seconds) for record in records for seconds in record.run_secs]
+        assert times and max(times) < 1e9, "the trial was not measured"
+        sch = s_tir.Schedule(records[0].workload.mod)
+        records[0].trace.apply_to_schedule(sch, remove_postproc=False)
+        return sch.mod
 
     return tvm.transform.module_pass(tune, opt_level=0)
 

@@ -11,7 +11,7 @@ from goldtest.checks.numbers.runs import attempt, must_raise, require_kernel
 from goldtest.failure import Failed, Unsupported, mistake
 from goldtest.running.session import Session
 from goldtest.syntax import nodes
-from goldtest.tvmapi import build, listings, targets
+from goldtest.tvmapi import build, ir, listings, targets
 
 
 def check(session: Session, emit: nodes.Emit) -> None:
@@ -36,7 +36,10 @@ def _text(session: Session, emit: nodes.Emit, module: Any, target: Any) -> str:
             session.pass_context(),
             listings.recorded_passes() as passes,
         ):
-            return build.compile_module(module, target), passes
+            # A lone private function, as legalizing makes one, cannot be built without a symbol.
+            names = ir.function_names(module)
+            lone = names[0] if len(names) == 1 else None
+            return build.compile_module(module, target, lone), passes
 
     built, passes = session.once(("emit", str(target)), make)
     require_kernel(built, target, span)

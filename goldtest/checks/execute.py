@@ -129,19 +129,18 @@ def _limit(session: Session, written: nodes.Value | None) -> float | None:
 
 def _refuse_unused(case: Case) -> None:
     """What a case inherits may be there for the header's other cases, so only its own counts."""
-
-    def own(directive: nodes.Directive) -> bool:
-        return directive.span.line >= case.span.line
-
     arrows = [line for line in case.inputs if line.results is not None]
-    if raises := case.raises_build or case.raises_exec:
-        unused = [case.ref, *(case.inputs if case.raises_build else arrows)]
-        for directive in filter(own, filter(None, unused)):
-            what = "the results after =>" if raises is case.raises_exec else directive.name
-            what = "REF" if directive is case.ref else what
-            raise mistake(f"nothing uses {what}: the case has {raises.name}", directive.span)
-    elif case.ref and own(case.ref) and case.inputs and len(arrows) == len(case.inputs):
-        raise mistake("nothing uses REF: every INPUT has its results after =>", case.ref.span)
+    unused: list[tuple[nodes.Directive | None, str]] = []
+    if case.raises_build:
+        unused = [(line, "INPUT: the build is to raise") for line in case.inputs]
+    elif case.raises_exec:
+        unused = [(line, "the results after =>: the execution is to raise") for line in arrows]
+        unused.append((case.ref, "REF: the execution is to raise"))
+    elif arrows and len(arrows) == len(case.inputs):
+        unused = [(case.ref, "REF: every INPUT has its results after =>")]
+    for directive, what in unused:
+        if directive is not None and directive.span.line >= case.span.line:
+            raise mistake(f"nothing uses {what}", directive.span)
 
 
 def _with_options(session: Session, execution: Execution, job: Job) -> Job:

@@ -51,11 +51,7 @@ def start(job: Job, built: Built) -> Iterator[Runner]:
     tracker = _tracker(job.named)
     key = (job.named and job.named.key) or os.environ.get("RPC_DEVICE_KEY")
     if tracker is None:
-        lacking = (devices.missing(kind, index) for kind, index in job.places)
-        reason = targets.foreign(job.target) or next(filter(None, lacking), None)
-        require(reason and f"no RPC tracker is configured, and {reason}", job.kind)
-        if job.named and job.named.key:
-            require(f"no RPC tracker is configured for the key '{key}'", "rpc")
+        _require_runs_here(job)
     elif not key:
         hint = "set RPC_DEVICE_KEY, or give the target a key in goldtest.toml"
         raise mistake(f"no device key is given for the RPC tracker at {tracker}", job.span, hint)
@@ -97,6 +93,17 @@ def start(job: Job, built: Built) -> Iterator[Runner]:
             host = link.device("llvm", 0)
             program = Program(link.load(library), built.symbol, job.signature, placed, host)
         yield Runner(where, call)
+
+
+def _require_runs_here(job: Job) -> None:
+    # A test that is meant for another machine is not what `--require rpc` asks for.
+    if job.named and job.named.key:
+        require(f"no RPC tracker is configured for the key '{job.named.key}'", "tracker")
+    if reason := targets.foreign(job.target):
+        require(f"no RPC tracker is configured, and {reason}", "tracker")
+    for kind, index in job.places:
+        if reason := devices.missing(kind, index):
+            require(f"no RPC tracker is configured, and {reason}", kind)
 
 
 def _request(job: Job, tracker: str, key: str) -> remote.Connection:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import random
 import secrets
@@ -81,7 +82,9 @@ def request(host: str, port: int, key: str, seconds: float) -> Connection:
             raise NoDevice(f"{where} has no device with the key '{key}'; its keys are: {known}")
         tracker._sock.settimeout(None)
         try:
-            return Connection(tracker.request(key, session_timeout=seconds, max_retry=1))
+            # A whole number, which is what TVM's own callers send to every kind of server.
+            session = tracker.request(key, session_timeout=math.ceil(seconds), max_retry=1)
+            return Connection(session)
         except RuntimeError as error:
             raise NoDevice(f"no session with the RPC device '{key}': {error}") from None
 

@@ -7,6 +7,7 @@ might change the process, so it runs in a child that is forked for it.
 from __future__ import annotations
 
 import contextlib
+import importlib
 import os
 import shutil
 import signal
@@ -107,6 +108,8 @@ def _run_in_child(unit: Unit, options: Options, channel: _Channel) -> None:
     if not (unit.suite.preload or unit.case.conditions or unit.case.timeout):
         channel.doing("loading the case", unit.case.span, None)
         loading.prepare(unit, unit.case)
+    if any(test.subject for test in unit.tests):
+        importlib.import_module("goldtest.checks.execute")  # Once, and not in every child.
     finished, finishing = os.pipe()
     os.set_blocking(finished, False)
     pid = os.fork()
