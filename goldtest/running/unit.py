@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Protocol
 
-from goldtest.checks import expect, patterns, raises, verify
+from goldtest.checks import emit, execute, expect, patterns, raises, verify
 from goldtest.failure import Block, Failed, Failure, Mistake, Unsupported, Verdict, mistake
 from goldtest.plan import rules
 from goldtest.plan.model import Case, Execution, Options, Test, Unit
@@ -83,7 +83,7 @@ def _run_test(session: Session, test: Test, supervisor: Supervisor) -> Result:
         notes=tuple(dict.fromkeys(session.notes)),
         proposals=tuple(session.proposals),
         steps=step_blocks(session, as_diffs=options.print_after_all) if wants_steps else (),
-        imported=imports.newly_loaded() if options.list_imports else (),
+        imported=imports.newly_loaded(session.unit.source.path) if options.list_imports else (),
     )
     if expectation:
         session.doing("matching XFAIL's pattern", expectation.span)
@@ -111,12 +111,8 @@ def _check(session: Session, test: Test) -> None:
     if session.case.target:
         session.target(session.case.target)
     if isinstance(test.subject, Execution):
-        from goldtest.checks import execute
-
         execute.check(session, test.subject)
     elif test.subject is not None:
-        from goldtest.checks import emit
-
         emit.check(session, test.subject)
     else:
         _check_ir(session)
