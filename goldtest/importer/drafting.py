@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from goldtest.importer import assertions, errors, modules, steps
+from goldtest.importer import assertions, errors, modules, registrations, steps
 from goldtest.importer.model import Draft, Piece, Reason, Unwritable
 from goldtest.importer.scope import Scope
 from goldtest.tvmapi import claims, compare, ir, passes
@@ -15,6 +15,7 @@ from goldtest.tvmapi.ledger import Application, Comparison, Site
 from goldtest.tvmapi.watching import Watcher
 
 MOST_QUOTED = 4
+_NO_STEP = "a pass or its argument cannot be written down"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Subject:
     stem: str
     function: Any
     owner: Any
+    fixtures: Sequence[Any]
     row: Mapping[str, Any]
     caught: Sequence[errors.Caught]
 
@@ -42,7 +44,7 @@ def draft(watcher: Watcher, subject: Subject) -> tuple[list[Draft], list[Reason]
     if not watcher.ledger.applications:
         return [], [Reason("it applies no pass")]
     used: set[Application] = set()
-    checks: list[tuple[Site, Callable[[], Draft]]] = [
+    checks: list[tuple[Site, Callable[[], tuple[Scope, Draft]]]] = [
         *((c.site, partial(_compared, watcher, subject, c, used)) for c in comparisons(watcher)),
         *((c.site, partial(_raised, watcher, subject, c, used)) for c in subject.caught),
     ]
@@ -51,10 +53,15 @@ def draft(watcher: Watcher, subject: Subject) -> tuple[list[Draft], list[Reason]
     drafts, reasons, lost = [], [], []
     for site, make in checks:
         try:
-            drafts.append(make())
+            scope, made = make()
         except (_Refused, claims.NoClaim) as refused:
             reasons.append(Reason(*refused.args))
             lost.append(assertions.quote(site))
+            continue
+        if subject.function is not None:
+            spare = registrations.spare(scope, subject.function, subject.fixtures, site[1])
+            made = replace(made, spare=spare)
+        drafts.append(made)
     if subject.function is not None:
         lost += assertions.others(subject.function, subject.owner, [site for site, _ in checks])
     lost = list(dict.fromkeys(lost))
@@ -72,7 +79,7 @@ def _name(application: Application) -> str:
 
 def _raised(
     watcher: Watcher, subject: Subject, caught: errors.Caught, used: set[Application]
-) -> Draft:
+) -> tuple[Scope, Draft]:
     raising = [a for a in watcher.ledger.applications if a.error is caught.error]
     if not raising:
         raise _Refused("the error that it expects comes from no pass")
@@ -84,7 +91,7 @@ def _raised(
 
 def _compared(
     watcher: Watcher, subject: Subject, comparison: Comparison, used: set[Application]
-) -> Draft:
+) -> tuple[Scope, Draft]:
     claim = claims.read(comparison, watcher.ledger)
     used.update(claim.chain, claim.after)
     free_vars = comparison.free_vars
@@ -133,21 +140,24 @@ def _running(
         scope = Scope(watcher, subject.stem, modules.define)
         doing = "its input cannot be written down"
         try:
-            piece, why_text = modules.write(scope, chain[start].given, "Before", free_vars)
-            if why_text:
-                raise Unwritable(why_text)
+            piece = modules.write_input(scope, chain[start], free_vars)
             scope.add(piece, chain[start].given)
             scope.input = (piece.name, chain[start].given)
-            doing = "a pass or its argument cannot be written down"
+            doing = _NO_STEP
             run = tuple(steps.steps(scope, chain[start:], subject.row))
             doing = "its PassContext or target cannot be written down"
             config, target, notes = steps.surroundings(scope, [*chain[start:], *after], subject.row)
         except Unwritable as error:
             refusal = refusal or (doing, str(error).partition("\n")[0])
+            if doing == _NO_STEP:  # That may be the very pass that the test is about.
+                break
             continue
         if not run:
             raise _Refused("it applies no pass")
         if refusal:
+            last = chain[-1].output
+            if last is not None and compare.equal(chain[start].given, last):
+                break  # The steps that are left do nothing.
             earlier = ", ".join(map(_name, chain[:start]))
             notes.append(f"the input is what {earlier} made of the test's, since {refusal[1]}")
         allow = ["free_vars"] * free_vars
@@ -160,9 +170,9 @@ def _running(
 
 def _finished(
     scope: Scope, made: Draft, check: str, golden: Piece | None = None, notes: Sequence[str] = ()
-) -> Draft:
+) -> tuple[Scope, Draft]:
     source = golden.source if golden else ""
     text = "".join([source, check, *made.run, *(piece.source for piece in scope.pieces)])
     files = {name: content for name, content in scope.tensors.files.items() if name in text}
     made = replace(made, code=tuple(scope.pieces), check=check, golden=source, files=files)
-    return replace(made, notes=(*made.notes, *notes))
+    return scope, replace(made, notes=(*made.notes, *notes))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -82,7 +83,10 @@ def _header(every: Sequence[Case]) -> Draft:
             if not all([p for p in d.code if p not in code][:1] == [piece] for d in drafts):
                 break
             code.append(piece)
-    run, uses = Counter(draft.run for draft in drafts).most_common(1)[0]
+    # A RUN stays beside the names that it needs.
+    local = {p.name for d in drafts for p in d.code if p not in code}
+    runs = Counter(d.run for d in drafts if not local & {*re.findall(r"\w+", " ".join(d.run))})
+    run, uses = runs.most_common(1)[0] if runs else ((), 0)
     return replace(
         first,
         run=run if uses > 1 or not drafts[1:] else (),

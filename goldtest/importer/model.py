@@ -24,7 +24,7 @@ class Piece:
 class Draft:
     """One case, not yet run. `check` is the directive that stands between `code` and `golden`.
 
-    `notes` say how it differs from its test. `spare` are imports that it may turn out to need.
+    `notes` say how it differs from its test. `spare` is code that it may turn out to need.
     """
 
     test: str

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import inspect
 import re
 import textwrap
 from collections.abc import Iterator
@@ -11,12 +12,12 @@ from typing import Any
 
 from goldtest import stored
 from goldtest.failure import Verdict
-from goldtest.importer import excerpts
+from goldtest.importer import builders, excerpts
 from goldtest.importer.model import Piece, Unwritable
 from goldtest.importer.scope import Scope
 from goldtest.syntax import python
 from goldtest.tvmapi import compare, golden, ir, script, spelling
-from goldtest.tvmapi.ledger import Definition
+from goldtest.tvmapi.ledger import Application, Caller, Definition
 
 _FILE = "<imported case>"
 
@@ -29,7 +30,7 @@ def write(scope: Scope, module: Any, name: str, free_vars: bool) -> tuple[Piece,
     for definition in scope.watcher.ledger.definitions(module):
         for piece in _wordings(definition, module, name):
             with contextlib.suppress(Unwritable), scope.attempt():
-                parsed = _parsed(scope, piece, definition)
+                parsed = _parsed(scope, piece, definition.caller)
                 if not _equal(ir.as_module(parsed), module, free_vars):
                     raise Unwritable("the test has changed it since it was parsed")
                 return piece, ""
@@ -41,6 +42,24 @@ def write(scope: Scope, module: Any, name: str, free_vars: bool) -> tuple[Piece,
     return Piece(name.lower(), made.source), ""
 
 
+def write_input(scope: Scope, first: Application, free_vars: bool) -> Piece:
+    """Raises Unwritable."""
+    try:
+        piece, reason = write(scope, first.given, "Before", free_vars)
+    except Unwritable as error:
+        reason = str(error)
+    if not reason:
+        return piece
+    for caller in first.callers:
+        for source in builders.sources(caller, first.given):
+            with contextlib.suppress(Unwritable), scope.attempt():
+                built = _parsed(scope, Piece("before", source), caller)
+                if ir.is_ir(built) and _equal(ir.as_module(built), first.given, free_vars):
+                    return Piece("before", source)
+                raise Unwritable("it builds something else")
+    raise Unwritable(reason)
+
+
 def define(scope: Scope, value: Any) -> str:
     """The name of a module or a function that is an argument, or that other TVMScript uses."""
     for definition in scope.watcher.ledger.definitions(value):
@@ -49,7 +68,7 @@ def define(scope: Scope, value: Any) -> str:
             if piece in scope.pieces and _equal(definition.value, value, False):
                 return piece.name
             if scope.is_free(piece.name) and _equal(
-                _parsed(scope, piece, definition), value, False
+                _parsed(scope, piece, definition.caller), value, False
             ):
                 scope.add(piece, value)
                 return piece.name
@@ -69,10 +88,10 @@ def _equal(parsed: Any, wanted: Any, free_vars: bool) -> bool:
 
 
 def _source(definition: Definition) -> str:
-    node = excerpts.definition_at(*definition.site, definition.name)
+    node = excerpts.definition_at(*definition.caller.site, definition.name)
     if len(node.decorator_list) != 1:
         raise Unwritable("it is not plain TVMScript")
-    source = excerpts.module(definition.site[0]).text(node)
+    source = excerpts.module(definition.caller.site[0]).text(node)
     return re.sub(r"(?m)^( *@)([\w.]+)", lambda m: m[1] + spelling.usual_decorator(m[2]), source)
 
 
@@ -91,10 +110,14 @@ def _wordings(definition: Definition, module: Any, name: str) -> Iterator[Piece]
         yield Piece(name, spelling.as_class(name, method))
 
 
-def _parsed(scope: Scope, piece: Piece, definition: Definition) -> Any:
-    scope.provide(piece.source, definition.scope, definition.site, piece.name)
+def _parsed(scope: Scope, piece: Piece, caller: Caller) -> Any:
+    scope.provide(piece.source, caller.scope, caller.site, piece.name)
     with _namespace(scope, piece.source) as namespace:
-        return namespace[piece.name]
+        value = namespace[piece.name]
+        try:
+            return value() if inspect.isfunction(value) else value
+        except Exception as error:
+            raise Unwritable(ir.describe_error(error)) from error
 
 
 def _rendered(

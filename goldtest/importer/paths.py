@@ -28,6 +28,13 @@ def importable(value: Any) -> str | None:
     return None
 
 
+def static_method(value: Any) -> tuple[Any, str] | None:
+    """The importable class that has this function, and its name there."""
+    owner, _, name = getattr(value, "__qualname__", "").rpartition(".")
+    found = getattr(sys.modules.get(getattr(value, "__module__", "")), owner, None)
+    return (found, name) if importable(found) and getattr(found, name, None) is value else None
+
+
 def _is_installed(module: Any) -> bool:
     file = getattr(module, "__file__", None)
     return is_library(file) if file else not hasattr(module, "__path__")

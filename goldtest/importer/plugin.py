@@ -9,13 +9,12 @@ import os
 import pickle
 import sys
 from collections.abc import Generator
-from pathlib import Path
 from typing import IO, Any
 
 import pytest
 
 from goldtest.importer import drafting, errors, excerpts, naming
-from goldtest.importer.model import Collected, Draft, Piece, Reason, Recorded, Started
+from goldtest.importer.model import Collected, Draft, Reason, Recorded, Started
 from goldtest.tvmapi import ir
 from goldtest.tvmapi.shortcuts import SHORTCUTS
 from goldtest.tvmapi.watching import Watcher
@@ -124,7 +123,6 @@ class Plugin:
             code=(),
             check="",
             comment=inspect.cleandoc(docstring or ""),
-            spare=self._imports(item.path),
         )
         function = getattr(function, "__func__", function)
         return drafting.Subject(
@@ -132,21 +130,17 @@ class Plugin:
             naming.stem(item.path),
             function if inspect.isfunction(function) else None,
             owner,
+            _fixtures(item),
             call.params if call else {},
             self.caught,
         )
 
-    def _imports(self, path: Path) -> tuple[Piece, ...]:
-        """The module's imports from TVM that may register something which a pass looks up."""
-        names = []
-        for node in excerpts.module(str(path)).nodes:
-            if isinstance(node, ast.Import):
-                names += [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom) and node.module:
-                names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-        late = [n for n in names if n in sys.modules and n not in self.watcher.preloaded]
-        late = [n for n in dict.fromkeys(late) if n.startswith("tvm.") and ".testing" not in n]
-        return tuple(Piece(name, f"import {name}\n", "import") for name in late)
+
+def _fixtures(item: pytest.Item) -> list[Any]:
+    """The functions of a test's fixtures. pytest has no public way to ask for them."""
+    known = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
+    functions = (inspect.unwrap(definitions[-1].func) for definitions in known.values())
+    return [function for function in functions if inspect.isfunction(function)]
 
 
 def _last_words(report: Any) -> str:

@@ -104,5 +104,5 @@ def _amended(draft: Draft, result: Result) -> Draft | None:
         # A Sequential raised, and this is the pass in it that did.
         return replace(draft, run=draft.run[: draft.run.index(str(result.step)) + 1])
     if draft.spare:
-        return replace(draft, code=(*draft.spare, *draft.code), spare=())
+        return replace(draft, code=(*draft.code, *draft.spare), spare=())
     return None

@@ -17,7 +17,7 @@ from typing import Any
 from goldtest.importer import excerpts, paths, wrapping
 from goldtest.importer.model import Piece, Unwritable
 from goldtest.plan.code import GOLDEN_NAMES, INPUT_NAMES
-from goldtest.tvmapi import constants, ir, script, spelling
+from goldtest.tvmapi import constants, ir, nodes, script, spelling
 from goldtest.tvmapi.ledger import Recipe, Site, handle
 from goldtest.tvmapi.watching import Watcher, is_library
 
@@ -68,18 +68,19 @@ class Scope:
     def provide(self, source: str, visible: Mapping[str, Any], site: Site, own: str = "") -> None:
         """Defines the names that a piece of the test's source reads."""
         for name in excerpts.free_names(source):
-            if name == own or name not in visible:
-                if name == own or excerpts.is_builtin(name) or name in script.default_names():
-                    continue
-                raise Unwritable(f"the value of '{name}' cannot be found")
+            if name == own:
+                continue
             try:
                 with self.attempt():
-                    self.bind(name, visible[name])
+                    if name in visible:
+                        self.bind(name, visible[name])
+                    elif not (excerpts.is_builtin(name) or name in script.default_names()):
+                        raise Unwritable(f"the value of '{name}' cannot be found")
             except Unwritable:
                 statement = excerpts.binding(*site, name)
                 if statement is None or not self.is_free(name):
                     raise
-                self._copy(name, visible[name], statement, visible, site[0])
+                self._copy(name, visible.get(name, statement), statement, visible, site[0])
 
     def bind(self, name: str, value: Any) -> None:
         known = {**script.default_names(), **self._values}
@@ -151,13 +152,20 @@ class Scope:
             return self.assign(self.fresh(hint or "node"), text, value) if shared else text
         if path := paths.importable(value):
             return self._library(path, value)
+        if method := paths.static_method(value):
+            return f"{self.expression(method[0])}.{method[1]}"
         if inspect.isfunction(value) or inspect.isclass(value):
             return self._own(value, value)
         if isinstance(value, functools.partial):
             return self.call(functools.partial, (value.func, *value.args), value.keywords)
-        if self.input and (found := spelling.parameter(value, *self.input)):
-            return found
-        if found := spelling.expression(value, self.expression, self.tensors):
+        if self.input and spelling.is_variable(value) and spelling.mentions(self.input[1], value):
+            # Another variable of the same name would not do.
+            if found := spelling.place(value, *self.input):
+                return found
+            raise Unwritable("a variable of the input cannot be named from outside it")
+        if found := spelling.expression(value, self.expression, self.bind, self.tensors):
+            if spelling.is_variable(value):
+                return self.assign(self.fresh(hint or nodes.name(value)), found, value)
             return found
         return self.call(type(value), (), _fields(value))
 
@@ -173,7 +181,8 @@ class Scope:
         return found or self.call(recipe.factory, recipe.args, recipe.kwargs)
 
     def _library(self, path: str, value: Any) -> str:
-        if short := paths.without_import(path, self.watcher.preloaded):
+        short = paths.without_import(path, self.watcher.preloaded)
+        if short and (short.count(".") < 2 or not short.islower()):
             return short
         name = self.fresh(path.rpartition(".")[2])
         self.add(Piece(name, paths.import_line(path, name), "import"), value)

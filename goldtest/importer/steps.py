@@ -39,18 +39,14 @@ def _step(scope: Scope, pass_: Any, row: Mapping[str, Any]) -> str:
         return scope.assign(scope.fresh("step"), text, pass_)
     parameters = _parameters(recipe.factory)
     hints = [*parameters, *["argument"] * len(recipe.args)]
-    given = [("", hint, value) for hint, value in zip(hints, recipe.args, strict=False)]
-    # What only repeats a default would tell a reader that it matters.
-    while given and _is_default(parameters, *given[-1][1:]):
-        given.pop()
-    given += [
-        (f"{k}=", k, v) for k, v in recipe.kwargs.items() if not _is_default(parameters, k, v)
-    ]
-    arguments = [
-        (f"{hint}=" if isinstance(value, bool) and len(given) == 1 and hint in parameters else lead)
-        + _value(scope, value, hint, row)
-        for lead, hint, value in given
-    ]
+    given = list(zip(hints, recipe.args, strict=False))
+    # A bare `True` says nothing, so from the first one on the arguments are named.
+    flags = (index for index, (_, value) in enumerate(given) if isinstance(value, bool | None))
+    named = next(flags, len(given)) if len(given) <= len(parameters) else len(given)
+    arguments = [_value(scope, value, hint, row) for hint, value in given[:named]]
+    for key, value in [*given[named:], *recipe.kwargs.items()]:
+        if not _is_default(parameters, key, value):
+            arguments.append(f"{key}={_value(scope, value, key, row)}")
     return f"{name}({', '.join(arguments)})" if arguments else name
 
 
@@ -110,8 +106,10 @@ def _config(scope: Scope, settings: Settings, row: Mapping[str, Any]) -> dict[st
             found[key] = scope.expression(names)
     for key, value in sorted(settings.config.items()):
         plain = spelling.config_value(key, value)
-        text = scope.expression(plain)
-        found[key] = text if isinstance(plain, dict) else _value(scope, plain, key, row)
+        if not isinstance(plain, dict):
+            found[key] = _value(scope, plain, key, row)
+        elif plain:
+            found[key] = scope.expression(plain)
     return found
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 
 WIDTH = 100
+_BEFORE_KEY = re.compile(r'(?<=,) (?="\w+": )')
 
 
 def is_literal(text: str) -> bool:
@@ -52,7 +54,9 @@ def directive(name: str, parts: Sequence[str], separator: str) -> str:
     if not parts:
         return ""
     words = [part + separator for part in parts[:-1]] + [parts[-1]]
-    rows = _filled(words, WIDTH - len(f"# {name}:  \\"))
+    width = WIDTH - len(f"# {name}:  \\")
+    split = (_BEFORE_KEY.split(word) if len(word) > width else [word] for word in words)
+    rows = _filled([part for parts in split for part in parts], width)
     return f"# {name}: " + f" \\\n# {' ' * len(name)}  ".join(rows) + "\n"
 
 

@@ -22,13 +22,20 @@ class Recipe:
 
 
 @dataclass(frozen=True)
+class Caller:
+    """A line of the tests' own code that was running, and the names that it saw."""
+
+    site: Site
+    scope: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class Definition:
-    """TVMScript that was parsed. `scope` holds the names that were visible to it."""
+    """TVMScript that was parsed."""
 
     value: Any
     name: str
-    site: Site
-    scope: Mapping[str, Any]
+    caller: Caller
 
 
 @dataclass(eq=False)
@@ -40,6 +47,7 @@ class Application:
     settings: Settings
     target: Any
     previous: Application | None
+    callers: tuple[Caller, ...]
     output: Any = None
     error: BaseException | None = None
     serialised: bool = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,10 @@ def plain(value: Any) -> Any:
     return str(value) if isinstance(value, str) else value
 
 
-def expression(value: Any, spell: Spell, tensors: constants.Speller) -> str | None:
-    """None if this is no value of TVM's or NumPy's, or has no spelling."""
+def expression(
+    value: Any, spell: Spell, bind: Callable[[str, Any], None], tensors: constants.Speller
+) -> str | None:
+    """None if this has no spelling here. `bind` defines a variable that the value mentions."""
     if isinstance(value, np.ndarray):
         tensor = tensors.value(tvm.runtime.tensor(value))
         return tensor.removeprefix("tvm.runtime.tensor(")[:-1]
@@ -43,12 +45,38 @@ def expression(value: Any, spell: Spell, tensors: constants.Speller) -> str | No
         return f"tvm.runtime.ShapeTuple({spell(list(value))})"
     with contextlib.suppress(constants.Inexpressible):
         return tensors.value(value)
-    if isinstance(value, tvm_ffi.Object):
-        with contextlib.suppress(Exception):  # Most nodes do not print as one expression.
-            text = str(value.script(verbose_expr=True)).strip()
-            if tvm_ffi.structural_equal(eval(text, script.default_names()), value):
-                return text
-    return None
+    if is_variable(value):
+        scalar = isinstance(value.ty, tvm.ir.PrimType)
+        kind = f'"{value.ty.dtype}"' if scalar else spell(value.ty)
+        maker = "tirx.Var" if scalar else f"relax.{nodes.kind(value)}"
+        return f"{maker}({spell(nodes.name(value))}, {kind})"
+    return _node(value, spell, bind) if isinstance(value, tvm_ffi.Object) else None
+
+
+def _node(value: Any, spell: Spell, bind: Callable[[str, Any], None]) -> str | None:
+    """As TVM prints it, or else by its constructor: whichever gives an equal node."""
+    variables = {nodes.name(v): v for v in nodes.find(value, tvm.ir.Var)}
+    text = None
+    with contextlib.suppress(Exception):  # Most nodes do not print as one expression.
+        printed = str(value.script(verbose_expr=True)).strip().rpartition("\n")[2]
+        for wording in (printed, f"{printed}.as_ty()"):
+            made = eval(wording, {**script.default_names(), **variables})
+            if isinstance(made, tvm_ffi.Object) and tvm_ffi.structural_equal(made, value):
+                text = wording
+                break
+    if text:
+        for name, variable in variables.items():
+            bind(name, variable)
+        return text
+    kind = type(value)
+    try:
+        names = [name for name in inspect.signature(kind).parameters if name != "span"]
+        fields = {name: getattr(value, name) for name in names}
+        if not tvm_ffi.structural_equal(kind(**fields), value):
+            return None
+    except Exception:
+        return None
+    return f"{spell(kind)}({', '.join(f'{name}={spell(v)}' for name, v in fields.items())})"
 
 
 def target_table(target: Any) -> dict[str, Any]:
@@ -102,16 +130,34 @@ def pattern(recipe: Recipe, spell: Spell) -> str | None:
     return None
 
 
-def parameter(value: Any, name: str, written: Any) -> str | None:
-    """A variable as one of the parameters of `written`, the IR that the file binds to `name`."""
-    if "Var" not in nodes.kind(value):
-        return None
-    for own, function in functions(written).items():
-        for index, candidate in enumerate(getattr(function, "params", ())):
-            if candidate.same_as(value):
-                selected = f'["{own}"]' if name[0].isupper() else ""
-                return f"{name}{selected}.params[{index}]"
+def is_variable(value: Any) -> bool:
+    return isinstance(value, tvm.ir.Var)
+
+
+def mentions(module: Any, variable: Any) -> bool:
+    used = nodes.find(list(functions(module).values()), tvm.ir.Var)
+    return any(variable.same_as(other) for other in used)
+
+
+def place(variable: Any, name: str, module: Any) -> str | None:
+    """The way to a variable from the module `Name`, or from the bare function `name`."""
+    for own, function in functions(module).items():
+        for path, candidate in _variables(function):
+            if variable.same_as(candidate):
+                return f'{name}["{own}"]{path}' if name[0].isupper() else name + path
     return None
+
+
+def _variables(function: Any) -> Iterator[tuple[str, Any]]:
+    for index, parameter in enumerate(getattr(function, "params", ())):
+        yield f".params[{index}]", parameter
+        shape = getattr(getattr(parameter.ty, "shape", parameter.ty), "values", None)
+        for axis, size in enumerate(shape or ()):
+            within = "shape" if hasattr(parameter.ty, "shape") else "values"
+            yield f".params[{index}].ty.{within}[{axis}]", size
+    for number, block in enumerate(getattr(getattr(function, "body", None), "blocks", ())):
+        for index, binding in enumerate(block.bindings):
+            yield f".body.blocks[{number}].bindings[{index}].var", binding.var
 
 
 def is_dialect(name: str, value: Any) -> bool:

@@ -18,7 +18,7 @@ from typing import Any
 
 import tvm
 import tvm_ffi
-from tvm import relax
+from tvm import relax, tirx
 from tvm.relax import dpl
 from tvm.runtime.script_printer import Scriptable
 from tvm.script.parser.core import entry
@@ -27,6 +27,7 @@ from goldtest.tvmapi import ir, passes, script
 from goldtest.tvmapi.context import Settings
 from goldtest.tvmapi.ledger import (
     Application,
+    Caller,
     Comparison,
     Definition,
     Ledger,
@@ -101,6 +102,8 @@ class Watcher:
             built = (c for c in _family(base) if "__init__" in vars(c))
             found += [(c, "__init__", self._constructor(c.__init__)) for c in built]
         found.append((tvm.transform.Pass, "__call__", self._apply(tvm.transform.Pass.__call__)))
+        from_func = after(tirx.IndexMap.from_func, self._mapped)
+        found.append((tirx.IndexMap, "from_func", staticmethod(from_func)))
         observers = [
             (tvm.IRModule, "__getitem__", self._selected),
             (tvm.ir.BaseFunc, "with_attr", self._attributed),
@@ -129,8 +132,10 @@ class Watcher:
         return wrapper
 
     def _factory(self, factory: _Function, decorates: Recipe | None = None) -> _Function:
-        def note(made: Any, /, *args: Any, **kwargs: Any) -> Any:
-            recipe = Recipe(factory, args, kwargs)
+        @functools.wraps(factory)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            recipe = Recipe(factory, _copied(args), _copied(kwargs))
+            made = factory(*args, **kwargs)
             if decorates:
                 recipe = Recipe(decorates.factory, (*args, *decorates.args), decorates.kwargs)
             if passes.is_pass(made) or passes.is_pass_class(made):
@@ -140,10 +145,6 @@ class Watcher:
             # As in `module_pass(opt_level=0)`, which has yet to be given its function.
             waits = factory.__name__.endswith("_pass") and inspect.isfunction(made)
             return self._factory(made, recipe) if waits else made
-
-        @functools.wraps(factory)
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
-            return note(factory(*args, **kwargs), *args, **kwargs)
 
         return wrapper
 
@@ -162,7 +163,10 @@ class Watcher:
                 origin = self.ledger.origin(mod)
                 target = tvm.target.Target.current(allow_none=True)
                 previous = origin.application if origin else None
-                application = Application(pass_, mod.clone(), _settings(), target, previous)
+                callers = () if previous else tuple(map(_caller, own_frames()))
+                application = Application(
+                    pass_, mod.clone(), _settings(), target, previous, callers
+                )
                 self.ledger.applications.append(application)
                 try:
                     output = call(pass_, mod)
@@ -178,10 +182,11 @@ class Watcher:
     def _parsed(self, value: Any, program: Any, *_: Any, **__: Any) -> None:
         frame = next(own_frames(), None)
         if frame and ir.is_ir(value) and hasattr(program, "__name__"):
-            site = (frame.f_code.co_filename, frame.f_lineno)
-            scope = {**frame.f_globals, **frame.f_locals}
             kept = value.clone() if ir.is_module(value) else value
-            self.ledger.note_definition(Definition(kept, program.__name__, site, scope))
+            self.ledger.note_definition(Definition(kept, program.__name__, _caller(frame)))
+
+    def _mapped(self, index_map: Any, /, *args: Any, **kwargs: Any) -> None:
+        self.ledger.note_recipe(index_map, Recipe(tirx.IndexMap.from_func, args, kwargs))
 
     def _selected(self, function: Any, mod: Any, key: Any) -> None:
         origin = self.ledger.noted_origin(mod)
@@ -221,6 +226,17 @@ class Watcher:
             site = (frame.f_code.co_filename, frame.f_lineno)
             comparison = Comparison((left, right), bool(free_vars), site, asserts)
             self.ledger.comparisons.append(comparison)
+
+
+def _caller(frame: FrameType) -> Caller:
+    return Caller((frame.f_code.co_filename, frame.f_lineno), {**frame.f_globals, **frame.f_locals})
+
+
+def _copied(value: Any) -> Any:
+    """Some factories convert the items of their arguments in place."""
+    if type(value) is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    return type(value)(map(_copied, value)) if type(value) in (list, tuple) else value
 
 
 def _called_by_test() -> bool:
