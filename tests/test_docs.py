@@ -1,0 +1,68 @@
+"""The examples in the README and under docs/ do what they say."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from goldtest.commands import flags
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# These pages' examples need files beside them, and run in the tests of what they describe.
+TESTED_ELSEWHERE = {"extending", "workflow", "import"}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.M | re.S)
+
+
+def test_every_whole_golden_file_passes(run):
+    examples = {
+        f"{page.stem}_{index}.py": text
+        for page in PAGES
+        for index, text in enumerate(blocks(page, "python"))
+        if re.search(r"^@[TRI]\.", text, re.M) and page.stem not in TESTED_ELSEWHERE
+    }
+    run.write(examples)
+    out = run.again(".")
+    assert {test["file"] for test in out.tests} == set(examples)
+    assert len(examples) >= 5
+    assert set(out.statuses.values()) == {"PASS"}, out.text
+
+
+def test_the_readmes_failure_is_what_the_command_prints(run):
+    (golden,), (shown,) = blocks(PAGES[0], "python"), blocks(PAGES[0], "text")
+    out = run(golden.replace("3.0", "2.0"), name="vectorize.py")
+    assert shown in out.stdout
+
+
+def test_the_python_example_runs():
+    (example,) = blocks(ROOT / "docs/cli.md", "python")
+    subprocess.run([sys.executable, "-c", example], cwd=ROOT, check=True)
+
+
+def test_every_suite_file_is_read(run):
+    examples = [text for page in PAGES for text in blocks(page, "toml") if "[tool." not in text]
+    for index, text in enumerate(examples):
+        run.write({f"{index}/goldtest.toml": text, f"{index}/t.py": blocks(PAGES[0], "python")[0]})
+    assert run.command("lint", ".").stdout == f"0 mistakes in {len(examples)} files\n"
+
+
+def test_every_flag_is_documented(capsys):
+    with pytest.raises(SystemExit):
+        flags.parse(["--help"])
+    known = set(re.findall(r"--[a-z][a-z-]+", capsys.readouterr().out)) - {"--help", "--junitxml"}
+    assert known <= set(re.findall(r"--[a-z][a-z-]+", (ROOT / "docs/cli.md").read_text()))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
