@@ -55,7 +55,7 @@ class _Watch:
         more = f" and {len(changed) - 1} more" if len(changed) > 1 else ""
         self._terminal.write([("title", f"\nchanged: {shown_path(min(changed))}{more}")])
         outside = any(not (file in goldens or changes.is_local(file)) for file in changed)
-        if outside or changed & self._tvm:
+        if outside or changed & self._tvm or not self._tvm:  # The last load may have failed.
             self._terminal.write([("note", "loading TVM again")])
             self.launcher.close()
             self._load()

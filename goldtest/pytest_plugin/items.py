@@ -49,10 +49,10 @@ class GoldenItem(pytest.Item):
         test: Test,
         obtain: Callable[[GoldenItem], Result | None],
     ) -> GoldenItem:
-        # A fault of the whole file has the file's id. Newer pytests keep that in `id`.
-        whole = {"nodeid": getattr(file, "id", file.nodeid)} if test.case is None else {}
+        # An id that pytest 9.2 makes of a name with brackets equals none that --lf has read.
+        nodeid = f"{file.nodeid}::{test.name}" if test.name else file.nodeid
         name = test.name or file.name
-        return cls.from_parent(file, name=name, unit=unit, test=test, obtain=obtain, **whole)
+        return cls.from_parent(file, name=name, nodeid=nodeid, unit=unit, test=test, obtain=obtain)
 
     @property
     def is_set_aside(self) -> bool:
@@ -75,6 +75,8 @@ class GoldenItem(pytest.Item):
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, verdicts.BadResult):
             return verdicts.explanation(excinfo.value.result)
+        if isinstance(excinfo.value, pytest.xfail.Exception) and self.result:
+            return verdicts.explanation(self.result)
         return super().repr_failure(excinfo, style)
 
     def reportinfo(self) -> tuple[Path, int, str]:

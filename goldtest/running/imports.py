@@ -14,10 +14,10 @@ helper_files: set[str] = set()
 _listed: set[str] = set()
 
 
-def newly_loaded() -> tuple[str, ...]:
+def newly_loaded(golden: str) -> tuple[str, ...]:
     """The files of the modules that were loaded since the last call, broken helpers included."""
     modules = (module for module in list(sys.modules.values()) if isinstance(module, ModuleType))
-    files = {vars(module).get("__file__") for module in modules} | helper_files
+    files = {vars(module).get("__file__") for module in modules} - {golden} | helper_files
     new = tuple(file for file in files - _listed if isinstance(file, str))
     _listed.update(new)
     return new

@@ -113,7 +113,7 @@ function errorMap({ title, shape, cells }) {
     context.fillRect(x, y, 1, 1);
   }));
   const axes = shape.length > 1 ? " The last axis runs across, and the others down." : "";
-  const legend = make("div", "dim", `Red holds wrong elements; the darker, the more.${axes}`);
+  const legend = make("div", "dim", `Red holds wrong elements; the stronger, the more.${axes}`);
   const heading = make("h3", "", `where ${title} is wrong, in its shape (${shape.join(", ")})`);
   return make("section", "", heading, canvas, legend);
 }
