@@ -44,7 +44,7 @@ def draft(watcher: Watcher, subject: Subject) -> tuple[list[Draft], list[Reason]
     if not watcher.ledger.applications:
         return [], [Reason("it applies no pass")]
     used: set[Application] = set()
-    checks: list[tuple[Site, Callable[[], tuple[Scope, Draft]]]] = [
+    checks: list[tuple[Site, Callable[[], Draft]]] = [
         *((c.site, partial(_compared, watcher, subject, c, used)) for c in comparisons(watcher)),
         *((c.site, partial(_raised, watcher, subject, c, used)) for c in subject.caught),
     ]
@@ -53,15 +53,10 @@ def draft(watcher: Watcher, subject: Subject) -> tuple[list[Draft], list[Reason]
     drafts, reasons, lost = [], [], []
     for site, make in checks:
         try:
-            scope, made = make()
+            drafts.append(make())
         except (_Refused, claims.NoClaim) as refused:
             reasons.append(Reason(*refused.args))
             lost.append(assertions.quote(site))
-            continue
-        if subject.function is not None:
-            spare = registrations.spare(scope, subject.function, subject.fixtures, site[1])
-            made = replace(made, spare=spare)
-        drafts.append(made)
     if subject.function is not None:
         lost += assertions.others(subject.function, subject.owner, [site for site, _ in checks])
     lost = list(dict.fromkeys(lost))
@@ -79,19 +74,19 @@ def _name(application: Application) -> str:
 
 def _raised(
     watcher: Watcher, subject: Subject, caught: errors.Caught, used: set[Application]
-) -> tuple[Scope, Draft]:
+) -> Draft:
     raising = [a for a in watcher.ledger.applications if a.error is caught.error]
     if not raising:
         raise _Refused("the error that it expects comes from no pass")
     used.update(raising[-1].chain)
     pattern, notes = errors.pattern(caught)
     scope, made = _running(watcher, subject, raising[-1].chain, [], False)
-    return _finished(scope, made, f"RAISES: {pattern}", notes=notes)
+    return _finished(scope, subject, made, f"RAISES: {pattern}", notes=notes)
 
 
 def _compared(
     watcher: Watcher, subject: Subject, comparison: Comparison, used: set[Application]
-) -> tuple[Scope, Draft]:
+) -> Draft:
     claim = claims.read(comparison, watcher.ledger)
     used.update(claim.chain, claim.after)
     free_vars = comparison.free_vars
@@ -100,14 +95,14 @@ def _compared(
     options = [f"func={_word(claim.function)}"] if claim.function else []
     if claim.expected is None:
         check = f"EXPECT: {', '.join(['unchanged', *options])}"
-        return _finished(scope, made, check, notes=claim.notes)
+        return _finished(scope, subject, made, check, notes=claim.notes)
     try:
         after = tuple(steps.steps(scope, claim.after, subject.row))
         if after and compare.equal(claim.expected, claim.chain[0].given):
             if made.run == after:
-                return _finished(scope, made, "VERIFY: deterministic", notes=claim.notes)
+                return _finished(scope, subject, made, "VERIFY: deterministic", notes=claim.notes)
             if made.run == after * 2 and not options:
-                return _finished(scope, replace(made, run=after), "VERIFY: idempotent")
+                return _finished(scope, subject, replace(made, run=after), "VERIFY: idempotent")
         golden, why_text = modules.write(scope, claim.expected, "Expected", free_vars)
         if why_text and after:
             raise Unwritable(why_text)
@@ -119,7 +114,7 @@ def _compared(
         notes.append(f"the golden is compared as text, since {why_text.splitlines()[0]}")
     if after:
         options.append(f"after=({' | '.join(after)})")
-    return _finished(scope, made, f"EXPECT: {', '.join(options)}".strip(), golden, notes)
+    return _finished(scope, subject, made, f"EXPECT: {', '.join(options)}".strip(), golden, notes)
 
 
 def _word(name: str) -> str:
@@ -160,6 +155,9 @@ def _running(
                 break  # The steps that are left do nothing.
             earlier = ", ".join(map(_name, chain[:start]))
             notes.append(f"the input is what {earlier} made of the test's, since {refusal[1]}")
+        if subject.function is not None:
+            lost = registrations.carry(scope, subject.function, subject.fixtures, chain[0].callers)
+            notes += [f"not carried over: {text}" for text in lost]
         allow = ["free_vars"] * free_vars
         given = (chain[start].given, *(a.output for a in chain[start:] if a.output))
         allow += ["ill_formed"] * any(ir.ill_formed(module, free_vars) for module in given)
@@ -169,10 +167,16 @@ def _running(
 
 
 def _finished(
-    scope: Scope, made: Draft, check: str, golden: Piece | None = None, notes: Sequence[str] = ()
-) -> tuple[Scope, Draft]:
+    scope: Scope,
+    subject: Subject,
+    made: Draft,
+    check: str,
+    golden: Piece | None = None,
+    notes: Sequence[str] = (),
+) -> Draft:
     source = golden.source if golden else ""
     text = "".join([source, check, *made.run, *(piece.source for piece in scope.pieces)])
     files = {name: content for name, content in scope.tensors.files.items() if name in text}
     made = replace(made, code=tuple(scope.pieces), check=check, golden=source, files=files)
-    return scope, replace(made, notes=(*made.notes, *notes))
+    spare = registrations.spare(scope, subject.function) if subject.function else ()
+    return replace(made, notes=(*made.notes, *notes), spare=spare)

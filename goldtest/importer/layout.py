@@ -12,6 +12,8 @@ from goldtest.importer import comments, naming, wrapping
 from goldtest.importer.model import Draft, Piece
 from goldtest.plan.code import INPUT_NAMES
 
+_SCRIPT = re.compile(r"^@\S*(prim_func|ir_module|function)\b", re.M)
+
 
 @dataclass(frozen=True)
 class Case:
@@ -82,6 +84,10 @@ def _header(every: Sequence[Case]) -> Draft:
         if piece not in code:
             if not all([p for p in d.code if p not in code][:1] == [piece] for d in drafts):
                 break
+            # A case's only TVMScript would be taken for its input, in place of the header's.
+            rest = (p for d in drafts for p in d.code if p not in (*code, piece))
+            if piece.name in INPUT_NAMES and any(_SCRIPT.search(p.source) for p in rest):
+                break
             code.append(piece)
     # A RUN stays beside the names that it needs.
     local = {p.name for d in drafts for p in d.code if p not in code}
@@ -122,7 +128,14 @@ def _case(case: Case, header: Draft) -> str:
 
 def _code(pieces: Sequence[Piece]) -> str:
     """Imports first, and a blank line around whatever is longer than a line."""
-    ordered = sorted(pieces, key=lambda piece: piece.kind != "import")
+    ordered: list[Piece] = []
+    for piece in sorted(pieces, key=lambda piece: piece.kind != "import"):
+        start, _, name = piece.source.partition(" import ")
+        last = ordered[-1].source if ordered and piece.kind == "import" else ""
+        if last.startswith(f"{start} import ") and len(last + name) < wrapping.WIDTH:
+            ordered[-1] = replace(piece, source=f"{last.rstrip()}, {name}")
+        else:
+            ordered.append(piece)
     out = ""
     for previous, piece in zip([None, *ordered], ordered, strict=False):
         apart = previous and (

@@ -1,32 +1,47 @@
-"""What a test puts into TVM's registries. A case gets it only if it does not pass without."""
+"""What a test puts into TVM's registries, where a pass may look it up."""
 
 from __future__ import annotations
 
 import ast
-import contextlib
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from goldtest.importer import excerpts
+from goldtest.importer import assertions, excerpts
 from goldtest.importer.model import Piece, Unwritable
 from goldtest.importer.scope import Scope
+from goldtest.tvmapi.ledger import Caller
 from goldtest.tvmapi.watching import is_library
 
+_REGISTERS = re.compile(r"register|\.(re)?set_attr$")
 
-def spare(scope: Scope, test: Any, fixtures: Sequence[Any], line: int) -> tuple[Piece, ...]:
-    """Imports and `register` calls: the module's, the fixtures', and the test's above `line`."""
+
+def carry(scope: Scope, test: Any, fixtures: Sequence[Any], callers: Sequence[Caller]) -> list[str]:
+    """Adds the `register` calls of the fixtures, and of the test up to its first pass.
+
+    Returns those that cannot be written down.
+    """
+    lost = []
+    for function in (f for f in (*fixtures, test) if not is_library(f.__code__.co_filename)):
+        file, names = function.__code__.co_filename, function.__globals__
+        around = excerpts.module(file).around(function.__code__.co_firstlineno)
+        body: list[Any]
+        body = next((node.body for node in around if isinstance(node, ast.FunctionDef)), [])
+        for caller in callers if body else ():
+            if caller.site[0] == file and body[0].lineno <= caller.site[1] <= body[-1].end_lineno:
+                body, names = [s for s in body if s.end_lineno < caller.site[1]], caller.scope
+                break
+        lost += _register(scope, file, body, names)
+    return lost
+
+
+def spare(scope: Scope, test: Any) -> tuple[Piece, ...]:
+    """The module's imports and `register` calls, which most of its tests have no use for."""
     before = len(scope.pieces)
     file = test.__code__.co_filename
     scope.pieces += _imports(file, scope)
     _register(scope, file, excerpts.module(file).tree.body, test.__globals__)
-    for function in (*fixtures, test):
-        code = function.__code__
-        if not is_library(code.co_filename):
-            around = excerpts.module(code.co_filename).around(code.co_firstlineno)
-            body = next((node.body for node in around if isinstance(node, ast.FunctionDef)), [])
-            body = [s for s in body if function is not test or s.lineno < line]
-            _register(scope, code.co_filename, body, function.__globals__)
     return tuple(scope.pieces[before:])
 
 
@@ -43,16 +58,25 @@ def _imports(file: str, scope: Scope) -> Iterator[Piece]:
             yield Piece(name, f"import {name}\n", "import")
 
 
-def _register(scope: Scope, file: str, body: Sequence[ast.stmt], names: Mapping[str, Any]) -> None:
+def _register(
+    scope: Scope, file: str, body: Sequence[ast.stmt], names: Mapping[str, Any]
+) -> list[str]:
+    lost = []
     for statement in body:
         value = statement.value if isinstance(statement, ast.Expr) else None
         if isinstance(value, ast.Yield):  # The rest is a fixture's teardown.
-            return
+            break
         calls = getattr(statement, "decorator_list", [value] if isinstance(value, ast.Call) else [])
-        if any("register" in ast.unparse(getattr(call, "func", call)) for call in calls):
-            source = excerpts.module(file).text(statement)
-            name = getattr(statement, "name", "")
-            with contextlib.suppress(Unwritable), scope.attempt():
+        if not any(_REGISTERS.search(ast.unparse(getattr(c, "func", c))) for c in calls):
+            continue
+        source, name = excerpts.module(file).text(statement), getattr(statement, "name", "")
+        try:
+            with scope.attempt():
                 scope.provide(source, names, (file, statement.lineno), name)
-                if not name or scope.is_free(name):
+                if not any(piece.source == source for piece in scope.pieces):
+                    if name and not scope.is_free(name):
+                        raise Unwritable(f"the name '{name}' would mean two things")
                     scope.add(Piece(name or source, source), object())
+        except Unwritable:
+            lost.append(assertions.quote((file, statement.lineno)))
+    return lost

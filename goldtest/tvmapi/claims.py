@@ -63,7 +63,8 @@ def read(comparison: Comparison, ledger: Ledger) -> Claim:
             raise NoClaim("it compares two outputs' functions of different names")
         return Claim(chain, after[0].given, after, name, notes)
     _refuse_copy_of_output(other.value, chain, ledger)
-    if any(_made(a) & bodies(other.value) for a in ledger.applications if a.output):
+    computed = bodies(other.value) - ledger.written(other.value)
+    if any(_made(a) & computed for a in ledger.applications if a.output):
         notes += ("the test builds its expectation with passes, and the golden is what they gave",)
     given, expected = functions(chain[0].given), other.value
     if name is None:
@@ -89,7 +90,8 @@ def _rank(side: Side, ledger: Ledger) -> tuple[bool, bool, int]:
         return False, False, 0
     chain = side.origin.application.chain
     names = [definition.name for definition in ledger.definitions(chain[0].given)]
-    return True, not any(re.search("(?i)expect", name) for name in names), len(chain)
+    length = sum(1 for application in chain for _ in single_passes(application, ledger))
+    return True, not any(re.search("(?i)expect", name) for name in names), length
 
 
 def _made(application: Application) -> set[int]:
@@ -114,8 +116,7 @@ def _owner(body: Any, ledger: Ledger) -> Side:
 
 def _refuse_copy_of_output(expected: Any, chain: list[Application], ledger: Ledger) -> None:
     """A golden that comes from the output would only record what the pass does today."""
-    written = {body for d in ledger.definitions(expected) for body in bodies(d.value)}
-    if bodies(expected) <= written | bodies(chain[0].given):
+    if bodies(expected) <= ledger.written(expected) | bodies(chain[0].given):
         return
     last = chain[-1]
     if last.serialised or _parts(expected) & (_parts(last.output) - _parts(chain[0].given)):

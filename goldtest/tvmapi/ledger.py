@@ -136,6 +136,10 @@ class Ledger:
         wanted = bodies(value)
         return [definition for own, definition in reversed(self._definitions) if own & wanted]
 
+    def written(self, value: Any) -> set[int]:
+        """The bodies in a module or a function that the test's own TVMScript has given."""
+        return bodies(value) & {b for d in self.definitions(value) for b in bodies(d.value)}
+
     def note_origin(self, value: Any, origin: Origin) -> None:
         self._origins[id(value)] = (value, origin)
 
@@ -148,7 +152,8 @@ class Ledger:
         noted = self.noted_origin(value)
         if noted and not (ir.is_module(value) and _differ(noted.application.output, value)):
             return noted
-        own = bodies(value) if ir.is_ir(value) else set()
+        if not ir.is_ir(value) or (own := bodies(value)) == self.written(value):
+            return None
         for application in reversed(self.applications):
             output = application.output
             if output is None or not own <= bodies(output) or own <= bodies(application.given):
