@@ -15,7 +15,7 @@ from goldtest.running import steps
 from goldtest.running.session import Session
 from goldtest.running.values import Raised, as_mistake
 from goldtest.syntax.python import names_read
-from goldtest.tvmapi import compare, copying, ir, transforms
+from goldtest.tvmapi import compare, copying, ir, keeping, transforms
 from goldtest.tvmapi import golden as rendering
 
 
@@ -142,4 +142,19 @@ def _propose(session: Session, output: Any, only_structural: bool = False) -> No
         name=None if name in ("Expected", "expected") else name,
     )
     if not (only_structural and made.text):
-        session.proposals.append(Proposal(made.source, made.text, made.reason, made.files))
+        source = made.source if made.text else _with_old_wording(session, made.source, output)
+        session.proposals.append(Proposal(source, made.text, made.reason, made.files))
+
+
+def _with_old_wording(session: Session, source: str, output: Any) -> str:
+    golden = session.case.golden
+    # Rows and cases that share a golden must propose the same text.
+    if golden is None or golden.inherited or session.unit.params:
+        return source
+    was = session.namespace.get(golden.name)
+    if golden.name in session.loaded.errors or not ir.is_module(was):
+        return source
+    old, free_vars = golden.statements[-1].source, "free_vars" in session.case.allow
+    return keeping.merged(
+        old, was, source, _narrowed(session, output), session.namespace, free_vars
+    )

@@ -26,8 +26,8 @@ def carry(scope: Scope, test: Any, fixtures: Sequence[Any], callers: Sequence[Ca
     for function in (f for f in (*fixtures, test) if not is_library(f.__code__.co_filename)):
         file, names = function.__code__.co_filename, function.__globals__
         around = excerpts.module(file).around(function.__code__.co_firstlineno)
-        body: list[Any]
-        body = next((node.body for node in around if isinstance(node, ast.FunctionDef)), [])
+        node: Any = next((node for node in around if isinstance(node, ast.FunctionDef)), None)
+        body = node.body if node else []
         for caller in callers if body else ():
             if caller.site[0] == file and body[0].lineno <= caller.site[1] <= body[-1].end_lineno:
                 body, names = [s for s in body if s.end_lineno < caller.site[1]], caller.scope

@@ -37,6 +37,8 @@ def has_global_function(name: str) -> bool:
 
 def renaming_hint(message: str) -> str:
     """What to write now, if an error names something that TVM has renamed."""
+    if "BufferStore" in message and "got `ir.TensorRegion`" in message:
+        return "since TVM 0.27 a slice is no vector: load `A[i : i + 4]` as `A[T.Ramp(i, 1, 4)]`"
     if not any(sign in message for sign in ("attribute", "import", "module", "defined")):
         return ""
     for old, hint in _RENAMED.items():

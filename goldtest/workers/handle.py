@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import signal
 import time
 from collections.abc import Iterator
@@ -19,6 +20,11 @@ from goldtest.xfail import Expectation
 DEFAULT_TIMEOUT = 120.0
 DEFAULT_MEMORY_MB = min(8192.0, linux.physical_mb() / 2)
 MAX_UNITS = 1000  # TVM keeps some of what it has seen, so a worker is replaced now and then.
+# TVM's handler of a fault prints the C stack, most of which is CPython's and hides TVM's part.
+_INTERPRETER_FRAME = re.compile(
+    r'^  File "(?:[^"\n]*/)?(?:Objects|Python|Modules|Include)/[^"\n]*\.[ch]", line \d+, in .*\n',
+    re.M,
+)
 
 
 def worker_key(unit: Unit) -> tuple[str, str, bool]:
@@ -121,7 +127,8 @@ class Worker:
         span = doing.span or (unit.case.span if unit.case else None)
         message = f"the process {what} while {doing.activity}"
         result = test.result(status, options, Failure("crash", message, span, (), hint, doing.step))
-        return replace(result, seconds=seconds, output=self._capture.next_test())
+        output = _INTERPRETER_FRAME.sub("", self._capture.next_test())
+        return replace(result, seconds=seconds, output=output)
 
 
 def _cause(code: int) -> str:

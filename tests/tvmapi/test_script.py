@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from goldtest import stored
-from goldtest.tvmapi import compare, ir
+from goldtest.tvmapi import compare, install, ir
 from goldtest.tvmapi.script import (
     ScriptError,
     as_script_error,
@@ -159,3 +159,15 @@ def test_a_python_module_loads_stored_files_and_leaves_nothing_behind(tmp_path):
         assert namespace["stored"](name).tolist() == [0, 1, 2]
     assert namespace["__name__"] not in sys.modules
     assert file not in linecache.cache
+
+
+def test_a_slice_that_is_no_longer_a_vector_gets_a_hint():
+    source = (
+        '@T.prim_func(s_tir=True)\ndef f(A: T.Buffer((8,), "int32")):\n    A[0:4] = A[{load}]\n'
+    )
+    parse_definition(source.format(load="T.Ramp(4, 1, 4)"), default_names(), "f", 1)
+    if install.version("tvm").startswith("0.26"):
+        pytest.skip("this release loads a slice as a vector")
+    with pytest.raises(ScriptError) as raised:
+        parse_definition(source.format(load="4:8"), default_names(), "f", 1)
+    assert "T.Ramp" in install.renaming_hint(raised.value.message)

@@ -4,6 +4,7 @@ import re
 import resource
 import subprocess
 import sys
+import textwrap
 
 import pytest
 
@@ -40,6 +41,15 @@ before = tirx.PrimFunc([], tirx.Evaluate(call))
 """
 LARGE = CONSTANT.replace("SIZE", "5000")
 
+
+def module(name, *functions):
+    body = "\n".join(textwrap.indent(function, "    ") for function in functions)
+    return f"@I.ir_module\nclass {name}:\n{body}"
+
+
+TWO = RUN + module("Before", kernel("a"), kernel("b"))
+OWN_WORDS = HAND_MADE.replace("expected", "b").replace("  # ok", "")
+
 # A file before the update, and after it.
 UPDATED = {
     "appended": (TOP, FRESH),
@@ -67,6 +77,10 @@ UPDATED = {
     ),
     "rows_agree": ("# PARAM: n in [1, 2]\n" + STALE, "# PARAM: n in [1, 2]\n" + FRESH),
     "split": (TOP + "# -----\n" + kernel(value="3"), FRESH + "\n# -----\n" + kernel(value="3") + "\n# EXPECT:\n" + golden("3")),
+    "keeps_other_functions": (
+        TWO + module("Expected", OWN_WORDS, golden("2", "a")),
+        TWO + module("Expected", OWN_WORDS, golden("1", "a")),
+    ),
     "equal": (TOP + HAND_MADE, TOP + HAND_MADE),
 }  # fmt: skip
 MISCOMPILE = """\

@@ -99,6 +99,11 @@ def test_verdict(outcome, name, status, texts):
     assert all(text in outcome[name].message for text in texts), outcome[name].message
 
 
+def test_a_crash_shows_no_frames_of_the_interpreter(outcome):
+    assert "Segfault encountered" in outcome["segfault"].message
+    assert "Python/ceval.c" not in outcome["segfault"].message
+
+
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="only x86 traps a division by zero")
 def test_a_crash_in_tvm_names_its_step(outcome):
     test = outcome["divides_by_zero"]
