@@ -89,6 +89,16 @@ class _Scout:
             self._roots[folder] = root
         return self._roots[folder]
 
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session
+
+    def _wanted_root(self, path: Path, folder: Path) -> Path | None:
+        """pytest also looks at the neighbours of what it is to collect. Those start nothing."""
+        root = self._root(folder)
+        if root is None or self._session.isinitpath(path, with_parents=True):
+            return root
+        return root if any(map(self._session.isinitpath, path.parents)) else None
+
     def _collecting(self) -> Collection:
         if self._collection is None:
             from goldtest.workers import launch
@@ -107,7 +117,7 @@ class _Scout:
         self, collection_path: Path
     ) -> Generator[None, bool | None, bool | None]:
         ignored = yield
-        if ignored and (root := self._root(collection_path.parent)):
+        if ignored and (root := self._wanted_root(collection_path, collection_path.parent)):
             return not self._collecting().is_overlooked(collection_path, root)
         return ignored
 
@@ -115,7 +125,7 @@ class _Scout:
     def pytest_collect_directory(
         self, path: Path, parent: pytest.Collector
     ) -> pytest.Collector | None:
-        root = self._root(path)
+        root = self._wanted_root(path, path)
         return self._collecting().folder(path, root, parent) if root else None
 
     @pytest.hookimpl(wrapper=True)
@@ -132,7 +142,7 @@ class _Scout:
         self, file_path: Path, parent: pytest.Collector
     ) -> Generator[None, list[pytest.Collector], list[pytest.Collector]]:
         others = yield
-        root = self._root(file_path.parent)
+        root = self._wanted_root(file_path, file_path.parent)
         return self._collecting().file(file_path, root, parent, others) if root else others
 
     @pytest.hookimpl(tryfirst=True)

@@ -49,6 +49,10 @@ class Run:
         items += faults
         return result
 
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        if self._launcher and not any(isinstance(item, GoldenItem) for item in session.items):
+            self._launcher.close()
+
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(
         self, nextitem: pytest.Item | None

@@ -90,8 +90,10 @@ def test_it(request):
     assert request.config.getoption("update_goldens")
     assert not {"tvm", "lark", "rich", "numpy", "filecheck", "goldtest.plan"} & {*sys.modules}
 """
-    project.write({"owner.py": owner, "test_it.py": test})
-    project.pytest("-p", "owner", "--update-goldens").assert_outcomes(passed=1)
+    # A suite that is not asked for counts as none.
+    project.write({"owner.py": owner, "test_it.py": test, "g/goldtest.toml": ""})
+    project.pytest("-p", "owner", "--update-goldens", "test_it.py").assert_outcomes(passed=1)
+    (project.path / "g/goldtest.toml").unlink()
     project.write({"conftest.py": owner})
     project.pytest("--update-goldens").assert_outcomes(passed=1)
     # This one is loaded during collection, after the command line was read.

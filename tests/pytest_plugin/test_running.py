@@ -51,7 +51,7 @@ def test_the_commands_verdicts_in_pytests_reports(suite):
     assert done.rows["g/t.py::hangs"]["seconds"] >= 0.3
     skipped = lines.index("# CASE: lacking") + 1
     assert f"SKIPPED [1] g/t.py:{skipped}: REQUIRES: module=no_such_module" in done.text
-    assert "g/t.py::known - a known fault" in done.text
+    done.stdout.fnmatch_lines(["XFAIL g/t.py::known - *a known fault"])
     junit = ElementTree.parse(suite.path / "r.xml")
     assert "+        A[i] = 7" in junit.find(".//testcase[@name='stale']/failure").text
 

@@ -1,6 +1,7 @@
 # ruff: noqa: F821
 # One test or more of each status.
 # RUN: tirx.UnrollLoop
+# TIMEOUT: 120
 
 
 @T.prim_func(s_tir=True)
