@@ -8,6 +8,7 @@ from _kernels import kernel
 # CASE: fallback
 # Elementwise work is fused and spread over blocks of 1024 threads.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.Fallback())
+# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), rtol=1e-4, atol=1e-4
 before = kernel(R.exp, (64, 48))
 
 # EXPECT:
@@ -26,6 +27,7 @@ def expected(x: T.Buffer((T.int64(64), T.int64(48)), "float32"), compute: T.Buff
 # CASE: matmul
 # Both operands are staged in shared memory, and the sums are kept in registers.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.Matmul())
+# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), rtol=1e-4, atol=1e-4
 # CHECK-DAG: matmul_reindex{{.*}} = T.sblock_alloc_buffer({{.*}}scope="local")
 # CHECK-DAG: x_reindex{{.*}} = T.sblock_alloc_buffer({{.*}}scope="shared")
 # CHECK-DAG: w_reindex{{.*}} = T.sblock_alloc_buffer({{.*}}scope="shared")
@@ -77,6 +79,7 @@ def before(x: T.handle, W: T.Buffer((T.int64(128), T.int64(512)), "float16"), y:
 # CASE: reduction
 # Each block takes a row, and each of its threads a partial sum.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.Reduction())
+# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), rtol=1e-4, atol=1e-4
 before = kernel(lambda x: R.sum(x, axis=1), (8, 2048))
 
 # EXPECT:
@@ -110,6 +113,7 @@ def expected(x: T.Buffer((T.int64(8), T.int64(2048)), "float32"), x_red: T.Buffe
 # CASE: general_reduction
 # Softmax's two reductions stay in one kernel, with their results in shared memory.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.GeneralReduction())
+# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), rtol=1e-4, atol=1e-4
 # CHECK-COUNT-2: scope="shared"
 # CHECK: T.thread_binding(T.int64(8), thread="blockIdx.x")
 # CHECK-NOT: blockIdx
@@ -118,6 +122,7 @@ before = kernel(R.nn.softmax, (8, 300))
 # CASE: transpose
 # A tile goes through shared memory, so that both the reads and the writes are contiguous.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.Transpose())
+# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), rtol=1e-4, atol=1e-4
 # CHECK: x_shared = T.sblock_alloc_buffer(
 # CHECK: x_shared[{{.*}}] = x[
 # CHECK: T_transpose[{{.*}}] = x_shared[
@@ -126,6 +131,7 @@ before = kernel(R.permute_dims, (64, 128))
 # CASE: rms_norm
 # The row is read once into registers, and its sum of squares is shared.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.RMSNorm())
+# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), rtol=1e-4, atol=1e-4
 # CHECK-DAG: x_local = T.sblock_alloc_buffer(
 # CHECK-DAG: scope="shared"
 # CHECK: thread="threadIdx.x"

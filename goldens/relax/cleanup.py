@@ -55,6 +55,7 @@ def before(x: R.Tensor((4,), "float32")):
 # CASE: aliases_collapse
 # A chain of renamings is replaced by its source.
 # RUN: relax.CanonicalizeBindings
+# EXEC: llvm
 @R.function
 def before(x: R.Tensor((4,), "float32")):
     first = x
@@ -147,6 +148,7 @@ def expected(x: R.Tensor((4,), dtype="float32")) -> R.Tensor((4,), dtype="float3
 # CASE: dataflow_block_is_opened
 # The bindings stay, as ordinary variables.
 # RUN: relax.ToNonDataflow
+# EXEC: llvm
 @R.function
 def before(x: R.Tensor((4,), "float32")):
     with R.dataflow():
@@ -165,6 +167,7 @@ def expected(x: R.Tensor((4,), dtype="float32")) -> R.Tensor((4,), dtype="float3
 # CASE: depth_first_order
 # Each of two interleaved chains is finished before the other starts.
 # RUN: relax.TopologicalSort(order="depth-first", direction="from-outputs")
+# EXEC: llvm
 # VERIFY: deterministic
 @R.function
 def before(x: R.Tensor((4,), "float32"), y: R.Tensor((4,), "float32")):

@@ -45,6 +45,7 @@ def expected(x: R.Tensor((1, 30), dtype="int32")) -> R.Tensor((1, 20), dtype="in
 # CASE: folding_can_be_disabled
 # The pipeline would fold the sum, if the context did not forbid it.
 # RUN: pipeline("zero")
+# EXEC: llvm
 # CONFIG: disabled_pass=["FoldConstant"]
 # CHECK: def fused_add_multiply(
 @R.function
@@ -72,9 +73,9 @@ def expected(x: R.Tensor((3, 2), dtype="float32")) -> R.Tensor((3, 2), dtype="fl
     return out
 
 # CASE: parameter_of_the_wrong_shape
-# A tensor of three elements cannot stand for one of two.
+# Types are inferred again after binding, so the sum of two elements and three is refused.
 # RUN: relax.BindParams("main", {"bias": np.zeros(3, "float32")})
-# RAISES: shape
+# RAISES: not broadcastable
 @R.function
 def before(x: R.Tensor((2,), "float32"), bias: R.Tensor((2,), "float32")):
     out = R.add(x, bias)
@@ -99,6 +100,8 @@ def expected(x: R.Tensor((3, 2), dtype="float32")) -> R.Tensor((6, 2), dtype="fl
 # CASE: specializing_commutes_with_legalizing
 # The kernel is the one that a function written for that size would get.
 # RUN: specialize(rows=5) | relax.LegalizeOps
+# EXEC: llvm
+# REF: np.exp(x)
 @I.ir_module
 class Before:
     @R.function

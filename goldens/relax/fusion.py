@@ -67,6 +67,7 @@ class Expected:
 # CASE: epilogue_is_grouped
 # Both calls move into one primitive function.
 # RUN: relax.LegalizeOps | relax.AnnotateTIROpPattern | relax.FuseOps
+# EXEC: llvm
 # CHECK-LABEL: def fused_matmul_relu(
 # CHECK-NEXT: "Primitive":
 # CHECK: R.call_tir(cls.matmul,
@@ -117,6 +118,7 @@ class Expected:
 # CASE: two_matmuls_stay_apart
 # A kernel has at most one matmul.
 # RUN: pipeline("zero")
+# EXEC: llvm
 # CHECK-LABEL: def main(
 # CHECK-COUNT-2: R.call_tir(cls.matmul,
 @R.function

@@ -17,6 +17,7 @@ class Before:
 # CASE: patterns_become_composites
 # The earlier pattern wins, so the first matmul takes its relu along.
 # RUN: relax.FuseOpsByPattern(patterns)
+# EXEC: llvm
 # EXPECT:
 @I.ir_module
 class Expected:

@@ -82,6 +82,7 @@ class Expected:
 # CASE: tensors_die_after_their_last_use
 # Each temporary is released after the call that reads it, and the result is not.
 # RUN: explicit | relax.KillAfterLastUse
+# EXEC: llvm
 # CHECK-LABEL: def main(
 # CHECK: cls.step([[A:alloc[0-9]*]], [[B:alloc[0-9]*]])
 # CHECK-NEXT: R.memory.kill_tensor([[A]])

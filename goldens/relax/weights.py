@@ -14,6 +14,8 @@ class Before:
 # CASE: weights_are_bundled
 # The parameters after num_input arrive as one tuple.
 # RUN: relax.BundleModelParams
+# EXEC: llvm
+# REF: x @ model_params[0].T + model_params[1]
 # EXPECT:
 @I.ir_module
 class Expected:
@@ -32,6 +34,8 @@ class Expected:
 # CASE: transpose_is_lifted
 # What depends on weights alone moves to a function that runs once.
 # RUN: relax.LiftTransformParams
+# EXEC: llvm, func=main_transform_params
+# REF: (model_params[1], model_params[0].T)
 # EXPECT:
 @I.ir_module
 class Expected:
@@ -125,6 +129,7 @@ class Module:
 # CASE: weight_buffer_is_layout_free
 # The kernel may choose the layout of the buffer that holds a weight.
 # RUN: relax.LegalizeOps | relax.AttachAttrLayoutFreeBuffers
+# EXEC: llvm
 # CHECK: "layout_free_buffers": [1]
 @R.function
 def before(x: R.Tensor((2, 4), "float32"), w: R.Tensor((4, 3), "float32")):

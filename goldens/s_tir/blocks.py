@@ -30,6 +30,7 @@ def expected(A: T.Buffer((4, 6), "float32"), S: T.Buffer((4,), "float32")):
 # CASE: block_axes_become_loop_variables
 # The block stays, but has no axes of its own.
 # RUN: s_tir.LowerInitBlock | s_tir.ConvertBlocksToOpaque
+# EXEC: llvm
 # EXPECT:
 @T.prim_func(s_tir=True)
 def expected(A: T.Buffer((4, 6), "float32"), S: T.Buffer((4,), "float32")):
@@ -185,3 +186,18 @@ def expected(A: T.Buffer((4,), "int32")):
             T.reads()
             T.writes(A[vi])
             A[vi] = vi
+
+# CASE: shared_block_axes_are_renewed
+# One function under two names ends up with two sets of block axes.
+# COM: 0.26 has only tirx.ConvertSSA.
+# REQUIRES: tvm>=0.27
+# RUN: twice | s_tir.ConvertSSA
+# ALLOW: ill_formed
+# VERIFY: well_formed, axes_differ
+def twice(mod):
+    private = mod["main"].without_attr("global_symbol")
+    return tvm.IRModule({"first": private, "second": private})
+
+def axes_differ(given, result):
+    first, second = (result[name].body.block.body.body.body.block for name in ("first", "second"))
+    return not first.iter_vars[0].var.same_as(second.iter_vars[0].var)

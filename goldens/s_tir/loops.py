@@ -60,6 +60,7 @@ def expected(A: T.Buffer((14,), "int32")):
 # CASE: constant_loop_is_not_partitioned
 # Without the option, the loop stays whole and only the hint is dropped.
 # RUN: s_tir.LoopPartition
+# EXEC: llvm
 @T.prim_func(s_tir=True)
 def before(A: T.Buffer((14,), "int32")):
     for i in range(16):

@@ -113,6 +113,8 @@ def expected(A: T.Buffer((16,), "float32")):
 # CASE: copy_goes_through_registers
 # The marked copy is cut into a load to local memory and a store to shared memory.
 # RUN: s_tir.ManifestSharedMemoryLocalStage
+# EXEC: opencl
+# REF: A=A[:, ::-1]
 @T.prim_func(s_tir=True)
 def before(A: T.Buffer((8, 4), "float32")):
     for tx in T.thread_binding(8, "threadIdx.x"):

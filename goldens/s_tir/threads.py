@@ -36,6 +36,8 @@ def before(A: T.Buffer((8,), "int32")):
 # CASE: binding_is_lifted
 # Sibling loops over one thread axis are replaced by one loop around both bodies.
 # RUN: s_tir.LiftThreadBinding
+# EXEC: opencl
+# REF: A=np.indices((2, 8))[1], B=np.indices((2, 8))[1]
 @T.prim_func(s_tir=True)
 def before(A: T.Buffer((2, 8), "int32"), B: T.Buffer((2, 8), "int32")):
     for b in T.thread_binding(2, "blockIdx.x"):
@@ -55,6 +57,7 @@ def expected(A: T.Buffer((2, 8), "int32"), B: T.Buffer((2, 8), "int32")):
 # CASE: default_bindings
 # An unscheduled nest is fused, and split over blocks and threads.
 # RUN: s_tir.DefaultGPUSchedule
+# EXEC: opencl
 # TARGET: cuda(arch="sm_80", max_num_threads=64)
 @T.prim_func(s_tir=True)
 def before(A: T.Buffer((8, 32), "float32")):
@@ -100,6 +103,8 @@ def expected(A: T.Buffer((2,), "int32")):
 # CASE: barrier_before_a_neighbours_element
 # A thread reads what another has written, so all must wait in between.
 # RUN: s_tir.ThreadSync("shared")
+# EXEC: opencl
+# REF: A=A[::-1]
 @T.prim_func(s_tir=True)
 def before(A: T.Buffer((64,), "float32")):
     bx = T.launch_thread("blockIdx.x", 1)
@@ -133,6 +138,8 @@ def before(A: T.Buffer((64,), "float32")):
 # CASE: reduction_over_threads
 # A reduction axis that is bound to threads becomes an allreduce and one write-back.
 # RUN: s_tir.LowerCrossThreadReduction
+# EXEC: opencl
+# REF: M=A.max(axis=1)
 @T.prim_func(s_tir=True)
 def before(A: T.Buffer((3, 32), "float32"), M: T.Buffer((3,), "float32")):
     for i in T.thread_binding(3, "blockIdx.x"):

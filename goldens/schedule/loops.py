@@ -96,6 +96,7 @@ def expected(A: T.Buffer((6, 8), "float32"), B: T.Buffer((6, 8), "float32")):
 # CASE: unroll
 # The loop is only marked; tirx.UnrollLoop expands it later.
 # RUN: schedule(lambda sch: sch.unroll(loops(sch)[0]))
+# EXEC: llvm
 # EXPECT:
 @T.prim_func(s_tir=True)
 def expected(A: T.Buffer((6, 8), "float32"), B: T.Buffer((6, 8), "float32")):
@@ -110,6 +111,7 @@ def expected(A: T.Buffer((6, 8), "float32"), B: T.Buffer((6, 8), "float32")):
 # CASE: bind
 # Each loop takes a GPU axis.
 # RUN: schedule(to_threads)
+# EXEC: opencl
 def to_threads(sch):
     rows, columns = loops(sch)
     sch.bind(rows, "blockIdx.x")
@@ -129,6 +131,7 @@ def expected(A: T.Buffer((6, 8), "float32"), B: T.Buffer((6, 8), "float32")):
 # CASE: add_unit_loop
 # A loop of one iteration goes around the nest.
 # RUN: schedule(lambda sch: sch.add_unit_loop(loops(sch)[0]))
+# EXEC: llvm
 # EXPECT:
 @T.prim_func(s_tir=True)
 def expected(A: T.Buffer((6, 8), "float32"), B: T.Buffer((6, 8), "float32")):
@@ -172,6 +175,7 @@ def expected(A: T.Buffer((6, 8), "float32"), B: T.Buffer((6, 8), "float32")):
 # CASE: annotate
 # Loops and blocks take annotations, and unannotate takes one away.
 # RUN: schedule(label)
+# EXEC: llvm
 def label(sch):
     block = sch.get_sblock("scale")
     sch.annotate(loops(sch)[0], "pragma_auto_unroll_max_step", 16)
@@ -194,6 +198,7 @@ def expected(A: T.Buffer((6, 8), "float32"), B: T.Buffer((6, 8), "float32")):
 # CASE: sampled_tiles
 # Whatever factors are drawn, they multiply to the extent, so no guard is needed.
 # RUN: schedule(tile)
+# EXEC: llvm
 # VERIFY: deterministic
 # CHECK: for i, j_0, j_1 in T.grid(6,
 # CHECK-NOT: T.where

@@ -209,3 +209,22 @@ def before(A: T.Buffer((2, 3), "int32")):
         with T.sblock("fill"):
             vi, vj = T.axis.remap("SS", [i, j])
             A[vi, vj] = vj
+
+# CASE: printed_layout
+# Functions are printed in the order of their names, with an empty line between them.
+# FILECHECK: match_full_lines, strict_whitespace
+# CHECK:    def clear(A: T.Buffer((2, 2), "int32")):
+# CHECK-NEXT:        A[0, 0] = 0
+# CHECK-EMPTY:
+# CHECK-NEXT:    @T.prim_func(s_tir=True)
+# CHECK-NEXT:    def gather(A: T.Buffer((4,), "int32")):
+# CHECK-NEXT{LITERAL}:        A[0] = A[A[1]]
+@I.ir_module
+class Before:
+    @T.prim_func(s_tir=True)
+    def gather(A: T.Buffer((4,), "int32")):
+        A[0] = A[A[1]]
+
+    @T.prim_func(s_tir=True)
+    def clear(A: T.Buffer((2, 2), "int32")):
+        A[0, 0] = 0

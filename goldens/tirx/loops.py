@@ -51,6 +51,7 @@ def expected(A: T.Buffer((8,), "int32")):
 # CASE: vectorize_switched_off
 # With vectorizing off, the annotation is dropped and the loop stays.
 # RUN: tirx.VectorizeLoop(enable_vectorize=False)
+# EXEC: llvm
 @T.prim_func(s_tir=True)
 def before(A: T.Buffer((4,), "int32")):
     for i in T.vectorized(4):
@@ -119,6 +120,7 @@ def expected(A: T.Buffer((8, 2), "int32")):
 # CASE: unroll_left_to_the_backend
 # Without explicit_unroll the loop is only marked.
 # RUN: tirx.UnrollLoop
+# EXEC: llvm
 # CONFIG: tirx.UnrollLoop={"auto_max_step": 4, "explicit_unroll": False}
 @T.prim_func(s_tir=True)
 def before(A: T.Buffer((3,), "int32")):
@@ -143,6 +145,8 @@ def before(A: T.Buffer((2,), "int32")):
 # CASE: unroll_after_specializing
 # A loop over a scalar parameter can be unrolled once the parameter has a value.
 # RUN: specialize(count=2) | tirx.UnrollLoop
+# EXEC: llvm
+# INPUT: A=0 => A=[2, 2, 0, 0, 0, 0, 0, 0]
 @T.prim_func(s_tir=True)
 def before(A: T.Buffer((8,), "int32"), count: T.int32):
     for i in T.unroll(count):

@@ -127,6 +127,7 @@ def expected(A: T.Buffer((8,), "int32")):
 # CASE: allocation_stays_in_a_parallel_loop
 # Each thread needs a temporary of its own.
 # RUN: tirx.StorageRewrite
+# EXEC: llvm
 # CHECK-NOT: T.alloc_buffer
 # CHECK: T.parallel(4)
 # CHECK-NEXT: T.alloc_buffer((2,), "int32")

@@ -66,6 +66,8 @@ def before(A: T.Buffer((10,), "int32")):
 # CASE: transitive_inequality
 # With the option on, a < b and b < c prove a < c.
 # RUN: tirx.StmtSimplify
+# EXEC: llvm
+# INPUT: a=-1, b=2, c=3, O=False => O=[True]
 # CONFIG: tirx.StmtSimplify={"transitively_prove_inequalities": True}
 @T.prim_func(s_tir=True)
 def before(O: T.Buffer((1,), "bool"), a: T.int32, b: T.int32, c: T.int32):
@@ -118,6 +120,7 @@ def expected(A: T.Buffer((8,), "int32")):
 # CASE: store_of_own_value
 # Writing back what was just read does nothing.
 # RUN: tirx.RemoveNoOp
+# EXEC: llvm
 @T.prim_func(s_tir=True)
 def before(A: T.Buffer((4,), "int32"), B: T.Buffer((4,), "int32")):
     for i in range(4):
@@ -195,3 +198,18 @@ def before(A: T.Buffer((1,), "int32"), n: T.int32):
 @T.prim_func(s_tir=True)
 def expected(A: T.Buffer((1,), "int32"), n: T.int32):
     A[0] = n // 4
+
+# CASE: fragment_with_a_free_variable
+# A statement can be simplified without the function that defines its variables.
+# RUN: tirx.StmtSimplify
+# ALLOW: free_vars
+@T.prim_func(s_tir=True, check_well_formed=False)
+def before(A: T.Buffer((1,), "int32")):
+    offset = T.int32()
+    A[0] = (offset + 6) * 2 - offset - 12
+
+# EXPECT:
+@T.prim_func(s_tir=True)
+def expected(A: T.Buffer((1,), "int32")):
+    offset = T.int32()
+    A[0] = offset
