@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import difflib
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from goldtest.failure import Block, Failed, Failure, Mistake, Span, mistake, suggest
 from goldtest.plan import rules
+from goldtest.plan.code import depends
 from goldtest.plan.model import Case, Golden
 from goldtest.result import Proposal
 from goldtest.running import steps
 from goldtest.running.session import Session
 from goldtest.running.values import Raised, as_mistake
-from goldtest.syntax.python import names_read
-from goldtest.tvmapi import compare, copying, ir, keeping, transforms
+from goldtest.syntax.nodes import Step
+from goldtest.tvmapi import compare, copying, ir, keeping, passes, transforms
 from goldtest.tvmapi import golden as rendering
 
 
@@ -23,27 +23,28 @@ def check(session: Session) -> list[Failure]:
     case = session.case
     if not (case.golden or case.expect or rules.checks_nothing(case)):
         return []
-    output = session.output
     mendable = rules.can_update(case)
     try:
-        failures = _compare(session, output)
+        failures = _compare(session)
     except Mistake as wrong:
         if not mendable:
             raise
+        output = session.output  # If that is what is wrong, no update can mend it.
         if session.options.update:
             _propose(session, output)
         raise Mistake(*(replace(f, kind="golden") for f in wrong.failures)) from wrong
     is_text = case.expect is not None and case.expect.form == "text"
     if mendable and session.options.update and (failures or is_text):
-        _propose(session, output, only_structural=not failures)
+        _propose(session, session.output, only_structural=not failures)
     return [replace(failure, kind="golden") if mendable else failure for failure in failures]
 
 
-def _compare(session: Session, output: Any) -> list[Failure]:
+def _compare(session: Session) -> list[Failure]:
+    """The golden comes first, so that no XFAIL hides a mistake in it behind a failing step."""
     case = session.case
     if case.expect and case.expect.form == "unchanged":
         lead, labels = "the output differs from the input", ("input", "output")
-        return _structural(session, session.input, output, case.expect.span, lead, labels)
+        return _structural(session, session.input, case.expect.span, lead, labels)
     if case.golden is None:
         raise mistake("the case has no golden yet", case.expect.span if case.expect else case.span)
     span = case.golden.statements[-1].span
@@ -53,27 +54,39 @@ def _compare(session: Session, output: Any) -> list[Failure]:
     except Raised as error:
         raise as_mistake(error, span, session.namespace) from error
     if case.expect and case.expect.form == "text":
-        return _text(session, written, output, span)
+        return _text(session, written, span)
     expected = _expected_module(session, case.golden, written, span)
     lead, labels = "the output differs from the golden", ("expected", "actual")
-    return _structural(session, expected, output, span, lead, labels)
+    return _structural(session, expected, span, lead, labels)
 
 
 def _expected_module(session: Session, golden: Golden, written: Any, span: Span) -> Any:
     case = session.case
     expected = session.loaded.module(written, golden.name, case)
     after = case.expect.after if case.expect else ()
-    same_steps = [step.text for step in after] == [step.text for step in case.steps]
-    # With no steps at all, two spellings of one module are a fair test of the parser.
-    copied = golden.computed and case.input_name in names_read(golden.statements[-1].source)
-    suspect = after or copied or written is session.written_input
-    if same_steps and suspect and compare.equal(expected, session.input):
-        raise mistake("the golden is the input, so the output is compared with itself", span)
+    if list(map(_spelling, after)) == list(map(_spelling, case.steps)):
+        # With no steps at all, two spellings of one module are a fair test of the parser.
+        pairs = ((golden.name, case.input_name), (case.input_name, golden.name))
+        copied = written is session.written_input or any(depends(case.code, *p) for p in pairs)
+        if (after or copied) and compare.equal(expected, session.input):
+            raise mistake("the golden is the input, so the output is compared with itself", span)
     if after and "mutation" in case.allow:
         expected = copying.deep_copy(expected)
-    for stage in steps.apply(session, after, expected) if after else ():
-        expected = stage.module
+    try:
+        for stage in steps.apply(session, after, expected) if after else ():
+            expected = stage.module
+    except Failed as failed:  # There is no golden then, which is not the output's fault.
+        raise Mistake(*failed.failures) from failed
     return expected
+
+
+def _spelling(step: Step) -> tuple[object, ...]:
+    """Equal for `tirx.RemoveNoOp`, `RemoveNoOp` and `tirx.transform.RemoveNoOp()`."""
+    name = step.name.text.removeprefix("tvm.").replace(".transform.", ".")
+    arguments = (
+        (a.key and a.key.text, a.value.text.replace(" ", "")) for a in step.arguments or ()
+    )
+    return (*(passes.matching(name) or [name]), *arguments)
 
 
 def _functions(case: Case) -> list[str]:
@@ -81,7 +94,7 @@ def _functions(case: Case) -> list[str]:
 
 
 def _structural(
-    session: Session, expected: Any, output: Any, span: Span, lead: str, labels: tuple[str, str]
+    session: Session, expected: Any, span: Span, lead: str, labels: tuple[str, str]
 ) -> list[Failure]:
     case = session.case
     names = ir.function_names(expected)
@@ -89,6 +102,7 @@ def _structural(
         if word.text not in names:
             message = f"the {labels[0]} module has no function '{word.text}'"
             raise mistake(message, word.span, suggest(word.text, names))
+    output = session.output
     session.doing("comparing the output with the golden", span)
     found = compare.difference(
         expected, output, "free_vars" in case.allow, _functions(case), labels
@@ -107,11 +121,11 @@ def _narrowed(session: Session, output: Any) -> Any:
     return transforms.only(output, _functions(case)) if _functions(case) else output
 
 
-def _text(session: Session, written: Any, output: Any, span: Span) -> list[Failure]:
+def _text(session: Session, written: Any, span: Span) -> list[Failure]:
     if not isinstance(written, str):
         raise mistake(f"a text golden is a string, not a {type(written).__name__}", span)
+    narrowed = _narrowed(session, session.output)
     session.doing("printing the output", span)
-    narrowed = _narrowed(session, output)
     try:
         actual = _lines(rendering.text_form(narrowed))
     except Exception as error:
@@ -136,14 +150,24 @@ def _propose(session: Session, output: Any, only_structural: bool = False) -> No
     made = rendering.render(
         _narrowed(session, output),
         bare=not ir.is_module(session.written_input),
-        stem=Path(session.unit.source.path).stem,
+        stem=session.unit.source.real.stem,
         namespace=session.namespace,
         free_vars="free_vars" in case.allow,
+        names_triple="mtriple" in _text_outside_golden(session),
         name=None if name in ("Expected", "expected") else name,
     )
     if not (only_structural and made.text):
         source = made.source if made.text else _with_old_wording(session, made.source, output)
         session.proposals.append(Proposal(source, made.text, made.reason, made.files))
+
+
+def _text_outside_golden(session: Session) -> str:
+    case = session.case
+    own = case.golden.statements if case.golden else ()
+    code = [statement.source for statement in case.code if statement not in own]
+    return "".join(
+        [*code, repr((case.steps, case.target, session.unit.params, session.unit.suite))]
+    )
 
 
 def _with_old_wording(session: Session, source: str, output: Any) -> str:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from goldtest import filecheck
-from goldtest.failure import Failed, Failure, mistake
+from goldtest.failure import Failed, Failure, Mistake, mistake
 from goldtest.plan import rules
 from goldtest.running.session import Session
 from goldtest.tvmapi import ir
@@ -40,7 +41,12 @@ def match(session: Session, prefix: str, text: str) -> list[Failure]:
     lines = rules.check_lines(case, prefix)
     options_line = case.filecheck.span if case.filecheck else case.span
     session.doing(f"matching the {prefix} lines", lines[0].span if lines else options_line)
-    failures = filecheck.match(lines, text, rules.check_options(case, forbidden), session.variables)
-    return [
-        failure if failure.span else replace(failure, span=options_line) for failure in failures
-    ]
+    options = rules.check_options(case, forbidden)
+
+    def placed(failures: Sequence[Failure]) -> list[Failure]:
+        return [f if f.span else replace(f, span=options_line) for f in failures]
+
+    try:
+        return placed(filecheck.match(lines, text, options, session.variables))
+    except Mistake as wrong:
+        raise Mistake(*placed(wrong.failures)) from wrong

@@ -128,6 +128,9 @@ def _custom(session: Session, word: nodes.Word) -> list[Failure]:
     if inspect.isgenerator(answer) or inspect.iscoroutine(answer):
         answer.close()
         raise mistake(f"'{word.text}' returned before its body had run", word.span)
+    if isinstance(answer, tuple | list | str):  # `return False, "why"` would count as true.
+        message = f"{word.text} returned {answer!r}; return True or False, or use assert"
+        raise mistake(message, word.span)
     try:
         holds = answer is None or bool(answer)
     except Exception as error:

@@ -27,7 +27,7 @@ def unavailable(kind: str) -> str | None:
     if shutil.which("oclgrind") is None:
         return "Oclgrind is not installed; apt install oclgrind"
     if importlib.util.find_spec("pyopencl") is None:
-        return "pyopencl is not installed; pip install 'goldtest[opencl]'"
+        return "pyopencl is not installed; in goldtest's clone, pip install '.[opencl]'"
     return "this TVM has its own opencl runtime" if emulated.conflict("opencl") else None
 
 

@@ -17,7 +17,7 @@ def _no_driver() -> str | None:
     try:
         opencl_driver.device_name()
     except ImportError:
-        return "pyopencl is not installed; pip install 'goldtest[opencl]'"
+        return "pyopencl is not installed; in goldtest's clone, pip install '.[opencl]'"
     except Exception as error:
         return f"pyopencl finds no device ({error}); install PoCL, or a driver for the GPU"
     return None

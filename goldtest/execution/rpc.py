@@ -36,7 +36,7 @@ def unavailable(kind: str) -> str | None:
         return "this TVM was built without RPC"
     for package in ("tornado", "psutil", "cloudpickle"):
         if importlib.util.find_spec(package) is None:
-            return f"{package} is not installed; pip install 'goldtest[rpc]'"
+            return f"{package} is not installed; in goldtest's clone, pip install '.[rpc]'"
     return None
 
 

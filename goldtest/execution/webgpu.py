@@ -40,7 +40,7 @@ def _no_driver() -> str | None:
     try:
         _device()
     except ImportError:
-        return "wgpu is not installed; pip install 'goldtest[webgpu]'"
+        return "wgpu is not installed; in goldtest's clone, pip install '.[webgpu]'"
     except Exception:
         return "wgpu finds no adapter; install a Vulkan driver, such as mesa-vulkan-drivers"
     return None

@@ -38,11 +38,13 @@ def cases(file: nodes.File) -> tuple[list[Merged], list[Failure]]:
     header, faults = code.Code(), []
     everywhere = inherit.names_used([d for s in file.sections for d in s.directives] + [*shared])
     if first:
-        header = code.roles(first, everywhere)
+        heirs = [s for section in file.sections for s in section.statements] if file.header else ()
+        header = code.roles(first, everywhere, heirs)
         faults = [*first.mistakes, *inherit.repeats(shared), *header.mistakes]
     if file.layout == "split" and first:
         shared = tuple(d for d in shared if d.name in inherit.SHARED_BY_PARTS)
         header = code.helpers(header)
+        faults = [fault for fault in faults if _directive_at(fault) in inherit.SHARED_BY_PARTS]
     readers = [s for section in file.sections for s in section.statements]
     readers += file.header.statements if file.header else ()
     merged = []
@@ -59,6 +61,10 @@ def cases(file: nodes.File) -> tuple[list[Merged], list[Failure]]:
     if file.header is None or not all(one.whole for one in merged):
         return merged, []
     return merged, [*code.unused(header, readers, everywhere), *_unconsumed(header, shared, merged)]
+
+
+def _directive_at(fault: Failure) -> str:
+    return fault.span.source.lstrip("# \t").partition(":")[0] if fault.span else ""
 
 
 def _unconsumed(
@@ -100,7 +106,7 @@ def _merge(
         keep_golden = False
     names = [word.text for word in params.names(param)]
     full = code.merge(header, own, keep_golden, names, named)
-    mistakes = [*faults, *section.mistakes, *inherit.repeats(section.directives), *own.mistakes]
+    mistakes = [*faults, *section.mistakes, *inherit.repeats(section.directives), *full.mistakes]
     whole = not faults and not section.mistakes
     if whole:
         mistakes += code.unused(own, *(users or (full.statements, named)))
@@ -123,6 +129,10 @@ def _case(section: nodes.Section, directives: Sequence[nodes.Directive], full: c
     imports = any(
         "." in step.name.text and step.name.text.partition(".")[0] not in NAMESPACES
         for step in (*steps, *(expect.after if expect else ()))
+    )
+    # Importing a part of TVM may register things, which the file's other cases must not see.
+    imports = imports or (
+        section.span.line > 1 and any(s.kind == "import" for s in section.statements)
     )
     return Case(
         name=section.name,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import difflib
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +11,7 @@ from goldtest.failure import Failure, Span
 from goldtest.plan.model import Golden
 from goldtest.syntax import nodes
 from goldtest.syntax.nodes import Statement
-from goldtest.syntax.python import holds_script, names_read
+from goldtest.syntax.python import names_read, script_names
 
 INPUT_NAMES = ("Before", "before")
 GOLDEN_NAMES = ("Expected", "expected")
@@ -31,12 +33,12 @@ def is_read(name: str, statements: Sequence[Statement], but: Statement | None = 
     )
 
 
-def roles(section: nodes.Section, named: Collection[str]) -> Code:
-    """`named` holds the names that directives read."""
+def roles(section: nodes.Section, named: Collection[str], heirs: Sequence[Statement] = ()) -> Code:
+    """`named` holds the names that directives read, and `heirs` the code that sees this code."""
     statements = section.statements
     expect = next((d for d in section.directives if isinstance(d, nodes.Expect)), None)
     mistakes = _shadowed(statements)
-    golden = _golden(statements, expect, named)
+    golden = _golden(statements, expect, named, heirs)
     bound = [name for name in INPUT_NAMES if any(name in s.binds for s in statements)]
     if bound[1:]:
         # One of the two may be built from the other.
@@ -59,23 +61,26 @@ def roles(section: nodes.Section, named: Collection[str]) -> Code:
 
 
 def _golden(
-    statements: Sequence[Statement], expect: nodes.Expect | None, named: Collection[str]
+    statements: Sequence[Statement],
+    expect: nodes.Expect | None,
+    named: Collection[str],
+    heirs: Sequence[Statement],
 ) -> Golden | None:
     bound = [name for name in GOLDEN_NAMES if any(name in s.binds for s in statements)]
     if bound[1:]:
         bound = [name for name in bound if not is_read(name, statements)] or bound
     name = bound[0] if bound else ""
     following = [s for s in statements if expect and s.span.line > expect.span.line]
-    if not name and expect and expect.form == "golden":
+    if expect and expect.form == "golden" and not any(name in s.binds for s in following):
         script = next((s for s in following if s.kind == "script"), None)
-        name = script.binds[0] if script and script.binds[0] not in INPUT_NAMES else ""
+        name = script.binds[0] if script and script.binds[0] not in INPUT_NAMES else name
     if not name:
         return None
     binding = [s for s in statements if name in s.binds]
     last = binding[-1]
     others = [s for s in statements if s is not last]
     written = last.kind in ("script", "string") and last.inert and len(last.binds) == 1
-    if not written or binding[1:] or name in named or is_read(name, others):
+    if not written or binding[1:] or name in named or is_read(name, [*others, *heirs]):
         return Golden(name, (last,), computed=True, inherited=False)
     # What TVM prints before a definition, such as `n = TypeVar("n")`, belongs to the golden.
     own = [last]
@@ -83,7 +88,7 @@ def _golden(
         declares = "TypeVar(" in statement.source
         if statement.kind != "assignment" or not (declares or statement in following):
             break
-        later = [s for s in others if s not in own and s is not statement]
+        later = [s for s in (*others, *heirs) if s not in own and s is not statement]
         later = [s for s in later if s.span.line > last.span.line or s.kind != "script"]
         if any(
             n in INPUT_NAMES or is_read(n, later) or (n in named and not declares)
@@ -114,19 +119,48 @@ def _shadowed(statements: Sequence[Statement]) -> list[Failure]:
 
 
 def unused(code: Code, readers: Sequence[Statement], named: Collection[str]) -> list[Failure]:
-    """TVMScript that is no input, no golden and named nowhere else."""
+    """TVMScript, or a near miss of a special name, that is no input, no golden and not used."""
+    special = {code.input_name, code.golden.name if code.golden else "", *GOLDEN_NAMES}
     mistakes = []
     for statement in code.statements:
-        name = statement.binds[0] if statement.binds else ""
-        if name == code.input_name or name in GOLDEN_NAMES or name in named:
-            continue
-        if code.golden and name == code.golden.name:
-            continue
-        if holds_script(statement) and not is_read(name, readers, but=statement):
+        scripts = script_names(statement)
+        suspects = [name for name in statement.binds if name in scripts or _is_near_miss(name)]
+        if scripts and statement.kind == "function":
+            suspects = [*statement.binds]
+        idle = [
+            name
+            for name in suspects
+            if name not in special and name not in named and not is_read(name, readers, statement)
+            if statement.kind != "other" or not is_read(name, [statement])
+        ]
+        # One that is nested in a function or a class is used if the code spells its name again.
+        nested = (name for name in scripts if name not in statement.binds and name not in named)
+        idle += [name for name in nested if not _is_repeated(name, statement, readers)]
+        for name in idle[:1]:
             message = f"'{name}' is no input and no golden, and nothing uses it"
-            hint = "name the input Before or before, and the golden Expected or expected"
+            hint = "name the input Before or before, and the golden Expected or expected, unnested"
             mistakes.append(_mistake(message, statement.span, hint))
     return mistakes
+
+
+def _is_near_miss(name: str) -> bool:
+    return bool(difflib.get_close_matches(name.lower(), ("before", "expected", "after"), 1, 0.8))
+
+
+def _is_repeated(name: str, statement: Statement, readers: Sequence[Statement]) -> bool:
+    if len(re.findall(rf"\b{name}\b", statement.source)) > script_names(statement).count(name):
+        return True
+    return any(f".{name}" in reader.source for reader in readers)
+
+
+def depends(statements: Sequence[Statement], name: str, on: str) -> bool:
+    """Whether the value of `name` is made from that of `on`, by way of any other names."""
+    names = [name]
+    for found in names:
+        for statement in statements:
+            if found in statement.binds:
+                names += names_read(statement.source).difference(names)
+    return on in names[1:]
 
 
 def helpers(code: Code) -> Code:
@@ -172,7 +206,14 @@ def merge(
         if not is_read(header.input_name, [*rest, *own.statements]):
             inherited = rest
     statements = _ordered(inherited, own.statements, rebound)
-    return Code(statements, input_name, golden, own.mistakes)
+    mistakes = own.mistakes
+    if header.input_name and own.input_name in ("After", "after"):
+        message = (
+            f"'{own.input_name}' would replace the header's input, and be compared with nothing"
+        )
+        span = next(s.span for s in own.statements if own.input_name in s.binds)
+        mistakes += (_mistake(message, span, "name a golden Expected or expected"),)
+    return Code(statements, input_name, golden, mistakes)
 
 
 def _ordered(
@@ -193,8 +234,11 @@ def _ordered(
 
     place(inherited)
     for statement in own:
-        order.append(statement)
-        if missing & {*statement.binds}:
+        if not missing & {*statement.binds}:
+            needs = any(is_read(name, [statement]) for s in waiting for name in s.binds)
+            (waiting if needs and statement.kind != "function" else order).append(statement)
+        else:
+            order.append(statement)
             missing.difference_update(statement.binds)
             again, waiting = waiting, []
             place(again)

@@ -19,6 +19,7 @@ _PURE = (
     *("abs", "all", "any", "bin", "bool", "chr", "dict", "divmod", "enumerate", "filter", "float"),
     *("frozenset", "hex", "int", "len", "list", "map", "max", "min", "ord", "range", "repr"),
     *("reversed", "round", "set", "sorted", "str", "sum", "tuple", "zip"),
+    *("ascii", "complex", "isinstance", "oct", "pow", "slice"),
 )
 _METHODS = {
     *("split", "join", "lower", "upper", "strip", "startswith", "endswith", "count", "index"),
@@ -102,6 +103,7 @@ class Evaluator(ast.NodeTransformer):
         self.work = 0
         self._compiled: dict[str, CodeType] = {}
         pure = {name: getattr(builtins, name) for name in _PURE}
+        pure["pow"] = lambda base, exponent: self._grow("pow", base, exponent)
         self._builtins = {**pure, "range": self._range, "_grow": self._grow, "_each": self._each}
 
     def evaluate(self, value: nodes.Value, row: Mapping[str, Any]) -> Any:
@@ -141,8 +143,14 @@ class Evaluator(ast.NodeTransformer):
             yield item
 
     def _range(self, *bounds: int) -> range:
-        _limit(len(range(*bounds)))
+        self._spend(len(range(*bounds)))
         return range(*bounds)
+
+    def _spend(self, items: int) -> None:
+        """Builtins go through items much faster than rows are made, so these count for less."""
+        _limit(items)
+        self.work += items // 10
+        _limit(self.work)
 
     def _grow(self, name: str, left: Any, right: Any) -> Any:
         if isinstance(left, int) and isinstance(right, int):
@@ -151,7 +159,7 @@ class Evaluator(ast.NodeTransformer):
         elif name == "mul":
             for items, times in ((left, right), (right, left)):
                 if isinstance(items, str | bytes | list | tuple) and isinstance(times, int):
-                    _limit(len(items) * times)
+                    self._spend(len(items) * times)
         return getattr(operator, name)(left, right)
 
 

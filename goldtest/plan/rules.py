@@ -80,12 +80,14 @@ def _patterns(case: Case, whole: bool) -> Iterator[Failure]:
     variables = [word.text for word in params.names(case.param)]
     for prefix in dict.fromkeys(check.prefix for check in case.checks) if whole else ():
         yield from filecheck.validate(check_lines(case, prefix), check_options(case), variables)
-    patterns = [r.pattern for r in (case.raises, case.raises_build, case.raises_exec) if r]
+    patterns = [
+        (r.name, r.pattern) for r in (case.raises, case.raises_build, case.raises_exec) if r
+    ]
     for value in (condition.match for condition in case.conditions if condition.match):
         with contextlib.suppress(ValueError, TypeError):  # The worker checks what Python computes.
-            patterns.append(nodes.Word(str(ast.literal_eval(value.text)), value.span))
-    for pattern in patterns:
-        line = filecheck.CheckLine("RAISES", "", pattern.text, pattern.span)
+            patterns.append(("XFAIL", nodes.Word(str(ast.literal_eval(value.text)), value.span)))
+    for name, pattern in patterns:
+        line = filecheck.CheckLine(name, "", pattern.text, pattern.span)
         yield from filecheck.validate([line], filecheck.Options(), variables)
 
 

@@ -129,7 +129,11 @@ class Judge:
             try:  # The file's own code may register it.
                 _ = self.session.loaded
             except Mistake:
-                return False
+                if any(
+                    value in s.source and "register" in s.source for s in self.session.case.code
+                ):
+                    raise
+                return False  # The code may well fail for want of that function.
         return install.has_global_function(value)
 
     def _plain(self, feature: nodes.Feature) -> bool:

@@ -16,6 +16,7 @@ from typing import Any
 from goldtest.failure import Failure, Mistake, Span, mistake
 from goldtest.plan.model import Case, Unit
 from goldtest.running.values import Raised, as_mistake, explain, is_slip
+from goldtest.syntax import python
 from goldtest.syntax.nodes import Statement
 from goldtest.tvmapi import ir, script
 
@@ -48,7 +49,7 @@ class Loaded:
         if not ir.is_ir(value):
             message = f"'{name}' is a {type(value).__name__}, not a module or a function of TVM's"
             raise mistake(message, span, "is a decorator such as @I.ir_module missing?")
-        module = ir.as_module(value, _names_its_symbol(value, case))
+        module = ir.as_module(value, _names_its_symbol(value, name, case))
         if "ill_formed" not in case.allow:
             if reason := ir.ill_formed(module, "free_vars" in case.allow):
                 hint = "if that is meant, add `# ALLOW: ill_formed` or `# ALLOW: free_vars`"
@@ -71,14 +72,19 @@ def place(name: str, case: Case) -> Span:
     return next((s.span for s in reversed(case.code) if name in s.binds), case.span)
 
 
-def _names_its_symbol(function: Any, case: Case) -> bool:
-    """Whether a bare function's global_symbol is written out, and does not follow from its name."""
+def _names_its_symbol(function: Any, name: str, case: Case) -> bool:
+    """Whether a bare function's global_symbol is its own, and does not follow from its name."""
     symbol = None if ir.is_module(function) else ir.global_symbol(function)
-    code = "".join(s.source for s in case.code if "global_symbol" in s.source)
-    written = rf"""global_symbol["']\s*[:,]\s*["']{re.escape(symbol or "")}["']"""
-    if not (symbol and code and re.search(written, code)):
+    if symbol is None:
         return False
-    return not any(re.search(rf"\bdef {re.escape(symbol)}\b", s.source) for s in case.code)
+    definition = next((s for s in reversed(case.code) if name in s.binds), None)
+    if definition and definition.kind == "script":
+        return symbol != name
+    # Python made it, perhaps of a definition here or in a helper module.
+    defined = {script for statement in case.code for script in python.script_names(statement)}
+    if symbol in defined or symbol == getattr(function, "__name__", None):
+        return False
+    return any("global_symbol" in statement.source for statement in case.code)
 
 
 def load(unit: Unit, case: Case, namespace: dict[str, Any], share: bool = True) -> Loaded:
@@ -123,7 +129,8 @@ def prepare(unit: Unit, case: Case) -> None:
         namespace.update(unit.params)
         golden = case.golden.statements if case.golden else ()
         for statement in case.code:
-            if statement.span.line >= case.span.line and not unit.params:
+            own = statement.span.line >= case.span.line
+            if own and (not unit.params or statement.kind == "import"):
                 return
             if statement.kind == "function" and statement.source.startswith("def "):
                 namespace.update(dict.fromkeys(statement.binds, object()))
@@ -179,7 +186,7 @@ def _run(
 ) -> None:
     file, line = statement.span.file, statement.span.line
     if statement.kind != "script" or not statement.inert:
-        tree = ast.increment_lineno(ast.parse(statement.source, file), line - 1)
+        tree = ast.increment_lineno(python.tree(statement.source, file), line - 1)
         exec(compile(tree, file, "exec", flags, dont_inherit=True), namespace)
         return
     key = _key(statement, namespace, check) if share else None

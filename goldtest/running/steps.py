@@ -11,7 +11,7 @@ from goldtest.failure import Block, Failed, Failure, mistake
 from goldtest.running.resolve import Action, resolve
 from goldtest.running.values import Raised, as_mistake, explain, is_slip
 from goldtest.syntax import nodes
-from goldtest.tvmapi import ir, transforms
+from goldtest.tvmapi import ir, passes, transforms
 
 if TYPE_CHECKING:
     from goldtest.running.session import Session
@@ -49,6 +49,12 @@ def apply(session: Session, steps: Sequence[nodes.Step], module: Any) -> Iterato
             session.notes.append(f"CONFIG disables the step {step.text}")
             stage = Stage(step, module)
         else:
+            if skipped := passes.below_level(action.run, settings.opt_level):
+                left_out = [
+                    n for n in skipped if n not in (*action.required, *settings.required_pass)
+                ]
+                note = f"at opt_level={settings.opt_level}, {step.text} skips {', '.join(left_out)}"
+                session.notes += [note] * bool(left_out)
             stage = _run(session, step, action, module)
         yield stage
         module = stage.module

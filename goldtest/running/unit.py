@@ -128,6 +128,8 @@ def _check_ir(session: Session) -> None:
         except (Mistake, Failed) as verdict:
             failures += verdict.failures
             wrong = wrong or isinstance(verdict, Mistake)
+            if wrong and rules.expects_failure(session.case):
+                break  # A crash in a later check would turn the mistake into an XFAIL.
     if failures:
         raise (Mistake if wrong else Failed)(*dict.fromkeys(failures))
 

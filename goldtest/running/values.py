@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import linecache
+import re
 import traceback
 from types import CodeType
 from typing import Any
@@ -87,14 +88,15 @@ def is_slip(error: BaseException, span: Span) -> bool:
     if errors.is_wrong_call(error):
         return True
     frames = traceback.extract_tb(error.__traceback__)
-    last = frames[-1].filename if frames else ""
-    own = last == DIRECTIVE_FILE or _is_users(last, span) or len(frames) == 1
-    raised_on_purpose = bool(frames) and (frames[-1].line or "").startswith("raise ")
-    return (
-        own
-        and not raised_on_purpose
-        and isinstance(error, AttributeError | TypeError | LookupError)
-    )
+    if not frames:
+        return False
+    own = [f.filename == DIRECTIVE_FILE or _is_users(f.filename, span) for f in frames]
+    if (at := errors.failed_lookup(error, frames)) is not None:
+        return own[at]
+    on_purpose = re.search(r"\braise\b", frames[-1].line or "")
+    # On its way out of a callback through C++, a NameError or the like becomes a RuntimeError.
+    kinds = AttributeError | TypeError | LookupError | RuntimeError
+    return (own[-1] or len(own) == 1) and not on_purpose and isinstance(error, kinds)
 
 
 def _is_users(file: str, span: Span) -> bool:

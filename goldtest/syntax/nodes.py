@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from goldtest.failure import Failure, Span
@@ -243,6 +245,11 @@ class Source:
     text: str
     encoding: str
     digest: str
+
+    @property
+    def real(self) -> Path:
+        """The file behind any symlink. Its stored files lie beside that one."""
+        return Path(os.path.realpath(self.path))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from goldtest.syntax.source import Comment, comments
 from goldtest.syntax.triage import Triage
 
 SPLIT_MARKER = "-----"
+MAX_RESTARTS = 10
 
 
 @dataclass
@@ -27,7 +28,28 @@ class _Draft:
 def parse(source: nodes.Source, prose_words: Collection[str] = ()) -> nodes.File:
     """Raises Mistake for a fault of the whole file. A case's faults stay in its Section."""
     lines = source.text.split("\n")
-    found = list(comments(source, lines))
+    restarts: list[int] = []
+    while True:
+        file = _parse(source, lines, list(comments(source, lines, restarts)), prose_words)
+        hidden = _hidden_case(file, lines)
+        if hidden is None or hidden in restarts or len(restarts) == MAX_RESTARTS:
+            return file
+        restarts.append(hidden)
+
+
+def _hidden_case(file: nodes.File, lines: list[str]) -> int | None:
+    """A CASE line that a string with no end has swallowed."""
+    for section in filter(None, (file.header, *file.sections)):
+        if any(failure.message.startswith(python.SYNTAX_ERROR) for failure in section.mistakes):
+            for number in range(section.span.line + 1, section.last_line + 1):
+                if lines[number - 1].startswith("# CASE:"):
+                    return number
+    return None
+
+
+def _parse(
+    source: nodes.Source, lines: list[str], found: list[Comment], prose_words: Collection[str]
+) -> nodes.File:
     prefixes = _prefixes(found)
     triage = Triage(prefixes, prose_words)
     has_cases = any(not c.trailing and _text(c).text.startswith("CASE:") for c in found)
@@ -68,6 +90,9 @@ def _finish(draft: _Draft, lines: list[str], end: int) -> nodes.Section:
         statements = python.statements(draft.span.file, lines, draft.span.line, end)
     except Mistake as error:
         draft.mistakes += error.failures
+        # The later parts of a split file still need the first one's helpers.
+        fault = (error.failures[0].span or draft.span).line
+        statements = python.statements_above(draft.span.file, lines, draft.span.line, fault)
     mistakes = tuple(sorted(draft.mistakes, key=lambda f: f.span.line if f.span else 0))
     return nodes.Section(draft.name, draft.span, end, tuple(draft.directives), statements, mistakes)
 

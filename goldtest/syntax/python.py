@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import functools
 import symtable
 import sys
@@ -14,6 +15,8 @@ from goldtest.failure import Mistake, Span, mistake
 from goldtest.syntax.nodes import Statement
 from goldtest.syntax.source import odd_character
 
+SYNTAX_ERROR = "Python syntax error"
+
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _KNOWN_MODULES = {"tvm", "tvm_ffi", "numpy", "ml_dtypes", *sys.stdlib_module_names}
 _PURE_CALLS = ("TypeVar", "T.int32", "T.int64")
@@ -23,9 +26,7 @@ def statements(path: str, lines: Sequence[str], first: int, last: int) -> tuple[
     """The statements on lines `first` to `last`. Raises Mistake for a syntax error."""
     own = lines[first - 1 : last]
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            body = ast.parse("\n".join(own) + "\n").body
+        body = tree("\n".join(own)).body
     except SyntaxError as error:
         raise _syntax_error(error, path, own, first) from None
     except (RecursionError, MemoryError, ValueError):
@@ -52,13 +53,24 @@ def statements(path: str, lines: Sequence[str], first: int, last: int) -> tuple[
     return tuple(found)
 
 
+def statements_above(
+    path: str, lines: Sequence[str], first: int, fault: int
+) -> tuple[Statement, ...]:
+    """Those that end above the statement with a syntax error on line `fault`."""
+    starts = [at for at in range(fault, first, -1) if lines[at - 1][:1].strip(" \t#")]
+    for start in starts[:8]:
+        with contextlib.suppress(Mistake):
+            return statements(path, lines, first, start - 1)
+    return ()
+
+
 @functools.lru_cache(maxsize=1024)
 def names_read(source: str) -> frozenset[str]:
     """The global names that a statement reads, now or when its functions are called."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            tables = [symtable.symtable(source, "<statement>", "exec")]
+            tables = [symtable.symtable(source + "\n", "<statement>", "exec")]
     except SyntaxError:  # Running the statement reports it.
         return frozenset()
     names = set()
@@ -67,17 +79,31 @@ def names_read(source: str) -> frozenset[str]:
         for symbol in table.get_symbols():
             if symbol.is_referenced() and (table is tables[0] or symbol.is_global()):
                 names.add(symbol.get_name())
-    node = ast.parse(source).body[0] if "=" in source.partition("\n")[0] else None
+    node = tree(source).body[0] if "=" in source.partition("\n")[0] else None
     if isinstance(node, ast.AugAssign):
         names.update(_binds(node))
     return frozenset(names)
 
 
-def holds_script(statement: Statement) -> bool:
-    """Whether a statement is a TVMScript definition, or a function with one inside."""
-    if statement.kind != "function" or "@" not in statement.source:
-        return statement.kind == "script"
-    return any(_is_script(node) for node in ast.walk(ast.parse(statement.source)))
+def script_names(statement: Statement) -> list[str]:
+    """The outermost TVMScript definitions in a statement."""
+    if statement.kind == "script" or "@" not in statement.source:
+        return [*statement.binds] if statement.kind == "script" else []
+    names = []
+    pending: list[ast.AST] = [tree(statement.source)]
+    for node in pending:
+        if isinstance(node, _Definition) and _is_script(node):
+            names.append(node.name)
+        elif not (isinstance(node, ast.ClassDef) and node.decorator_list):  # Such as R.rewriter.
+            pending += ast.iter_child_nodes(node)
+    return names
+
+
+def tree(source: str, file: str = "<statement>") -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        # The blank line ends a statement whose last line has a stray backslash.
+        return ast.parse(source + "\n", file)
 
 
 def _first_line(node: ast.stmt, lines: Sequence[str]) -> int:
@@ -158,12 +184,12 @@ def _syntax_error(error: SyntaxError, path: str, lines: Sequence[str], first: in
     number = min(max(error.lineno or 1, 1), len(lines))
     line = lines[number - 1]
     column = min(max(error.offset or 1, 1), len(line) + 1)
-    message, hint = f"Python syntax error: {error.msg}", ""
+    message, hint = f"{SYNTAX_ERROR}: {error.msg}", ""
     if " line " in error.msg:  # Python counted from the start of the section.
         before, _, after = error.msg.rpartition(" line ")
         digits = after.rstrip(")")
         if digits.isdecimal():
-            message = f"Python syntax error: {before} line {int(digits) + first - 1}"
+            message = f"{SYNTAX_ERROR}: {before} line {int(digits) + first - 1}"
             message += after[len(digits) :]
     if line.lstrip().startswith(("//", ";")):
         marker = line.split()[0][:2]

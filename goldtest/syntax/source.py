@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import io
+import itertools
 import os
 import re
 import tokenize
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from goldtest.failure import Span, mistake
@@ -72,11 +73,16 @@ def decode(path: str, data: bytes) -> Source:
     return Source(path, text, encoding, hashlib.sha256(data).hexdigest())
 
 
-def comments(source: Source, lines: list[str]) -> Iterator[Comment]:
-    """Every comment outside a string. Raises Mistake at a merge conflict marker."""
+def comments(source: Source, lines: list[str], restarts: Sequence[int] = ()) -> Iterator[Comment]:
+    """Every comment outside a string. No string reaches into a line of `restarts`.
+
+    Raises Mistake at a merge conflict marker.
+    """
     text = source.text
+    cuts = [0, *(sum(map(len, lines[: at - 1])) + at - 1 for at in sorted(restarts)), len(text)]
+    parts = (_LEXEME.finditer(text, start, end) for start, end in itertools.pairwise(cuts))
     number, counted = 1, 0
-    for found in _LEXEME.finditer(text):
+    for found in itertools.chain.from_iterable(parts):
         if found.lastgroup is None:
             continue
         start = found.start()

@@ -65,6 +65,14 @@ class Triage:
             message = f"'{head[0]}:' is not in capitals, so it would be ignored"
             hint = f"write '{head[0].upper()}:', or reword the comment"
             raise mistake(message, text.span(0, head.end()), hint)
+        if (word := written.partition(":")[0].upper()).startswith("CHECK") and ":" in written:
+            near = (
+                s
+                for s in self.spellings
+                if word.rstrip() == s or (len(s) > 5 and _one_slip(word, s))
+            )
+            if next(near, None) and not written.startswith("CHECK"):
+                raise self._unknown(written[: len(word)], text)
         first = _CAPITALS.match(written)
         if first and (first[0] in self.names or first[0] in self.prefixes):
             if head:
@@ -106,7 +114,9 @@ class Triage:
             self.parse(name, Text(capitalised.rstrip().removesuffix("\\"), text.pieces))
         except Mistake as refused:
             # An unknown option is a fault of a directive, where bad syntax is a sign of prose.
-            unknown = refused.failures[0].message.startswith("unknown option")
+            why = refused.failures[0]
+            misspelt = name in self.names and why.hint.startswith("did you")
+            unknown = misspelt or why.message.startswith("unknown option")
             return unknown or capitalised.rstrip().endswith("\\")
         return True
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import traceback
+from collections.abc import Sequence
 
 from goldtest.tvmapi.script import as_script_error
 
@@ -14,6 +15,9 @@ _INSIDE_IR = re.compile(r"\s|$|[#@^]|(class|def) \w+[(:\[]|\w+ = (TypeVar|T\.\w+
 _NOISE = re.compile(r"\n# Metadata omitted\. Use show_meta=True .*? to show it\.")
 _ABOUT_IR = re.compile(
     r"The IR with diagnostic is:|Location \(TVMScript\):|Access path: |Note: The underlined object "
+)
+_WRONG_ARGUMENTS = re.compile(
+    r"Mismatched (type on|number of)|\S+\(\) (takes|missing|got an unexpected|got multiple) "
 )
 _BACKTRACE = re.compile(
     r"^(?:Stack trace:|Traceback \(most recent call last\):)\n(?: .*\n?)*", re.M
@@ -44,9 +48,18 @@ def message(error: BaseException) -> str:
 
 
 def is_wrong_call(error: BaseException) -> bool:
-    """Whether one of TVM's wrappers refused its arguments before the real function ran."""
+    """Whether a function was refused its arguments before it ran."""
     if not isinstance(error, TypeError):
         return False
     frames = traceback.extract_tb(error.__traceback__)
     in_wrapper = bool(frames) and frames[-1].filename.endswith(("inspect.py", "_type_checker.py"))
-    return in_wrapper or str(error).startswith(("Mismatched type on", "Mismatched number of"))
+    return in_wrapper or bool(_WRONG_ARGUMENTS.match(str(error)))
+
+
+def failed_lookup(error: BaseException, frames: Sequence[traceback.FrameSummary]) -> int | None:
+    """The index of the frame that asked a module for a function that it lacks, if one did."""
+    if "Cannot find global var" in str(error):
+        for index in range(len(frames) - 1, 0, -1):
+            if frames[index].name == "__getitem__" and frames[index].filename.endswith("module.py"):
+                return index - 1
+    return None

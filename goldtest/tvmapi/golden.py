@@ -6,7 +6,7 @@ import functools
 import re
 import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import tvm
@@ -15,7 +15,7 @@ import tvm_ffi
 from goldtest import stored
 from goldtest.failure import Block, Failed, Failure
 from goldtest.tvmapi import constants, ir, lessons, nodes, remedies
-from goldtest.tvmapi.compare import Difference, difference, in_words
+from goldtest.tvmapi.compare import Difference, difference, equal, in_words
 from goldtest.tvmapi.equality import Comparison
 from goldtest.tvmapi.script import ScriptError, default_names, parse_definition
 from goldtest.tvmapi.textdiff import clip
@@ -48,8 +48,12 @@ def render(
     namespace: dict[str, Any],
     free_vars: bool = False,
     name: str | None = None,
+    names_triple: bool = False,
 ) -> Golden:
-    """A structural golden if one parses back equal in `namespace`; else a text golden."""
+    """A structural golden if one parses back equal in `namespace`; else a text golden.
+
+    Unless the test itself `names_triple`, this machine's is left out of targets, where TVM puts it.
+    """
     draft = _Draft(mod, stem, namespace, free_vars)
     bare = bare and _is_bare(mod, name or "expected")
     reasons = []
@@ -58,7 +62,7 @@ def render(
             name or ("expected" if bare else "Expected"), bare, sugar, inner_sizes
         )
         if isinstance(outcome, Golden):
-            return outcome
+            return outcome if names_triple else draft.portable(outcome)
         reasons.append(outcome)
     return Golden(f"{name or 'Expected'} = r'''\n{text_form(mod)}'''\n", True, reasons[0])
 
@@ -113,13 +117,26 @@ class _Draft:
                 break
         return reason
 
-    def _verify(self, source: str, name: str, speller: constants.Speller) -> tuple[str, bool]:
-        """Why the source will not do, if so, and whether another attempt may do better."""
+    def portable(self, golden: Golden) -> Golden:
+        """The golden without this machine's triple, if it parses to the same IR."""
+        if '"mtriple"' not in golden.source:
+            return golden
+        triple = tvm.target.Target("llvm").attrs.get("mtriple", "")
+        source = golden.source.replace(f', "mtriple": "{triple}"', "")
+        namespace = self._with_files(golden.files)
+        without, whole = (ir.as_module(_parse(s, dict(namespace))) for s in (source, golden.source))
+        return replace(golden, source=source) if equal(without, whole, True) else golden
+
+    def _with_files(self, files: Mapping[str, bytes]) -> dict[str, Any]:
         namespace = dict(self._namespace)
         if isinstance(namespace.get("stored"), functools.partial | None):
-            namespace["stored"] = lambda file: stored.decode(file, speller.files[file])
+            namespace["stored"] = lambda file: stored.decode(file, files[file])
+        return namespace
+
+    def _verify(self, source: str, name: str, speller: constants.Speller) -> tuple[str, bool]:
+        """Why the source will not do, if so, and whether another attempt may do better."""
         try:
-            parsed = _parse(source, namespace)
+            parsed = _parse(source, self._with_files(speller.files))
         except ScriptError as error:
             learnt = lessons.from_error(self._lessons, self._mod, source, error)
             return f"TVM cannot parse it back: {error.message}", learnt

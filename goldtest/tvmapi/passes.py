@@ -41,7 +41,9 @@ def catalog() -> Mapping[str, Callable[..., Any]]:
     for registered in tvm_ffi.registry.list_global_func_names():
         parts = registered.split(".")
         if parts[0] in modules and parts[-2:-1] == ["transform"] and "testing" not in parts:
-            if parts[-1][0].isupper() and not parts[-1].endswith(("Pass", "Config", "FusionPattern")):
+            if parts[-1][0].isupper() and not parts[-1].endswith(
+                ("Pass", "Config", "FusionPattern")
+            ):
                 found.setdefault(f"{parts[0]}.{parts[-1]}", tvm.get_global_func(registered))
     return dict(sorted(found.items()))
 
@@ -85,6 +87,13 @@ def inner_names(pass_: Any) -> Iterator[str]:
     for inner in getattr(pass_, "passes", ()):
         yield own_name(inner)
         yield from inner_names(inner)
+
+
+def below_level(value: Any, opt_level: int) -> list[str]:
+    """The passes that a Sequential leaves out at this level."""
+    inner = getattr(value, "passes", ()) if is_pass(value) else ()
+    skipped = [own_name(each) for each in inner if each.info.opt_level > opt_level]
+    return skipped + [name for each in inner for name in below_level(each, opt_level)]
 
 
 @functools.cache

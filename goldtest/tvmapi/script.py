@@ -31,7 +31,7 @@ _DIAGNOSTIC = re.compile(
     re.DOTALL,
 )
 _QUOTED_LINE = re.compile(r"\|  (?P<text>.*)\n *\|  *(?P<carets>\^+)")
-_DEFINITION = re.compile(r"^(?:def|class)[ \t]+(?P<name>\w+)", re.M)
+_DEFINITION = re.compile(r"^\f*(?:def|class)[ \t]+(?P<name>\w+)", re.M)
 
 
 class ScriptError(Exception):
@@ -83,7 +83,7 @@ def python_module(file: str, text: str) -> Iterator[dict[str, Any]]:
     with sources.registered(file, text) as module, SHORTCUTS:
         namespace = vars(module)
         namespace.update(default_names())
-        namespace["stored"] = functools.partial(stored.load, Path(file).absolute().parent)
+        namespace["stored"] = functools.partial(stored.load, Path(file).resolve().parent)
         yield namespace
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import numbers
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -73,9 +74,9 @@ def _bindable(function: Any) -> dict[str, Any]:
 
 def _constant(variable: Any, value: Any) -> Any:
     dtype = str(variable.ty.dtype)
-    if "int" in dtype and value != int(value):
+    if not isinstance(value, numbers.Real) or ("int" in dtype and value % 1):
         raise TypeError(f"'{variable.name}' is {dtype}, so it cannot be {value!r}")
-    return tirx.const(int(value) if "int" in dtype else value, dtype)
+    return tirx.const(int(value) if isinstance(value, float) and "int" in dtype else value, dtype)
 
 
 def _bind_tir(function: Any, bound: Mapping[Any, Any]) -> Any:

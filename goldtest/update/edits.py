@@ -80,7 +80,7 @@ def edits_for(change: Change, document: Document) -> list[Edit]:
     if case.golden:
         return _replace(case.golden.statements, golden, own, None if fits else directive, document)
     if own is None:
-        return [_append(case, [directive, *golden], document)]
+        return [_append(case, golden if expect and fits else [directive, *golden], document)]
     start, end = own.span.line - 1, own.last_line
     inside_code = any(s.span.line <= end < s.last_line for s in case.code)
     code_follows = any(s.span.line > end for s in case.code)

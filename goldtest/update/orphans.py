@@ -34,7 +34,7 @@ class Folder:
 
     def unused(self, units: Sequence[Unit], content: bytes) -> list[Path]:
         """Those of one golden file, given all its units and its new content."""
-        own = Path(units[0].source.path)
+        own = units[0].source.real
         snapshots = {
             snapshot_name(str(own), unit.case.name, test.row, func.text if func else None)
             for unit in units

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from goldtest.failure import Block, Failure, Mistake
-from goldtest.plan import planner
+from goldtest.plan import planner, rules
 from goldtest.plan.model import Options, Unit
 from goldtest.report.text import shown_path
 from goldtest.result import Report, Result, Status
@@ -70,10 +70,12 @@ class Updater:
 
     def _file(self, units: Sequence[Unit], results: dict[str, Result]) -> None:
         text = units[0].source
-        path = Path(text.path)
+        path = text.real
         changes, refused = decide.decide(units, results, self.chosen)
         for name, reason in refused.items():
             _leave(results, name, reason)
+        for unit in units:
+            _explain_fixed_golden(unit, results)
         try:
             content = writing.read_unchanged(text)
             if changes:
@@ -100,7 +102,7 @@ class Updater:
     ) -> bytes:
         """Returns the file's new content. Raises Refused."""
         text = units[0].source
-        path = Path(text.path)
+        path = text.real
         edits: list[Edit] = []
         for change in list(changes):
             own = edits_for(change, document)
@@ -142,6 +144,8 @@ class Updater:
     def _record(self, change: Change, path: Path, results: dict[str, Result]) -> None:
         verb = "would update" if self.dry_run else "updated"
         why = f", as text: {change.proposal.reason}" if change.proposal.text else ""
+        if change.proposal.golden and not change.case.steps:
+            why += "; it has no RUN, so the golden is a copy of the input"
         self.remarks.append(f"{verb} {change.title} in {shown_path(str(path))}{why}")
         note = f"{verb} {change.title}{why}"
         self._changed.update(change.tests)
@@ -212,6 +216,15 @@ def _leave(results: dict[str, Result], name: str, reason: str) -> None:
     results[name] = replace(result, status=status, failures=(*failures, Failure("update", message)))
 
 
+def _explain_fixed_golden(unit: Unit, results: dict[str, Result]) -> None:
+    result, case = results.get(unit.tests[0].id), unit.case
+    if result and case and result.status.bad and not rules.can_update(case):
+        if any(failure.kind == "expect" for failure in result.failures):
+            why = "the case has an XFAIL" if rules.expects_failure(case) else "code computes it"
+            failure = Failure("update", f"the golden is not updated: {why}")
+            results[result.id] = replace(result, failures=(*result.failures, failure))
+
+
 def _preview(change: Change, edits: Sequence[Edit], document: Document) -> Block:
     lines: list[str] = []
     for edit in sorted(edits):
@@ -239,7 +252,7 @@ def _check_reads_back(units: Sequence[Unit], content: bytes, changes: Sequence[C
 def _outline(units: Sequence[Unit], written: Mapping[str, str]) -> list[object]:
     outline: list[object] = []
     for unit in units:
-        outline.append([test.id for test in unit.tests])
+        outline.append([(test.id, bool(test.mistakes)) for test in unit.tests])
         if case := unit.case:
             own = case.golden.statements if case.golden else ()
             golden = written.get(unit.tests[0].id) or "".join(s.source for s in own)

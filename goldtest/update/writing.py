@@ -37,9 +37,8 @@ def write(source: Source, content: bytes | None, stored: Mapping[str, bytes]) ->
     Everything is written out under other names first, and then renamed, the golden file last: at
     no moment does it name a constant that is not there.
     """
-    folder = Path(source.path).parent
-    wanted = {(folder / name).resolve(): data for name, data in stored.items()}
-    golden = Path(source.path).resolve()
+    golden = source.real
+    wanted = {(golden.parent / name).resolve(): data for name, data in stored.items()}
     if content is not None:
         wanted[golden] = content
     staged: list[Path] = []

@@ -164,6 +164,86 @@ def refuse(mod):
 # RUN: tirx.RemoveNoOp(bogus=1)
 # RAISES: {{.*}}
 
+# CASE: a_misspelt_name_in_a_pass_is_no_raise
+#> ERROR nowhere
+# RUN: mine
+# RAISES: {{.*}}
+@tvm.transform.module_pass(opt_level=0)
+def mine(mod, context):
+    return nowhere
+
+# CASE: a_pass_may_raise_on_purpose
+#> PASS
+# RUN: mine
+# RAISES: refused
+@tvm.transform.module_pass(opt_level=0)
+def mine(mod, context):
+    if mod: raise RuntimeError("refused")
+
+# CASE: a_pass_with_too_few_parameters_is_no_raise
+#> ERROR positional argument
+# RUN: mine
+# RAISES: {{.*}}
+@tirx.transform.prim_func_pass(opt_level=0)
+def mine(function):
+    return function
+
+# CASE: a_misspelt_function_is_no_raise
+#> ERROR mian
+# RUN: pick
+# RAISES: {{.*}}
+def pick(mod):
+    return mod["mian"]
+
+# CASE: own_sequential_obeys_opt_level
+#> PASS skips tirx.RemoveNoOp
+# RUN: mine
+# CONFIG: opt_level=1
+# EXPECT: unchanged
+inner = tvm.transform.Sequential([tirx.transform.RemoveNoOp()], opt_level=3, name="tirx.RemoveNoOp")
+mine = tvm.transform.Sequential([inner])
+
+# CASE: a_computed_symbol_is_compared
+#> FAIL global_symbol
+@T.prim_func(s_tir=True)
+def expected(A: T.Buffer((4,), "int32")):
+    T.func_attr(dict(global_symbol="wr" + "ong"))
+    A[0] = 1
+
+# CASE: xfail_hides_no_broken_golden
+#> ERROR gone
+# XFAIL: *
+# RUN: schedule(lambda sch: sch.get_sblock("missing"))
+@T.prim_func(s_tir=True)
+def expected(A: T.Buffer((4,), "int32")):
+    A[0] = T.gone(1)
+
+# CASE: golden_after_the_same_steps_respelt
+#> ERROR compared with itself
+# EXPECT: after=(RemoveNoOp())
+Expected = before
+
+# CASE: own_check_explains_itself
+#> ERROR True or False
+# VERIFY: chatty
+def chatty(given, made):
+    return False, "why"
+
+# CASE: a_broken_registration_is_no_skip
+#> ERROR register_global_fnuc
+# REQUIRES: func=my.probe
+# CHECK: A
+tvm.register_global_fnuc("my.probe", print)
+
+# CASE: imports_a_part_of_tvm
+#> PASS
+# CHECK: A
+import tvm.relax.backend.cuda.cublas
+
+# CASE: does_not_see_that_import
+#> PASS
+# FILECHECK: implicit_not=["def" if relax.backend.get_patterns_with_prefix("cublas") else "zzz"]
+
 # CASE: exit_is_no_pass
 #> ERROR SystemExit
 # RUN: leave

@@ -120,6 +120,12 @@ CHECKED = "# RUN: a\n# CHECK: x\n" + kernel()
             10,
             "no EMIT",
         ),
+        (CHECKED + "# CASE: a\nBefor = before\n", 7, "'Befor' is no input"),
+        (CHECKED + "# CASE: a\n" + kernel("After"), 7, "replace the header's input"),
+        (CHECKED + "class TestIt:\n " + kernel("expected").replace("\n", "\n "), 6, "nothing uses"),
+        (CHECKED + "if True:\n " + kernel("other").replace("\n", "\n "), 6, "nothing uses it"),
+        (CHECKED + kernel("expected") + "# EXPECT:\n" + kernel("g"), 6, "nothing compares"),
+        (CHECKED + "@cache\ndef test_it(): pass\\\n#\nAfter = 1\n", 9, "nothing uses it"),
         (CHECKED + "<<<<<<< HEAD\n", 6, "merge conflict"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
@@ -131,3 +137,32 @@ def test_what_would_pass_by_accident_is_a_mistake(mistakes, text, line, message)
 
 def test_a_raising_case_may_stand_under_a_header_that_checks_outputs(mistakes):
     assert mistakes(CHECKED + "# CASE: works\n# CASE: raises\n# RAISES: x\n") == ""
+
+
+def test_a_string_with_no_end_hides_no_case(plan):
+    units = plan(CHECKED + '# CASE: a\nx = """\n# CASE: b\n# CASE: c\n"""A docstring."""\n')
+    assert [(u.case.name, bool(u.tests[0].mistakes)) for u in units] == [
+        ("a", True),
+        ("b", False),
+        ("c", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fault", "spreads"), [("# CHEKC: x\n", False), ("def f(:\n", False), ("# EXEC: ,\n", True)]
+)
+def test_a_fault_of_the_first_part_spreads_only_if_it_is_inherited(plan, fault, spreads):
+    first, second = plan(f"size = 4\n{CHECKED}{fault}# -----\n# CHECK: x\n{kernel('g')}")
+    assert first.tests[0].mistakes
+    assert (bool(second.tests[0].mistakes), bound(second.case)) == (spreads, ["size", "g"])
+
+
+def test_cases_see_what_the_header_declares_above_its_golden(plan):
+    header = f"# RUN: a\n# EXPECT:\nn = 1\n{kernel('expected', 'n')}"
+    (unit,) = plan(f"{header}# CASE: a\n{kernel(value='n')}")
+    assert [statement.binds for statement in unit.case.golden.statements] == [("expected",)]
+
+
+def test_a_cases_code_waits_for_the_headers_that_it_needs(plan):
+    (unit,) = plan(f"# RUN: a\nn = 1\n{kernel(value='n')}# CASE: a\nexpected = before\nn = 8\n")
+    assert bound(unit.case) == ["n", "before", "expected"]

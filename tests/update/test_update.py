@@ -81,6 +81,10 @@ UPDATED = {
         TWO + module("Expected", OWN_WORDS, golden("2", "a")),
         TWO + module("Expected", OWN_WORDS, golden("1", "a")),
     ),
+    "headers_func": (
+        "# EXPECT: func=main\n" + TOP + "# CASE: a\n",
+        "# EXPECT: func=main\n" + TOP + "# CASE: a\n\n" + golden(),
+    ),
     "equal": (TOP + HAND_MADE, TOP + HAND_MADE),
 }  # fmt: skip
 MISCOMPILE = """\
@@ -102,9 +106,12 @@ REFUSED = {
     "one_row_holds": ("# PARAM: n in [1, 2]\n" + RUN + kernel(value="n") + golden(), "disagree"),
     "cases_disagree": (STALE + "# CASE: a\n# CASE: b\n# RUN: tirx.UnrollLoop\n", "cases that share"),
     "a_sharer_cannot_run": (STALE + "# CASE: a\n# CASE: b\n# REQUIRES: false\n", "cannot run here"),
-    "computed": (TOP + "Expected = before\n", "differs from the golden"),
+    "computed": (TOP + "Expected = before\n", "not updated: code computes it"),
     "after": (TOP + "# EXPECT: after=tirx.UnrollLoop\n" + golden("2"), "differs from the golden"),
-    "xfail": ("# XFAIL: tvm<0.1\n" + STALE, "differs from the golden"),
+    "xfail": ("# XFAIL: tvm<0.1\n" + STALE, "not updated: the case has an XFAIL"),
+    "its_helper_would_be_unused": (
+        TOP + golden(name="k") + "@I.ir_module\nclass Expected:\n    other = k\n", "nothing uses it"
+    ),
     "xfail_and_empty": ("# XFAIL: *\n" + TOP + "# EXPECT:\n", "no golden follows"),
     "edited_meanwhile": (
         "# VERIFY: edit\ndef edit(a, b):\n    open(__file__, 'a').write('# new\\n')\n" + STALE,
@@ -127,10 +134,15 @@ def updated(run_module):
     files = {f"{name}.py": pair[0] for name, pair in {**UPDATED, **REFUSED}.items()}
     files |= {f"{name}.py": save(STALE) for name, save in SAVED.items()}
     files |= {"small.py": CONSTANT.replace("SIZE", "3"), "large.py": LARGE, "Inputs/real.py": STALE}
+    files["Inputs/far.py"] = LARGE
+    files["bound.py"] = TOP.replace("tirx.RemoveNoOp", 'tirx.BindTarget(Target("llvm"))')
+    files["swapped.py"] = TOP.replace("tirx.RemoveNoOp", "swap") + golden(name="lowered")
+    files["swapped.py"] += "def swap(mod):\n    return tvm.IRModule({'main': lowered})\n"
     files["skipped.py"] = "# REQUIRES: false\n" + STALE
     files["as_text.py"] = "# ALLOW: ill_formed\n" + RUN + LOOSE
     run_module.write(files)
     (run_module.folder / "link.py").symlink_to("Inputs/real.py")
+    (run_module.folder / "near.py").symlink_to("Inputs/far.py")
     (run_module.folder / "Inputs/real.py").chmod(0o751)
     (run_module.folder / "read_only.py").chmod(0o444)
     return run_module.again(".", "--update-goldens")
@@ -172,6 +184,12 @@ def test_constants_are_inline_when_small_and_stored_when_large(updated):
     assert "1.1428572" in (updated.folder / "small.py").read_text()
 
 
+def test_a_golden_does_not_name_this_machine(updated):
+    text = (updated.folder / "bound.py").read_text()
+    assert '"kind": "llvm"' in text
+    assert "mtriple" not in text
+
+
 def test_a_text_golden_says_why(updated):
     assert "# EXPECT: text\nExpected = r" in (updated.folder / "as_text.py").read_text()
     assert "in as_text.py, as text: " in updated.text
@@ -183,6 +201,7 @@ def test_skipped_cases_are_listed(updated):
 
 def test_what_was_written_passes_and_a_second_update_changes_nothing(updated, run_module):
     names = [f"{name}.py" for name in (*UPDATED, *SAVED, "small", "large", "link", "as_text")]
+    names += ["Inputs/far.py", "bound.py", "swapped.py"]
     assert run_module.again(*names).code == 0
     again = run_module.again(*names, "--update-goldens", "--dry-run")
     assert (again.code, again.stdout) == (0, "")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from goldtest.checks.numbers import reference
 from goldtest.checks.numbers.callee import Callee
@@ -30,9 +29,9 @@ class Snapshot:
         unit = self._session.unit
         func = line.func.text if line.func else None
         self._name = snapshot_name(
-            unit.source.path, self._session.case.name, unit.tests[0].row, func
+            str(unit.source.real), self._session.case.name, unit.tests[0].row, func
         )
-        self._path = Path(unit.source.path).with_name(self._name)
+        self._path = unit.source.real.with_name(self._name)
         self._sets = [each for each in callee.sets if reference.is_stored(callee, each)]
 
     def stored(self) -> list[Trial]:
