@@ -1,15 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
+TVM ?= apache-tvm
+# Features that goldens/ must not skip in `make test`, as in REQUIRE="opencl rpc".
+REQUIRE ?=
 BIN := $(VENV)/bin
 
-.PHONY: goldens test lint test-tvm-0.26
+.PHONY: goldens test lint test-tvm-0.26 test-pytest-8.0
 
 goldens: $(VENV)/.installed
 	$(BIN)/goldtest goldens/
 
 test: $(VENV)/.installed
 	$(BIN)/pytest -q -n auto --dist loadfile tests/
-	$(BIN)/pytest -q goldens/
+	$(BIN)/pytest -q goldens/ $(addprefix --goldtest-require=,$(REQUIRE))
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .
@@ -22,7 +25,10 @@ test-tvm-0.26:
 	.venv-tvm-0.26/bin/pytest -q -n auto --dist loadfile tests/tvmapi tests/checks tests/importer
 	.venv-tvm-0.26/bin/goldtest -q goldens/
 
-TVM ?= apache-tvm
+# The plugin, on the oldest pytest that is declared.
+test-pytest-8.0: $(VENV)/.installed
+	$(BIN)/python -m pip install -q --upgrade --target build/pytest-8.0 pytest==8.0.0
+	PYTHONPATH='$(CURDIR)/build/pytest-8.0' $(BIN)/python -m pytest -q -n auto tests/pytest_plugin
 
 # The GPU stand-ins have no wheels for some platforms; their tests are then UNSUPPORTED.
 $(VENV)/.installed: pyproject.toml
