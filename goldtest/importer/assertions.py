@@ -16,7 +16,7 @@ from goldtest.importer import excerpts
 from goldtest.tvmapi.ledger import Site
 from goldtest.tvmapi.watching import is_library
 
-_CHECKING = re.compile(r"(?i)_?(assert|check|verify|fail$|warns$|deprecated_call$)")
+_CHECKING = re.compile(r"_?(assert|check|verify|fail$|warns$|deprecated_call$)")
 # These are seen as they run.
 _WATCHED = re.compile(r"assert_structural_equal|assertRaises")
 _SCRIPT = re.compile(r"(prim_func|ir_module|\.function|macro|inline)\b")

@@ -17,16 +17,18 @@ def sources(caller: Caller, module: object) -> Iterator[str]:
     line = caller.site[1]
     function = next((n for n in source.around(line) if isinstance(n, ast.FunctionDef)), None)
     earlier = [s for s in function.body if (s.end_lineno or line) < line] if function else []
-    for name, value in reversed(list(caller.scope.items())):
-        if ir.is_ir(value) and bodies(value) == bodies(module):
-            if statements := _needed(earlier, name):
-                body = "".join(map(source.text, statements)) + f"return {name}\n"
-                yield "def before():\n" + textwrap.indent(body, "    ")
+    held = [n for n, v in caller.scope.items() if ir.is_ir(v) and bodies(v) == bodies(module)]
+    running = next((n for n in source.around(line) if isinstance(n, ast.stmt)), ast.Pass())
+    calls = (node for node in ast.walk(running) if isinstance(node, ast.Call))
+    inline = {ast.unparse(a) for call in calls for a in call.args if isinstance(a, ast.Call)}
+    for result in (*reversed(held), *sorted(inline, key=lambda text: (len(text), text))):
+        statements = _needed(earlier, set(excerpts.free_names(result)))
+        body = "".join(map(source.text, statements)) + f"return {result}\n"
+        yield "def before():\n" + textwrap.indent(body, "    ")
 
 
-def _needed(statements: list[ast.stmt], name: str) -> list[ast.stmt]:
-    """Those that bind a name on which `name` depends, or that may change its object."""
-    wanted = {name}
+def _needed(statements: list[ast.stmt], wanted: set[str]) -> list[ast.stmt]:
+    """Those that bind a name on which those `wanted` depend, or that may change its object."""
     kept: list[ast.stmt] = []
     for statement in reversed(statements):
         names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]

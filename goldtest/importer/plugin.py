@@ -158,6 +158,10 @@ def main() -> None:
     arguments, done, timeout = pickle.load(sys.stdin.buffer)
     descriptor = int(sys.argv[1])
     os.set_inheritable(descriptor, False)
+    # The importer reads until the pipe closes, so no process that a test leaves may hold it.
+    os.register_at_fork(
+        after_in_child=lambda: os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    )
     with open(descriptor, "wb") as channel:
         plugin = Plugin(channel, done, timeout)
         with SHORTCUTS, plugin.watcher.hooks, errors.hooks(plugin.caught.append):

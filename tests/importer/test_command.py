@@ -19,6 +19,8 @@ def test_first():
 
 ROUGH = """
 def test_crash():
+    if os.fork() == 0:
+        time.sleep(900)
     os.kill(os.getpid(), signal.SIGKILL)
 
 def test_hang():

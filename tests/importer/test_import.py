@@ -48,6 +48,13 @@ def imported(run_module):
         ("own_pass", ["# RUN: Replace(True)", "prim_func_pass(opt_level=0)\nclass Replace:"]),
         ("scheduled_input", ["# RUN: s_tir.LowerInitBlock", "T.grid(2, 4)"]),
         ("input_without_script", ["def before():", "# ALLOW: ill_formed"]),
+        ("golden_without_script", ["# EXPECT: text", "NOTE: the golden is compared as text"]),
+        ("two_targets", ["# TARGET: c\n", "NOTE: the input is what tirx.RemoveNoOp made"]),
+        (
+            "config_for_one_step",
+            ["RemoveNoOp | tirx.UnrollLoop", "NOTE: the test gives this CONFIG"],
+        ),
+        ("instrument", ["NOTE: the instrument PassTimingInstrument"]),
         ("tensor_and_builder", ['{Before["main"].params[1]: stored("graphs.', "R.const(stored("]),
         ("shared_pattern", ["node = wildcard()", 'is_op("relax.add")(node, node)']),
         ("callback", ["accepted = False", "lambda context: accepted"]),

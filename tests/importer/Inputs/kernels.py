@@ -170,6 +170,35 @@ def test_input_without_script():
     tvm.ir.assert_structural_equal(tirx.transform.ConvertSSA()(before), Expected)
 
 
+def bound_twice(key):
+    x = tirx.Var("x", "int32")
+    body = tirx.SeqStmt([tirx.Bind(x, 1), tirx.Bind(x, 2), tirx.Evaluate(x)])
+    return tvm.IRModule({"main": tirx.PrimFunc([], body).with_attr({"s_tir": True, key: 1})})
+
+
+def test_golden_without_script():
+    rename = tirx.transform.Apply(lambda f: f.without_attr("old").with_attr("new", 1))
+    tvm.ir.assert_structural_equal(rename(bound_twice("old")), bound_twice("new"))
+
+
+def test_two_targets():
+    with tvm.target.Target("llvm"):
+        middle = tirx.transform.RemoveNoOp()(module(rolled))
+    with tvm.target.Target("c"):
+        tvm.ir.assert_structural_equal(unroll(middle), module(unrolled))
+
+
+def test_config_for_one_step():
+    after = unroll(tirx.transform.RemoveNoOp()(module(rolled)))
+    tvm.ir.assert_structural_equal(after, module(unrolled))
+
+
+def test_instrument():
+    with tvm.transform.PassContext(instruments=[tvm.ir.instrument.PassTimingInstrument()]):
+        after = tirx.transform.RemoveNoOp()(module(rolled))
+    tvm.ir.assert_structural_equal(after, module(rolled))
+
+
 def has_no_loop(mod):
     assert "for " not in str(mod)
 
