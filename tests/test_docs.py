@@ -11,8 +11,6 @@ from goldtest.commands import flags
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# These pages' examples need files beside them, and run in the tests of what they describe.
-TESTED_ELSEWHERE = {"extending", "workflow", "import"}
 
 
 def blocks(page, language):
@@ -24,7 +22,8 @@ def test_every_whole_golden_file_passes(run):
         f"{page.stem}_{index}.py": text
         for page in PAGES
         for index, text in enumerate(blocks(page, "python"))
-        if re.search(r"^@[TRI]\.", text, re.M) and page.stem not in TESTED_ELSEWHERE
+        # The example of an extension needs its module, and runs in the tests of extensions.
+        if page.stem != "extending" and re.search(r"^@[TRI]\.", text, re.M) and "%s" not in text
     }
     run.write(examples)
     out = run.again(".")

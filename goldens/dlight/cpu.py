@@ -2,8 +2,6 @@
 #
 # TARGET: llvm
 # EXEC: llvm, rtol=1e-4, atol=1e-4
-# COM: ApplyDefaultSchedule writes into the module that it is given.
-# ALLOW: mutation
 from _kernels import kernel
 
 # CASE: gemv

@@ -1,8 +1,6 @@
 # Each GPU rule on the kind of kernel that it is for, and on one that it must leave to another rule.
 #
 # TARGET: "nvidia/nvidia-a100"
-# COM: ApplyDefaultSchedule writes into the module that it is given.
-# ALLOW: mutation
 from _kernels import kernel
 
 # CASE: fallback

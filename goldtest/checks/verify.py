@@ -76,10 +76,7 @@ def _deterministic(session: Session, word: nodes.Word) -> list[Failure]:
 
 
 def _moved(module: Any) -> Any:
-    try:
-        moved = copying.deep_copy(module)
-    except Exception:  # Some attributes cannot be serialised.
-        return module
+    moved = copying.deep_copy(module) if copying.can_copy(module) else module
     return moved if compare.equal(module, moved) else module
 
 

@@ -44,7 +44,11 @@ def resolve(step: nodes.Step, namespace: dict[str, Any]) -> Action:
     if passes.is_pass(made):
         inner = tuple(passes.inner_names(made)) if is_tvms else ()
         own = passes.own_name(made)
-        return Action(made, names=inner if own == "sequential" else (own,), required=inner)
+        return Action(
+            passes.callable_for(made),
+            names=inner if own == "sequential" else (own,),
+            required=inner,
+        )
     if not callable(made):
         message = f"'{step.text}' is a {type(made).__name__}, not a pass or a function"
         raise mistake(message, step.span)

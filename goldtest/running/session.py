@@ -107,7 +107,11 @@ class Session:
 
     def disposable_input(self) -> Any:
         """The input for steps to work on: a copy of its own where they may change it."""
-        return copying.deep_copy(self.input) if "mutation" in self.case.allow else self.input
+        if "mutation" not in self.case.allow:
+            return self.input
+        if copying.can_copy(self.input):
+            return copying.deep_copy(self.input)
+        return self.load(share=False).input_module(self.case)
 
     @property
     def output(self) -> Any:

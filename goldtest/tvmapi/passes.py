@@ -77,6 +77,14 @@ def as_pass(value: Any) -> Any:
     return dlight.ApplyDefaultSchedule(value) if isinstance(value, dlight.ScheduleRule) else value
 
 
+def callable_for(pass_: Any) -> Callable[[Any], Any]:
+    """dlight's pass puts its results into the module that it is given, so it gets its own."""
+    if isinstance(pass_, dlight.ApplyDefaultSchedule):
+        return lambda mod: pass_(mod.clone())
+    made: Callable[[Any], Any] = pass_
+    return made
+
+
 def own_name(pass_: Any) -> str:
     """What a pass calls itself: the only name that TVM's `disabled_pass` heeds."""
     return str(pass_.info.name)

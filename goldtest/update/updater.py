@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from goldtest.failure import Block, Failure, Mistake
-from goldtest.plan import planner, rules
+from goldtest.plan import planner
 from goldtest.plan.model import Options, Unit
 from goldtest.report.text import shown_path
 from goldtest.result import Report, Result, Status
 from goldtest.syntax import source
-from goldtest.update import decide, orphans, patch, writing
+from goldtest.update import decide, orphans, patch, revise, writing
 from goldtest.update.decide import Change
 from goldtest.update.edits import Document, Edit, edits_for
 from goldtest.update.writing import Refused
@@ -64,8 +64,8 @@ class Updater:
         for result in results.values():
             # A snapshot that was not stored has been compared with nothing.
             if result.status is Status.PASS and any(p.golden is None for p in result.proposals):
-                _leave(results, result.id, "it was not chosen, or the update was stopped")
-        self.remarks += _skipped(self.everything, results)
+                revise.leave(results, result.id, "it was not chosen, or the update was stopped")
+        self.remarks += revise.skipped(self.everything, results)
         return replace(report, results=tuple(results.values()), interrupted=interrupted)
 
     def _file(self, units: Sequence[Unit], results: dict[str, Result]) -> None:
@@ -73,16 +73,16 @@ class Updater:
         path = text.real
         changes, refused = decide.decide(units, results, self.chosen)
         for name, reason in refused.items():
-            _leave(results, name, reason)
+            revise.leave(results, name, reason)
         for unit in units:
-            _explain_fixed_golden(unit, results)
+            revise.explain_fixed_golden(unit, results)
         try:
             content = writing.read_unchanged(text)
             if changes:
                 content = self._change(units, Document(text, content), changes, results)
         except Refused as refusal:
             for name in (name for change in changes for name in change.tests):
-                _leave(results, name, str(refusal))
+                revise.leave(results, name, str(refusal))
             return
         if path.parent not in self._folders:
             self._folders[path.parent] = orphans.Folder(path.parent)
@@ -109,7 +109,7 @@ class Updater:
             if reason := self._objection(change, own, document, path):
                 changes.remove(change)
                 for name in change.tests:
-                    _leave(results, name, reason)
+                    revise.leave(results, name, reason)
             else:
                 edits += own
         content = document.edited(edits)
@@ -126,6 +126,8 @@ class Updater:
             )
         elif changes:
             writing.write(text, content if content != document.data else None, stored)
+            for result in filter(None, (results.get(t.id) for u in units for t in u.tests)):
+                results[result.id] = revise.moved(result, text.path, edits)
         for change in changes:
             self._record(change, path, results)
         return content
@@ -177,52 +179,12 @@ class Updater:
                 self.remarks.append(_unused(path, f"it cannot be removed: {error.strerror}"))
 
 
-def _skipped(units: Sequence[Unit], results: Mapping[str, Result]) -> list[str]:
-    """The cases whose goldens or snapshots no test has looked at."""
-    remarks = {}
-    for unit in units:
-        case = unit.case
-        for test in unit.tests if case else ():
-            stores = test.subject is None or bool(case and case.ref and case.ref.snapshot)
-            result = results.get(test.id)
-            if stores and result and result.status is Status.UNSUPPORTED:
-                name = f"{test.file}::{test.case}"
-                remarks[name] = f"skipped {name}, whose golden may now be stale: {result.reason}"
-    return list(remarks.values())
-
-
 def _unused(path: Path, why: str) -> str:
     return f"nothing refers to {shown_path(str(path))}; it stays: {why}"
 
 
 def _holds(path: Path, data: bytes) -> bool:
     return path.is_file() and path.read_bytes() == data
-
-
-def _leave(results: dict[str, Result], name: str, reason: str) -> None:
-    """Says why a test's proposal is not taken."""
-    result = results[name]
-    if not result.proposals:
-        return
-    is_golden = result.proposals[0].golden is not None
-    message = f"the {'golden' if is_golden else 'snapshot'} is not updated: {reason}"
-    result = replace(result, proposals=())
-    if is_golden and not result.status.bad:  # A text golden that still holds.
-        results[name] = replace(result, notes=(*result.notes, message))
-        return
-    # No longer of the kind `golden`, so that nobody is told to run the update again.
-    failures = [replace(f, kind="expect") if f.kind == "golden" else f for f in result.failures]
-    status = result.status if result.status.bad else Status.FAIL
-    results[name] = replace(result, status=status, failures=(*failures, Failure("update", message)))
-
-
-def _explain_fixed_golden(unit: Unit, results: dict[str, Result]) -> None:
-    result, case = results.get(unit.tests[0].id), unit.case
-    if result and case and result.status.bad and not rules.can_update(case):
-        if any(failure.kind == "expect" for failure in result.failures):
-            why = "the case has an XFAIL" if rules.expects_failure(case) else "code computes it"
-            failure = Failure("update", f"the golden is not updated: {why}")
-            results[result.id] = replace(result, failures=(*result.failures, failure))
 
 
 def _preview(change: Change, edits: Sequence[Edit], document: Document) -> Block:

@@ -311,6 +311,14 @@ def mutate(mod):
     mod["main"] = mod["main"].with_attr("seen", True)
     return mod
 
+# CASE: mutation_of_relax_that_has_no_types_yet
+#> PASS
+# RUN: relax.Normalize
+# ALLOW: ill_formed, mutation
+# CHECK: = R.exp(x)
+x = relax.Var("x", relax.TensorType((2,), "float32"))
+before = relax.Function([x], relax.op.add(relax.op.exp(x), x), x.ty)
+
 # CASE: step_breaks_the_module
 #> FAIL not well-formed
 # RUN: free | tirx.RemoveNoOp

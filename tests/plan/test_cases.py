@@ -30,6 +30,11 @@ def test_ids_follow_rows_targets_and_ways(plan):
     assert [test.target for test in units[0].tests] == [None, "cuda", "cuda", "llvm", "llvm"]
 
 
+def test_a_param_binds_several_names_at_once(plan):
+    (unit,) = plan("# PARAM: a, b in [(1, 2)], (c, d) in [(a, 4)]\n# CHECK: x\n" + kernel())
+    assert unit.params == {"a": 1, "b": 2, "c": 1, "d": 4}
+
+
 def test_a_target_may_be_a_param_or_a_suites_name(plan):
     suite = Suite(targets={"phone": NamedTarget({"kind": "opencl"})})
     units = plan('# PARAM: t in ["c", "phone"]\n# EXEC: t\n' + kernel(), suite)

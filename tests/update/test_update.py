@@ -138,6 +138,7 @@ def updated(run_module):
     files["bound.py"] = TOP.replace("tirx.RemoveNoOp", 'tirx.BindTarget(Target("llvm"))')
     files["swapped.py"] = TOP.replace("tirx.RemoveNoOp", "swap") + golden(name="lowered")
     files["swapped.py"] += "def swap(mod):\n    return tvm.IRModule({'main': lowered})\n"
+    files["half.py"] = TOP + "# CASE: a\n# CASE: b\n# CHECK: while\n"
     files["skipped.py"] = "# REQUIRES: false\n" + STALE
     files["as_text.py"] = "# ALLOW: ill_formed\n" + RUN + LOOSE
     run_module.write(files)
@@ -193,6 +194,11 @@ def test_a_golden_does_not_name_this_machine(updated):
 def test_a_text_golden_says_why(updated):
     assert "# EXPECT: text\nExpected = r" in (updated.folder / "as_text.py").read_text()
     assert "in as_text.py, as text: " in updated.text
+
+
+def test_a_failure_has_its_line_in_the_updated_file(updated):
+    line = (updated.folder / "half.py").read_text().split("\n").index("# CHECK: while") + 1
+    assert of_file(updated, "half")[1]["message"].startswith(f"half.py:{line}:")
 
 
 def test_skipped_cases_are_listed(updated):

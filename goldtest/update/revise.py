@@ -1,0 +1,69 @@
+"""Brings results into line with what an update did, and did not do."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from goldtest.failure import Failure
+from goldtest.plan import rules
+from goldtest.plan.model import Unit
+from goldtest.result import Result, Status
+from goldtest.update.edits import Edit
+
+
+def leave(results: dict[str, Result], name: str, reason: str) -> None:
+    """Says why a test's proposal is not taken."""
+    result = results[name]
+    if not result.proposals:
+        return
+    is_golden = result.proposals[0].golden is not None
+    message = f"the {'golden' if is_golden else 'snapshot'} is not updated: {reason}"
+    result = replace(result, proposals=())
+    if is_golden and not result.status.bad:  # A text golden that still holds.
+        results[name] = replace(result, notes=(*result.notes, message))
+        return
+    # No longer of the kind `golden`, so that nobody is told to run the update again.
+    failures = [replace(f, kind="expect") if f.kind == "golden" else f for f in result.failures]
+    status = result.status if result.status.bad else Status.FAIL
+    results[name] = replace(result, status=status, failures=(*failures, Failure("update", message)))
+
+
+def explain_fixed_golden(unit: Unit, results: dict[str, Result]) -> None:
+    result, case = results.get(unit.tests[0].id), unit.case
+    if result and case and result.status.bad and not rules.can_update(case):
+        if any(failure.kind == "expect" for failure in result.failures):
+            why = "the case has an XFAIL" if rules.expects_failure(case) else "code computes it"
+            failure = Failure("update", f"the golden is not updated: {why}")
+            results[result.id] = replace(result, failures=(*result.failures, failure))
+
+
+def skipped(units: Sequence[Unit], results: Mapping[str, Result]) -> list[str]:
+    """The cases whose goldens or snapshots no test has looked at."""
+    remarks = {}
+    for unit in units:
+        case = unit.case
+        for test in unit.tests if case else ():
+            stores = test.subject is None or bool(case and case.ref and case.ref.snapshot)
+            result = results.get(test.id)
+            if stores and result and result.status is Status.UNSUPPORTED:
+                name = f"{test.file}::{test.case}"
+                remarks[name] = f"skipped {name}, whose golden may now be stale: {result.reason}"
+    return list(remarks.values())
+
+
+def moved(result: Result, path: str, edits: Sequence[Edit]) -> Result:
+    """A bad result with the line numbers that its file has after the edits."""
+    if not result.status.bad or result.proposals:
+        return result
+
+    def line(old: int) -> int:
+        return old + sum(len(e.lines) - (e.end - e.start) for e in edits if e.end < old)
+
+    failures = tuple(
+        replace(f, span=replace(f.span, line=line(f.span.line)))
+        if f.span and f.span.file == path
+        else f
+        for f in result.failures
+    )
+    return replace(result, line=line(result.line), failures=failures)
