@@ -7,7 +7,7 @@ from typing import Any
 
 from goldtest import execution
 from goldtest.checks import patterns
-from goldtest.checks.numbers.runs import attempt, must_raise, require_kernel
+from goldtest.checks.numbers.runs import attempt, build_target, must_raise, require_kernel
 from goldtest.failure import Failed, Unsupported, mistake
 from goldtest.running.session import Session
 from goldtest.syntax import nodes
@@ -16,7 +16,7 @@ from goldtest.tvmapi import build, ir, listings, targets
 
 def check(session: Session, emit: nodes.Emit) -> None:
     """Returns if the test passes, and raises a Verdict otherwise."""
-    target, module = session.target(emit.target), session.output
+    target, module = build_target(session, emit.target), session.output
     kind = targets.kind_of(target)
     if emit.form == "ptx" and kind not in ("cuda", "nvptx"):
         raise mistake(f"form=ptx takes a cuda or nvptx target, not {kind}", emit.target.span)

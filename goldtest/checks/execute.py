@@ -12,7 +12,7 @@ from goldtest.checks.numbers import blame, reference
 from goldtest.checks.numbers.callee import Callee, find
 from goldtest.checks.numbers.judge import Judge
 from goldtest.checks.numbers.reference import Trial
-from goldtest.checks.numbers.runs import Run, must_raise
+from goldtest.checks.numbers.runs import Run, build_target, must_raise
 from goldtest.checks.numbers.snapshot import Snapshot
 from goldtest.execution.way import Job, Runner
 from goldtest.failure import Unsupported, mistake
@@ -29,7 +29,7 @@ from goldtest.tvmapi import targets
 def check(session: Session, execution: Execution) -> None:
     """Returns if the test passes, and raises a Verdict otherwise."""
     case, line = session.case, execution.directive
-    target = session.target(execution.target)
+    target = build_target(session, execution.target)
     tolerance = Tolerance(_limit(session, line.rtol), _limit(session, line.atol))
     _refuse_unused(case)
     callee = find(session, line)

@@ -6,6 +6,7 @@ import argparse
 import contextlib
 import ctypes
 import faulthandler
+import functools
 import os
 import sys
 from collections.abc import Iterator
@@ -24,13 +25,15 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         "golden. Each flag takes what its directive takes.",
         allow_abbrev=False,
     )
-    add = parser.add_argument
-    add("input", nargs="?", default="-", metavar="FILE", help="a file, a case's id, or - (default)")
+    source = "a file, a case's id, or - (default)"
+    parser.add_argument("input", nargs="?", default="-", metavar="FILE", help=source)
+    add = functools.partial(parser.add_argument, action="append", default=[])
     add("-p", "--pipeline", metavar="STEPS", help="as RUN (default: the case's own RUN)")
     add("--config", metavar="SETTINGS", help="as CONFIG")
     add("--target", metavar="TARGET", help="as TARGET")
     add("--allow", metavar="WORDS", help="as ALLOW")
-    add("--print-after-all", action="store_true", help="show each step's diff on standard error")
+    diffs = "show each step's diff on standard error"
+    parser.add_argument("--print-after-all", action="store_true", help=diffs)
     return parser.parse_args(argv)
 
 
@@ -44,7 +47,9 @@ def main(argv: list[str]) -> int:
     }
     errors = Terminal(sys.stderr)
     try:
-        bodies = {name: body for name, body in given.items() if body is not None}
+        bodies = {
+            n: (" | " if n == "RUN" else ", ").join(each) for n, each in given.items() if each
+        }
         units = pipelines.plan(flags.input, bodies)
         with _only_errors():
             try:

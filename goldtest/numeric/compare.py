@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from goldtest.failure import Block, ErrorMap, Failure, mistake
-from goldtest.numeric.dtypes import Array, cast, is_float
+from goldtest.failure import Block, ErrorMap, Failure
+from goldtest.numeric.dtypes import Array, is_float
 from goldtest.numeric.references import Outcome, Reference, Tree, Want, label_of
 from goldtest.numeric.tolerance import EXACT, Tolerance, steps
 
@@ -70,10 +70,7 @@ def _align(label: str, actual: Tree, value: Any, want: Want, source: str) -> Ite
         if isinstance(value, str | None) and value == actual:
             return
     elif written and not _holds_arrays(value):
-        try:
-            expected = cast(value, actual.dtype)
-        except (ValueError, TypeError, OverflowError) as error:
-            raise mistake(f"the reference for '{label}': {error}", want.span) from None
+        expected = want.cast(value, actual.dtype, label)
         if expected.ndim == 0 or expected.shape == actual.shape:
             yield Pair(label, actual, np.broadcast_to(expected, actual.shape), want)
         else:

@@ -35,19 +35,19 @@ def numbers(value: Any) -> Array:
     return array
 
 
-def cast(value: Any, dtype: DType) -> Array:
+def cast(value: Any, dtype: DType, exact: bool = True) -> Array:
     """`value` as a new array of `dtype`. Raises ValueError where that would change its meaning.
 
-    NumPy values wrap and truncate as `astype` does. A number that is written out must fit, or
-    `=> O=256` would match a zero in a uint8.
+    NumPy values wrap and truncate as `astype` does. Python's must fit if `exact`, or `=> O=256`
+    would match a zero in a uint8.
     """
     array = numbers(value)
     written = not isinstance(value, np.ndarray | np.generic)
     with np.errstate(all="ignore"):
         if is_float(dtype):
-            exact = array.dtype == dtype or (dtype.kind == "f" and array.dtype.kind in "biu")
-            result = (array if exact else array.astype(np.float64)).astype(dtype, order="C")
-            if written:
+            direct = array.dtype == dtype or (dtype.kind == "f" and array.dtype.kind in "biu")
+            result = (array if direct else array.astype(np.float64)).astype(dtype, order="C")
+            if written and exact:
                 wide = array.astype(np.float64)
                 _refuse(array, np.isfinite(wide) & ~np.isfinite(result.astype(np.float64)), dtype)
             return result
@@ -56,8 +56,9 @@ def cast(value: Any, dtype: DType) -> Array:
             items = np.array(value, dtype=object) if array.dtype.kind == "f" else array
             low, high = (0, 1) if dtype.kind == "b" else _range(dtype)
             bad = [not (low <= item <= high and item == int(item)) for item in items.flat]
-            _refuse(items, np.array(bad, bool).reshape(array.shape), dtype)
-            return items.astype(dtype, order="C")
+            if exact or not any(bad):
+                _refuse(items, np.array(bad, bool).reshape(array.shape), dtype)
+                return items.astype(dtype, order="C")
         if is_float(array.dtype) and dtype.kind != "b":
             array = np.asarray(np.trunc(array.astype(np.float64)))
             low, high = _range(dtype)

@@ -63,6 +63,9 @@ def uniform(low: float = -1.0, high: float = 1.0) -> Generator:
         raise ValueError(f"uniform needs finite low < high, not {low} and {high}")
 
     def sample(stream: Stream, count: int, dtype: DType) -> Array:
+        if not is_float(dtype) and high <= math.floor(low) + 1:
+            only = f"only {math.floor(low)} as {dtype.name}"
+            raise ValueError(f"uniform({low}, {high}) gives {only}; use integers(low, high)")
         values = low + (high - low) * stream.fractions(count)
         return values if is_float(dtype) else np.floor(values)
 

@@ -75,10 +75,10 @@ class Source:
     params: Mapping[str, Any] = field(default_factory=dict)
 
     def sets(self, line: nodes.Input | None, number: int) -> list[InputSet]:
-        """One set for an INPUT line, or two if it leaves a size open. Raises Mistake."""
+        """One set for an INPUT line, or two if it leaves a size or a sign open. Raises Mistake."""
         first = _Draft(self, line, f"{self.seed}/{number}", second=False)
         made = [first.finish()]
-        if first.open_sizes:
+        if first.open_sizes or first.open_signs:
             made.append(_Draft(self, line, f"{self.seed}/{number}", second=True).finish())
         return made
 
@@ -95,6 +95,7 @@ class _Draft:
         self.given: dict[str, Any] = {}
         self.sizes: dict[str, int] = {}
         self.open_sizes: list[str] = []
+        self.open_signs = False
         self.drawn: set[str] = set()
 
     def finish(self) -> InputSet:
@@ -210,8 +211,14 @@ class _Draft:
             if given is None and isinstance(kind, Scalar) and dtype.kind == "i":
                 # It is often a loop's extent, and a negative one would leave nothing to check.
                 array = abs(array)
+            elif given is None and array.size == 1 and dtype.kind != "u":
+                # One element has one sign, and takes one branch: the second set has the other.
+                self.open_signs = True
+                if self.second:
+                    first = generators.DEFAULT.draw(f"{key}/False", shape, dtype)
+                    array = generators.contrast(first)
         else:
-            array = cast(given, dtype)
+            array = cast(given, dtype, exact=isinstance(kind, Scalar))
             if array.ndim and array.shape != shape:
                 fits = f"{describe(kind)}{self._where()}"
                 raise ValueError(f"the shape {array.shape} does not fit {fits}")

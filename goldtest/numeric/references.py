@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from goldtest.failure import Span, mistake, suggest
-from goldtest.numeric.dtypes import Array
+from goldtest.numeric.dtypes import Array, DType, cast
 from goldtest.numeric.inputs import Evaluate, InputSet
 from goldtest.numeric.signature import Signature
 from goldtest.syntax import nodes
@@ -37,13 +37,22 @@ class Want:
 
     A `written` value is cast to the output's dtype. A `computed` one comes from a module or a
     snapshot, and its dtype must agree. An `unchanged` one allows no tolerance. `generated` says
-    that nobody chose the value: it follows from drawn inputs or from running a module.
+    that nobody chose the value: it follows from drawn inputs or from running a module. A `literal`
+    one reads no name.
     """
 
     value: Any
     origin: Literal["written", "computed", "unchanged"]
     span: Span
     generated: bool = False
+    literal: bool = False
+
+    def cast(self, value: Any, dtype: DType, label: str) -> Array:
+        """A written value, or a field of it, as an array. Raises Mistake."""
+        try:
+            return cast(value, dtype, exact=self.literal)
+        except (ValueError, TypeError, OverflowError) as error:
+            raise mistake(f"the reference for '{label}': {error}", self.span) from None
 
 
 Reference: TypeAlias = Mapping[str, Want]
@@ -66,7 +75,8 @@ def written(
         names = inputs.names(value.names)
         with np.errstate(all="ignore"):
             result = evaluate(value, names)
-        return Want(result, "written", value.span, bool(names.keys() - inputs.written))
+        generated = bool(names.keys() - inputs.written)
+        return Want(result, "written", value.span, generated, literal=not value.names)
 
     buffers = signature.buffers
     wants = {name: Want(inputs.values[name], "unchanged", span) for name in buffers}
@@ -77,7 +87,11 @@ def written(
         if key.text not in buffers:
             hint = suggest(key.text, buffers)
             raise mistake(f"no buffer parameter is named '{key.text}'", key.span, hint)
-        wants[key.text] = want(value)
+        wants[key.text] = given = want(value)
+        if given.value is not ... and not isinstance(given.value, tuple):
+            # Now, so that a mistake shows also where there is no device.
+            array = given.cast(given.value, inputs.values[key.text].dtype, key.text)
+            wants[key.text] = replace(given, value=array)
 
     results = [want(argument.value) for argument in arguments if argument.key is None]
     if results and signature.result is None:
@@ -90,7 +104,8 @@ def written(
         wants[RESULT] = results[0]
     elif results:
         generated = any(result.generated for result in results)
-        wants[RESULT] = Want(tuple(r.value for r in results), "written", span, generated)
+        literal = all(result.literal for result in results)
+        wants[RESULT] = Want(tuple(r.value for r in results), "written", span, generated, literal)
 
     wants = {name: want for name, want in wants.items() if want.value is not ...}
     if not wants:

@@ -82,9 +82,18 @@ class Collection:
         # As in the command, a file with two names counts once.
         first_name = self._names.setdefault(os.path.realpath(file.path), file.path)
         if file.path == first_name or file.found.faults:
+            asked = self._asked_of(file.path)
             for unit in selection.plan_file(file.found, self._config.option.goldtest_update):
                 for test in unit.tests:
-                    yield items.GoldenItem.of(file, unit, test, self._run.result)
+                    yield items.GoldenItem.of(file, unit, test, self._run.result, asked)
+
+    def _asked_of(self, path: Path) -> list[str]:
+        """The names that follow `path::` on the command line."""
+        start = self._config.invocation_params.dir
+        ids = (str(argument).partition("::") for argument in self._config.args)
+        return [
+            name for file, _, name in ids if name and os.path.abspath(start / file) == str(path)
+        ]
 
     def _skipped(self, path: Path, root: Path) -> Path | None:
         """The path itself or the nearest folder above it that discovery passes over."""

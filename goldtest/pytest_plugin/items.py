@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +48,15 @@ class GoldenItem(pytest.Item):
         unit: Unit,
         test: Test,
         obtain: Callable[[GoldenItem], Result | None],
+        asked: Sequence[str],
     ) -> GoldenItem:
+        """`asked` are the names of the file's tests on the command line."""
         # An id that pytest 9.2 makes of a name with brackets equals none that --lf has read.
         nodeid = f"{file.nodeid}::{test.name}" if test.name else file.nodeid
         name = test.name or file.name
+        if test.mistakes:
+            # pytest selects by name, and a wrong case or file stands for all the tests in it.
+            name = next((n for n in asked if test.case in (None, n.partition("[")[0])), name)
         return cls.from_parent(file, name=name, nodeid=nodeid, unit=unit, test=test, obtain=obtain)
 
     @property
@@ -80,7 +85,7 @@ class GoldenItem(pytest.Item):
         return super().repr_failure(excinfo, style)
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, self.test.line - 1, self.name
+        return self.path, self.test.line - 1, self.test.name or self.path.name
 
 
 def _markers(unit: Unit, test: Test) -> Iterator[str]:
@@ -89,6 +94,11 @@ def _markers(unit: Unit, test: Test) -> Iterator[str]:
         yield test.kind
     # EMIT builds for a GPU and needs none.
     needed = [test.kind] if isinstance(test.subject, Execution) else []
+    if test.mistakes and unit.case:
+        # A wrong case has one test, which must not vanish from a selection of its targets.
+        needed = [target.name for line in unit.case.execs for target in line.targets]
+        names = [*needed, *(line.target.name for line in unit.case.emits)]
+        yield from (kind for kind in features.KINDS if kind in names)
     for condition in unit.case.conditions if unit.case else ():
         if condition.name == "REQUIRES":
             needed += _wanted(condition.expression)

@@ -12,6 +12,7 @@ from typing import Any
 import tvm
 from tvm_ffi.utils import FileLock
 
+from goldtest.failure import Span, mistake, suggest
 from goldtest.tvmapi import registry, signatures, targets
 
 
@@ -30,6 +31,33 @@ def has_llvm() -> bool:
 
 def llvm_version() -> int:
     return int(tvm.target.codegen.llvm_version_major())
+
+
+def refuse_unknown_hardware(target: Any, span: Span) -> None:
+    """LLVM only warns of an `mcpu` or `mattr` that it does not know, and builds without it."""
+    if targets.kind_of(target) != "llvm" or not has_llvm():
+        return
+    codegen = tvm.target.codegen
+    triple = targets.triple(target) or str(codegen.llvm_get_system_triple())
+    cpu = str(target.attrs.get("mcpu", ""))
+
+    def bare(**attributes: Any) -> Any:
+        return tvm.target.Target({"kind": "llvm", "mtriple": triple, **attributes})
+
+    try:
+        codegen.build_module(tvm.IRModule(), bare())
+    except RuntimeError:
+        return  # The build will refuse this triple, and the questions below would crash on it.
+    cpus = [str(name) for name in codegen.llvm_get_cpu_archlist(bare())]
+    if cpu and cpu not in cpus and not codegen.llvm_is_valid_cpu(cpu, triple):
+        raise mistake(f"LLVM knows no mcpu '{cpu}' for {triple}", span, suggest(cpu, cpus))
+    for feature in (
+        f for listed in target.attrs.get("mattr", ()) for f in str(listed).split(",") if f
+    ):
+        if not feature.startswith(("+", "-")):
+            raise mistake(f"mattr '{feature}' has no sign", span, f"write '+{feature}'")
+        if feature[1:] not in codegen.llvm_get_cpu_features(bare(mattr=[f"+{feature[1:]}"])):
+            raise mistake(f"LLVM knows no mattr '{feature}' for {triple}", span)
 
 
 def missing(kind: str, index: int = 0) -> str | None:

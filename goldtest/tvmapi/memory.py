@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
+import functools
 import math
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,6 +21,7 @@ from goldtest.tvmapi import registry
 _STORAGE, _TENSOR = "vm.builtin.alloc_storage", "vm.builtin.alloc_tensor"
 # Huge in every dtype. Fresh memory could still hold the right answer from the reference's run.
 _POISON = 0x7B
+_WORKSPACES = 64
 
 
 class Guarded:
@@ -93,3 +97,33 @@ def guarded_vm(devices: Sequence[Any], salt: int) -> Iterator[list[Guarded]]:
             yield _heaps[-1].made
     finally:
         _heaps.pop()
+
+
+@functools.cache
+def _workspace_calls() -> tuple[Any, Any, Any] | None:
+    process = ctypes.CDLL(None) if os.name == "posix" else None
+    try:
+        take, give = (getattr(process, f"TVMBackend{verb}Workspace") for verb in ("Alloc", "Free"))
+        size = getattr(process, "malloc_size", None) or getattr(process, "malloc_usable_size")  # noqa: B009
+    except AttributeError:
+        return None
+    number, pointer = ctypes.c_int, ctypes.c_void_p
+    take.argtypes, take.restype = (number, number, ctypes.c_uint64, number, number), pointer
+    give.argtypes = (number, number, pointer)
+    size.argtypes, size.restype = (pointer,), ctypes.c_size_t
+    return take, give, size
+
+
+def poison_workspaces(index: int) -> None:
+    """Overwrites the blocks that TVM keeps for the next kernel's own buffers on a CPU device.
+
+    They hold what the last run left in them, which is the right answer if that was the reference.
+    """
+    if calls := _workspace_calls():
+        take, give, size = calls
+        cpu = int(tvm.cpu().dlpack_device_type())
+        # The pool answers with its smallest block that is large enough, so these requests drain it.
+        blocks = [take(cpu, index, 1, 1, 8) for _ in range(_WORKSPACES)]
+        for block in reversed(blocks):
+            ctypes.memset(block, _POISON, size(block))
+            give(cpu, index, block)

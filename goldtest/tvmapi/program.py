@@ -13,7 +13,7 @@ from tvm import relax
 from goldtest.failure import Unsupported
 from goldtest.numeric.references import RESULT, Outcome, Tree
 from goldtest.numeric.signature import Scalar, Shape, Signature, Tensor, Tuple, Type
-from goldtest.tvmapi.memory import Guarded, guarded_vm
+from goldtest.tvmapi.memory import Guarded, guarded_vm, poison_workspaces
 
 
 class Program:
@@ -36,6 +36,9 @@ class Program:
         parameters = self._signature.parameters.items()
         values = [self._place(name, kind, arguments[name], placed) for name, kind in parameters]
         storage: list[Guarded] = []
+        if not self._remote:
+            for index in {device.index for device in self._devices}:
+                poison_workspaces(index)
         if not self._signature.relax:
             returned = self._function(*values)
         elif self._remote:
@@ -71,6 +74,8 @@ class Program:
             return tuple(self._place(f"{name}[{i}]", a, b, placed) for i, (a, b) in fields)
         if isinstance(kind, Shape):
             return tvm_ffi.Shape(value)
+        if isinstance(kind, Scalar) and kind.dtype == np.uint64 and value >= 2**63:
+            return value - 2**64  # TVM passes every integer as an int64.
         if not isinstance(value, np.ndarray):
             return value
         tensor = kind if isinstance(kind, Tensor) else Tensor(None, None)

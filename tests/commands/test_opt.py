@@ -40,7 +40,8 @@ def before(x: R.Tensor((100,), "float32"), y: R.Tensor(("n",), "float32")):
 def test_an_id_brings_its_row_and_its_steps(run):
     run.write({"t.py": CASES})
     config = 'tirx.UnrollLoop={"auto_max_step": 64}'
-    done = run.command("opt", "t.py::rows[n=2-llvm]", "--config", config, "--print-after-all")
+    flags = ("--config", config, "--config", "opt_level=3", "--print-after-all")
+    done = run.command("opt", "t.py::rows[n=2-llvm]", *flags)
     assert done.code == 0, done.text
     assert done.stdout.startswith("@I.ir_module") and done.stdout.count(" = 7") == 2
     assert done.stderr.startswith("noise\n")

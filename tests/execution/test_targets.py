@@ -57,6 +57,14 @@ def before(B: T.Buffer((1,), "int32")):
 # EMIT: llvm, form=ptx, prefix=B
 # B-NOT: anything
 
+# CASE: misspelt_hardware
+# EXEC: llvm(mtriple="x86_64-linux-gnu", mcpu="skylak")
+# EMIT: llvm(mtriple="aarch64-linux-gnu", mattr=["+neon", "+dotprd"]), form=asm, prefix=A
+# A-NOT: anything
+
+# CASE: unknown_triple
+# EXEC: llvm(mtriple="x", mcpu="y")
+
 # CASE: disabled_pass
 # CONFIG: disabled_pass=["tirx.CommonSubexprElim"]
 # EMIT: llvm, form=passes, prefix=RAN
@@ -137,6 +145,8 @@ def check(out, case, statuses, phrase=""):
         ("host_source", "PASS PASS PASS", ""),
         ("wrong_source", "FAIL", ""),
         ("no_such_listing", "ERROR ERROR", "has nothing in form=asm"),
+        ("misspelt_hardware", "ERROR ERROR", "did you mean 'skylake'"),
+        ("unknown_triple", "FAIL", "No available targets"),
         ("disabled_pass", "FAIL", ""),
         ("enabled_pass", "PASS", ""),
     ],

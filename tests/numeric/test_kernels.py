@@ -74,6 +74,7 @@ CASES = {
     "reference_broadcasts": ("# INPUT: n=3, A=1 => B=[2]", "FAIL", "has the shape (3,)"),
     "reference_unused": ("# INPUT: A=1 => B=2\n# REF: B=A", "ERROR", "nothing uses REF"),
     "all_ignored": ("# REF: A=..., B=...", "ERROR", "ignores every output"),
+    "only_output_ignored": ("# REF: B=...", "ERROR", "ignores every output"),
     "unnamed_output": ("# REF: A=A", "FAIL", "'B' must be unchanged"),
     "only_empty": ("# INPUT: n=0\n# REF: B=A", "ERROR", "not one element"),
     "also_empty": ("# INPUT: n=0\n# INPUT: n=1\n# REF: B=A * 2", "PASS"),
@@ -130,6 +131,55 @@ CASES = {
         kernel("# INPUT: A=0 => B=256", COPY, "uint8"),
         "ERROR",
         "256 cannot be represented as uint8",
+    ),
+    "input_is_cast": (
+        kernel("# INPUT: A=-1 => B=255\n# INPUT: A=2.5 => B=2", COPY, "uint8"),
+        "PASS",
+    ),
+    "computed_numbers_wrap": (
+        kernel("# REF: B=[a * 100 for a in A.tolist()]", "B[i] = A[i] * T.int8(100)", "int8"),
+        "PASS",
+    ),
+    "uniform_of_one_integer": (
+        kernel("# INPUT: A=uniform(0, 1)\n# REF: B=A * 7", COPY, "int32"),
+        "ERROR",
+        "gives only 0",
+    ),
+    "mistake_with_no_device": ("# EXEC: metal\n# REF: B=None", "ERROR", "expected real numbers"),
+    "one_element_has_both_signs": (
+        "# PARAM: sign in [1, -1]\n" + kernel("# REF: B=sign * abs(A)", COPY, size=1),
+        "FAIL",
+    ),
+    "one_flag_has_both_values": (
+        "# PARAM: value in [True, False]\n" + kernel("# REF: B=value", COPY, "bool", size=1),
+        "FAIL",
+    ),
+    "scratch_left_by_the_reference": (
+        """
+        # RUN: shorten
+        def filling(count):
+            @T.prim_func(s_tir=True)
+            def main(A: T.Buffer((4096,), "float32"), B: T.Buffer((4096,), "float32")):
+                M = T.alloc_buffer((4096,), "float32")
+                for i in range(count):
+                    M[i] = A[i] * T.float32(2)
+                for i in range(4096):
+                    B[i] = M[4095 - i]
+            return tvm.IRModule({"main": main})
+        before = filling(4096)
+        shorten = lambda mod: filling(4000)
+        """,
+        "FAIL",
+        "96 of 4096 elements",
+    ),
+    "largest_scalar": (
+        """
+        # INPUT: a=2**64 - 1 => B=2**64 - 1
+        @T.prim_func(s_tir=True)
+        def before(a: T.uint64, B: T.Buffer((1,), "uint64")):
+            B[0] = a
+        """,
+        "PASS",
     ),
     "array_wraps": (
         kernel("# REF: B=A.astype(int) * 100", "B[i] = A[i] * T.int8(100)", "int8"),

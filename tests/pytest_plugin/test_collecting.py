@@ -44,12 +44,18 @@ def test_named_paths_ini_folders_and_ordinary_tests(project):
             "g/unit/test_unit.py": PLAIN,
             "g/_draft.py": project.good,
             "g/verdicts.py": project.verdicts,
+            "g/header.py": f"# REF: A=1\n{project.good}# CASE: a\n# CASE: b\n",
+            "g/typo.py": f"# EXEC: llvm\n# RFE: A=1\n{project.good}",
             "tests/test_plain.py": PLAIN,
         }
     )
     named = ("g/_draft.py", "g/verdicts.py::rows", "g/verdicts.py::computes[llvm]")
+    named += ("g/header.py::a", "g/typo.py::typo[llvm]")
     assert project.collect("plain", "--ignore=plain/build", "g/unit", "tests", *named) == [
         "g/_draft.py::_draft",
+        "g/header.py",
+        "g/header.py::a",
+        "g/typo.py::typo",
         "g/unit/test_unit.py::test_plain",
         "g/verdicts.py::computes[llvm]",
         "g/verdicts.py::rows[n=7]",
@@ -70,11 +76,13 @@ def test_markers_and_keywords_select(project):
         '# CASE: emits\n# EMIT: cuda(arch="sm_80"), prefix=CUDA\n# CUDA: x\n'
         "# CASE: requires\n# REQUIRES: linux && metal\n"
         "# CASE: avoids\n# REQUIRES: !cuda\n"
+        "# CASE: wrong\n# EXEC: cuda\n# RFE: A=1\n"
     )
     project.write({"g/goldtest.toml": "", "g/t.py": project.good + cases, "g/bad.py": ""})
     assert project.collect("--strict-markers", "-m", "golden and gpu") == [
         "g/t.py::requires",
         "g/t.py::runs[cuda]",
+        "g/t.py::wrong",
     ]
     assert project.collect("-m", "cuda and not gpu") == ["g/t.py::emits[CUDA]"]
     assert project.collect("-k", "avoids") == ["g/bad.py", "g/t.py::avoids"]

@@ -68,6 +68,9 @@ class Judge:
             if any(pair.actual.size == 0 for pair in self._pairs):
                 hint = "add an INPUT in which no tensor is empty"
             raise mistake("the function writes nothing, so this checks nothing", span, hint)
+        if not outputs and self._pairs and not self._job.sanitize:
+            hint = "give a buffer's value; B=B states that B does not change"
+            raise mistake("the reference ignores every output, so it checks nothing", span, hint)
         if not any(pair.actual.size for pair in outputs or self._pairs):
             hint = "add an INPUT whose results are not empty" if outputs else ""
             raise mistake("not one element was compared, so this checks nothing", span, hint)

@@ -15,7 +15,7 @@ from goldtest.numeric.references import Outcome
 from goldtest.running import values
 from goldtest.running.session import Session
 from goldtest.syntax import nodes
-from goldtest.tvmapi import ir, targets
+from goldtest.tvmapi import devices, ir, targets
 from goldtest.tvmapi.build import Built
 
 
@@ -52,6 +52,15 @@ def must_raise(session: Session, raises: nodes.Raises, what: str, act: Callable[
             raise Failed(failure) from None
     else:
         raise Failed(Failure("raises", f"{what} raised nothing", raises.span))
+
+
+def build_target(session: Session, ref: nodes.TargetRef) -> Any:
+    """The target of an EXEC or EMIT. Raises Mistake."""
+    target = session.target(ref)
+    # A tag's attributes are TVM's own, and the file cannot mend them.
+    if not target.tag and target.attrs.keys() & {"mcpu", "mattr"}:
+        devices.refuse_unknown_hardware(target, ref.span)
+    return target
 
 
 def require_kernel(built: Built, target: Any, span: Span) -> None:
