@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from goldtest import stored
+from goldtest.numeric.names import SUFFIX
 from goldtest.plan.discovery import discover
 from goldtest.suite import CONFIG_NAME, Suites
 
@@ -88,7 +89,8 @@ def _beside(folder: Path) -> list[str]:
     files = [os.path.join(at, n) for at, _, names in os.walk(folder / "Inputs") for n in names]
     with contextlib.suppress(OSError):
         for name in os.listdir(folder):
-            if name.endswith((".py", ".so")) or name == CONFIG_NAME or stored.NAME.fullmatch(name):
+            is_stored = stored.NAME.fullmatch(name) or name.endswith(SUFFIX)
+            if is_stored or name.endswith((".py", ".so")) or name == CONFIG_NAME:
                 files.append(os.path.join(folder, name))
     return [f for f in files if not os.path.basename(f).startswith(".") and f[-4:] != ".pyc"]
 

@@ -84,6 +84,10 @@ def targets_from_environment() -> tuple[str, ...]:
             kinds.append(json.loads(entry)["kind"] if entry[0] == "{" else entry.split()[0])
         except (ValueError, KeyError):
             raise UsageError(f"TVM_TEST_TARGETS holds {entry!r}, which is no target") from None
+        # One's own TVM may have more kinds, so only a near miss is refused.
+        hint = suggest(str(kinds[-1]), features.KINDS)
+        if kinds[-1] not in features.KINDS and hint.startswith("did you mean"):
+            raise UsageError(f"TVM_TEST_TARGETS holds {entry!r}, which is no target; {hint}")
     return tuple(kinds)
 
 

@@ -77,7 +77,8 @@ class Test:
     """One verdict. `subject` is None for the case's IR checks.
 
     `target` is the name that reports show. `kind` is the target's kind, where that is known
-    without running anything. A test with `mistakes` is an ERROR and is not run.
+    without running anything. A test with `mistakes` is an ERROR and is not run; it `stands_for`
+    the ids that its case would have had.
     """
 
     __test__ = False  # not for pytest to collect
@@ -91,6 +92,7 @@ class Test:
     kind: str | None = None
     row: str = ""
     mistakes: tuple[Failure, ...] = ()
+    stands_for: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:

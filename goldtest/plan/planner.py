@@ -66,29 +66,33 @@ class _Planner:
         refs = [t for line in case.execs for t in line.targets] + [e.target for e in case.emits]
         names = {self._target(ref, row)[0] for ref in refs for row in rows}
         mistakes += rules.mistakes(merged, self.suite, names)
-        if mistakes and not (self.update and all(m.kind == "golden" for m in mistakes)):
-            test = self._test(case, [], mistakes=tuple(mistakes))
-            yield Unit(self.source, self.suite, case, (test,))
-            return
         subjects: list[_Subject] = [None] if mistakes or rules.has_ir_checks(case) else []
         subjects += [*case.emits, *_executions(case)]
+        if mistakes and not (self.update and all(m.kind == "golden" for m in mistakes)):
+            parts = (self._parts(row, subject) for row in rows or [{}] for subject in subjects)
+            ids = tuple(_id(self.shown, case.name, each) for each in parts)
+            test = self._test(case, [], mistakes=tuple(mistakes), stands_for=ids)
+            yield Unit(self.source, self.suite, case, (test,))
+            return
         for row in rows:
             tests = tuple(self._row_test(case, row, subject) for subject in subjects)
             yield Unit(self.source, self.suite, case, tests, row)
 
     def _row_test(self, case: Case, row: Mapping[str, Any], subject: _Subject) -> Test:
-        label = params.label(row)
-        if subject is None:
-            return self._test(case, [label], row=label)
-        name, kind = self._target(subject.target, row)
+        name, kind = self._target(subject.target, row) if subject else (None, None)
+        fields = {"subject": subject, "target": name, "kind": kind, "row": params.label(row)}
+        return self._test(case, self._parts(row, subject), **fields)
+
+    def _parts(self, row: Mapping[str, Any], subject: _Subject) -> list[str]:
+        parts = [params.label(row)]
         if isinstance(subject, nodes.Emit):
-            parts = [subject.prefix]
-        else:
-            parts = [name, subject.via if subject.directive.via else "", subject.vm or ""]
-        return self._test(case, [label, *parts], subject=subject, target=name, kind=kind, row=label)
+            parts.append(subject.prefix)
+        elif subject:
+            via = subject.via if subject.directive.via else ""
+            parts += [self._target(subject.target, row)[0], via, subject.vm or ""]
+        return [part for part in parts if part]
 
     def _test(self, case: Case, parts: Sequence[str], **fields: Any) -> Test:
-        parts = [part for part in parts if part]
         plain = name = _id(self.shown, case.name, parts)
         while name in self.ids:
             self.repeats[plain] += 1

@@ -96,9 +96,11 @@ def keyword_filter(expression: str) -> Callable[[Test], bool]:
     except (SyntaxError, RecursionError, MemoryError):
         raise UsageError(f"-k takes words joined by and, or and not: {expression!r}") from None
     code = compile(tree, "-k", "eval")
-    return lambda test: bool(
-        eval(code, {f"w{i}": w in test.id.lower() for i, w in enumerate(words)})
-    )
+
+    def matches(name: str) -> bool:
+        return bool(eval(code, {f"w{i}": word in name.lower() for i, word in enumerate(words)}))
+
+    return lambda test: any(map(matches, (test.id, *test.stands_for)))
 
 
 def shard(units: Sequence[Unit], index: int, count: int) -> list[Unit]:

@@ -29,6 +29,17 @@ def test_ids_and_keywords_choose_tests(run):
     ]
 
 
+def test_a_keyword_finds_a_wrong_case_by_the_ids_it_would_have(run):
+    run.write({"t.py": GOOD + "# PARAM: n in [4]\n# EXEC: llvm\n# RFE: A=7\n"})
+    assert listed(run, ".", "-k", "llvm and n=4") == ["t.py::t"]
+
+
+def test_a_misspelt_target_in_the_environment_is_refused(run):
+    run.write({"t.py": GOOD})
+    out = run.command(".", env={"TVM_TEST_TARGETS": "cuda;lvm"})
+    assert (out.code, "did you mean 'llvm'?" in out.stderr) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
