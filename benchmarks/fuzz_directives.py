@@ -27,7 +27,8 @@ SEEDS += [
     f"# RUN: a \\\n# | b(lambda x: x)\nn = 1\n{INPUT}# CASE: a\nn += 1\n# EXPECT:\nExpected = 1\n",
     f"# CHECK-DAG: [[#%x,N:]] {{{{a|[b-c]+}}}} [[V:.*]] [[#N+1]]\n{INPUT}# -----\n{INPUT}",
     f"# PARAM: (a, t) in zip([1], ['c']), b in {{x**2 for x in range(a)}}\n# EXEC: t\n{INPUT}",
-    f"# EMIT: c, prefix=SRC\n# SRC-COUNT-2{{LITERAL}}: a\n# EXPECT: after=(a | b), func=[f]\n{INPUT}",
+    f"# EMIT: c, prefix=SRC\n# SRC-COUNT-2{{LITERAL}}: a\n"
+    f"# EXPECT: after=(a | b), func=[f]\n{INPUT}",
 ]
 
 
