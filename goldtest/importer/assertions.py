@@ -1,15 +1,17 @@
 """Finds what else a test asserts, so that a case can say what it does not carry over.
 
-This reads the source of the test and of the helpers that it names. It may list an assertion in a
-branch that did not run.
+This reads the source of the test, of its fixtures and of the helpers that they name. It may list an
+assertion in a branch that did not run.
 """
 
 from __future__ import annotations
 
 import ast
+import contextlib
+import functools
 import inspect
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from goldtest.importer import excerpts
@@ -26,11 +28,16 @@ def is_asserted(site: Site) -> bool:
     """Whether the call on this line must give True for the test to pass."""
     statement = _statement(site)
     if isinstance(statement, ast.Assert):
-        return _callee(statement.test) == "structural_equal"
+        return "structural_equal" in map(_callee, _conjuncts(statement))
     call = statement.value if isinstance(statement, ast.Expr) else None
     if isinstance(call, ast.Call) and _callee(call) == "assertTrue" and call.args:
         return _callee(call.args[0]) == "structural_equal"
     return False
+
+
+def _conjuncts(statement: ast.Assert) -> list[ast.expr]:
+    test = statement.test
+    return test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
 
 
 def quote(site: Site) -> str:
@@ -43,10 +50,16 @@ def _statement(site: Site) -> ast.stmt | None:
     return next((node for node in found if isinstance(node, ast.stmt)), None)
 
 
-def others(test: Any, owner: Any, seen: Collection[Site]) -> list[str]:
-    """The assertions of a test function, a method of `owner`, but for those on the lines `seen`."""
+def others(
+    code: Iterable[Any], owner: Any, seen: Collection[Site], carried: Iterable[str]
+) -> list[str]:
+    """The checks in the test's own functions among `code`, and in those that they lead to.
+
+    `owner` is the test's class. A check on a line `seen`, or in source that is `carried` into a
+    case, is not lost.
+    """
     found = []
-    functions = [inspect.unwrap(test)]
+    functions = list(dict.fromkeys(f for value in code for f in _functions(value)))
     for function in functions:
         file = function.__code__.co_filename
         body = excerpts.module(file).around(function.__code__.co_firstlineno)
@@ -54,17 +67,28 @@ def others(test: Any, owner: Any, seen: Collection[Site]) -> list[str]:
         nodes = list(_python(root)) if root else []
         local = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
         for node in nodes:
-            helper = _helper(node, function, owner)
-            if helper and helper not in functions:
-                functions.append(helper)
-            name = _callee(node)
-            checks = bool(_CHECKING.match(name)) and not _WATCHED.match(name) and name not in local
-            if checks and isinstance(node, ast.Call) and _helper(node.func, function, owner):
+            functions += [f for f in _helpers(node, function, owner) if f not in functions]
+            if not _is_check(node) or _callee(node) in local:
                 continue
-            if checks or isinstance(node, ast.Assert) or _raises_assertion(node):
-                if not any(f == file and node.lineno <= n <= node.end_lineno for f, n in seen):
-                    found.append(_shortened(node))
-    return [text for text in dict.fromkeys(found) if not any(text in f != text for f in found)]
+            if isinstance(node, ast.Call) and _helpers(node.func, function, owner):
+                continue
+            if not any(f == file and node.lineno <= n <= node.end_lineno for f, n in seen):
+                found.append(_shortened(node))
+            elif isinstance(node, ast.Assert) and _conjuncts(node)[1:]:
+                rest = (part for part in _conjuncts(node) if _callee(part) != "structural_equal")
+                found += [_shortened(ast.Assert(part)) for part in rest]
+    kept = {_shortened(n) for source in carried for n in _python(ast.parse(source)) if _is_check(n)}
+    found = [text for text in dict.fromkeys(found) if text not in kept]
+    return [text for text in found if not any(text in other != text for other in found)]
+
+
+def _is_check(node: ast.AST) -> bool:
+    if isinstance(node, ast.Expr):  # As in `caught.match("...")`.
+        return _callee(node.value) == "match"
+    if isinstance(node, ast.Raise):
+        return node.exc is not None and not re.search("Skip|NotImplemented", ast.unparse(node))
+    name = _callee(node)
+    return isinstance(node, ast.Assert) or bool(_CHECKING.match(name) and not _WATCHED.match(name))
 
 
 def _python(node: ast.AST) -> Iterator[Any]:
@@ -76,29 +100,46 @@ def _python(node: ast.AST) -> Iterator[Any]:
             yield from _python(child)
 
 
-def _helper(node: ast.AST, function: Any, owner: Any) -> Any:
-    """The function of the test's own that a name or an attribute stands for."""
-    value = None
-    if isinstance(node, ast.Name):
-        value = function.__globals__.get(node.id)
-    elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
-        base = (
-            owner if node.value.id in ("self", "cls") else function.__globals__.get(node.value.id)
-        )
-        value = inspect.getattr_static(base, node.attr, None)
-    value = value.__func__ if isinstance(value, staticmethod | classmethod) else value
-    value = inspect.unwrap(value) if inspect.isfunction(value) else None
-    return (
-        value if inspect.isfunction(value) and not is_library(value.__code__.co_filename) else None
-    )
+def _helpers(node: ast.AST, function: Any, owner: Any) -> list[Any]:
+    """The test's own functions that a name or an attribute stands for, or that a call sets up."""
+    if isinstance(node, ast.Call):
+        kind = _value(node.func, function, owner)
+        classes = kind.__mro__ if inspect.isclass(kind) else ()
+        values = [member for each in classes for member in vars(each).values()]
+    elif isinstance(node, ast.Attribute) and _callee(node.value) == "super":
+        values = [vars(base).get(node.attr) for base in getattr(owner, "__mro__", ())[1:]]
+    else:
+        values = [_value(node, function, owner)]
+    return [found for value in values for found in _functions(value)]
+
+
+def _value(node: ast.AST, function: Any, owner: Any) -> Any:
+    if isinstance(node, ast.Attribute):
+        return inspect.getattr_static(_value(node.value, function, owner), node.attr, None)
+    if not isinstance(node, ast.Name):
+        return None
+    if node.id in ("self", "cls"):
+        return owner
+    if node.id in (enclosed := function.__code__.co_freevars):
+        with contextlib.suppress(ValueError):  # The cell is still empty.
+            return function.__closure__[enclosed.index(node.id)].cell_contents
+    return function.__globals__.get(node.id)
+
+
+def _functions(value: Any) -> Iterator[Any]:
+    """A function of the test's own, and the one that it wraps."""
+    if isinstance(value, functools.partial):
+        value = value.func
+    if isinstance(value, staticmethod | classmethod) or inspect.ismethod(value):
+        value = value.__func__
+    if inspect.isfunction(value):
+        if not is_library(value.__code__.co_filename):
+            yield value
+        yield from _functions(getattr(value, "__wrapped__", None))
 
 
 def _callee(node: ast.AST) -> str:
     return ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
-
-
-def _raises_assertion(node: ast.AST) -> bool:
-    return isinstance(node, ast.Raise) and "AssertionError" in ast.unparse(node)
 
 
 def _shortened(node: ast.AST) -> str:

@@ -1,4 +1,4 @@
-"""The last resort for an input that has no TVMScript: the test's own Python that builds it."""
+"""The last resort for IR that has no TVMScript: the test's own Python that builds it."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from goldtest.tvmapi import ir
 from goldtest.tvmapi.ledger import Caller, bodies
 
 
-def sources(caller: Caller, module: object) -> Iterator[str]:
-    """Functions `before` that may give the module, from what the caller ran up to its call."""
+def sources(caller: Caller, module: object, name: str) -> Iterator[str]:
+    """Functions of this name that may give the module, from what the caller ran up to its call."""
     source = excerpts.module(caller.site[0])
     line = caller.site[1]
     function = next((n for n in source.around(line) if isinstance(n, ast.FunctionDef)), None)
@@ -24,7 +24,7 @@ def sources(caller: Caller, module: object) -> Iterator[str]:
     for result in (*reversed(held), *sorted(inline, key=lambda text: (len(text), text))):
         statements = _needed(earlier, set(excerpts.free_names(result)))
         body = "".join(map(source.text, statements)) + f"return {result}\n"
-        yield "def before():\n" + textwrap.indent(body, "    ")
+        yield f"def {name}():\n" + textwrap.indent(body, "    ")
 
 
 def _needed(statements: list[ast.stmt], wanted: set[str]) -> list[ast.stmt]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
@@ -12,6 +13,7 @@ from pathlib import Path
 from goldtest.failure import UsageError
 from goldtest.importer import account, naming, proving, recording
 from goldtest.importer.model import Collected, Recorded
+from goldtest.syntax.triage import Triage
 from goldtest.workers import launch
 
 
@@ -31,8 +33,11 @@ def convert(job: Job, progress: Callable[[str], None]) -> list[account.Entry]:
     records: list[Recorded] = []
     modules: Collection[str] = ()
     paths: dict[str, Path] = {}
-    if job.folder.exists() and not job.folder.is_dir():
-        raise UsageError(f"{job.folder} is no folder")
+    nearest = next(path for path in (job.folder, *job.folder.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise UsageError(f"{nearest} is no folder")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise UsageError(f"{nearest} cannot be written")
     with closing(recording.record(job.arguments, job.timeout)) as messages:
         for message in messages:
             if isinstance(message, Collected):
@@ -81,6 +86,16 @@ def _refuse_overwriting(job: Job, paths: Collection[Path], modules: Collection[s
     for path in there:
         if path.resolve() in sources:
             raise UsageError(f"{path} is one of the tests; choose another folder")
+        if not _is_golden(path):
+            raise UsageError(f"{path} exists, and is no golden file; choose another folder")
     if there and not job.force:
         more = f", and so do {len(there) - 1} more" if there[1:] else ""
         raise UsageError(f"{there[0]} exists{more}; choose another folder, or give --force")
+
+
+def _is_golden(path: Path) -> bool:
+    """`test_x.py` becomes `x.py`, which may well be the code that it tests."""
+    if not path.is_file():
+        return False
+    comments = re.findall(r"(?m)^\s*# *(.*)", path.read_text(errors="replace"))
+    return any(map(Triage((), ()).name_of, comments))

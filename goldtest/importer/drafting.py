@@ -20,13 +20,17 @@ _NO_STEP = "a pass or its argument cannot be written down"
 
 @dataclass(frozen=True)
 class Subject:
-    """A test. `blank` is what all its cases share; `row` holds its parameters."""
+    """A test. `blank` is what all its cases share; `row` holds its parameters.
+
+    `given` holds the values of its fixtures and parameters.
+    """
 
     blank: Draft
     stem: str
     function: Any
     owner: Any
     fixtures: Sequence[Any]
+    given: Sequence[Any]
     row: Mapping[str, Any]
     caught: Sequence[errors.Caught]
 
@@ -41,13 +45,16 @@ def comparisons(watcher: Watcher) -> list[Comparison]:
 
 def draft(watcher: Watcher, subject: Subject) -> tuple[list[Draft], list[Reason]]:
     """The cases, and a reason for each check that has none."""
-    if not watcher.ledger.applications:
+    if not watcher.ledger.applies_pass:
         return [], [Reason("it applies no pass")]
     used: set[Application] = set()
     checks: list[tuple[Site, Callable[[], Draft]]] = [
         *((c.site, partial(_compared, watcher, subject, c, used)) for c in comparisons(watcher)),
         *((c.site, partial(_raised, watcher, subject, c, used)) for c in subject.caught),
     ]
+    if not checks and watcher.ledger.comparisons:
+        asked = assertions.quote(watcher.ledger.comparisons[0].site)
+        return [], [Reason("it calls structural_equal outside an assertion", asked)]
     if not checks:
         return [], [Reason("it checks the output by other means than structural equality")]
     drafts, reasons, lost = [], [], []
@@ -57,14 +64,16 @@ def draft(watcher: Watcher, subject: Subject) -> tuple[list[Draft], list[Reason]
         except (_Refused, claims.NoClaim) as refused:
             reasons.append(Reason(*refused.args))
             lost.append(assertions.quote(site))
-    if subject.function is not None:
-        lost += assertions.others(subject.function, subject.owner, [site for site, _ in checks])
+    code = [subject.function, *subject.fixtures, *subject.given]
+    carried = [piece.source for one in drafts for piece in one.code]
+    lost += assertions.others(code, subject.owner, [site for site, _ in checks], carried)
     lost = list(dict.fromkeys(lost))
     notes = [f"not carried over: {text}" for text in lost[:MOST_QUOTED]]
     if lost[MOST_QUOTED:]:
         notes.append(f"not carried over: {len(lost) - MOST_QUOTED} more of the test's checks")
     if not lost and (idle := [a for a in watcher.ledger.applications if a not in used]):
         notes.append(f"not carried over: a further run of passes, from {_name(idle[0])} on")
+    notes += subject.blank.notes
     return [replace(one, notes=(*one.notes, *notes)) for one in drafts], reasons
 
 
@@ -99,11 +108,16 @@ def _compared(
     try:
         after = tuple(steps.steps(scope, claim.after, subject.row))
         if after and compare.equal(claim.expected, claim.chain[0].given):
+            if made.run == after and steps.UNEVEN in made.notes:
+                raise _Refused("it compares the same passes under two settings")
             if made.run == after:
                 return _finished(scope, subject, made, "VERIFY: deterministic", notes=claim.notes)
             if made.run == after * 2 and not options:
                 return _finished(scope, subject, replace(made, run=after), "VERIFY: idempotent")
-        golden, why_text = modules.write(scope, claim.expected, "Expected", free_vars)
+        callers = claim.after[0].callers if claim.after else comparison.callers
+        golden, why_text = modules.write_or_build(
+            scope, claim.expected, "Expected", free_vars, callers
+        )
         if why_text and after:
             raise Unwritable(why_text)
     except Unwritable as error:

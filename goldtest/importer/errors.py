@@ -24,6 +24,7 @@ class Caught:
     error: BaseException
     regex: Any
     site: Site
+    has_check: bool = False
 
 
 def hooks(note: Callable[[Caught], None]) -> Patches:
@@ -35,7 +36,8 @@ def hooks(note: Callable[[Caught], None]) -> Patches:
             if accepted and error is not None and (frame := next(own_frames(), None)):
                 names = ("match", "match_expr", "expected_regex")
                 regex = next(filter(None, (getattr(context, name, None) for name in names)), None)
-                note(Caught(error, regex, (frame.f_code.co_filename, frame.f_lineno)))
+                site = (frame.f_code.co_filename, frame.f_lineno)
+                note(Caught(error, regex, site, getattr(context, "check", None) is not None))
             return accepted
 
         return wrapper
@@ -47,17 +49,20 @@ def hooks(note: Callable[[Caught], None]) -> Patches:
 def pattern(caught: Caught) -> tuple[str, list[str]]:
     """The pattern, and notes. FileCheck's regexes are not Python's, so it quotes what matched."""
     name, _, message = ir.describe_error(caught.error).partition(": ")
+    notes = ["not carried over: the check= of pytest.raises"] * caught.has_check
     if caught.regex is None:
-        return name, []
+        return name, notes
+    regex = getattr(caught.regex, "pattern", caught.regex)
     found = re.search(caught.regex, message)
     lines = [line.strip() for line in found[0].splitlines() if line.strip()] if found else []
     if not lines:
-        regex = getattr(caught.regex, "pattern", caught.regex)
-        return name, [f"the test also matches {regex!r}, in a part of the error that RAISES omits"]
+        lost = f"the test also matches {regex!r}, in a part of the error that RAISES omits"
+        return name, [*notes, lost]
     gap = "{{(.|[[:space:]])*}}"
     at_start = message.startswith(lines[0])
     lead = "" if at_start else "{{.*}}" if lines[0] in message.partition("\n")[0] else gap
-    return f"{name}: {lead}{gap.join(map(_literal, lines))}", []
+    end = "{{ *$}}" if re.search(r"(?<!\\)\$$|\\Z$", regex) else ""
+    return f"{name}: {lead}{gap.join(map(_literal, lines))}{end}", notes
 
 
 def _literal(text: str) -> str:

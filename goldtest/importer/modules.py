@@ -7,7 +7,7 @@ import contextlib
 import inspect
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from goldtest import stored
@@ -44,20 +44,34 @@ def write(scope: Scope, module: Any, name: str, free_vars: bool) -> tuple[Piece,
 
 def write_input(scope: Scope, first: Application, free_vars: bool) -> Piece:
     """Raises Unwritable."""
+    piece, reason = write_or_build(scope, first.given, "Before", free_vars, first.callers)
+    if reason:
+        raise Unwritable(reason)
+    return piece
+
+
+def write_or_build(
+    scope: Scope, module: Any, name: str, free_vars: bool, callers: Sequence[Caller]
+) -> tuple[Piece, str]:
+    """Like `write`, but the callers' Python that builds the module comes before mere text."""
+    piece = None
     try:
-        piece, reason = write(scope, first.given, "Before", free_vars)
+        piece, reason = write(scope, module, name, free_vars)
     except Unwritable as error:
         reason = str(error)
-    if not reason:
-        return piece
-    for caller in first.callers:
-        for source in builders.sources(caller, first.given):
+    for caller in callers if reason else ():
+        for source in builders.sources(caller, module, name.lower()):
             with contextlib.suppress(Unwritable), scope.attempt():
-                built = _parsed(scope, Piece("before", source), caller)
-                if ir.is_ir(built) and _equal(ir.as_module(built), first.given, free_vars):
-                    return Piece("before", source)
+                calls = scope.watcher.calls
+                built = _parsed(scope, Piece(name.lower(), source), caller)
+                if name == "Expected" and scope.watcher.calls != calls:
+                    raise Unwritable("it may build the output, which is equal too")
+                if ir.is_ir(built) and _equal(ir.as_module(built), module, free_vars):
+                    return Piece(name.lower(), source), ""
                 raise Unwritable("it builds something else")
-    raise Unwritable(reason)
+    if piece is None:
+        raise Unwritable(reason)
+    return piece, reason
 
 
 def define(scope: Scope, value: Any) -> str:

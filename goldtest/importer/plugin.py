@@ -18,6 +18,7 @@ from goldtest.importer.model import Collected, Draft, Reason, Recorded, Started
 from goldtest.tvmapi import ir
 from goldtest.tvmapi.shortcuts import SHORTCUTS
 from goldtest.tvmapi.watching import Watcher
+from goldtest.workers import linux
 
 
 class Plugin:
@@ -31,13 +32,14 @@ class Plugin:
         self._timeout = timeout
         self._log = os.dup(sys.stderr.fileno())  # pytest is about to capture the stream.
         self._result: Recorded | None = None
+        self._calling = False
 
     def _send(self, message: object) -> None:
         pickle.dump(message, self._channel)
         self._channel.flush()
 
     def _start(self, node: pytest.Item | pytest.Collector, activity: Any) -> None:
-        self._send(Started(node.nodeid, str(node.path), activity))
+        self._send(Started(_id(node), str(node.path), activity))
         faulthandler.dump_traceback_later(self._timeout, exit=True, file=self._log)
 
     @pytest.hookimpl(tryfirst=True)
@@ -48,7 +50,7 @@ class Plugin:
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_skip_crashed(self, collector: pytest.Collector) -> pytest.CollectReport | None:
-        if isinstance(collector, pytest.Module) and collector.nodeid in self._done:
+        if isinstance(collector, pytest.Module) and _id(collector) in self._done:
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 
@@ -60,13 +62,13 @@ class Plugin:
         if not report.passed:
             text = "its module is skipped" if report.skipped else "pytest cannot collect it"
             reason = Reason(text, _last_words(report))
-            self._send(Recorded(collector.nodeid, str(collector.path), reasons=(reason,)))
+            self._send(Recorded(_id(collector), str(collector.path), reasons=(reason,)))
         return report
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        self._send(Collected({item.nodeid: str(item.path) for item in items}))
-        items[:] = [item for item in items if item.nodeid not in self._done]
+        self._send(Collected({_id(item): str(item.path) for item in items}))
+        items[:] = [item for item in items if _id(item) not in self._done]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
@@ -80,34 +82,43 @@ class Plugin:
         self.watcher.ledger.end_test()
         return result
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, Any]:
+        """A report that is made within this is a subtest's, and the test has more to do."""
+        self._calling = True
+        try:
+            return (yield)
+        finally:
+            self._calling = False
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report = yield
         if report.when == "setup":
-            self.watcher.ledger.keep_definitions()
+            self.watcher.ledger.keep()
         if not report.passed and (self._result is None or self._result.drafts):
             text = "it fails under pytest" if report.failed else "pytest skips it"
             text = "it is expected to fail" if hasattr(report, "wasxfail") else text
             reason = Reason(text, _last_words(report))
-            self._result = Recorded(item.nodeid, str(item.path), reasons=(reason,))
-        elif report.when == "call" and self._result is None:
+            self._result = Recorded(_id(item), str(item.path), reasons=(reason,))
+        elif report.when == "call" and self._result is None and not self._calling:
             self._start(item, "written down")
-            self._result = self._record(item)
+            self._result = self._record(item, hasattr(report, "wasxfail"))
             self._start(item, "run")
         return report
 
-    def _record(self, item: pytest.Item) -> Recorded:
+    def _record(self, item: pytest.Item, xfail: bool) -> Recorded:
         watcher = self.watcher
-        compares = bool(watcher.ledger.applications and drafting.comparisons(watcher))
+        compares = bool(watcher.ledger.applies_pass and drafting.comparisons(watcher))
         try:
             with watcher.paused():
-                drafts, reasons = drafting.draft(watcher, self._subject(item))
+                drafts, reasons = drafting.draft(watcher, self._subject(item, xfail))
         except Exception as error:  # One odd test must not cost all the others.
             drafts, reasons = [], [Reason("the importer fails on it", ir.describe_error(error))]
         about = ast.get_docstring(excerpts.module(str(item.path)).tree) or ""
-        return Recorded(item.nodeid, str(item.path), tuple(drafts), tuple(reasons), compares, about)
+        return Recorded(_id(item), str(item.path), tuple(drafts), tuple(reasons), compares, about)
 
-    def _subject(self, item: pytest.Item) -> drafting.Subject:
+    def _subject(self, item: pytest.Item, xfail: bool) -> drafting.Subject:
         function, owner = getattr(item, "function", None), getattr(item, "cls", None)
         call = getattr(item, "callspec", None)
         docstring = getattr(function, "__doc__", None)
@@ -116,13 +127,14 @@ class Plugin:
             docstring = owner.__doc__
         name = naming.case(owner.__name__ if owner else "", item.name.partition("[")[0])
         blank = Draft(
-            test=item.nodeid,
+            test=_id(item),
             name=name,
             row=naming.title(call.id) if call else "",
             run=(),
             code=(),
             check="",
             comment=inspect.cleandoc(docstring or ""),
+            notes=("the test is marked xfail, and yet it passed",) * xfail,
         )
         function = getattr(function, "__func__", function)
         return drafting.Subject(
@@ -131,9 +143,18 @@ class Plugin:
             function if inspect.isfunction(function) else None,
             owner,
             _fixtures(item),
+            list(getattr(item, "funcargs", {}).values()),
             call.params if call else {},
             self.caught,
         )
+
+
+def _id(node: pytest.Item | pytest.Collector) -> str:
+    """pytest's id, which lacks the file's path if that is outside the root folder."""
+    if node.path.is_relative_to(node.config.rootpath):
+        return node.nodeid
+    path = os.path.relpath(node.path, node.config.invocation_params.dir)
+    return "".join([path, *node.nodeid.partition("::")[1:]])
 
 
 def _fixtures(item: pytest.Item) -> list[Any]:
@@ -155,6 +176,7 @@ def _last_words(report: Any) -> str:
 
 def main() -> None:
     """Reads its job from standard input, and sends its messages to the descriptor in argv."""
+    linux.die_with_parent()
     arguments, done, timeout = pickle.load(sys.stdin.buffer)
     descriptor = int(sys.argv[1])
     os.set_inheritable(descriptor, False)

@@ -70,6 +70,9 @@ class Scope:
         for name in excerpts.free_names(source):
             if name == own:
                 continue
+            if spelling.is_dialect(name, visible.get(name)) and spelling.lacks(name, source):
+                piece = Piece(name, spelling.dialect_import(name), "import")
+                self.pieces += [piece] * (piece not in self.pieces)
             try:
                 with self.attempt():
                     if name in visible:

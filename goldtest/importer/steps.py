@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from goldtest.importer import wrapping
@@ -15,14 +16,19 @@ from goldtest.tvmapi.context import Settings
 from goldtest.tvmapi.ledger import Application
 
 MOST_INLINE = 70
+UNEVEN = "the test gives this CONFIG or TARGET to only some of the steps"
 
 
 def steps(scope: Scope, chain: Sequence[Application], row: Mapping[str, Any]) -> list[str]:
     """`row` holds the test's parameters. Raises Unwritable."""
     ledger = scope.watcher.ledger
-    singles = [one.pass_ for each in chain for one in claims.single_passes(each, ledger)]
-    scope.count_uses(singles)
-    return [_step(scope, pass_, row) for pass_ in singles]
+    singles = [one for each in chain for one in claims.single_passes(each, ledger)]
+    scope.count_uses([one.pass_ for one in singles])
+    found = []
+    for one in singles:
+        with one.rewound():
+            found.append(_step(scope, one.pass_, row))
+    return found
 
 
 def _step(scope: Scope, pass_: Any, row: Mapping[str, Any]) -> str:
@@ -80,7 +86,11 @@ def surroundings(
     scope: Scope, applications: Sequence[Application], row: Mapping[str, Any]
 ) -> tuple[tuple[str, ...], str, list[str]]:
     """The arguments of CONFIG, the TARGET, and notes. Raises Unwritable."""
-    each = [(_config(scope, a.settings, row), _target(scope, a.target)) for a in applications]
+    ledger = scope.watcher.ledger
+    forced = {passes.own_name(a.pass_) for a in applications if claims.is_forced(a, ledger)}
+    each = [
+        (_config(scope, a.settings, row, forced), _target(scope, a.target)) for a in applications
+    ]
     config: dict[str, str] = {}
     for own, _ in each:
         for key, text in own.items():
@@ -91,13 +101,18 @@ def surroundings(
         raise Unwritable("its passes run under different targets")
     notes = []
     if any(one != each[0] for one in each):
-        notes.append("the test gives this CONFIG or TARGET to only some of the steps")
+        notes.append(UNEVEN)
     instruments = {name for a in applications for name in claims.foreign_instruments(a)}
     notes += [f"the instrument {name} is not carried over" for name in sorted(instruments)]
     return tuple(f"{key}={text}" for key, text in config.items()), "".join(targets), notes
 
 
-def _config(scope: Scope, settings: Settings, row: Mapping[str, Any]) -> dict[str, str]:
+def _config(
+    scope: Scope, settings: Settings, row: Mapping[str, Any], forced: set[str]
+) -> dict[str, str]:
+    """The passes that are `forced` ran in the test, so the case must not disable them."""
+    disabled = [name for name in settings.disabled_pass if name not in forced]
+    settings = replace(settings, disabled_pass=disabled)
     found = {}
     if settings.opt_level != Settings().opt_level:
         found["opt_level"] = str(settings.opt_level)

@@ -50,7 +50,7 @@ def read(comparison: Comparison, ledger: Ledger) -> Claim:
         notes = ("the test compares the bodies alone, and this case the whole functions",)
     output, other = sorted(sides, key=lambda side: _rank(side, ledger), reverse=True)
     if output.origin is None:
-        made = {body for a in ledger.applications if a.output for body in _made(a)}
+        made = {body for a in ledger.known if a.output for body in _made(a)}
         if any(made & bodies(side.value) for side in sides):
             raise NoClaim("it changes the pass's output before comparing it")
         raise NoClaim("neither side of the comparison is a pass's output")
@@ -64,7 +64,7 @@ def read(comparison: Comparison, ledger: Ledger) -> Claim:
         return Claim(chain, after[0].given, after, name, notes)
     _refuse_copy_of_output(other.value, chain, ledger)
     computed = bodies(other.value) - ledger.written(other.value)
-    if any(_made(a) & computed for a in ledger.applications if a.output):
+    if any(_made(a) & computed for a in ledger.known if a.output):
         notes += ("the test builds its expectation with passes, and the golden is what they gave",)
     given, expected = functions(chain[0].given), other.value
     if name is None:
@@ -102,7 +102,7 @@ def _owner(body: Any, ledger: Ledger) -> Side:
     """The PrimFunc whose body this is."""
     if isinstance(body, tirx.Stmt):
         wanted = {handle(body)}
-        for application in reversed(ledger.applications):
+        for application in reversed(ledger.known):
             if application.output and wanted <= _made(application):
                 for name, function in functions(application.output).items():
                     if bodies(function) == wanted:
@@ -116,10 +116,16 @@ def _owner(body: Any, ledger: Ledger) -> Side:
 
 def _refuse_copy_of_output(expected: Any, chain: list[Application], ledger: Ledger) -> None:
     """A golden that comes from the output would only record what the pass does today."""
-    if bodies(expected) <= ledger.written(expected) | bodies(chain[0].given):
-        return
-    last = chain[-1]
-    if last.serialised or _parts(expected) & (_parts(last.output) - _parts(chain[0].given)):
+    given, last = chain[0].given, chain[-1]
+    if bodies(expected) <= ledger.written(expected) | bodies(given):
+        # A pass that only sets attributes keeps the bodies, and makes new functions of them.
+        new = {*map(handle, functions(last.output).values())}
+        new -= {*map(handle, functions(given).values())}
+        own = functions(expected).values()
+        copied = any(handle(f) in new and not ledger.is_written(f) for f in own)
+    else:
+        copied = last.serialised or bool(_parts(expected) & (_parts(last.output) - _parts(given)))
+    if copied:
         raise NoClaim("its expectation may be made from the pass's own output")
 
 
@@ -149,6 +155,11 @@ def single_passes(application: Application, ledger: Ledger) -> Iterator[Applicat
         required = passes.own_name(inner) in settings.required_pass
         if required or inner.info.opt_level <= settings.opt_level:
             yield from single_passes(replace(application, pass_=inner), ledger)
+
+
+def is_forced(application: Application, ledger: Ledger) -> bool:
+    """Whether it is one pass by itself, which TVM runs even if `disabled_pass` names it."""
+    return list(single_passes(application, ledger)) == [application]
 
 
 def foreign_instruments(application: Application) -> list[str]:

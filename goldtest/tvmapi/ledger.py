@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from types import CellType
 from typing import Any
 
 from goldtest.tvmapi import compare, ir
@@ -40,7 +42,10 @@ class Definition:
 
 @dataclass(eq=False)
 class Application:
-    """One call of a pass. Modules can be changed in place, so both of these are copies."""
+    """One call of a pass. Modules can be changed in place, so both of these are copies.
+
+    `cells` are the variables that the pass's callbacks enclose, with the values that they had.
+    """
 
     pass_: Any
     given: Any
@@ -48,6 +53,7 @@ class Application:
     target: Any
     previous: Application | None
     callers: tuple[Caller, ...]
+    cells: list[tuple[CellType, Any]]
     output: Any = None
     error: BaseException | None = None
     serialised: bool = False
@@ -56,6 +62,18 @@ class Application:
     def chain(self) -> list[Application]:
         """The applications that led to this one, and itself."""
         return [*(self.previous.chain if self.previous else ()), self]
+
+    @contextmanager
+    def rewound(self) -> Iterator[None]:
+        """A test that loops has given its callbacks' variables other values since."""
+        now = [(cell, cell.cell_contents) for cell, _ in self.cells]
+        try:
+            for cell, value in self.cells:
+                cell.cell_contents = value
+            yield
+        finally:
+            for cell, value in now:
+                cell.cell_contents = value
 
 
 @dataclass(frozen=True)
@@ -79,8 +97,12 @@ class Comparison:
 
     sides: tuple[Side, Side]
     free_vars: bool
-    site: Site
+    callers: tuple[Caller, ...]
     asserts: bool
+
+    @property
+    def site(self) -> Site:
+        return self.callers[0].site
 
 
 def handle(value: Any) -> int:
@@ -110,17 +132,32 @@ class Ledger:
     _recipes: dict[int, tuple[Any, Recipe]] = field(default_factory=dict)
     _definitions: list[tuple[set[int], Definition]] = field(default_factory=list)
     _lasting: int = 0
+    _earlier: list[Application] = field(default_factory=list)
+    _earlier_origins: dict[int, tuple[Any, Origin]] = field(default_factory=dict)
+
+    @property
+    def known(self) -> list[Application]:
+        """The test's applications, after those of modules and fixtures that ran before it."""
+        return list(dict.fromkeys([*self._earlier, *self.applications]))
+
+    @property
+    def applies_pass(self) -> bool:
+        """Whether the test does, or compares what a module or a shared fixture got from one."""
+        sides = (side for comparison in self.comparisons for side in comparison.sides)
+        return bool(self.applications) or any(side.origin for side in sides)
 
     def begin_test(self) -> None:
-        self.applications, self.comparisons, self._origins = [], [], {}
-        self.keep_definitions()
+        self.keep()
+        self.applications, self.comparisons = [], []
 
-    def keep_definitions(self) -> None:
-        """Those so far are a module's or a fixture's, and may serve later tests."""
+    def keep(self) -> None:
+        """The IR so far is a module's or a fixture's, and may serve later tests."""
         self._lasting = len(self._definitions)
+        self._earlier, self._earlier_origins = self.known, dict(self._origins)
 
     def end_test(self) -> None:
         del self._definitions[self._lasting :]
+        self.applications, self._origins = [], dict(self._earlier_origins)
 
     def note_recipe(self, made: Any, recipe: Recipe) -> None:
         self._recipes[handle(made)] = (made, recipe)
@@ -140,6 +177,11 @@ class Ledger:
         """The bodies in a module or a function that the test's own TVMScript has given."""
         return bodies(value) & {b for d in self.definitions(value) for b in bodies(d.value)}
 
+    def is_written(self, function: Any) -> bool:
+        """Whether this very function, attributes and all, is one of the test's TVMScript."""
+        own = (f for d in self.definitions(function) for f in functions(d.value).values())
+        return any(function.same_as(other) for other in own)
+
     def note_origin(self, value: Any, origin: Origin) -> None:
         self._origins[id(value)] = (value, origin)
 
@@ -154,7 +196,7 @@ class Ledger:
             return noted
         if not ir.is_ir(value) or (own := bodies(value)) == self.written(value):
             return None
-        for application in reversed(self.applications):
+        for application in reversed(self.known):
             output = application.output
             if output is None or not own <= bodies(output) or own <= bodies(application.given):
                 continue

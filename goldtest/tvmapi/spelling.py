@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ from goldtest.tvmapi import constants, context, nodes, passes, script
 from goldtest.tvmapi.ledger import Recipe, functions
 
 Spell = Callable[[Any], str]
+_DIALECTS = {"I": "ir", "T": "tirx", "R": "relax"}
 
 
 def plain(value: Any) -> Any:
@@ -163,9 +165,20 @@ def _variables(function: Any) -> Iterator[tuple[str, Any]]:
 def is_dialect(name: str, value: Any) -> bool:
     """Whether this is TVMScript's `I`, `T` or `R`, which TVM offers under several paths."""
     home = getattr(value, "__name__", "") if inspect.ismodule(value) else ""
-    dialect = {"I": "ir", "T": "tirx", "R": "relax"}.get(name)
+    dialect = _DIALECTS.get(name)
     parts = home.split(".")
     return dialect in parts and "script" in parts and not any("builder" in p for p in parts)
+
+
+def lacks(name: str, source: str) -> bool:
+    """Whether the source uses what a golden file's own `I`, `T` or `R` does not have."""
+    usual = script.default_names()[name]
+    return not all(hasattr(usual, word) for word in re.findall(rf"\b{name}\.(\w+)", source))
+
+
+def dialect_import(name: str) -> str:
+    """The import of the parser's own `I`, `T` or `R`, which has `R.DTensor`, for one."""
+    return f"from tvm.script.parser import {_DIALECTS[name]} as {name}\n"
 
 
 def usual_decorator(path: str) -> str:

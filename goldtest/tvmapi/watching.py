@@ -12,8 +12,8 @@ import os
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from types import FrameType
+from contextlib import contextmanager, suppress
+from types import CellType, FrameType
 from typing import Any
 
 import tvm
@@ -34,6 +34,7 @@ from goldtest.tvmapi.ledger import (
     Origin,
     Recipe,
     Side,
+    handle,
 )
 from goldtest.tvmapi.patches import Patches, Replacement
 
@@ -64,13 +65,17 @@ def own_frames() -> Iterator[FrameType]:
 
 
 class Watcher:
-    """`preloaded` names the modules that a golden file's worker has without importing them."""
+    """`preloaded` names the modules that a golden file's worker has without importing them.
+
+    `calls` counts the passes that were applied, also while the watcher was paused.
+    """
 
     def __init__(self) -> None:
         passes.catalog()  # It must hold the factories themselves, not their wrappers.
         script.warm_up()
         self.preloaded = frozenset(sys.modules)
         self.ledger = Ledger()
+        self.calls = 0
         self.hooks = Patches(self._replacements)
         self._busy = False
 
@@ -104,7 +109,7 @@ class Watcher:
         found.append((tvm.transform.Pass, "__call__", self._apply(tvm.transform.Pass.__call__)))
         from_func = after(tirx.IndexMap.from_func, self._mapped)
         found.append((tirx.IndexMap, "from_func", staticmethod(from_func)))
-        observers = [
+        observers: list[tuple[Any, str, _Function]] = [
             (tvm.IRModule, "__getitem__", self._selected),
             (tvm.ir.BaseFunc, "with_attr", self._attributed),
             (tvm.ir.BaseFunc, "without_attr", self._attributed),
@@ -150,13 +155,14 @@ class Watcher:
 
     def _constructor(self, initialise: _Function) -> _Function:
         def note(_: None, made: Any, /, *args: Any, **kwargs: Any) -> None:
-            self.ledger.note_recipe(made, Recipe(type(made), args, kwargs))
+            self.ledger.note_recipe(made, Recipe(type(made), _copied(args), _copied(kwargs)))
 
         return self._after(initialise, note)
 
     def _apply(self, call: _Function) -> _Function:
         @functools.wraps(call)
         def wrapper(pass_: Any, mod: Any) -> Any:
+            self.calls += 1
             if self._busy or not ir.is_module(mod):
                 return call(pass_, mod)
             with self.paused():  # The passes that this one applies are its own affair.
@@ -164,8 +170,9 @@ class Watcher:
                 target = tvm.target.Target.current(allow_none=True)
                 previous = origin.application if origin else None
                 callers = () if previous else tuple(map(_caller, own_frames()))
+                cells = list(self._cells(pass_, {}))
                 application = Application(
-                    pass_, mod.clone(), _settings(), target, previous, callers
+                    pass_, mod.clone(), _settings(), target, previous, callers, cells
                 )
                 self.ledger.applications.append(application)
                 try:
@@ -178,6 +185,28 @@ class Watcher:
             return output
 
         return wrapper
+
+    def _cells(self, value: Any, seen: dict[int, Any]) -> Iterator[tuple[CellType, Any]]:
+        """The enclosed variables of the test's own functions that went into a value."""
+        if inspect.ismodule(value) or (key := handle(value)) in seen:
+            return
+        seen[key] = value
+        parts: list[Any] = []
+        if recipe := self.ledger.recipe(value):
+            parts = [recipe.factory, recipe.args, recipe.kwargs]
+        elif isinstance(value, list | tuple | dict):
+            parts = list(value.values() if isinstance(value, dict) else value)
+        elif isinstance(value, functools.partial):
+            parts = [value.func, value.args, value.keywords]
+        elif inspect.isclass(value):
+            parts = list(filter(inspect.isfunction, vars(value).values()))
+        elif inspect.isfunction(value) and not is_library(value.__code__.co_filename):
+            for cell in value.__closure__ or ():
+                with suppress(ValueError):  # The cell is still empty.
+                    parts.append(cell.cell_contents)
+                    yield cell, parts[-1]
+        for part in parts:
+            yield from self._cells(part, seen)
 
     def _parsed(self, value: Any, program: Any, *_: Any, **__: Any) -> None:
         frame = next(own_frames(), None)
@@ -219,12 +248,11 @@ class Watcher:
             self._compared((lhs, rhs), map_free_vars, asserts=False)
 
     def _compared(self, values: tuple[Any, Any], free_vars: bool, asserts: bool) -> None:
-        if frame := next(own_frames(), None):
+        if callers := tuple(map(_caller, own_frames())):
             left, right = (
                 Side(v.clone() if ir.is_module(v) else v, self.ledger.origin(v)) for v in values
             )
-            site = (frame.f_code.co_filename, frame.f_lineno)
-            comparison = Comparison((left, right), bool(free_vars), site, asserts)
+            comparison = Comparison((left, right), bool(free_vars), callers, asserts)
             self.ledger.comparisons.append(comparison)
 
 
@@ -252,7 +280,7 @@ def _is_factory(value: Any) -> bool:
     return home and (name[0].isupper() or (name[0] != "_" and name.endswith(("_pass", "pipeline"))))
 
 
-def _family(base: type) -> list[Any]:
+def _family(base: Any) -> list[Any]:
     members = (member for child in base.__subclasses__() for member in _family(child))
     return list(dict.fromkeys([base, *members]))
 

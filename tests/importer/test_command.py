@@ -1,5 +1,12 @@
 import json
 
+import pytest
+
+from goldtest.failure import UsageError
+from goldtest.importer import recording
+from goldtest.importer.conversion import Job, convert
+from goldtest.importer.model import Collected
+
 GOOD = """
 import os, signal, time
 import tvm
@@ -55,18 +62,34 @@ def test_survives_crashes_and_hangs(run):
 
 
 def test_overwrites_only_when_asked_and_never_a_test(run):
-    run.write({"test_a.py": GOOD + ROUGH, "out/a.py": "mine", "own.py": GOOD})
+    run.write({"test_a.py": GOOD + ROUGH, "out/a.py": "# RUN: mine", "own.py": GOOD})
     refused = run.command("import", "test_a.py", "-o", "out")
     assert refused.code == 2 and "--force" in refused.text
-    assert (run.folder / "out/a.py").read_text() == "mine"
+    assert (run.folder / "out/a.py").read_text() == "# RUN: mine"
 
-    forced = run.command("import", "-k", "first", "-o", "out", "--force", "-j1", "--", "test_a.py")
+    # With its root elsewhere, pytest leaves the file out of a test's id.
+    chosen = ["-k", "first", "--rootdir", "out", "--json", "a.json"]
+    forced = run.command("import", *chosen, "-o", "out", "--force", "-j1", "--", "test_a.py")
+    assert '"test_a.py::test_first"' in (run.folder / "a.json").read_text()
     assert forced.code == 0 and "1 of 1 test imported" in forced.text
     assert "# CASE: first" in (run.folder / "out/a.py").read_text()
 
     itself = run.command("import", "own.py", "-o", ".", "--force")
     assert itself.code == 2 and "is one of the tests" in itself.text
     assert (run.folder / "own.py").read_text() == GOOD
+
+
+@pytest.mark.parametrize(
+    "folder, words", [("", "is no golden file"), ("a.py/below", "is no folder")]
+)
+def test_force_spares_what_is_no_golden_file(tmp_path, monkeypatch, folder, words):
+    def record(*_):
+        yield Collected({"test_a.py::test": "test_a.py"})
+
+    monkeypatch.setattr(recording, "record", record)
+    (tmp_path / "a.py").write_text("# NOTE: the code under test\n")
+    with pytest.raises(UsageError, match=words):
+        convert(Job([], tmp_path / folder, True, 1, 1), print)
 
 
 def test_writes_nothing_if_nothing_can_be_imported(run):

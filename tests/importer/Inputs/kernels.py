@@ -8,6 +8,7 @@ import tvm_ffi
 from tvm import te, tirx
 from tvm.script import ir as I
 from tvm.script import tirx as T
+from tvm.script.parser import relax as R
 
 
 @T.prim_func(s_tir=True)
@@ -181,6 +182,12 @@ def test_golden_without_script():
     tvm.ir.assert_structural_equal(rename(bound_twice("old")), bound_twice("new"))
 
 
+@pytest.mark.parametrize("wanted", [bound_twice("new")])
+def test_golden_without_builder(wanted):
+    rename = tirx.transform.Apply(lambda f: f.without_attr("old").with_attr("new", 1))
+    tvm.ir.assert_structural_equal(rename(bound_twice("old")), wanted)
+
+
 def test_two_targets():
     with tvm.target.Target("llvm"):
         middle = tirx.transform.RemoveNoOp()(module(rolled))
@@ -214,6 +221,101 @@ class Unrolling(unittest.TestCase):
         after = unroll(module(rolled))
         self.assertTrue(tvm_ffi.structural_equal(after, module(unrolled)))
         self.assertEqual(len(after.functions), 1)
+
+    def test_subtests(self):
+        for before in (rolled, unrolled):
+            with self.subTest():
+                tvm.ir.assert_structural_equal(unroll(module(before)), module(unrolled))
+
+    def test_unittest_raises(self):
+        with self.assertRaisesRegex(Exception, "target None$"):
+            tirx.transform.VectorizeLoop()(module(endless))
+
+
+def test_conjunction():
+    after = unroll(module(rolled))
+    assert tvm_ffi.structural_equal(after, module(unrolled)) and not after.attrs
+
+
+@pytest.fixture
+def inspect_output():
+    def look(mod):
+        if mod.attrs:
+            raise ValueError("attributes")
+
+    return look
+
+
+def test_raising_fixture(inspect_output):
+    after = unroll(module(rolled))
+    inspect_output(after)
+    tvm.ir.assert_structural_equal(after, module(unrolled))
+
+
+def test_later_match():
+    with pytest.raises(Exception) as caught:
+        tirx.transform.VectorizeLoop()(module(endless))
+    caught.match("extent")
+
+
+@pytest.mark.xfail(reason="at times")
+def test_lucky():
+    tvm.ir.assert_structural_equal(unroll(module(rolled)), module(unrolled))
+
+
+AT_IMPORT = unroll(module(rolled))
+
+
+def test_output_from_import():
+    tvm.ir.assert_structural_equal(AT_IMPORT, module(unrolled))
+
+
+def test_expectation_from_import():
+    tvm.ir.assert_structural_equal(unroll(module(rolled)), AT_IMPORT)
+
+
+def test_two_settings():
+    before = module(unrolled)
+    tvm.ir.assert_structural_equal(unroll(before), tirx.transform.UnrollLoop()(before))
+
+
+def test_disabled_in_vain():
+    with tvm.transform.PassContext(disabled_pass=["tirx.RemoveNoOp", "tirx.UnrollLoop"]):
+        after = tirx.transform.RemoveNoOp()(module(rolled))
+    tvm.ir.assert_structural_equal(after, module(rolled))
+
+
+def test_callback_in_a_loop():
+    for key in ("a", "b"):
+        keep = tirx.transform.Filter(lambda f: key not in f.attrs)  # noqa: B023
+        tvm.ir.assert_structural_equal(keep(module(rolled)), module(rolled))
+
+
+def test_copied_attributes():
+    after = tirx.transform.BindTarget(tvm.target.Target("c"))(module(rolled))
+    tvm.ir.assert_structural_equal(after, tvm.IRModule({"main": after["main"]}))
+
+
+@tvm.register_global_func("importer_test.keep", override=True)
+def keeps(function):
+    return True
+
+
+def test_registration_of_the_module():
+    keep = tirx.transform.Filter(lambda f: tvm.get_global_func("importer_test.keep")(f))
+    tvm.ir.assert_structural_equal(keep(module(rolled)), module(rolled))
+
+
+def test_distributed():
+    @I.ir_module
+    class Meshed:
+        I.module_global_infos({"mesh": [R.device_mesh((2,), I.Range(0, 2))]})
+
+        @R.function
+        def main(x: R.DTensor((4,), "float32", "mesh[0]", "R")):
+            return x
+
+    tvm.ir.assert_structural_equal(tirx.transform.RemoveNoOp()(Meshed), Meshed)
 
 
 def test_only_asks():
