@@ -22,7 +22,7 @@ def test_every_whole_golden_file_passes(run):
         f"{page.stem}_{index}.py": text
         for page in PAGES
         for index, text in enumerate(blocks(page, "python"))
-        # The example of an extension needs its module, and runs in the tests of extensions.
+        # The example of an extension needs its module, and has a test of its own.
         if page.stem != "extending" and re.search(r"^@[TRI]\.", text, re.M) and "%s" not in text
     }
     run.write(examples)
@@ -36,6 +36,13 @@ def test_the_readmes_failure_is_what_the_command_prints(run):
     (golden,), (shown,) = blocks(PAGES[0], "python"), blocks(PAGES[0], "text")
     out = run(golden.replace("3.0", "2.0"), name="vectorize.py")
     assert shown in out.stdout
+
+
+def test_the_extension_example_runs(run):
+    page = ROOT / "docs/extending.md"
+    (suite,), (module, golden) = blocks(page, "toml"), blocks(page, "python")
+    out = run(golden, files={"goldtest.toml": suite, "_acme.py": module})
+    assert out.statuses == {"t": "PASS", "t[acme_cpu]": "UNSUPPORTED"}, out.text
 
 
 def test_the_python_example_runs():

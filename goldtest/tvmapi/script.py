@@ -191,7 +191,9 @@ def warm_up() -> None:
     """Pays for TVM's lazy imports and tables once, before workers are forked."""
     from goldtest.tvmapi import compare, ir
 
-    mod = parse_definition(_WARM_UP, default_names(), "<warm-up>", 1)
+    # The first `isinstance(x, Object)` for each type of x asks all of Object's subclasses.
+    with python_module("<warm-up>", _WARM_UP) as namespace:
+        mod = parse_definition(_WARM_UP, namespace, "<warm-up>", 1)
     ir.ill_formed(mod)
     ir.fingerprint(mod)
     ir.print_module(mod)
