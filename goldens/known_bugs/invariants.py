@@ -13,6 +13,19 @@ def before():
         R.output(out)
     return out
 
+# CASE: narrowing_inside_a_block
+# The loop and the block's axis should become 32 bits wide.
+# XFAIL: tvm>=0.27, reason="the pass dies on a block whose axis is 64 bits wide", \
+#        match="SIGSEGV"
+# RUN: tirx.NarrowDataType(32)
+# VERIFY: well_formed
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((T.int64(4),), "int32")):
+    for i in range(T.int64(4)):
+        with T.sblock("clear"):
+            v = T.axis.spatial(T.int64(4), i)
+            A[v] = 0
+
 # CASE: unrolling_without_a_limit
 # A billion iterations should be refused, not written out.
 # XFAIL: *, reason="a marked loop is unrolled whatever its extent", \
