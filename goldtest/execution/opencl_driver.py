@@ -12,6 +12,7 @@ import pickle
 import warnings
 from typing import Any
 
+from goldtest.execution import pocl
 from goldtest.failure import Unsupported
 from goldtest.numeric.launch import Launch
 
@@ -21,7 +22,9 @@ def _queue() -> Any:
     import pyopencl as cl
 
     # It honours PYOPENCL_CTX, which chooses among several devices.
-    return cl.CommandQueue(cl.create_some_context(interactive=False))
+    queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+    pocl.name_the_processor(queue.device)
+    return queue
 
 
 def device_name() -> str:
@@ -38,10 +41,33 @@ def _kernels(source: str) -> dict[str, Any]:
     for extension in ("cl_khr_fp16", "cl_khr_fp64"):
         if extension in source and extension not in extensions:
             raise Unsupported(f"compiled, not run: {device_name()} lacks {extension}", "opencl")
+    try:
+        program = _build(source)
+    except cl.Error:
+        _require_compiler()
+        raise
+    return {kernel.function_name: kernel for kernel in program.all_kernels()}
+
+
+def _build(source: str) -> Any:
+    import pyopencl as cl
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", cl.CompilerWarning)
-        program = cl.Program(_queue().context, source).build(cache_dir=False)
-    return {kernel.function_name: kernel for kernel in program.all_kernels()}
+        return cl.Program(_queue().context, source).build(cache_dir=False)
+
+
+def _require_compiler() -> None:
+    """A driver that refuses every kernel says nothing about TVM's."""
+    import pyopencl as cl
+
+    try:
+        _build("__kernel void nothing() {}")
+    except cl.Error as error:
+        lines = str(error).splitlines()
+        cause = next((line for line in lines if line.startswith("error")), lines[0])
+        reason = f"compiled, not run: {device_name()} cannot build an empty kernel ({cause})"
+        raise Unsupported(f"{reason}; PYOPENCL_CTX chooses another driver", "opencl") from None
 
 
 def run(launch: Launch) -> None:

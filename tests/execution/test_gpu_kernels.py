@@ -108,6 +108,37 @@ def test_kernels(out, case, status, phrase):
         assert row["status"] == status and phrase in row["message"], row["message"]
 
 
+def test_wide_vectors_reach_the_drivers_built_ins(run, need):
+    """How they are passed depends on the processor that the driver compiles for."""
+    need("opencl")
+    out = run("""
+        # EXEC: opencl
+        # REF: B=np.exp(A)
+        @T.prim_func(s_tir=True)
+        def before(A: T.Buffer((32,), "float32"), B: T.Buffer((32,), "float32")):
+            for t in T.thread_binding(2, "threadIdx.x"):
+                for i in T.vectorized(16):
+                    B[t * 16 + i] = T.exp(A[t * 16 + i])
+    """)
+    assert out.statuses == {"t[opencl]": "PASS"}, out.text
+
+
+@pytest.mark.parametrize(
+    ("broken", "status", "phrase"),
+    [
+        ("__kernel", "UNSUPPORTED", "cannot build an empty kernel"),
+        ("main_kernel", "FAIL", "BUILD_PROGRAM_FAILURE"),
+    ],
+)
+def test_a_driver_that_builds_nothing_is_not_the_kernels_fault(run, need, broken, status, phrase):
+    need("opencl")
+    env = {"POCL_EXTRA_BUILD_FLAGS": f"-D{broken}=1"}
+    out = run(f"# EXEC: opencl\n# REF: B=A\n{REVERSE}", env=env)
+    if "Portable Computing Language" not in out.text:
+        pytest.skip("the flag is PoCL's")
+    assert out.statuses == {"t[opencl]": status} and phrase in out.text, out.text
+
+
 def test_oclgrind(run, need):
     need("oclgrind")
     out = run(f"# EXEC: opencl, sanitize=True\n{REVERSE}{SANITIZED}", "-j1")

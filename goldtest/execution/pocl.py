@@ -1,0 +1,54 @@
+"""Lets PoCL work on a processor that is newer than its LLVM.
+
+LLVM calls such a processor "generic", and then refuses to compile for that name. PoCL 3.0, the
+last that pip has, takes no other name from outside, so its record of the device is corrected.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import struct
+from pathlib import Path
+from typing import Any
+
+# PoCL chooses its library of built-ins by such features, and kernels must be built to match it.
+_PROCESSORS = {
+    "skylake-avx512": {"avx512f", "avx512cd", "avx512bw", "avx512dq", "avx512vl"},
+    "haswell": {"avx2", "fma", "f16c", "bmi1", "bmi2"},
+}
+_RECORD_BYTES = 2048
+
+
+def name_the_processor(device: Any) -> None:
+    """Does nothing but to a PoCL 3 on x86-64 Linux that does not know the processor."""
+    if " PoCL 3." not in device.platform.version:
+        return
+    with contextlib.suppress(OSError):
+        field = _generic_field(device.int_ptr)
+        if field is None:
+            return
+        features = set(Path("/proc/cpuinfo").read_text().split())
+        if name := next((n for n, needs in _PROCESSORS.items() if needs <= features), None):
+            copy = ctypes.CDLL(None).strdup  # PoCL may free it.
+            copy.restype = ctypes.c_void_p
+            ctypes.c_void_p.from_address(field).value = copy(name.encode())
+
+
+def _generic_field(record: int) -> int | None:
+    """The address of `llvm_cpu`, which follows the target triple, if it says "generic"."""
+    # Read as a file, a word that is no pointer gives an error instead of a segfault.
+    with open("/proc/self/mem", "rb", buffering=0) as memory:
+
+        def points_to(word: int, text: bytes) -> bool:
+            try:
+                return os.pread(memory.fileno(), len(text), word) == text
+            except (OSError, OverflowError):
+                return False
+
+        words = memoryview(os.pread(memory.fileno(), _RECORD_BYTES, record)).cast("P")
+        for index in range(1, len(words)):
+            if points_to(words[index], b"generic\0") and points_to(words[index - 1], b"x86_64-"):
+                return record + index * struct.calcsize("P")
+    return None
