@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -58,7 +59,7 @@ class Suites:
         """The suite of an absolute folder. Raises Mistake if a goldtest.toml is wrong."""
         if folder not in self._known:
             suite = Suite() if folder.parent == folder else self.of(folder.parent)
-            if (folder / CONFIG_NAME).is_file():
+            if os.path.islink(folder / CONFIG_NAME) or (folder / CONFIG_NAME).is_file():
                 suite = _Config(folder / CONFIG_NAME).over(suite)
             self._known[folder] = suite
         return self._known[folder]

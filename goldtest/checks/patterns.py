@@ -9,6 +9,7 @@ from goldtest import filecheck
 from goldtest.failure import Failed, Failure, Mistake, mistake
 from goldtest.plan import rules
 from goldtest.running.session import Session
+from goldtest.syntax.source import odd_character
 from goldtest.tvmapi import ir
 
 
@@ -38,6 +39,8 @@ def match(session: Session, prefix: str, text: str) -> list[Failure]:
         strings = isinstance(forbidden, list | tuple) and all(isinstance(p, str) for p in forbidden)
         if not strings or not forbidden:
             raise mistake('implicit_not takes patterns, as in ["T.Cast"]', written.span)
+        if odd := next(filter(None, map(odd_character, "".join(forbidden))), None):
+            raise mistake(f"{odd} stands in a pattern", written.span, "retype it in plain ASCII")
     lines = rules.check_lines(case, prefix)
     options_line = case.filecheck.span if case.filecheck else case.span
     session.doing(f"matching the {prefix} lines", lines[0].span if lines else options_line)

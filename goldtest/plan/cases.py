@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -15,6 +16,8 @@ from goldtest.syntax import nodes
 _T = TypeVar("_T")
 
 NAMESPACES = ("tirx", "s_tir", "relax", "dl", "tvm")
+_HARMLESS = {"np", "T", "R", "I", "Target"}
+_NUMPY_STATE = re.compile(r"\bnp\.(?:random|set)")
 _MUST_BE_USED = ("EXPECT", "RAISES", "RAISES-BUILD", "RAISES-EXEC", "EMIT", "EXEC", "INPUT", "REF")
 
 
@@ -161,8 +164,17 @@ def _case(section: nodes.Section, directives: Sequence[nodes.Directive], full: c
         conditions=tuple(of_type(directives, nodes.Condition)),
         isolated=imports
         or not all(statement.inert for statement in full.statements)
-        or any("lambda" in value.text for value in inherit.values(directives)),
+        or any(_may_change_state(value, full) for value in inherit.values(directives)),
     )
+
+
+def _may_change_state(value: nodes.Value, full: code.Code) -> bool:
+    """Whether a directive's value may call more than builtins, constructors and arithmetic."""
+    if "(" not in value.text or "lambda" in value.text:
+        return "lambda" in value.text
+    imported = {name for s in full.statements if s.kind == "import" for name in s.binds}
+    modules = {*NAMESPACES, *imported, "__import__", "eval", "exec"} - _HARMLESS
+    return "*" in imported or bool(value.names & modules or _NUMPY_STATE.search(value.text))
 
 
 def _last(items: Sequence[_T]) -> _T | None:

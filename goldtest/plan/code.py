@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from goldtest.failure import Failure, Span
+from goldtest.plan import order
 from goldtest.plan.model import Golden
 from goldtest.syntax import nodes
 from goldtest.syntax.nodes import Statement
@@ -28,9 +29,9 @@ class Code:
 
 
 def is_read(name: str, statements: Sequence[Statement], but: Statement | None = None) -> bool:
-    return any(
-        s is not but and name in s.source and name in names_read(s.source) for s in statements
-    )
+    # Python reads some letters as others, such as the micro sign as a mu.
+    likely = (s for s in statements if name in s.source or not s.source.isascii())
+    return any(s is not but and name in names_read(s.source) for s in likely)
 
 
 def roles(section: nodes.Section, named: Collection[str], heirs: Sequence[Statement] = ()) -> Code:
@@ -191,21 +192,20 @@ def merge(
         inherited = [s for s in inherited if s not in header.golden.statements]
         inherited = [s for s in inherited if not is_read(name, [s]) or s.kind == "function"]
     private = own.golden.statements[:-1] if own.golden else ()
-    replaced, rebound = {*params}, set()
+    replaced = {*params}
+    rebound = {n for s in inherited for n in s.binds} & {n for s in own.statements for n in s.binds}
     for index, statement in enumerate(own.statements):
         if statement.kind != "import" and statement not in private:
             # `n = n * 2` builds on the header's n.
             earlier = [s for s in own.statements[: index + 1] if s.kind != "function"]
             earlier = [s for s in earlier if s is not statement or s.kind != "script"]
-            bound = [n for n in statement.binds if any(n in s.binds for s in inherited)]
-            rebound.update(bound)
-            replaced.update(name for name in bound if not is_read(name, earlier))
+            replaced.update(n for n in statement.binds if n in rebound and not is_read(n, earlier))
     inherited = [s for s in inherited if not (s.binds and {*s.binds} <= replaced)]
     if header.input_name and header.input_name not in (input_name, *named):
         rest = [s for s in inherited if header.input_name not in s.binds]
         if not is_read(header.input_name, [*rest, *own.statements]):
             inherited = rest
-    statements = _ordered(inherited, own.statements, rebound)
+    statements = order.interleaved(inherited, own.statements, rebound, private)
     mistakes = own.mistakes
     if header.input_name and own.input_name in ("After", "after"):
         message = (
@@ -214,35 +214,6 @@ def merge(
         span = next(s.span for s in own.statements if own.input_name in s.binds)
         mistakes += (_mistake(message, span, "name a golden Expected or expected"),)
     return Code(statements, input_name, golden, mistakes)
-
-
-def _ordered(
-    inherited: Sequence[Statement], own: Sequence[Statement], replaced: set[str]
-) -> tuple[Statement, ...]:
-    """A header's statement that reads a replaced name waits for the case's definition of it."""
-    order: list[Statement] = []
-    waiting: list[Statement] = []
-    missing = set(replaced)
-
-    def blocked(statement: Statement, before: Sequence[Statement]) -> bool:
-        names = missing.difference(statement.binds).union(*(s.binds for s in before))
-        return any(is_read(name, [statement]) for name in names)
-
-    def place(statements: Sequence[Statement]) -> None:
-        for statement in statements:
-            (waiting if blocked(statement, waiting) else order).append(statement)
-
-    place(inherited)
-    for statement in own:
-        if not missing & {*statement.binds}:
-            needs = any(is_read(name, [statement]) for s in waiting for name in s.binds)
-            (waiting if needs and statement.kind != "function" else order).append(statement)
-        else:
-            order.append(statement)
-            missing.difference_update(statement.binds)
-            again, waiting = waiting, []
-            place(again)
-    return (*order, *waiting)
 
 
 def _mistake(message: str, span: Span, hint: str = "") -> Failure:

@@ -80,5 +80,8 @@ def _walk(folder: Path, suites: Suites, above: frozenset[str]) -> Iterator[Found
             continue
         if is_folder:
             yield from _walk(entry, suites, above | {real})
+        elif os.path.exists(entry) and not os.path.isfile(entry):  # To read a pipe would hang.
+            fault = Failure("mistake", "this is not a regular file", Span(str(entry), 1))
+            yield Found(entry, suite, (fault,))
         else:
             yield Found(entry, suite)

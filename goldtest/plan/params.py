@@ -159,8 +159,20 @@ class Evaluator(ast.NodeTransformer):
         elif name == "mul":
             for items, times in ((left, right), (right, left)):
                 if isinstance(items, str | bytes | list | tuple) and isinstance(times, int):
-                    self._spend(len(items) * times)
+                    self._spend(_size(items) * times)
         return getattr(operator, name)(left, right)
+
+
+def _size(value: Any) -> int:
+    """Its items, with those of the lists inside it. Raises OverflowError past the limit."""
+    if isinstance(value, str | bytes):
+        return len(value)
+    size, pending = 0, [value]
+    for items in pending:
+        size += len(items)
+        _limit(size)
+        pending += (item for item in items if isinstance(item, list | tuple))
+    return size
 
 
 def _limit(size: int) -> None:

@@ -84,7 +84,7 @@ class _Scout:
         if folder not in self._roots:
             root = self._root(folder.parent) if folder.parent != folder else None
             named = bool(self._named) and folder.resolve() in self._named
-            if root is None and (named or os.path.isfile(folder / "goldtest.toml")):
+            if root is None and (named or os.path.lexists(folder / "goldtest.toml")):
                 root = folder
             self._roots[folder] = root
         return self._roots[folder]

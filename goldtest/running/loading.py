@@ -7,7 +7,6 @@ import ast
 import copy
 import importlib
 import inspect
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from types import ModuleType
@@ -15,6 +14,7 @@ from typing import Any
 
 from goldtest.failure import Failure, Mistake, Span, mistake
 from goldtest.plan.model import Case, Unit
+from goldtest.running.settled import Settled
 from goldtest.running.values import Raised, as_mistake, explain, is_slip
 from goldtest.syntax import python
 from goldtest.syntax.nodes import Statement
@@ -92,6 +92,7 @@ def load(unit: Unit, case: Case, namespace: dict[str, Any], share: bool = True) 
     loaded = Loaded(namespace)
     preload(unit)
     namespace.update(copy.deepcopy(dict(unit.params)))
+    settled = Settled(case, namespace, unit.params)
     flags = _future_flags(case)
     golden = case.golden if case.golden and not case.golden.computed else None
     parser_checks = bool(
@@ -101,6 +102,7 @@ def load(unit: Unit, case: Case, namespace: dict[str, Any], share: bool = True) 
         if golden and statement in golden.statements:
             if statement == golden.statements[-1]:
                 _load_golden(loaded, golden.name, golden.statements, flags)
+                settled.after(statement)
             continue
         is_input = case.input_name in statement.binds
         try:
@@ -110,6 +112,7 @@ def load(unit: Unit, case: Case, namespace: dict[str, Any], share: bool = True) 
             if not (is_input and case.raises) or isinstance(error, KeyboardInterrupt):
                 raise as_mistake(error, statement.span, namespace) from error
             loaded.errors.setdefault(case.input_name, error)
+        settled.after(statement)
     return loaded
 
 
@@ -205,9 +208,7 @@ def _key(statement: Statement, namespace: dict[str, Any], check: bool) -> Hashab
     defaults = script.default_names()
     seen = []
     # Any word counts, since TVMScript reads names inside strings too.
-    for name in sorted(name for name in namespace if name in statement.source):
-        if name in statement.binds or not re.search(rf"\b{re.escape(name)}\b", statement.source):
-            continue
+    for name in sorted(python.names_spelt(statement.source) & namespace.keys()):
         value = namespace[name]
         if name in defaults and value is defaults[name]:
             seen.append((name, ""))

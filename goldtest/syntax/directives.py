@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -15,6 +17,8 @@ from goldtest.syntax.source import odd_character
 ALLOWANCES = ("ill_formed", "free_vars", "mutation")
 FILECHECK_FLAGS = ("match_full_lines", "strict_whitespace", "ignore_case")
 FORMS = ("source", "ll", "asm", "ptx", "passes")
+
+_PRAGMA = re.compile(r"(?<=\s)# ?(?:noqa|fmt:|pylint:|ruff:|type: ?ignore)")
 
 USAGE = {
     "CASE": "a_name_without_spaces",
@@ -76,12 +80,16 @@ def check(text: Text) -> nodes.Check:
     count = int(found["COUNT"].rpartition("-")[2][:18]) if "COUNT" in found else 1
     literal = "LITERAL" in found
     pattern = _pattern(text, colon + 1, literal)
+    if kind == "NOT" and not literal and (pragma := _PRAGMA.search(text.text, colon + 3)):
+        message = "this comment would be a part of the pattern, which then forbids nothing"
+        hint = "remove it; a {LITERAL} check line may hold it"
+        raise mistake(message, text.span(pragma.start(), len(text.text)), hint)
     name, span = text.text[:colon], text.span(0, colon)
     return nodes.Check(name, span, str(found["PREFIX"]), kind, count, literal, pattern)
 
 
 def _pattern(text: Text, start: int, literal: bool = False) -> nodes.Word:
-    if not literal and not text.text.isascii():
+    if not literal and not (text.text.isascii() and text.text.isprintable()):
         for at in range(start, len(text.text)):
             if odd := odd_character(text.text[at]):
                 hint = "retype it in plain ASCII; a {LITERAL} check line may hold it"
@@ -114,6 +122,8 @@ def _param(it: _Parsed) -> nodes.Directive:
     for axis in trees(it.tree, "axis"):
         names = tuple(terms.word(it.text, token) for token in tokens(axis, "NAME"))
         names = names or terms.words_of(it.text, trees(axis, "words")[0])
+        # Python reads some letters as others, such as the micro sign as a mu.
+        names = tuple(nodes.Word(unicodedata.normalize("NFKC", n.text), n.span) for n in names)
         axes.append((names, terms.value(terms.part(it.text, trees(axis, "values")[0]))))
     condition = it.child("value")
     kept = terms.value(terms.part(it.text, condition)) if condition else None

@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 import contextlib
 import functools
+import re
 import symtable
 import sys
+import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -19,6 +21,7 @@ SYNTAX_ERROR = "Python syntax error"
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _KNOWN_MODULES = {"tvm", "tvm_ffi", "numpy", "ml_dtypes", *sys.stdlib_module_names}
+_WORD = re.compile(r"[\w\x80-\U0010ffff]+")
 _PURE_CALLS = ("TypeVar", "T.int32", "T.int64")
 
 
@@ -71,7 +74,7 @@ def names_read(source: str) -> frozenset[str]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             tables = [symtable.symtable(source + "\n", "<statement>", "exec")]
-    except SyntaxError:  # Running the statement reports it.
+    except (SyntaxError, RecursionError):  # Running the statement reports it.
         return frozenset()
     names = set()
     for table in tables:
@@ -82,6 +85,18 @@ def names_read(source: str) -> frozenset[str]:
     node = tree(source).body[0] if "=" in source.partition("\n")[0] else None
     if isinstance(node, ast.AugAssign):
         names.update(_binds(node))
+    return frozenset(names)
+
+
+@functools.lru_cache(maxsize=1024)
+def names_spelt(source: str) -> frozenset[str]:
+    """Every name in a statement, local or not, and every word in its strings."""
+    names = set()
+    for node in ast.walk(tree(source)):
+        if isinstance(node, ast.Name):
+            names.add(node.id)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            names.update(_WORD.findall(unicodedata.normalize("NFKC", node.value)))
     return frozenset(names)
 
 
@@ -169,8 +184,10 @@ def _inert(node: ast.stmt) -> bool:
         return (node.module or "").partition(".")[0] in _KNOWN_MODULES
     if isinstance(node, ast.If):
         test = node.test
-        guard = isinstance(test, ast.Compare) and _dotted(test.left) == "__name__"
-        return guard and ast.unparse(test) == "__name__ == '__main__'" and not node.orelse
+        if not isinstance(test, ast.Compare) or _dotted(test.left) != "__name__" or node.orelse:
+            return False
+        plain = all(isinstance(other, ast.Constant) for other in test.comparators)
+        return plain and ast.unparse(test) == "__name__ == '__main__'"
     if isinstance(node, ast.Expr):
         return isinstance(node.value, ast.Constant)
     return _kind(node) in ("assignment", "string") and not any(

@@ -101,6 +101,8 @@ def odd_character(character: str) -> str | None:
     """Names a character that an editor or a web page puts in place of a plain one."""
     if character in _SMART_QUOTES:
         return f"a smart quote ({character})"
+    if character not in "\t\n" and unicodedata.category(character) == "Cc":
+        return f"a control character (U+{ord(character):04X})"
     if not character.isascii() and unicodedata.category(character) in ("Zs", "Zl", "Zp", "Cf"):
         name = unicodedata.name(character, "invisible character").lower()
         return f"a {name} (U+{ord(character):04X})"

@@ -16,6 +16,8 @@ SUFFIXES = ("", "-NEXT", "-SAME", "-NOT", "-DAG", "-LABEL", "-EMPTY", "-COUNT-2"
 
 # What stands before the colon of anything that looks like a directive.
 _HEAD = re.compile(r"[\w\-]+(?:@[^\s:]*|\{[^\s:]*)?(?=:)")
+# After a gap, or after what an editor may show as a line end.
+_SECOND_COMMENT = re.compile(r"(?:\s\s|[^\S ])#\s*")
 _CAPITALS = re.compile(r"[A-Z][A-Z0-9]*(?![^\W_])")
 
 
@@ -59,6 +61,11 @@ class Triage:
             return
         if not written.isascii():
             self._refuse_odd_characters(text)
+        for second in () if written.startswith("#") else _SECOND_COMMENT.finditer(written):
+            if name := self.name_of(written[second.end() :]):
+                message = f"{name} follows another comment on its line, where it would be ignored"
+                span = text.span(second.end(), second.end() + len(name))
+                raise mistake(message, span, "give it a line of its own")
         if head and head[0].isupper() and sum(map(str.isupper, head[0])) >= 3:
             raise self._unknown(head[0], text)
         if head and self._accepts(head[0].upper() + written[head.end() :], text):
@@ -100,7 +107,8 @@ class Triage:
 
     def _refuse_odd_characters(self, text: Text) -> None:
         visible = "".join(c for c in text.text if unicodedata.category(c) != "Cf")
-        if self.name_of(unicodedata.normalize("NFKC", visible).lstrip()):
+        head, colon, _ = unicodedata.normalize("NFKC", visible).partition(":")
+        if self.name_of(head.strip() + colon):
             at, character = next((i, c) for i, c in enumerate(text.text) if not c.isascii())
             odd = odd_character(character) or f"the character U+{ord(character):04X}"
             message = f"{odd} keeps this comment from being a directive"

@@ -32,8 +32,16 @@ class Evaluator:
         self._parser = parser
         self._builder = builder_api.IRBuilderCurrent()
         self._names: dict[str, Any] = {}
+        self._assigning: dict[str, bool] = {}
         # A macro looks for its parser among the globals of its callers.
         self._call = FunctionType(_CALL, {ScriptMacro.parser_object_name: parser})
+
+    def may_assign(self) -> bool:
+        """Whether the source has `:=`, whose name TVM keeps to the end of the whole expression."""
+        text = self._parser.diag.source.source
+        if text not in self._assigning:
+            self._assigning[text] = ":=" in text
+        return self._assigning[text]
 
     def value(self, node: Any) -> Any:
         kind = type(node)

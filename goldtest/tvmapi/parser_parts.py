@@ -157,7 +157,7 @@ def _evaluator(parser: Any) -> Evaluator:
 
 
 def _eval_expr(parser: Any, node: Any, extra_vars: dict[str, Any] | None = None) -> Any:
-    if extra_vars:
+    if extra_vars or _evaluator(parser).may_assign():
         return _plain_eval_expr(parser, node, extra_vars)
     return _evaluator(parser).value(node)
 

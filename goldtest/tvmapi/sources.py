@@ -10,6 +10,7 @@ import functools
 import inspect
 import itertools
 import linecache
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from typing import Any
 
 from tvm.script.parser.core import diagnostics, entry, utils
 
+from goldtest.tvmapi import scopes
 from goldtest.tvmapi.patches import Patches, Replacement, overlay
 
 # TVM quotes a faulty line by `splitlines`, which counts more line ends than Python does.
@@ -70,6 +72,8 @@ def _placed_source(program: Any) -> Any:
     if isinstance(program, _Located):
         source.source_name, source.start_line = program.file, program.line
         source.full_source = "\n" * (program.line - 1) + _ODD_BREAKS.sub(" ", program)
+    if source.source_name and not source.source_name.isascii():  # TVM takes only valid UTF-8.
+        source.source_name = os.fsencode(source.source_name).decode(errors="replace")
     return source
 
 
@@ -144,6 +148,7 @@ def _replacements() -> list[Replacement]:
         (diagnostics, "getsourcelines", _source_lines),
         (diagnostics, "inspect", ours),
         (utils, "inspect", ours),
+        (utils, "inspect_function_capture", scopes.visible_names),
         (entry, "Source", _placed_source),
     ]
 

@@ -82,7 +82,10 @@ def serve(jobs: int, messages: int, output: int, scratch: str, can_fork: bool) -
             _run_in_child(unit, job.options, channel)
             spent = False
         else:
+            known = {*sys.modules}
             spent = _run(unit, job.options, channel) or unit.isolated
+            # A part of TVM may register things as it is imported, which no other case may see.
+            spent = spent or any(name.startswith("tvm.") for name in sys.modules.keys() - known)
         channel.send(protocol.Done(spent))
     shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)

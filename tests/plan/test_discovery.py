@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 GOOD = (
@@ -92,6 +94,9 @@ def test_unreadable_files_name_the_cause(run):
     )
     (run.folder / "loop").symlink_to(".")
     (run.folder / "self.py").symlink_to("self.py")
+    os.mkfifo(run.folder / "pipe.py")
+    (run.folder / "inner").mkdir()
+    (run.folder / "inner/goldtest.toml").symlink_to("goldtest.toml")
     with open(run.folder / "huge.py", "wb") as huge:
         huge.truncate(65 * 2**20)
     out = run.again(".")
@@ -101,7 +106,14 @@ def test_unreadable_files_name_the_cause(run):
         "latin.py": "latin.py:5",
         "loop": "symlink loop",
         "huge.py": "64 MiB",
+        "pipe.py": "not a regular file",
+        "inner": "cannot read goldtest.toml",
     }
     for name, cause in {**causes, "self.py": "symbolic links"}.items():
         assert (out[name].status, out[name].case) == ("ERROR", None)
         assert cause in out[name].message
+
+
+def test_a_files_name_need_not_be_utf_8(run):
+    run.write({os.fsdecode(b"caf\xe9.py"): GOOD})
+    assert [test["status"] for test in run.again(".").tests] == ["PASS"]

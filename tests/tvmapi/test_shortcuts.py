@@ -29,6 +29,7 @@ STATEMENTS = [
     "A[0] = T.max(**{'a': x, 'b': 1})",
     "A[0] = sum([i for i in range(3)]) + (lambda v: v)(x)",
     "A[0] = eval('x')",
+    "A[0] = x + (x := 5) + x",
     "A[0] = False and missing",
     "A[0] += {'k': 2}['k'] ** 2",
     "a, b = T.int32(), T.int32()\n    A[a] = b",

@@ -1,0 +1,143 @@
+"""Each case's code sees that case's values, whatever ran before it."""
+
+import pytest
+
+
+def kernel(value, name="before", shape="(4,)", more=""):
+    signature = f'def {name}(A: T.Buffer({shape}, "int32")):'
+    return f"@T.prim_func(s_tir=True)\n{signature}\n    A[0] = {value}\n{more}"
+
+
+def nested(text):
+    return "".join(f"    {line}\n" for line in text.splitlines())
+
+
+def seen(value):
+    return f"# CHECK: A[0] = {value}{{{{$}}}}\n"
+
+
+REBINDINGS = {
+    "twice": "N = 1\nN = 2",
+    "on_a_condition": "N = 1\nif True:\n    N = 2",
+    "built_upon": "N += 1",
+    "imported": "from _two import N",
+    "after_its_reader": "copy = before\nN = 2",
+}
+TOO_LATE = {
+    "by_a_function": "def f():\n    global N\n    N = 2\nf()",
+    "by_a_star": "from _two import *",
+    "from_its_reader": "N = N + len(before.params)",
+}
+READERS = {
+    "plain": f"N = 1\n{kernel('N')}",
+    "derived": f"N = 1\nM = N\n{kernel('M')}",
+    "factory": f"N = 1\ndef make():\n{nested(kernel('N', 'f'))}    return f\nbefore = make()\n",
+    "local_too": "N = 1\n" + kernel("N", more="    for N in range(2):\n        A[N + 1] = 0\n"),
+    "star": f"from _one import *\n{kernel('N')}",
+}
+HELPERS = {"_one.py": "N = 1\n", "_two.py": "N = 2\n"}
+
+
+@pytest.mark.parametrize("header", READERS.values(), ids=READERS)
+def test_the_header_sees_the_cases_last_value_or_that_is_an_error(run, header):
+    text = f"{header}# CASE: kept\n{seen(1)}"
+    text += "".join(f"# CASE: {name}\n{seen(2)}{code}\n" for name, code in REBINDINGS.items())
+    text += "".join(f"# CASE: {name}\n{seen(1)}{code}\n" for name, code in TOO_LATE.items())
+    out = run(text, "-j1", files=HELPERS)
+    passing = dict.fromkeys(["kept", *REBINDINGS], "PASS")
+    assert out.statuses == {**passing, **dict.fromkeys(TOO_LATE, "ERROR")}, out.text
+    assert out.text.count("this changes 'N' after the header's line") == len(TOO_LATE)
+
+
+def test_a_name_in_a_shapes_string_is_the_cases_too(run):
+    header = "N = 4\n" + kernel(1, shape='("N",)')
+    out = run(f"{header}# CASE: a\n# CHECK: (5,)\nN = 5\n")
+    assert out.statuses == {"a": "PASS"}, out.text
+
+
+def test_a_case_does_not_fix_a_symbolic_size_of_the_header(run):
+    header = kernel(1, shape='("n",)')
+    out = run(f"{header}# CASE: a\n# CHECK-NOT: (5,)\nn = 5\n")
+    assert out.statuses == {"a": "PASS"}, out.text
+
+
+def test_a_headers_function_may_name_what_the_case_makes_with_it(run):
+    header = "def size(again):\n    return M if again else 2\n"
+    out = run(f"{header}# CASE: a\n{seen(2)}M = size(False)\n{kernel('M')}")
+    assert out.statuses == {"a": "PASS"}, out.text
+
+
+def test_a_header_that_waits_overwrites_nothing_of_the_case(run):
+    out = run(f"K = 1\nM, N = K, 1\n{kernel('N')}# CASE: a\n{seen(2)}N = 2\nK = 3\n")
+    assert out.statuses == {"a": "PASS"}, out.text
+
+
+def test_nothing_replaces_a_param(run):
+    out = run(f"# PARAM: N in [2]\n{seen(1)}from _one import *\n{kernel('N')}", files=HELPERS)
+    assert out.statuses == {"t[N=2]": "ERROR"}
+    assert "t.py:3:1: this replaces the PARAM 'N'" in out.text
+
+
+@pytest.mark.parametrize("name", ["\u00b5", "\u2113", "\u0938\u0902\u0916\u094d\u092f\u093e"])
+def test_names_that_are_not_ascii(run, name):
+    text = f"{name} = 1\n{kernel(name)}# CASE: a\n{seen(1)}# CASE: b\n{seen(2)}{name} = 2\n"
+    text += f"# CASE: c\n# PARAM: n in [3, 4]\n{seen('[[n]]')}{name} = n\n"
+    out = run(text, "-j1")
+    assert [*out.statuses.values()] == ["PASS"] * 4, out.text
+
+
+def test_a_param_is_named_as_python_reads_it(run):
+    out = run(f"# PARAM: \u00b5 in [1, 2]\n{seen(1)}" + kernel("\u00b5"), "-j1")
+    assert [*out.statuses.values()] == ["PASS", "FAIL"], out.text
+
+
+RELAX = '@R.function\ndef f(x: R.Tensor((n,), "int32")):\n    return x\n'
+MODULE = "@I.ir_module\nclass f:\n" + nested(kernel("n", "g") + kernel(1, "h", "(n,)"))
+
+
+@pytest.mark.parametrize("future", ["", "from __future__ import annotations\n"], ids=["", "lazy"])
+@pytest.mark.parametrize(
+    "script", [kernel(1, "f", "(n,)"), RELAX, MODULE], ids=["tir", "relax", "module"]
+)
+def test_a_param_does_not_hide_a_factorys_argument(run, script, future):
+    text = f"{future}def make(n):\n{nested(script)}    return f\n# PARAM: n in [3]\n"
+    text += "# CASE: right\n# CHECK-NOT: 3{{,|$}}\n# CHECK: (6,)\nbefore = make(n * 2)\n"
+    text += "# CASE: wrong\n# RUN: tirx.RemoveNoOp\nbefore = make(n)\nexpected = make(n * 2)\n"
+    out = run(text)
+    assert out.statuses == {"right[n=3]": "PASS", "wrong[n=3]": "FAIL"}, out.text
+
+
+def test_what_a_step_imports_reaches_no_other_case(run):
+    text = """
+        @R.function
+        def before(x: R.Tensor((16, 16), "float16")):
+            with R.dataflow():
+                y = R.matmul(x, x)
+                R.output(y)
+            return y
+        # CHECK: cublas.matmul
+        # CASE: imports
+        # RUN: tvm.relax.backend.cuda.cublas.partition_for_cublas
+        # CASE: asks
+        # RUN: relax.FuseOpsByPattern(relax.backend.get_patterns_with_prefix("cublas"))
+        # CASE: asks_in_tvmscript
+        @T.prim_func(s_tir=True)
+        def before(A: T.Buffer((4,), "int32")):
+            T.func_attr({"found": [p.name for p in tvm.relax.backend.get_patterns_with_prefix("c")]})
+            A[0] = 1
+    """
+    out = run(text, "-j1")
+    assert out.statuses == {"imports": "PASS", "asks": "FAIL", "asks_in_tvmscript": "FAIL"}
+
+
+def test_what_a_directive_calls_reaches_no_other_case(run):
+    text = '# CASE: a\n# CONFIG: opt_level=np.seterr(all="raise") and 2\n# RUN: tirx.RemoveNoOp\n'
+    text += seen(1) + kernel(1)
+    text += f"# CASE: b\n{seen(1)}" + kernel("int(np.isinf(np.float32(1) / np.float32(0)))")
+    out = run(text, "-j1")
+    assert out.statuses == {"a": "PASS", "b": "PASS"}, out.text
+
+
+def test_a_forbidden_pattern_holds_no_invisible_character(run):
+    out = run('# FILECHECK: implicit_not=["A[0]\u00a0= 1"]\n' + kernel(1))
+    assert out.statuses == {"t": "ERROR"} and "no-break space" in out.text
