@@ -1,30 +1,17 @@
-"""Orders a header's statements among a case's, so that they see the case's values."""
+"""Moves a case's definitions up into the header's code, so that it sees the case's values.
+
+The result is the header and then the case, as written, but for the definitions that the header
+reads. Each goes up with all that it must not overtake.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
+import functools
 from collections.abc import Collection, Sequence
 
+from goldtest.failure import Failure
+from goldtest.plan import uses
 from goldtest.syntax.nodes import Statement
-from goldtest.syntax.python import names_read, names_spelt
-
-
-def may_read(statement: Statement) -> frozenset[str]:
-    """TVMScript also reads the names in its strings, and those that Python takes for local."""
-    if "@" not in statement.source:
-        return names_read(statement.source)
-    return names_spelt(statement.source).difference(statement.binds) | names_read(statement.source)
-
-
-def with_callees(names: Collection[str], statements: Sequence[Statement]) -> set[str]:
-    """These names, and those that the functions among them read when they are called."""
-    functions = {s.binds[0]: s for s in statements if s.kind == "function"}
-    found, pending = set(names), [*names]
-    for name in pending:
-        new = may_read(functions[name]) - found if name in functions else frozenset()
-        found |= new
-        pending += new
-    return found
 
 
 def interleaved(
@@ -32,48 +19,125 @@ def interleaved(
     own: Sequence[Statement],
     replacing: Collection[str],
     private: Collection[Statement],
-) -> tuple[Statement, ...]:
-    """Each statement as early as it can run, the header's first.
+) -> tuple[tuple[Statement, ...], list[Failure]]:
+    """The statements in the order to run them, and the mistakes if there is no such order.
 
-    A header's statement waits for the case's last definition of each name that it reads. Those
-    that are `replacing` one of the header's count wherever TVMScript may read them. The `private`
-    statements define names for the golden alone.
+    Names that are `replacing` one of the header's count wherever TVMScript may read them. The
+    `private` statements define names for the golden alone.
     """
-    statements = [*header, *own]
     defined = {name for statement in own if statement not in private for name in statement.binds}
-    wanted = [
-        defined & (names_read(s.source) | may_read(s).intersection(replacing)).difference(s.binds)
-        for s in header
-    ]
-    if not any(wanted):
-        return tuple(statements)
-    binders = defaultdict(list)
-    for index, statement in enumerate(statements):
-        for name in statement.binds:
-            binders[name].append(index)
-    needs = {}
-    for index, statement in enumerate(statements):
-        names = may_read(statement).union(statement.binds)
-        needs[index] = {at for name in names for at in binders[name] if at < index}
-        if index < len(header):
-            names_wanted = with_callees(wanted[index], own).difference(statement.binds)
-            needs[index] |= {at for n in names_wanted for at in binders[n] if at >= len(header)}
-    order = []
-    while needs:
-        ready = next((i for i, those in needs.items() if needs.keys().isdisjoint(those)), None)
-        index = _out_of_circle(needs, statements) if ready is None else ready
-        order.append(statements[index])
-        del needs[index]
-    return tuple(order)
+    if all(defined.isdisjoint(uses.may_read(statement)) for statement in header):
+        return (*header, *own), []
+    order = _Order(header, own, replacing, private)
+    mistakes = [mistake for at in range(len(header)) for mistake in order.place_header(at)]
+    placed = [*order.placed, *(at for at in order.own if at not in order.placed)]
+    return tuple(order.all[at] for at in placed), mistakes[:1]
 
 
-def _out_of_circle(needs: dict[int, set[int]], statements: Sequence[Statement]) -> int:
-    """A function, which reads nothing until it is called, or else the circle's first statement.
+class _Order:
+    """Statements are known by their index in the header followed by the case."""
 
-    Loading reports it if that statement then misses a name, or has read one too early.
-    """
-    path = [min(needs)]
-    while (following := min(needs[path[-1]] & needs.keys())) not in path:
-        path.append(following)
-    circle = path[path.index(following) :]
-    return min(circle, key=lambda index: (statements[index].kind != "function", index))
+    def __init__(
+        self,
+        header: Sequence[Statement],
+        own: Sequence[Statement],
+        replacing: Collection[str],
+        private: Collection[Statement],
+    ) -> None:
+        self.all = [*header, *own]
+        self.own = range(len(header), len(self.all))
+        self.placed: dict[int, None] = {}
+        self._replacing = replacing
+        self._public = [at for at in self.own if self.all[at] not in private]
+        self._uses = uses.Uses(self.all)
+        self._reads = functools.cache(lambda at: self._uses.reads(self.all[at]))
+        self._sources = functools.cache(lambda at: {*self._uses.sources(self.all[at])})
+
+    def place_header(self, at: int) -> list[Failure]:
+        """Places a header's statement, after the case's definitions of what it reads."""
+        if at in self.placed:
+            return []
+        reader, mistakes = self.all[at], []
+        for supplier, names in self._wanted(at).items():
+            if not self._pull(supplier, at):
+                # If the name has some value by now, loading refuses a change of that.
+                missing = names.intersection(self._replacing)
+                missing.difference_update(*(self.all[i].binds for i in self.placed))
+                mistakes += [
+                    _too_late(name, self.all[supplier], reader) for name in sorted(missing)
+                ]
+            elif self.all[supplier].kind != "import":
+                for later in (self.all[i] for i in self.own if i not in self.placed):
+                    changed = sorted(names & uses.changed_in_place(later))
+                    mistakes += [_half_built(name, later, reader) for name in changed]
+        self.placed[at] = None
+        return mistakes
+
+    def _wanted(self, at: int) -> dict[int, set[str]]:
+        """The case's statements that define what this one of the header reads, with those names."""
+        names = self._uses.reads(self.all[at], strictly=True)
+        names |= self._reads(at).intersection(self._replacing)
+        names.difference_update(self.all[at].binds)
+        return {i: some for i in self._public if (some := names.intersection(self.all[i].binds))}
+
+    def _pull(self, first: int, reader: int) -> bool:
+        """Places a statement and all that it needs, unless that leads in a circle."""
+        done: dict[int, None] = {}
+        path = {reader: iter(()), first: iter(self._needs(first))}
+        while len(path) > 1:
+            last = next(reversed(path))
+            need = next((i for i in path[last] if i not in done), None)
+            if need is None:
+                done[path.popitem()[0]] = None
+            elif need in path:
+                return False
+            else:
+                path[need] = iter(self._needs(need))
+        self.placed.update(done)
+        return True
+
+    def _needs(self, at: int) -> list[int]:
+        if at in self.placed:
+            return []
+        needs = [i for i in range(at) if i not in self.placed and self._precedes(i, at)]
+        return needs if at in self.own else [*needs, *self._wanted(at)]
+
+    def _precedes(self, first: int, second: int) -> bool:
+        """Whether the later of two statements must not overtake the earlier."""
+        one, other = self.all[first], self.all[second]
+        if self._reads(second).union(other.binds).intersection(one.binds):
+            return True
+        acts = not (one.inert and other.inert) and not self._is_constant(first)
+        if (first in self.own) == (second in self.own):
+            if one.kind == "import" or self._reads(first).intersection(other.binds):
+                return True
+            return acts and not self._is_constant(second)
+        # One of the two may be filling an object of the header's that the other reads.
+        if not acts or (other in self._sources(first) and not uses.changed_in_place(one)):
+            return False
+        shared = self._sources(first) & self._sources(second)
+        return any(_may_be_mutable(s) and s not in self.all[self.own.start :] for s in shared)
+
+    def _is_constant(self, at: int) -> bool:
+        """It acts on nothing, and nothing can act on it."""
+        statement = self.all[at]
+        passive = statement.inert or uses.is_plain_function(statement)
+        return passive and statement.kind != "script" and not self._sources(at)
+
+
+def _may_be_mutable(statement: Statement) -> bool:
+    if statement.kind in ("script", "function", "import", "string"):
+        return False
+    return not statement.inert or "[" in statement.source or "{" in statement.source
+
+
+def _too_late(name: str, definition: Statement, reader: Statement) -> Failure:
+    message = f"the header's line {reader.span.line} reads '{name}', and this cannot run before it"
+    hint = f"define '{name}' at the top of the case, from nothing that the header makes later"
+    return Failure("mistake", message, definition.span, hint=hint)
+
+
+def _half_built(name: str, change: Statement, reader: Statement) -> Failure:
+    message = f"this changes '{name}' after the header's line {reader.span.line} has read it"
+    hint = f"build the value under another name, and then assign it to '{name}'"
+    return Failure("mistake", message, change.span, hint=hint)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from goldtest.failure import mistake
-from goldtest.plan import order
+from goldtest.plan import uses
 from goldtest.plan.model import Case
 from goldtest.syntax.nodes import Statement
 
@@ -18,11 +18,16 @@ class Settled:
         self._case = case
         self._namespace = namespace
         self._params = {name: namespace[name] for name in params}
+        self._uses = uses.Uses(case.code)
+        self._globals = dict.fromkeys(name for s in case.code for name in uses.declared_global(s))
         self._read: dict[str, tuple[Any, int]] = {}
 
     def after(self, statement: Statement) -> None:
         """Raises Mistake if the statement that just ran has rebound one of them."""
         namespace = self._namespace
+        # A helper's counter is meant to change with each call.
+        counters = [name for name, old in self._globals.items() if namespace.get(name) is not old]
+        self._globals = {name: namespace.get(name) for name in self._globals}
         for name, value in self._params.items():
             if namespace.get(name, self) is not value:
                 message = f"this replaces the PARAM '{name}', so every row would be the same"
@@ -36,7 +41,6 @@ class Settled:
             return
         # The header may rebind what it has read.
         self._read = {name: (namespace.get(name), at) for name, (_, at) in self._read.items()}
-        if statement.kind not in ("function", "import"):
-            names = order.with_callees(order.may_read(statement), self._case.code)
-            for name in sorted(names.difference(statement.binds) & namespace.keys()):
-                self._read.setdefault(name, (namespace[name], statement.span.line))
+        names = self._uses.reads(statement).difference(statement.binds, counters)
+        for name in sorted(names & namespace.keys()):
+            self._read.setdefault(name, (namespace[name], statement.span.line))

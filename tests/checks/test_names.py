@@ -72,6 +72,115 @@ def test_a_header_that_waits_overwrites_nothing_of_the_case(run):
     assert out.statuses == {"a": "PASS"}, out.text
 
 
+def factory(value, arguments="", shape="(4,)"):
+    return f"def make({arguments}):\n{nested(kernel(value, 'f', shape))}    return f\n"
+
+
+TWICE = "V = 1\nbefore = make()\nV = 2\nexpected = make()\n"
+# In each, plain Python makes an input and a golden that differ.
+DIFFERENT = {
+    "a_global": (factory("V"), TWICE),
+    "a_global_with_a_default": ("V = 0\n" + factory("V"), TWICE),
+    "by_an_alias": (factory("V") + "made = [make]\n", TWICE.replace("make", "made[0]")),
+    "an_argument": (
+        "n = 4\nm = n\n" + factory("n", "n"),
+        "v = 1\nbefore = make(v)\nv = 2\nexpected = make(v)\nn = 8\n",
+    ),
+    "an_import_at_the_end": (
+        factory("V"),
+        TWICE + "import tvm\nfrom tvm.script import tirx as T\n",
+    ),
+    "a_rebound_function": (
+        "def wrap():\n    return tvm.IRModule({'main': k})\n",
+        kernel(1, "k") + "Before = wrap()\nk = k.with_attr('a', 1)\nExpected = wrap()\n",
+    ),
+    "in_place": (
+        "N = 1\nM = N\n" + factory("len(s) + M", "s"),
+        "s = [2]\nbefore = make(s)\ns.append(2)\nexpected = make(s)\nN = 2\n",
+    ),
+    "on_the_last_line": (
+        "V = 1\n" + factory("V") + "expected = make()\n",
+        "before = make()\nV = 2\n",
+    ),
+    "around_the_input": (
+        "V = 1\n" + factory("V") + "expected = make()\n",
+        "V = 8\nbefore = make()\nV = 4\n",
+    ),
+    "in_the_header": (
+        f"N = 4\nV = 1\n{kernel('V', shape='(N,)')}V = 2\n{kernel('V', 'expected', '(N,)')}",
+        "N = 8\n",
+    ),
+    "in_place_in_the_header": (
+        f"N = 4\ns = [2]\n{factory('len(s)')}before = make()\ns.append(N)\nexpected = make()\n",
+        "N = 8\n",
+    ),
+}
+
+
+@pytest.mark.parametrize(("header", "own"), DIFFERENT.values(), ids=DIFFERENT)
+def test_code_keeps_its_order(run, header, own):
+    out = run(f"# RUN: tirx.RemoveNoOp\n{header}# CASE: a\n{own}")
+    assert out.statuses == {"a": "FAIL"}, out.text
+
+
+def test_a_later_parts_code_keeps_its_order(run):
+    first = f"# RUN: tirx.RemoveNoOp\nV = 3\n{factory('V')}before = make()\nexpected = make()\n"
+    out = run(f"{first}# -----\n{TWICE}")
+    assert out.statuses == {"1": "PASS", "2": "FAIL"}, out.text
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "s = [2]\ns.append(N)\n" + kernel("s[-1]"),
+        "class Cfg:\n    n = 2\nCfg.n = N\n" + kernel("Cfg.n"),
+        "s = [2]\ndef grow():\n    s.append(N)\n_ = grow()\n" + kernel("s[-1]"),
+        factory("n", "n=N") + "before = make()\n",
+        kernel("N") + "def late():\n    return 8\n",
+    ],
+    ids=["list", "attribute", "helper", "default", "late_helper"],
+)
+def test_the_header_is_run_whole_with_the_cases_value(run, header):
+    value = "late()" if "late" in header else "8"
+    out = run(f"N = 4\n{header}# CASE: a\n{seen(4)}# CASE: b\n{seen(8)}N = {value}\n")
+    assert out.statuses == {"a": "PASS", "b": "PASS"}, out.text
+
+
+@pytest.mark.parametrize(
+    ("header", "own", "message"),
+    [
+        (kernel(1, shape='("N",)'), "N = len(before.params)\n", "this cannot run before it"),
+        (
+            "s = [2]\ns.append(N)\n" + factory("v", "v"),
+            "before = make(s[-1])\nN = int('8')\n",
+            "this cannot run before it",
+        ),
+        (
+            "s = [2]\n" + kernel("N + len(s)"),
+            "s.append(3)\nN = int('8')\n",
+            "this cannot run before it",
+        ),
+        (kernel("len(N)"), "N = [1]\nN.append(2)\n", "this changes 'N' after the header's line"),
+        (kernel("N") + "N = 2\n" + kernel("N", "expected"), "N = 3\n", "both values of 'N'"),
+        (
+            "@T.inline\ndef put(A):\n    A[1] = N\n" + factory("1\n    put(A)"),
+            TWICE.replace("V", "N"),
+            "this changes 'N' after the header's line",
+        ),
+    ],
+    ids=["circle", "half_filled", "filled_early", "half_built", "two_values", "macro"],
+)
+def test_code_that_has_no_clear_order_is_an_error(run, header, own, message):
+    out = run(f"# RUN: tirx.RemoveNoOp\n# CHECK: A\nN = 1\n{header}# CASE: a\n{own}")
+    assert out.statuses == {"a": "ERROR"} and message in out.text, out.text
+
+
+def test_header_and_case_may_share_a_counter(run):
+    header = "count = 0\ndef fresh():\n    global count\n    count += 1\n    return count\n"
+    out = run(f"{header}a = fresh()\n# CASE: a\n{seen(3)}b = fresh()\n{kernel('a + b')}")
+    assert out.statuses == {"a": "PASS"}, out.text
+
+
 def test_nothing_replaces_a_param(run):
     out = run(f"# PARAM: N in [2]\n{seen(1)}from _one import *\n{kernel('N')}", files=HELPERS)
     assert out.statuses == {"t[N=2]": "ERROR"}
