@@ -162,6 +162,7 @@ def _case(section: nodes.Section, directives: Sequence[nodes.Directive], full: c
         raises_build=_last(of_type(directives, nodes.Raises, "RAISES-BUILD")),
         raises_exec=_last(of_type(directives, nodes.Raises, "RAISES-EXEC")),
         conditions=tuple(of_type(directives, nodes.Condition)),
+        is_part=full.helps,
         isolated=imports
         or not all(statement.inert for statement in full.statements)
         or any(_may_change_state(value, full) for value in inherit.values(directives)),

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from goldtest.failure import Failure, Span
-from goldtest.plan import order, uses
+from goldtest.plan import order, replacing
 from goldtest.plan.model import Golden
 from goldtest.syntax import nodes
 from goldtest.syntax.nodes import Statement
@@ -20,12 +20,13 @@ GOLDEN_NAMES = ("Expected", "expected")
 
 @dataclass(frozen=True)
 class Code:
-    """One section's statements, with their roles."""
+    """One section's statements, with their roles. `helps` marks a split file's helper code."""
 
     statements: tuple[Statement, ...] = ()
     input_name: str = ""
     golden: Golden | None = None
     mistakes: tuple[Failure, ...] = ()
+    helps: bool = False
 
 
 def is_read(name: str, statements: Sequence[Statement], but: Statement | None = None) -> bool:
@@ -175,13 +176,16 @@ def helpers(code: Code) -> Code:
             gone.update(() if own else statement.binds)
         else:
             kept.append(statement)
-    return Code(tuple(kept))
+    return Code(tuple(kept), helps=True)
 
 
 def merge(
     header: Code, own: Code, keep_golden: bool, params: Collection[str], named: Collection[str]
 ) -> Code:
     """The case's code after the header's, less the header's definitions that it replaces."""
+    if header.helps:
+        kept = replacing.survivors(header.statements, {*params}, params)
+        return replace(own, statements=(*kept, *own.statements), helps=True)
     input_name = own.input_name or header.input_name
     golden = own.golden
     inherited = list(header.statements)
@@ -192,17 +196,17 @@ def merge(
         inherited = [s for s in inherited if s not in header.golden.statements]
         inherited = [s for s in inherited if not is_read(name, [s]) or s.kind == "function"]
     private = own.golden.statements[:-1] if own.golden else ()
-    replaced = {*params}
     rebound = {n for s in inherited for n in s.binds} & {n for s in own.statements for n in s.binds}
-    if rebound:
-        replaced |= _replaced(rebound, inherited, own.statements, private)
-    whole, inherited = inherited, [s for s in inherited if not s.binds or {*s.binds} - replaced]
+    replaced = replacing.replaced_names(rebound, inherited, own.statements, private)
+    certain = (*params, *INPUT_NAMES, *GOLDEN_NAMES)
+    kept = replacing.survivors(inherited, replaced.union(params), certain)
+    unclear = replacing.several_values(replaced, inherited, kept, own.statements)
+    inherited = kept
     if header.input_name and header.input_name not in (input_name, *named):
         rest = [s for s in inherited if header.input_name not in s.binds]
         if not is_read(header.input_name, [*rest, *own.statements]):
             inherited = rest
     statements, disorder = order.interleaved(inherited, own.statements, rebound, private)
-    unclear = _several_values(replaced & rebound, whole, inherited, own.statements)
     mistakes = (*own.mistakes, *unclear, *disorder)
     if header.input_name and own.input_name in ("After", "after"):
         message = (
@@ -211,42 +215,6 @@ def merge(
         span = next(s.span for s in own.statements if own.input_name in s.binds)
         mistakes += (_mistake(message, span, "name a golden Expected or expected"),)
     return Code(statements, input_name, golden, mistakes)
-
-
-def _replaced(
-    rebound: set[str],
-    header: Sequence[Statement],
-    own: Sequence[Statement],
-    private: Collection[Statement],
-) -> set[str]:
-    """The names that a case defines before it reads them: `n = n * 2` builds on the header's n."""
-    replaced, read = set(), set()
-    using = uses.Uses([*header, *own])
-    for statement in own:
-        reads = using.reads(statement)
-        read |= reads.difference(statement.binds if statement.kind == "script" else ())
-        if statement.kind != "import" and statement not in private:
-            replaced |= rebound.intersection(statement.binds) - read
-    return replaced
-
-
-def _several_values(
-    replaced: set[str],
-    header: Sequence[Statement],
-    kept: Sequence[Statement],
-    own: Sequence[Statement],
-) -> list[Failure]:
-    """One value of the case's must not stand for two that the header's code tells apart."""
-    for name in sorted(replaced):
-        first, *others = (at for at, s in enumerate(header) if name in s.binds)
-        between = [s for s in header[first : others[-1]] if s in kept] if others else []
-        using = uses.Uses(header if between else ())
-        if any(name in using.reads(s, strictly=True) for s in between):
-            lines = f"lines {header[first].span.line} and {header[others[-1]].span.line}"
-            message = f"this replaces both values of '{name}', on the header's {lines}"
-            span = next(s.span for s in own if name in s.binds)
-            return [_mistake(message, span, "give each value a name of its own")]
-    return []
 
 
 def _mistake(message: str, span: Span, hint: str = "") -> Failure:

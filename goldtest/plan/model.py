@@ -33,6 +33,7 @@ class Case:
 
     `code` is in the order of evaluation, and includes the golden's statements. `expect` is None
     where there is no EXPECT line, also if there is a golden. `last_line` ends the case's own text.
+    `is_part` marks a later part of a split file, whose names replace none of the inherited code's.
     """
 
     name: str
@@ -60,6 +61,7 @@ class Case:
     raises_exec: nodes.Raises | None = None
     conditions: tuple[nodes.Condition, ...] = ()
     isolated: bool = False
+    is_part: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from collections.abc import Collection, Sequence
 from goldtest.failure import Failure
 from goldtest.plan import uses
 from goldtest.syntax.nodes import Statement
+from goldtest.syntax.python import names_read
 
 
 def interleaved(
@@ -47,10 +48,12 @@ class _Order:
         self.all = [*header, *own]
         self.own = range(len(header), len(self.all))
         self.placed: dict[int, None] = {}
+        self._own_code = {*own}
         self._replacing = replacing
         self._public = [at for at in self.own if self.all[at] not in private]
         self._uses = uses.Uses(self.all)
         self._reads = functools.cache(lambda at: self._uses.reads(self.all[at]))
+        self._writes = functools.cache(lambda at: self._uses.writes(self.all[at]))
         self._sources = functools.cache(lambda at: {*self._uses.sources(self.all[at])})
 
     def place_header(self, at: int) -> list[Failure]:
@@ -61,15 +64,11 @@ class _Order:
         for supplier, names in self._wanted(at).items():
             if not self._pull(supplier, at):
                 # If the name has some value by now, loading refuses a change of that.
-                missing = names.intersection(self._replacing)
-                missing.difference_update(*(self.all[i].binds for i in self.placed))
-                mistakes += [
-                    _too_late(name, self.all[supplier], reader) for name in sorted(missing)
-                ]
-            elif self.all[supplier].kind != "import":
-                for later in (self.all[i] for i in self.own if i not in self.placed):
-                    changed = sorted(names & uses.changed_in_place(later))
-                    mistakes += [_half_built(name, later, reader) for name in changed]
+                needed = {*self._replacing}
+                if self.all[supplier].kind != "import" and not uses.may_read_later(reader):
+                    needed |= names_read(reader.source)
+                missing = (names & needed).difference(*(self.all[i].binds for i in self.placed))
+                mistakes += [_too_late(n, self.all[supplier], reader) for n in sorted(missing)]
         self.placed[at] = None
         return mistakes
 
@@ -105,39 +104,38 @@ class _Order:
     def _precedes(self, first: int, second: int) -> bool:
         """Whether the later of two statements must not overtake the earlier."""
         one, other = self.all[first], self.all[second]
-        if self._reads(second).union(other.binds).intersection(one.binds):
+        if self._reads(second).union(other.binds) & self._writes(first):
             return True
         acts = not (one.inert and other.inert) and not self._is_constant(first)
         if (first in self.own) == (second in self.own):
-            if one.kind == "import" or self._reads(first).intersection(other.binds):
+            if one.kind == "import" or self._reads(first) & self._writes(second):
                 return True
             return acts and not self._is_constant(second)
         # One of the two may be filling an object of the header's that the other reads.
-        if not acts or (other in self._sources(first) and not uses.changed_in_place(one)):
+        shared = (self._sources(first) & self._sources(second)).difference(self._own_code)
+        changed = uses.changed_in_place(one) | uses.changed_in_place(other)
+        if any(changed.intersection(s.binds) for s in shared):
+            return True
+        if not acts or (self._is_for_header(other) and not uses.changed_in_place(one)):
             return False
-        shared = self._sources(first) & self._sources(second)
-        return any(_may_be_mutable(s) and s not in self.all[self.own.start :] for s in shared)
+        return any(map(uses.may_be_mutable, shared))
+
+    def _is_for_header(self, statement: Statement) -> bool:
+        """Whether a case's statement makes, or fills, a value that the header reads."""
+        read = [s for at in range(self.own.start) for s in self._sources(at) & self._own_code]
+        changed = uses.changed_in_place(statement)
+        return any(s is statement or changed.intersection(s.binds) for s in read)
 
     def _is_constant(self, at: int) -> bool:
         """It acts on nothing, and nothing can act on it."""
         statement = self.all[at]
-        passive = statement.inert or uses.is_plain_function(statement)
-        return passive and statement.kind != "script" and not self._sources(at)
-
-
-def _may_be_mutable(statement: Statement) -> bool:
-    if statement.kind in ("script", "function", "import", "string"):
-        return False
-    return not statement.inert or "[" in statement.source or "{" in statement.source
+        if statement.kind == "script" or not (statement.inert or uses.is_plain_function(statement)):
+            return False
+        plain = ("assignment", "string")
+        return all(s.kind in plain and not uses.may_be_mutable(s) for s in self._sources(at))
 
 
 def _too_late(name: str, definition: Statement, reader: Statement) -> Failure:
     message = f"the header's line {reader.span.line} reads '{name}', and this cannot run before it"
     hint = f"define '{name}' at the top of the case, from nothing that the header makes later"
     return Failure("mistake", message, definition.span, hint=hint)
-
-
-def _half_built(name: str, change: Statement, reader: Statement) -> Failure:
-    message = f"this changes '{name}' after the header's line {reader.span.line} has read it"
-    hint = f"build the value under another name, and then assign it to '{name}'"
-    return Failure("mistake", message, change.span, hint=hint)

@@ -23,6 +23,17 @@ def is_plain_function(statement: Statement) -> bool:
     return statement.kind == "function" and statement.source.startswith("def")
 
 
+def may_read_later(statement: Statement) -> bool:
+    return statement.kind != "script" and _holds_function(statement.source)
+
+
+def may_be_mutable(statement: Statement) -> bool:
+    """Whether it may define a list, a schedule or the like."""
+    if statement.kind in ("script", "function", "import", "string"):
+        return False
+    return not statement.inert or "[" in statement.source or "{" in statement.source
+
+
 class Uses:
     """Follows a name into the functions that it may hold."""
 
@@ -39,11 +50,26 @@ class Uses:
         found = (names_read(s.source) if strictly else may_read(s) for s in bodies)
         return {*_at_once(statement)}.union(*found)
 
+    def writes(self, statement: Statement) -> set[str]:
+        return {*statement.binds}.union(*map(declared_global, self._callees(statement)))
+
+    def works_on_objects(self, statement: Statement) -> bool:
+        """Whether it may change an object, as `a, b = sch.split(...)` does."""
+        if statement.inert or statement.kind in ("script", "function", "import"):
+            return False
+        if changed_in_place(statement):
+            return True
+        calls = [node for node in ast.walk(tree(statement.source)) if isinstance(node, ast.Call)]
+        called = [s for call in calls for s in self._binders.get(_root(call.func), ())]
+        if any(s.kind == "function" for s in called):
+            called += self.sources(statement)
+        return any(may_be_mutable(s) and s is not statement for s in called)
+
     def _callees(self, statement: Statement) -> list[Statement]:
         if statement.inert and statement.kind != "script":
             return []
         sources = self.sources(statement)
-        return [s for s in sources if s.kind != "script" and _holds_function(s.source)]
+        return [s for s in sources if may_read_later(s)]
 
     def sources(self, statement: Statement) -> list[Statement]:
         """The definitions that it reads, those that they read, and so on."""
@@ -84,14 +110,16 @@ def declared_global(statement: Statement) -> set[str]:
 
 def changed_in_place(statement: Statement) -> set[str]:
     """The `x` of `x[0] = 1`, `x.a = 1` and `x.append(1)`."""
-    names = set()
+    targets: list[ast.AST] = []
     for node in ast.walk(tree(statement.source)) if statement.kind == "other" else ():
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-            node = node.value.func
-        elif isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
-            continue
-        while isinstance(node, ast.Attribute | ast.Subscript):
-            node = node.value
-            if isinstance(node, ast.Name):
-                names.add(node.id)
-    return names
+            targets.append(node.value.func)
+        elif not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+            targets.append(node)
+    return {_root(node) for node in targets if isinstance(node, ast.Attribute | ast.Subscript)}
+
+
+def _root(node: ast.AST) -> str:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""

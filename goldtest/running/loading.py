@@ -99,6 +99,7 @@ def load(unit: Unit, case: Case, namespace: dict[str, Any], share: bool = True) 
         case.raises and not case.steps and not {"ill_formed", "free_vars"} & case.allow
     )
     for statement in case.code:
+        settled.before(statement)
         if golden and statement in golden.statements:
             if statement == golden.statements[-1]:
                 _load_golden(loaded, golden.name, golden.statements, flags)

@@ -1,4 +1,4 @@
-"""Notices code that rebinds a name too late, in a way that planning cannot see."""
+"""Notices code that changes a value too late, in a way that planning cannot see."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from goldtest.failure import mistake
 from goldtest.plan import uses
 from goldtest.plan.model import Case
 from goldtest.syntax.nodes import Statement
+from goldtest.tvmapi.state import snapshot
 
 
 class Settled:
@@ -20,27 +21,55 @@ class Settled:
         self._params = {name: namespace[name] for name in params}
         self._uses = uses.Uses(case.code)
         self._globals = dict.fromkeys(name for s in case.code for name in uses.declared_global(s))
+        self._reading: set[str] = set()
         self._read: dict[str, tuple[Any, int]] = {}
+        self._own: set[str] = set()
+        self._given: dict[str, tuple[Any, list[object], int]] = {}
+
+    def before(self, statement: Statement) -> None:
+        """Records the state of the case's values that a header's statement is about to read."""
+        if self._case.is_part or statement.span.line >= self._case.span.line:
+            return
+        self._reading = self._uses.reads(statement).difference(statement.binds)
+        for name in sorted(self._reading & self._own & self._namespace.keys() - self._given.keys()):
+            value = self._namespace[name]
+            self._given[name] = (value, snapshot(value), statement.span.line)
 
     def after(self, statement: Statement) -> None:
-        """Raises Mistake if the statement that just ran has rebound one of them."""
+        """Raises Mistake if the statement that just ran has changed one of them."""
         namespace = self._namespace
-        # A helper's counter is meant to change with each call.
-        counters = [name for name, old in self._globals.items() if namespace.get(name) is not old]
-        self._globals = {name: namespace.get(name) for name in self._globals}
         for name, value in self._params.items():
             if namespace.get(name, self) is not value:
                 message = f"this replaces the PARAM '{name}', so every row would be the same"
                 raise mistake(message, statement.span)
-        if statement.span.line >= self._case.span.line:
-            for name, (value, line) in self._read.items():
-                if namespace.get(name, value) is not value:
-                    message = f"this changes '{name}' after the header's line {line} has read it"
-                    hint = f"give '{name}' its value in a plain assignment that needs no such line"
-                    raise mistake(message, statement.span, hint)
+        # A helper's counter is meant to change with each call.
+        counters = [name for name, old in self._globals.items() if namespace.get(name) is not old]
+        self._globals = {name: namespace.get(name) for name in self._globals}
+        in_case = statement.span.line >= self._case.span.line
+        self._refuse_changes(statement, in_case)
+        if in_case:
+            self._own.update(statement.binds)
+            self._refuse_rebinding(statement)
             return
         # The header may rebind what it has read.
         self._read = {name: (namespace.get(name), at) for name, (_, at) in self._read.items()}
-        names = self._uses.reads(statement).difference(statement.binds, counters)
-        for name in sorted(names & namespace.keys()):
+        for name in sorted(self._reading.difference(counters) & namespace.keys()):
             self._read.setdefault(name, (namespace[name], statement.span.line))
+
+    def _refuse_rebinding(self, statement: Statement) -> None:
+        for name, (value, line) in self._read.items():
+            if self._namespace.get(name, value) is not value:
+                message = f"this changes '{name}' after the header's line {line} has read it"
+                hint = f"assign '{name}' once, at the top of the case, or use another name"
+                raise mistake(message, statement.span, hint)
+
+    def _refuse_changes(self, statement: Statement, in_case: bool) -> None:
+        for name, (value, state, line) in self._given.items():
+            if snapshot(value) == state:
+                continue
+            message = f"this changes '{name}' after the header's line {line} has read it"
+            hint = f"use another name, and assign the finished value to '{name}' if it is meant"
+            if not in_case:
+                message = f"the case replaces '{name}', so the header works on the case's object"
+                hint = "give the case's object another name"
+            raise mistake(message, statement.span, hint)

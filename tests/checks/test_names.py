@@ -46,7 +46,7 @@ def test_the_header_sees_the_cases_last_value_or_that_is_an_error(run, header):
     out = run(text, "-j1", files=HELPERS)
     passing = dict.fromkeys(["kept", *REBINDINGS], "PASS")
     assert out.statuses == {**passing, **dict.fromkeys(TOO_LATE, "ERROR")}, out.text
-    assert out.text.count("this changes 'N' after the header's line") == len(TOO_LATE)
+    assert out.text.count("the header's line") == len(TOO_LATE)
 
 
 def test_a_name_in_a_shapes_string_is_the_cases_too(run):
@@ -160,6 +160,16 @@ def test_the_header_is_run_whole_with_the_cases_value(run, header):
             "s.append(3)\nN = int('8')\n",
             "this cannot run before it",
         ),
+        (
+            "import os\n" + kernel("N + len(os.environ.get('V', ''))"),
+            "os.environ['V'] = '2'\nN = int('8')\n",
+            "this cannot run before it",
+        ),
+        (
+            kernel(1, shape='("N",)') + "N = 2\n" + kernel(1, "expected", '("N",)'),
+            "N = 3\n",
+            "both values of 'N'",
+        ),
         (kernel("len(N)"), "N = [1]\nN.append(2)\n", "this changes 'N' after the header's line"),
         (kernel("N") + "N = 2\n" + kernel("N", "expected"), "N = 3\n", "both values of 'N'"),
         (
@@ -168,11 +178,103 @@ def test_the_header_is_run_whole_with_the_cases_value(run, header):
             "this changes 'N' after the header's line",
         ),
     ],
-    ids=["circle", "half_filled", "filled_early", "half_built", "two_values", "macro"],
+    ids=[
+        "circle",
+        "half_filled",
+        "filled_early",
+        "imported",
+        "in_strings",
+        "half_built",
+        "two_values",
+        "macro",
+    ],
 )
 def test_code_that_has_no_clear_order_is_an_error(run, header, own, message):
     out = run(f"# RUN: tirx.RemoveNoOp\n# CHECK: A\nN = 1\n{header}# CASE: a\n{own}")
     assert out.statuses == {"a": "ERROR"} and message in out.text, out.text
+
+
+SCHEDULED = """
+@T.prim_func(s_tir=True)
+def base(A: T.Buffer((16,), "int32")):
+    for i in range(16):
+        with T.sblock("b"):
+            vi = T.axis.spatial(16, i)
+            A[vi] = vi
+sch = s_tir.Schedule(base)
+"""
+SPLIT = "io, ii = sch.split(sch.get_loops('b')[0], [4, 4])\n"
+LOOP = "for io in sch.get_loops('b'):\n    sch.parallel(io)\n"
+FRESH = "sch = s_tir.Schedule(base)\n"
+
+
+@pytest.mark.parametrize("work", [SPLIT, LOOP], ids=["split", "loop"])
+def test_a_reused_name_drops_none_of_the_headers_work(run, work):
+    header = f"# RUN: tirx.RemoveNoOp{SCHEDULED}{work}Before = sch.mod\n"
+    out = run(f"{header}# CASE: a\nio, ii = 1, 2\nExpected = s_tir.Schedule(base).mod\n")
+    assert out.statuses == {"a": "FAIL"}, out.text
+
+
+def test_the_header_does_not_work_on_the_cases_object(run):
+    header = f"# RUN: tirx.RemoveNoOp{SCHEDULED}{SPLIT}Before = sch.mod\n"
+    out = run(f"{header}# CASE: a\n{FRESH}Expected = sch.mod\n")
+    assert out.statuses == {"a": "ERROR"} and "works on the case's object" in out.text
+
+
+def test_each_part_has_its_own_objects(run):
+    part = "# CHECK: T.parallel\nBefore = sch.mod\n"
+    out = run(f"{SCHEDULED}{LOOP}{part}# -----\n{FRESH}{part}# -----\n{FRESH}{LOOP}{part}")
+    assert out.statuses == {"1": "PASS", "2": "FAIL", "3": "PASS"}, out.text
+
+
+CHANGES = {
+    "schedule": f"{FRESH}v = sch\n{SPLIT}",
+    "builder": "v = relax.BlockBuilder()\ngv = v.add_func(base, 'f')\n",
+    "module": "v = tvm.IRModule({})\nv['f'] = base\n",
+    "result": "v = [1, 2]\nlast = v.pop()\n",
+    "alias": "v = {'a': [1]}\nt = v['a']\nt.append(2)\n",
+    "helper": "v = [1]\nlist.append(v, 2)\n",
+    "array": "v = np.ones(2)\nnp.add(v, 1, out=v)\n",
+    "object": "class v:\n    n = 1\nv.n = 2\n",
+}
+
+
+def test_a_value_that_the_header_has_taken_does_not_change(run):
+    text = f"# CHECK: A{SCHEDULED}taken = v\nbefore = base\n# CASE: read\nv = [1]\nv.count(1)\n"
+    out = run(text + "".join(f"# CASE: {name}\n{code}" for name, code in CHANGES.items()))
+    assert out.statuses == {"read": "PASS", **dict.fromkeys(CHANGES, "ERROR")}, out.text
+    assert out.text.count("this changes 'v' after the header's line") == len(CHANGES)
+
+
+@pytest.mark.parametrize(
+    ("header", "own"),
+    [
+        (
+            f"s = [4]\n{factory('8', 's', 's')}before = k\nexpected = make(s)\n",
+            "k = make(s)\n",
+        ),
+        (
+            f"s = [4]\nw = np.ones(s)\nc = w.astype('int32').reshape(s)\n{kernel('int(c[0])')}",
+            "w0 = np.zeros(s)\nw0[0] = 8\nw = w0\n",
+        ),
+        (
+            f"N = M = 1\n{factory('v', 'v')}s = [N, M]\nbefore = make(s[1])\n",
+            "N = 4\nexpected = make(s[1])\nM = N * 2\n",
+        ),
+        (
+            f"N = V = 1\ndef put(v):\n    global V\n    V = v\nput(N)\n{factory('v', 'v')}",
+            "N = int('8')\nbefore = make(V)\n",
+        ),
+        (
+            "class C:\n    def get(self):\n        return 8 or M\n",
+            f"M = C().get()\n{kernel('M')}",
+        ),
+    ],
+    ids=["shared_shape", "filled_first", "derived_late", "setter", "method"],
+)
+def test_independent_code_is_no_circle(run, header, own):
+    out = run(f"# RUN: tirx.RemoveNoOp\n{header}# CASE: a\n{seen(8)}{own}")
+    assert out.statuses == {"a": "PASS"}, out.text
 
 
 def test_header_and_case_may_share_a_counter(run):

@@ -56,10 +56,11 @@ def loaded(header, own):
     if merged.mistakes:
         return None
     namespace = {}
-    case = SimpleNamespace(code=merged.statements, span=SimpleNamespace(line=start))
+    case = SimpleNamespace(code=merged.statements, span=SimpleNamespace(line=start), is_part=False)
     settled = Settled(case, namespace, [])
     try:
         for statement in merged.statements:
+            settled.before(statement)
             exec(statement.source, namespace)
             settled.after(statement)
     except Mistake:
