@@ -1,7 +1,8 @@
 """Lets PoCL work on a processor that is newer than its LLVM.
 
-LLVM calls such a processor "generic", and then refuses to compile for that name. PoCL 3.0, the
-last that pip has, takes no other name from outside, so its record of the device is corrected.
+LLVM calls such a processor "generic", and then refuses to compile for that name. It takes a Zen 4
+for a Zen 3, whose kernels then call PoCL's AVX-512 built-ins in the wrong way. PoCL 3.0, the last
+that pip has, takes no other name from outside, so its record of the device is corrected.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ _PROCESSORS = {
     "skylake-avx512": {"avx512f", "avx512cd", "avx512bw", "avx512dq", "avx512vl"},
     "haswell": {"avx2", "fma", "f16c", "bmi1", "bmi2"},
 }
+_WITHOUT_AVX512 = ("znver1", "znver2", "znver3")
 _RECORD_BYTES = 2048
 
 
@@ -26,18 +28,17 @@ def name_the_processor(device: Any) -> None:
     if " PoCL 3." not in device.platform.version:
         return
     with contextlib.suppress(OSError):
-        field = _generic_field(device.int_ptr)
-        if field is None:
-            return
         features = set(Path("/proc/cpuinfo").read_text().split())
-        if name := next((n for n, needs in _PROCESSORS.items() if needs <= features), None):
+        name = next((n for n, needs in _PROCESSORS.items() if needs <= features), None)
+        wrong = ("generic", *(_WITHOUT_AVX512 if name == "skylake-avx512" else ()))
+        if name and (field := _name_field(device.int_ptr, wrong)):
             copy = ctypes.CDLL(None).strdup  # PoCL may free it.
             copy.restype = ctypes.c_void_p
             ctypes.c_void_p.from_address(field).value = copy(name.encode())
 
 
-def _generic_field(record: int) -> int | None:
-    """The address of `llvm_cpu`, which follows the target triple, if it says "generic"."""
+def _name_field(record: int, names: tuple[str, ...]) -> int | None:
+    """The address of `llvm_cpu`, which follows the target triple, if it holds one of the names."""
     # Read as a file, a word that is no pointer gives an error instead of a segfault.
     with open("/proc/self/mem", "rb", buffering=0) as memory:
 
@@ -49,6 +50,7 @@ def _generic_field(record: int) -> int | None:
 
         words = memoryview(os.pread(memory.fileno(), _RECORD_BYTES, record)).cast("P")
         for index in range(1, len(words)):
-            if points_to(words[index], b"generic\0") and points_to(words[index - 1], b"x86_64-"):
+            named = any(points_to(words[index], f"{name}\0".encode()) for name in names)
+            if named and points_to(words[index - 1], b"x86_64-"):
                 return record + index * struct.calcsize("P")
     return None
