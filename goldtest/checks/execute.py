@@ -139,7 +139,7 @@ def _refuse_unused(case: Case) -> None:
     elif arrows and len(arrows) == len(case.inputs):
         unused = [(case.ref, "REF: every INPUT has its results after =>")]
     for directive, what in unused:
-        if directive is not None and directive.span.line >= case.span.line:
+        if directive is not None and case.owns(directive.span):
             raise mistake(f"nothing uses {what}", directive.span)
 
 

@@ -9,7 +9,7 @@ from goldtest import filecheck
 from goldtest.failure import Failed, Failure, Mistake, mistake
 from goldtest.plan import rules
 from goldtest.running.session import Session
-from goldtest.syntax.source import odd_character
+from goldtest.syntax.source import first_odd_character
 from goldtest.tvmapi import ir
 
 
@@ -39,7 +39,7 @@ def match(session: Session, prefix: str, text: str) -> list[Failure]:
         strings = isinstance(forbidden, list | tuple) and all(isinstance(p, str) for p in forbidden)
         if not strings or not forbidden:
             raise mistake('implicit_not takes patterns, as in ["T.Cast"]', written.span)
-        if odd := next(filter(None, map(odd_character, "".join(forbidden))), None):
+        if odd := first_odd_character("".join(forbidden)):
             raise mistake(f"{odd} stands in a pattern", written.span, "retype it in plain ASCII")
     lines = rules.check_lines(case, prefix)
     options_line = case.filecheck.span if case.filecheck else case.span

@@ -171,8 +171,10 @@ def _case(section: nodes.Section, directives: Sequence[nodes.Directive], full: c
 
 def _may_change_state(value: nodes.Value, full: code.Code) -> bool:
     """Whether a directive's value may call more than builtins, constructors and arithmetic."""
-    if "(" not in value.text or "lambda" in value.text:
-        return "lambda" in value.text
+    if "lambda" in value.text:
+        return True
+    if "(" not in value.text:
+        return False
     imported = {name for s in full.statements if s.kind == "import" for name in s.binds}
     modules = {*NAMESPACES, *imported, "__import__", "eval", "exec"} - _HARMLESS
     return "*" in imported or bool(value.names & modules or _NUMPY_STATE.search(value.text))

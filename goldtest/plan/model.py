@@ -63,6 +63,10 @@ class Case:
     isolated: bool = False
     is_part: bool = False
 
+    def owns(self, span: Span) -> bool:
+        """Whether one of its statements or directives is its own, and not inherited."""
+        return span.line >= self.span.line
+
 
 @dataclass(frozen=True)
 class Execution:

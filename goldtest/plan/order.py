@@ -54,6 +54,7 @@ class _Order:
         self._uses = uses.Uses(self.all)
         self._reads = functools.cache(lambda at: self._uses.reads(self.all[at]))
         self._writes = functools.cache(lambda at: self._uses.writes(self.all[at]))
+        self._changed = functools.cache(uses.changed_in_place)
         self._sources = functools.cache(lambda at: {*self._uses.sources(self.all[at])})
 
     def place_header(self, at: int) -> list[Failure]:
@@ -113,18 +114,21 @@ class _Order:
             return acts and not self._is_constant(second)
         # One of the two may be filling an object of the header's that the other reads.
         shared = (self._sources(first) & self._sources(second)).difference(self._own_code)
-        changed = uses.changed_in_place(one) | uses.changed_in_place(other)
+        changed = self._changed(one) | self._changed(other)
         if any(changed.intersection(s.binds) for s in shared):
             return True
-        if not acts or (self._is_for_header(other) and not uses.changed_in_place(one)):
+        if not acts or (self._is_for_header(other) and not self._changed(one)):
             return False
         return any(map(uses.may_be_mutable, shared))
 
     def _is_for_header(self, statement: Statement) -> bool:
         """Whether a case's statement makes, or fills, a value that the header reads."""
-        read = [s for at in range(self.own.start) for s in self._sources(at) & self._own_code]
-        changed = uses.changed_in_place(statement)
-        return any(s is statement or changed.intersection(s.binds) for s in read)
+        changed = self._changed(statement)
+        return any(s is statement or changed.intersection(s.binds) for s in self._suppliers)
+
+    @functools.cached_property
+    def _suppliers(self) -> set[Statement]:
+        return {s for at in range(self.own.start) for s in self._sources(at) & self._own_code}
 
     def _is_constant(self, at: int) -> bool:
         """It acts on nothing, and nothing can act on it."""

@@ -16,9 +16,11 @@ def replaced_names(
     private: Collection[Statement],
 ) -> set[str]:
     """The names that a case defines before it reads them: `n = n * 2` builds on the header's n."""
+    if not rebound:
+        return set()
     replaced, read = set(), set()
     using = uses.Uses([*header, *own])
-    for statement in own if rebound else ():
+    for statement in own:
         reads = using.reads(statement)
         read |= reads.difference(statement.binds if statement.kind == "script" else ())
         if statement.kind != "import" and statement not in private:
@@ -47,10 +49,10 @@ def several_values(
     own: Sequence[Statement],
 ) -> list[Failure]:
     """One value of the case's must not stand for two that the header's code tells apart."""
+    using = uses.Uses(header)
     for name in sorted(replaced):
         gone = [at for at, s in enumerate(header) if name in s.binds and s not in kept]
         between = [s for s in header[gone[0] : gone[-1]] if s in kept] if gone else []
-        using = uses.Uses(header if between else ())
         if any(name in using.reads(s) and name not in s.binds for s in between):
             lines = f"lines {header[gone[0]].span.line} and {header[gone[-1]].span.line}"
             message = f"this replaces both values of '{name}', on the header's {lines}"

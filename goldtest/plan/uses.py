@@ -68,8 +68,7 @@ class Uses:
     def _callees(self, statement: Statement) -> list[Statement]:
         if statement.inert and statement.kind != "script":
             return []
-        sources = self.sources(statement)
-        return [s for s in sources if may_read_later(s)]
+        return [s for s in self.sources(statement) if may_read_later(s)]
 
     def sources(self, statement: Statement) -> list[Statement]:
         """The definitions that it reads, those that they read, and so on."""

@@ -14,6 +14,7 @@ from typing import Any
 
 from goldtest.failure import Failure, Mistake, Span, mistake
 from goldtest.plan.model import Case, Unit
+from goldtest.plan.uses import is_plain_function
 from goldtest.running.settled import Settled
 from goldtest.running.values import Raised, as_mistake, explain, is_slip
 from goldtest.syntax import python
@@ -107,7 +108,7 @@ def load(unit: Unit, case: Case, namespace: dict[str, Any], share: bool = True) 
             continue
         is_input = case.input_name in statement.binds
         try:
-            again = share and (statement.span.line < case.span.line or bool(unit.params))
+            again = share and (not case.owns(statement.span) or bool(unit.params))
             _run(statement, namespace, flags, again, parser_checks and is_input)
         except Raised as error:
             if not (is_input and case.raises) or isinstance(error, KeyboardInterrupt):
@@ -133,10 +134,9 @@ def prepare(unit: Unit, case: Case) -> None:
         namespace.update(unit.params)
         golden = case.golden.statements if case.golden else ()
         for statement in case.code:
-            own = statement.span.line >= case.span.line
-            if own and (not unit.params or statement.kind == "import"):
+            if case.owns(statement.span) and (not unit.params or statement.kind == "import"):
                 return
-            if statement.kind == "function" and statement.source.startswith("def "):
+            if is_plain_function(statement):
                 namespace.update(dict.fromkeys(statement.binds, object()))
             elif not statement.inert:
                 return

@@ -28,7 +28,7 @@ class Settled:
 
     def before(self, statement: Statement) -> None:
         """Records the state of the case's values that a header's statement is about to read."""
-        if self._case.is_part or statement.span.line >= self._case.span.line:
+        if self._case.is_part or self._case.owns(statement.span):
             return
         self._reading = self._uses.reads(statement).difference(statement.binds)
         for name in sorted(self._reading & self._own & self._namespace.keys() - self._given.keys()):
@@ -45,9 +45,8 @@ class Settled:
         # A helper's counter is meant to change with each call.
         counters = [name for name, old in self._globals.items() if namespace.get(name) is not old]
         self._globals = {name: namespace.get(name) for name in self._globals}
-        in_case = statement.span.line >= self._case.span.line
-        self._refuse_changes(statement, in_case)
-        if in_case:
+        self._refuse_changes(statement)
+        if self._case.owns(statement.span):
             self._own.update(statement.binds)
             self._refuse_rebinding(statement)
             return
@@ -63,13 +62,13 @@ class Settled:
                 hint = f"assign '{name}' once, at the top of the case, or use another name"
                 raise mistake(message, statement.span, hint)
 
-    def _refuse_changes(self, statement: Statement, in_case: bool) -> None:
+    def _refuse_changes(self, statement: Statement) -> None:
         for name, (value, state, line) in self._given.items():
             if snapshot(value) == state:
                 continue
             message = f"this changes '{name}' after the header's line {line} has read it"
             hint = f"use another name, and assign the finished value to '{name}' if it is meant"
-            if not in_case:
+            if not self._case.owns(statement.span):
                 message = f"the case replaces '{name}', so the header works on the case's object"
                 hint = "give the case's object another name"
             raise mistake(message, statement.span, hint)

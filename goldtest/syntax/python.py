@@ -15,7 +15,7 @@ from typing import Literal
 
 from goldtest.failure import Mistake, Span, mistake
 from goldtest.syntax.nodes import Statement
-from goldtest.syntax.source import odd_character
+from goldtest.syntax.source import first_odd_character
 
 SYNTAX_ERROR = "Python syntax error"
 
@@ -211,6 +211,6 @@ def _syntax_error(error: SyntaxError, path: str, lines: Sequence[str], first: in
     if line.lstrip().startswith(("//", ";")):
         marker = line.split()[0][:2]
         hint = f"a golden file is Python: comments and directives start with '#', not '{marker}'"
-    elif odd := next(filter(None, map(odd_character, line)), None):
+    elif odd := first_odd_character(line):
         hint = f"this line holds {odd}; retype it in plain ASCII"
     return mistake(message, Span(path, first + number - 1, column, 1, line), hint)

@@ -97,6 +97,10 @@ def comments(source: Source, lines: list[str], restarts: Sequence[int] = ()) -> 
         yield Comment(found[0][1:], span, trailing=bool(line[:column].strip()))
 
 
+def first_odd_character(text: str) -> str | None:
+    return next(filter(None, map(odd_character, text)), None)
+
+
 def odd_character(character: str) -> str | None:
     """Names a character that an editor or a web page puts in place of a plain one."""
     if character in _SMART_QUOTES:

@@ -27,7 +27,7 @@ def shares_header_golden(case: Case) -> bool:
     expect = case.expect
     if expect is None or expect.form == "unchanged" or expect.functions:
         return False
-    return expect.span.line < case.span.line
+    return not case.owns(expect.span)
 
 
 def group_of(unit: Unit) -> Hashable:

@@ -70,11 +70,7 @@ def edits_for(change: Change, document: Document) -> list[Edit]:
     golden = proposal.golden.rstrip("\n").split("\n")
     expect = case.expect
     # The header's EXPECT serves other cases too, unless the golden is the header's as well.
-    own = (
-        expect
-        if expect and (expect.span.line >= case.span.line or shares_header_golden(case))
-        else None
-    )
+    own = expect if expect and (case.owns(expect.span) or shares_header_golden(case)) else None
     fits = (expect.form if expect else "golden") == ("text" if proposal.text else "golden")
     directive = _directive(expect, proposal.text)
     if case.golden:

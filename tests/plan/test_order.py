@@ -1,10 +1,10 @@
 """Random headers and cases, against a model of what each should see."""
 
 import random
-from types import SimpleNamespace
 
-from goldtest.failure import Mistake
+from goldtest.failure import Mistake, Span
 from goldtest.plan import code
+from goldtest.plan.model import Case
 from goldtest.running.settled import Settled
 from goldtest.syntax import python
 
@@ -56,7 +56,7 @@ def loaded(header, own):
     if merged.mistakes:
         return None
     namespace = {}
-    case = SimpleNamespace(code=merged.statements, span=SimpleNamespace(line=start), is_part=False)
+    case = Case("a", Span("t.py", start), len(lines), merged.statements)
     settled = Settled(case, namespace, [])
     try:
         for statement in merged.statements:
