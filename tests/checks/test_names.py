@@ -46,7 +46,10 @@ def test_the_header_sees_the_cases_last_value_or_that_is_an_error(run, header):
     out = run(text, "-j1", files=HELPERS)
     passing = dict.fromkeys(["kept", *REBINDINGS], "PASS")
     assert out.statuses == {**passing, **dict.fromkeys(TOO_LATE, "ERROR")}, out.text
-    assert out.text.count("the header's line") == len(TOO_LATE)
+    # Planning cannot see that a star gives N its first value, so it finds a circle.
+    circles = int("*" in header)
+    assert out.text.count("reads 'N', and this cannot run before it") == circles
+    assert out.text.count("this changes 'N' after the header's line") == len(TOO_LATE) - circles
 
 
 def test_a_name_in_a_shapes_string_is_the_cases_too(run):
@@ -170,6 +173,11 @@ def test_the_header_is_run_whole_with_the_cases_value(run, header):
             "N = 3\n",
             "both values of 'N'",
         ),
+        (
+            f"V = 0\ndef put(v):\n    global V\n    V = v\nput(N)\n{factory('v', 'v')}",
+            "before = make(V)\nN = int('8')\n",
+            "this cannot run before it",
+        ),
         (kernel("len(N)"), "N = [1]\nN.append(2)\n", "this changes 'N' after the header's line"),
         (kernel("N") + "N = 2\n" + kernel("N", "expected"), "N = 3\n", "both values of 'N'"),
         (
@@ -184,6 +192,7 @@ def test_the_header_is_run_whole_with_the_cases_value(run, header):
         "filled_early",
         "imported",
         "in_strings",
+        "set_by_a_helper",
         "half_built",
         "two_values",
         "macro",

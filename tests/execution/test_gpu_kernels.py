@@ -132,11 +132,16 @@ def test_wide_vectors_reach_the_drivers_built_ins(run, need):
 )
 def test_a_driver_that_builds_nothing_is_not_the_kernels_fault(run, need, broken, status, phrase):
     need("opencl")
-    env = {"POCL_EXTRA_BUILD_FLAGS": f"-D{broken}=1"}
-    out = run(f"# EXEC: opencl\n# REF: B=A\n{REVERSE}", env=env)
-    if "Portable Computing Language" not in out.text:
+    code = "from goldtest.execution import opencl_driver; print(opencl_driver.device_name())"
+    if b"Portable Computing Language" not in subprocess.check_output([sys.executable, "-c", code]):
         pytest.skip("the flag is PoCL's")
+    text, env = (
+        f"# EXEC: opencl\n# REF: B=A\n{REVERSE}",
+        {"POCL_EXTRA_BUILD_FLAGS": f"-D{broken}=1"},
+    )
+    out = run(text, env=env)
     assert out.statuses == {"t[opencl]": status} and phrase in out.text, out.text
+    assert run(text, "--require", "opencl", env=env).code == 1
 
 
 def test_oclgrind(run, need):
