@@ -21,7 +21,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from goldtest.filecheck.command import main as goldtest_filecheck
+from goldtest.cli.filecheck import main as goldtest_filecheck
 
 WORDS = [
     *("a", "b", "ab", "abc", "aab", "A", "Ab", "x", "foo", "for", "lv1", "=", "+", "0", "1", "2"),

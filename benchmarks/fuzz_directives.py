@@ -16,8 +16,8 @@ import atheris
 with atheris.instrument_imports(include=["goldtest"]):
     import goldtest.filecheck.steps  # noqa: F401
     from goldtest.failure import Mistake
+    from goldtest.failure_text import render_failure
     from goldtest.plan import planner
-    from goldtest.report.text import render_failure
     from goldtest.suite import Suite
     from goldtest.syntax import directives, source
 

@@ -27,13 +27,16 @@ from tvm import relax, tirx
 from tvm.tirx.build import split_host_device_mods
 
 from goldtest import api
+from goldtest.case import imports
+from goldtest.case.session import Session
 from goldtest.failure import Failed, Span, Verdict
 from goldtest.plan import rules, selection
 from goldtest.plan.model import Options
 from goldtest.result import Status
-from goldtest.running import imports
-from goldtest.running.session import Session
-from goldtest.tvmapi import golden, ir, script
+from goldtest.tvmapi.ir import modules as ir
+from goldtest.tvmapi.ir import wellformed
+from goldtest.tvmapi.parsing import parse
+from goldtest.tvmapi.printing import render
 
 STAGES = ("Relax", "TIR with blocks", "TIR loops", "TIR packed or split")
 OUTCOMES = ("structural", "text", "refused", "then fails")
@@ -73,7 +76,7 @@ def inputs(suite: Path) -> list[Any]:
         helpers = imports.search_path(unit.source.path, unit.suite.roots)
         # A case may be about an input that does not parse.
         with helpers, session.cleanup, suppress(Verdict):
-            if not ir.ill_formed(session.input, False):
+            if not wellformed.ill_formed(session.input, False):
                 found[ir.fingerprint(session.input)] = session.input
     return list(found.values())
 
@@ -125,10 +128,10 @@ def stage_of(module: Any) -> str:
 
 def write_golden(module: Any, path: Path) -> tuple[str, str]:
     """The outcome so far, and its cause."""
-    if reason := ir.ill_formed(module, False):
+    if reason := wellformed.ill_formed(module, False):
         return "refused", f"not well-formed: {reason}"
     try:
-        made = golden.render(module, bare=False, stem=path.stem, namespace=script.default_names())
+        made = render.render(module, bare=False, stem=path.stem, namespace=parse.default_names())
     except Failed as refusal:
         return "refused", refusal.failures[0].message
     for name, content in made.files.items():

@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 from goldtest import api
-from goldtest.commands.passes import cases_by_pass
+from goldtest.cli.passes import cases_by_pass
 from goldtest.plan import selection
 from goldtest.result import Status
 

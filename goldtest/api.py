@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 
-from goldtest import runner
 from goldtest.failure import UsageError
+from goldtest.plan import selection
 from goldtest.plan.model import Options
 from goldtest.result import Report
-from goldtest.workers import launch
+from goldtest.workers import launch, stream
 
 
 def run(
@@ -32,11 +32,11 @@ def run(
     if (jobs is not None and jobs < 1) or (timeout is not None and not timeout > 0) or seed < 0:
         raise UsageError("jobs and timeout must be positive, and seed must not be negative")
     with closing(launch.launcher()) as launcher:
-        plan = runner.choose([os.fspath(path) for path in several], keyword, targets)
-        runner.check_required(require, plan.everything)
-        chosen = tuple(targets) or runner.targets_from_environment()
+        plan = selection.choose([os.fspath(path) for path in several], keyword, targets)
+        selection.check_required(require, plan.everything)
+        chosen = tuple(targets) or selection.targets_from_environment()
         options = Options(timeout, seed, chosen, tuple(require))
-        report = runner.gather(plan.units, runner.stream(plan.units, options, launcher, jobs))
+        report = stream.gather(plan.units, stream.stream(plan.units, options, launcher, jobs))
     if report.interrupted:
         raise KeyboardInterrupt
     return report

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Mapping
+import shlex
+import sys
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from goldtest.failure import Block, Failure
+from goldtest.failure_text import Line, raw_block_lines, raw_failure_lines, safe_lines, shown_path
 
 
 class Status(enum.Enum):
@@ -79,9 +82,7 @@ class Result:
     @property
     def message(self) -> str:
         """All that the terminal shows for this test, without colour."""
-        from goldtest.report.text import render_result
-
-        return render_result(self)
+        return "\n".join(text for _, text in result_lines(self))
 
 
 @dataclass(frozen=True)
@@ -103,3 +104,37 @@ class Report:
         """Whether every test ran, and none has a bad status."""
         unfinished = self.not_run or self.interrupted or self.changes_pending
         return not (unfinished or any(r.status.bad for r in self.results))
+
+
+def result_lines(result: Result) -> list[Line]:
+    """All that is shown for a test, below its status line."""
+    return list(safe_lines(_result_lines(result)))
+
+
+def _result_lines(result: Result) -> Iterator[Line]:
+    if result.reason:
+        yield "message", result.reason
+    if result.status.bad:
+        for failure in result.failures:
+            yield from raw_failure_lines(failure)
+    for note in result.notes:
+        yield "note", f"note: {note}"
+    if not result.status.bad:
+        return
+    if result.output.strip():
+        yield from raw_block_lines(Block("what the test printed", result.output))
+    for command in commands(result):
+        yield "command", command
+
+
+def commands(result: Result) -> Iterator[str]:
+    """What to type next about a bad test."""
+    if not result.status.bad:
+        return
+    command = f"goldtest {shlex.quote(result.id)}"
+    yield f"rerun:  {command}{result.rerun_flags}"
+    if any(failure.kind == "golden" for failure in result.failures):
+        yield f"update: {command} --update-goldens"
+    if result.status in (Status.CRASH, Status.TIMEOUT):
+        python = f"{shlex.quote(shown_path(sys.executable))} -m"
+        yield f"debug:  gdb -ex run --args {python} {command}{result.rerun_flags} --in-process"

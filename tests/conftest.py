@@ -102,7 +102,7 @@ def need():
 
     def need(name):
         if name not in reasons:
-            code = f"from goldtest import execution; print(execution.unavailable({name!r}) or '')"
+            code = f"from goldtest import executors; print(executors.unavailable({name!r}) or '')"
             reasons[name] = subprocess.check_output([sys.executable, "-c", code], text=True).strip()
         if reasons[name]:
             required = name in os.environ.get("GOLDTEST_TEST_REQUIRE", "").replace(",", " ").split()
@@ -128,7 +128,7 @@ def plan():
 @pytest.fixture(scope="session")
 def mistakes(plan):
     """What the terminal shows of the mistakes in a file's text."""
-    from goldtest.report.text import render_failure
+    from goldtest.failure_text import render_failure
 
     def mistakes(text, suite=None):
         found = [m for unit in plan(text, suite) for test in unit.tests for m in test.mistakes]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from goldtest.commands import flags
+from goldtest.cli import flags
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

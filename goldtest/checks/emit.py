@@ -5,13 +5,14 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from goldtest import execution
+from goldtest import executors
+from goldtest.case.session import Session
 from goldtest.checks import patterns
-from goldtest.checks.numbers.runs import attempt, build_target, must_raise, require_kernel
+from goldtest.checks.exec.runs import attempt, build_target, must_raise, require_kernel
 from goldtest.failure import Failed, Unsupported, mistake
-from goldtest.running.session import Session
 from goldtest.syntax import nodes
-from goldtest.tvmapi import build, ir, listings, targets
+from goldtest.tvmapi.ir import modules
+from goldtest.tvmapi.runtime import build, listings, targets
 
 
 def check(session: Session, emit: nodes.Emit) -> None:
@@ -37,7 +38,7 @@ def _text(session: Session, emit: nodes.Emit, module: Any, target: Any) -> str:
             listings.recorded_passes() as passes,
         ):
             # A lone private function, as legalizing makes one, cannot be built without a symbol.
-            names = ir.function_names(module)
+            names = modules.function_names(module)
             lone = names[0] if len(names) == 1 else None
             return build.compile_module(module, target, lone), passes
 
@@ -52,7 +53,7 @@ def _text(session: Session, emit: nodes.Emit, module: Any, target: Any) -> str:
             text = listings.llvm(built, emit.form)
         elif kind == "nvptx":
             text = listings.ptx_from_llvm(built)
-        elif reason := execution.unavailable("nvcc"):
+        elif reason := executors.unavailable("nvcc"):
             raise Unsupported(f"the CUDA source was generated, but {reason}", "nvcc")
         else:
             text = listings.ptx_from_nvcc(built, target)

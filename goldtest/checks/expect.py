@@ -6,17 +6,20 @@ import difflib
 from dataclasses import replace
 from typing import Any
 
+from goldtest.case import steps
+from goldtest.case.session import Session
+from goldtest.case.values import Raised, as_mistake
 from goldtest.failure import Block, Failed, Failure, Mistake, Span, mistake, suggest
 from goldtest.plan import rules
-from goldtest.plan.code import depends
 from goldtest.plan.model import Case, Golden
+from goldtest.plan.roles import depends
 from goldtest.result import Proposal
-from goldtest.running import steps
-from goldtest.running.session import Session
-from goldtest.running.values import Raised, as_mistake
 from goldtest.syntax.nodes import Step
-from goldtest.tvmapi import compare, copying, ir, keeping, passes, transforms
-from goldtest.tvmapi import golden as rendering
+from goldtest.tvmapi.compare import difference
+from goldtest.tvmapi.ir import copying, errors, modules
+from goldtest.tvmapi.passes import builtin_steps, catalog
+from goldtest.tvmapi.printing import merge
+from goldtest.tvmapi.printing import render as rendering
 
 
 def check(session: Session) -> list[Failure]:
@@ -68,7 +71,7 @@ def _expected_module(session: Session, golden: Golden, written: Any, span: Span)
         # With no steps at all, two spellings of one module are a fair test of the parser.
         pairs = ((golden.name, case.input_name), (case.input_name, golden.name))
         copied = written is session.written_input or any(depends(case.code, *p) for p in pairs)
-        if (after or copied) and compare.equal(expected, session.input):
+        if (after or copied) and difference.equal(expected, session.input):
             raise mistake("the golden is the input, so the output is compared with itself", span)
     if after and "mutation" in case.allow:
         expected = copying.deep_copy(expected)
@@ -86,7 +89,7 @@ def _spelling(step: Step) -> tuple[object, ...]:
     arguments = (
         (a.key and a.key.text, a.value.text.replace(" ", "")) for a in step.arguments or ()
     )
-    return (*(passes.matching(name) or [name]), *arguments)
+    return (*(catalog.matching(name) or [name]), *arguments)
 
 
 def _functions(case: Case) -> list[str]:
@@ -97,14 +100,14 @@ def _structural(
     session: Session, expected: Any, span: Span, lead: str, labels: tuple[str, str]
 ) -> list[Failure]:
     case = session.case
-    names = ir.function_names(expected)
+    names = modules.function_names(expected)
     for word in case.expect.functions if case.expect else ():
         if word.text not in names:
             message = f"the {labels[0]} module has no function '{word.text}'"
             raise mistake(message, word.span, suggest(word.text, names))
     output = session.output
     session.doing("comparing the output with the golden", span)
-    found = compare.difference(
+    found = difference.difference(
         expected, output, "free_vars" in case.allow, _functions(case), labels
     )
     return [Failure("expect", f"{lead}: {found.message}", span, found.blocks)] if found else []
@@ -113,12 +116,12 @@ def _structural(
 def _narrowed(session: Session, output: Any) -> Any:
     """The output without the functions that `func=` leaves out and the others do not call."""
     case = session.case
-    names = ir.function_names(output)
+    names = modules.function_names(output)
     for word in case.expect.functions if case.expect else ():
         if word.text not in names:
             message = f"the output has no function '{word.text}'"
             raise Failed(Failure("expect", message, word.span, hint=suggest(word.text, names)))
-    return transforms.only(output, _functions(case)) if _functions(case) else output
+    return builtin_steps.only(output, _functions(case)) if _functions(case) else output
 
 
 def _text(session: Session, written: Any, span: Span) -> list[Failure]:
@@ -129,7 +132,7 @@ def _text(session: Session, written: Any, span: Span) -> list[Failure]:
     try:
         actual = _lines(rendering.text_form(narrowed))
     except Exception as error:
-        message = f"TVM cannot print the output: {ir.describe_error(error)}"
+        message = f"TVM cannot print the output: {errors.describe_error(error)}"
         raise Failed(Failure("print", message, span)) from error
     if _lines(written) == actual:
         return []
@@ -149,7 +152,7 @@ def _propose(session: Session, output: Any, only_structural: bool = False) -> No
     name = case.golden.name if case.golden else None
     made = rendering.render(
         _narrowed(session, output),
-        bare=not ir.is_module(session.written_input),
+        bare=not modules.is_module(session.written_input),
         stem=session.unit.source.real.stem,
         namespace=session.namespace,
         free_vars="free_vars" in case.allow,
@@ -176,9 +179,7 @@ def _with_old_wording(session: Session, source: str, output: Any) -> str:
     if golden is None or golden.inherited or session.unit.params:
         return source
     was = session.namespace.get(golden.name)
-    if golden.name in session.loaded.errors or not ir.is_module(was):
+    if golden.name in session.loaded.errors or not modules.is_module(was):
         return source
     old, free_vars = golden.statements[-1].source, "free_vars" in session.case.allow
-    return keeping.merged(
-        old, was, source, _narrowed(session, output), session.namespace, free_vars
-    )
+    return merge.merged(old, was, source, _narrowed(session, output), session.namespace, free_vars)

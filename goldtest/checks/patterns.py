@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from goldtest import filecheck
+from goldtest.case.session import Session
 from goldtest.failure import Failed, Failure, Mistake, mistake
 from goldtest.plan import rules
-from goldtest.running.session import Session
 from goldtest.syntax.source import first_odd_character
-from goldtest.tvmapi import ir
+from goldtest.tvmapi.ir import errors, modules
 
 
 def check(session: Session) -> list[Failure]:
@@ -24,9 +24,9 @@ def printed_output(session: Session) -> str:
     output = session.output
     session.doing("printing the output", session.case.span)
     try:
-        return ir.print_module(output)
+        return modules.print_module(output)
     except Exception as error:
-        message = f"TVM cannot print the output: {ir.describe_error(error)}"
+        message = f"TVM cannot print the output: {errors.describe_error(error)}"
         raise Failed(Failure("print", message, session.case.span)) from error
 
 

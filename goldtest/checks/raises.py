@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from goldtest import filecheck
+from goldtest.case import loading
+from goldtest.case.session import Session
+from goldtest.case.steps import StepRaised, shown
 from goldtest.failure import Block, Failure
-from goldtest.running import loading
-from goldtest.running.session import Session
-from goldtest.running.steps import StepRaised, shown
 from goldtest.syntax import nodes
-from goldtest.tvmapi import ir
+from goldtest.tvmapi.ir import errors
 
 
 def check(session: Session) -> list[Failure]:
@@ -36,7 +36,7 @@ def _from_parser(session: Session, raises: nodes.Raises) -> list[Failure]:
     if found is None:
         return [Failure("raises", "the input parses without an error", raises.span)]
     error, failure = found
-    if mismatch := _match(session, raises, ir.describe_error(error), None):
+    if mismatch := _match(session, raises, errors.describe_error(error), None):
         return [*mismatch, failure]
     line = failure.span.line if failure.span else None
     if raises.line is not None and line != raises.line:

@@ -7,12 +7,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from goldtest.case import steps
+from goldtest.case.session import Session
+from goldtest.case.values import Raised, as_mistake, explain, is_slip
 from goldtest.failure import Block, Failed, Failure, mistake, suggest
-from goldtest.running import steps
-from goldtest.running.session import Session
-from goldtest.running.values import Raised, as_mistake, explain, is_slip
 from goldtest.syntax import nodes
-from goldtest.tvmapi import compare, copying, golden, ir, transforms
+from goldtest.tvmapi.compare import difference
+from goldtest.tvmapi.ir import copying, errors, modules, wellformed
+from goldtest.tvmapi.passes import builtin_steps
+from goldtest.tvmapi.printing import render
 
 REPEATS = 3
 
@@ -28,7 +31,7 @@ def check(session: Session) -> list[Failure]:
 def _differs(
     session: Session, word: nodes.Word, lead: str, pair: tuple[Any, Any], labels: tuple[str, str]
 ) -> list[Failure]:
-    found = compare.difference(*pair, "free_vars" in session.case.allow, labels=labels)
+    found = difference.difference(*pair, "free_vars" in session.case.allow, labels=labels)
     if found is None:
         return []
     return [Failure("verify", f"{lead}: {found.message}", word.span, found.blocks)]
@@ -49,7 +52,7 @@ def _well_formed(session: Session, word: nodes.Word) -> list[Failure]:
     output = session.output
     # Without an ALLOW, the standing check has been through it already.
     if "ill_formed" in session.case.allow:
-        if reason := ir.ill_formed(output, "free_vars" in session.case.allow):
+        if reason := wellformed.ill_formed(output, "free_vars" in session.case.allow):
             blocks = (Block("the output", steps.shown(output)),)
             return [
                 Failure("verify", f"the output is not well-formed: {reason}", word.span, blocks)
@@ -77,11 +80,11 @@ def _deterministic(session: Session, word: nodes.Word) -> list[Failure]:
 
 def _moved(module: Any) -> Any:
     moved = copying.deep_copy(module) if copying.can_copy(module) else module
-    return moved if compare.equal(module, moved) else module
+    return moved if difference.equal(module, moved) else module
 
 
 def _roundtrip(session: Session, word: nodes.Word) -> list[Failure]:
-    found = golden.roundtrip(session.output, "free_vars" in session.case.allow)
+    found = render.roundtrip(session.output, "free_vars" in session.case.allow)
     if found is None:
         return []
     return [
@@ -100,9 +103,9 @@ def _trace(session: Session, word: nodes.Word) -> list[Failure]:
     for stage, given in scheduled:
         lead = f"the trace of {stage.step.text} does not replay"
         try:
-            pair = (stage.module, transforms.replay(stage.schedule, given))
+            pair = (stage.module, builtin_steps.replay(stage.schedule, given))
         except Exception as error:
-            failures.append(Failure("verify", f"{lead}: {ir.describe_error(error)}", word.span))
+            failures.append(Failure("verify", f"{lead}: {errors.describe_error(error)}", word.span))
         else:
             failures += _differs(session, word, lead, pair, ("scheduled", "replayed"))
     return failures
@@ -115,7 +118,7 @@ def _custom(session: Session, word: nodes.Word) -> list[Failure]:
     function = session.evaluate(nodes.Value(word.text, word.span))
     if not callable(function) or inspect.isclass(function):
         raise mistake(f"'{word.text}' is not a function of the input and the output", word.span)
-    pair = ir.as_module(session.input), ir.as_module(session.output)
+    pair = modules.as_module(session.input), modules.as_module(session.output)
     try:
         answer = function(*pair)
     except Raised as error:

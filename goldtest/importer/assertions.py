@@ -15,8 +15,8 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from goldtest.importer import excerpts
-from goldtest.tvmapi.ledger import Site
-from goldtest.tvmapi.watching import is_library
+from goldtest.tvmapi.recording.hooks import is_library
+from goldtest.tvmapi.recording.trace import Site
 
 _CHECKING = re.compile(r"_?(assert|check|verify|fail$|warns$|deprecated_call$)")
 # These are seen as they run.

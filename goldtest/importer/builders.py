@@ -7,8 +7,8 @@ import textwrap
 from collections.abc import Iterator
 
 from goldtest.importer import excerpts
-from goldtest.tvmapi import ir
-from goldtest.tvmapi.ledger import Caller, bodies
+from goldtest.tvmapi.ir import modules
+from goldtest.tvmapi.recording.trace import Caller, bodies
 
 
 def sources(caller: Caller, module: object, name: str) -> Iterator[str]:
@@ -17,7 +17,7 @@ def sources(caller: Caller, module: object, name: str) -> Iterator[str]:
     line = caller.site[1]
     function = next((n for n in source.around(line) if isinstance(n, ast.FunctionDef)), None)
     earlier = [s for s in function.body if (s.end_lineno or line) < line] if function else []
-    held = [n for n, v in caller.scope.items() if ir.is_ir(v) and bodies(v) == bodies(module)]
+    held = [n for n, v in caller.scope.items() if modules.is_ir(v) and bodies(v) == bodies(module)]
     running = next((n for n in source.around(line) if isinstance(n, ast.stmt)), ast.Pass())
     calls = (node for node in ast.walk(running) if isinstance(node, ast.Call))
     inline = {ast.unparse(a) for call in calls for a in call.args if isinstance(a, ast.Call)}

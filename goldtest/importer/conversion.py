@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from goldtest.failure import UsageError
-from goldtest.importer import account, naming, proving, recording
+from goldtest.importer import account, proving, recording
 from goldtest.importer.model import Collected, Recorded
 from goldtest.syntax.triage import Triage
+from goldtest.update.new_file import naming
 from goldtest.workers import launch
 
 

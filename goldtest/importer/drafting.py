@@ -8,11 +8,15 @@ from functools import partial
 from typing import Any
 
 from goldtest.importer import assertions, errors, modules, registrations, steps
-from goldtest.importer.model import Draft, Piece, Reason, Unwritable
+from goldtest.importer.model import Reason, Unwritable
 from goldtest.importer.scope import Scope
-from goldtest.tvmapi import claims, compare, ir, passes
-from goldtest.tvmapi.ledger import Application, Comparison, Site
-from goldtest.tvmapi.watching import Watcher
+from goldtest.tvmapi.compare import difference
+from goldtest.tvmapi.ir import wellformed
+from goldtest.tvmapi.passes import catalog
+from goldtest.tvmapi.recording import comparisons as claims
+from goldtest.tvmapi.recording.hooks import Watcher
+from goldtest.tvmapi.recording.trace import Application, Comparison, Site
+from goldtest.update.new_file.draft import Draft, Piece
 
 MOST_QUOTED = 4
 _NO_STEP = "a pass or its argument cannot be written down"
@@ -78,7 +82,7 @@ def draft(watcher: Watcher, subject: Subject) -> tuple[list[Draft], list[Reason]
 
 
 def _name(application: Application) -> str:
-    return passes.own_name(application.pass_)
+    return catalog.own_name(application.pass_)
 
 
 def _raised(
@@ -107,7 +111,7 @@ def _compared(
         return _finished(scope, subject, made, check, notes=claim.notes)
     try:
         after = tuple(steps.steps(scope, claim.after, subject.row))
-        if after and compare.equal(claim.expected, claim.chain[0].given):
+        if after and difference.equal(claim.expected, claim.chain[0].given):
             if made.run == after and steps.UNEVEN in made.notes:
                 raise _Refused("it compares the same passes under two settings")
             if made.run == after:
@@ -165,7 +169,7 @@ def _running(
             raise _Refused("it applies no pass")
         if refusal:
             last = chain[-1].output
-            if last is not None and compare.equal(chain[start].given, last):
+            if last is not None and difference.equal(chain[start].given, last):
                 break  # The steps that are left do nothing.
             earlier = ", ".join(map(_name, chain[:start]))
             notes.append(f"the input is what {earlier} made of the test's, since {refusal[1]}")
@@ -174,7 +178,7 @@ def _running(
             notes += [f"not carried over: {text}" for text in lost]
         allow = ["free_vars"] * free_vars
         given = (chain[start].given, *(a.output for a in chain[start:] if a.output))
-        allow += ["ill_formed"] * any(ir.ill_formed(module, free_vars) for module in given)
+        allow += ["ill_formed"] * any(wellformed.ill_formed(module, free_vars) for module in given)
         made = replace(subject.blank, run=run, config=config, target=target)
         return scope, replace(made, allow=tuple(allow), notes=tuple(notes))
     raise _Refused(*refusal or ())

@@ -11,10 +11,10 @@ from typing import Any
 
 import pytest
 
-from goldtest.tvmapi import ir
-from goldtest.tvmapi.ledger import Site
+from goldtest.tvmapi.ir import errors
 from goldtest.tvmapi.patches import Patches
-from goldtest.tvmapi.watching import own_frames
+from goldtest.tvmapi.recording.hooks import own_frames
+from goldtest.tvmapi.recording.trace import Site
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def hooks(note: Callable[[Caught], None]) -> Patches:
 
 def pattern(caught: Caught) -> tuple[str, list[str]]:
     """The pattern, and notes. FileCheck's regexes are not Python's, so it quotes what matched."""
-    name, _, message = ir.describe_error(caught.error).partition(": ")
+    name, _, message = errors.describe_error(caught.error).partition(": ")
     notes = ["not carried over: the check= of pytest.raises"] * caught.has_check
     if caught.regex is None:
         return name, notes

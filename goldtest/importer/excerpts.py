@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from types import CodeType
 from typing import Any
 
-from goldtest.importer import comments
 from goldtest.importer.model import Unwritable
 from goldtest.syntax.python import names_read
+from goldtest.update.new_file import comments
 
 Definition = ast.FunctionDef | ast.ClassDef
 

@@ -13,11 +13,16 @@ from typing import Any
 from goldtest import stored
 from goldtest.failure import Verdict
 from goldtest.importer import builders, excerpts
-from goldtest.importer.model import Piece, Unwritable
+from goldtest.importer.model import Unwritable
 from goldtest.importer.scope import Scope
 from goldtest.syntax import python
-from goldtest.tvmapi import compare, golden, ir, script, spelling
-from goldtest.tvmapi.ledger import Application, Caller, Definition
+from goldtest.tvmapi.compare import difference
+from goldtest.tvmapi.ir import errors, modules, wellformed
+from goldtest.tvmapi.parsing import parse
+from goldtest.tvmapi.printing import render
+from goldtest.tvmapi.recording import to_python
+from goldtest.tvmapi.recording.trace import Application, Caller, Definition
+from goldtest.update.new_file.draft import Piece
 
 _FILE = "<imported case>"
 
@@ -31,7 +36,7 @@ def write(scope: Scope, module: Any, name: str, free_vars: bool) -> tuple[Piece,
         for piece in _wordings(definition, module, name):
             with contextlib.suppress(Unwritable), scope.attempt():
                 parsed = _parsed(scope, piece, definition.caller)
-                if not _equal(ir.as_module(parsed), module, free_vars):
+                if not _equal(modules.as_module(parsed), module, free_vars):
                     raise Unwritable("the test has changed it since it was parsed")
                 return piece, ""
     made = _rendered(scope, module, free_vars, name.lower())
@@ -66,7 +71,7 @@ def write_or_build(
                 built = _parsed(scope, Piece(name.lower(), source), caller)
                 if name == "Expected" and scope.watcher.calls != calls:
                     raise Unwritable("it may build the output, which is equal too")
-                if ir.is_ir(built) and _equal(ir.as_module(built), module, free_vars):
+                if modules.is_ir(built) and _equal(modules.as_module(built), module, free_vars):
                     return Piece(name.lower(), source), ""
                 raise Unwritable("it builds something else")
     if piece is None:
@@ -88,17 +93,19 @@ def define(scope: Scope, value: Any) -> str:
                 return piece.name
             raise Unwritable("the test has changed it since it was parsed")
     name = scope.fresh("Other")
-    made = _rendered(scope, ir.as_module(value, keep_symbol=True), False, name, bare=False)
+    made = _rendered(scope, modules.as_module(value, keep_symbol=True), False, name, bare=False)
     if made.text:
         raise Unwritable(made.reason)
     scope.add(Piece(name, made.source), value)
-    return name if ir.is_module(value) else f'{name}["main"]'
+    return name if modules.is_module(value) else f'{name}["main"]'
 
 
 def _equal(parsed: Any, wanted: Any, free_vars: bool) -> bool:
     # The free variables of two parses are never the same objects.
-    mapped = free_vars or ir.ill_formed(ir.as_module(wanted)) is not None
-    return ir.is_module(parsed) == ir.is_module(wanted) and compare.equal(parsed, wanted, mapped)
+    mapped = free_vars or wellformed.ill_formed(modules.as_module(wanted)) is not None
+    return modules.is_module(parsed) == modules.is_module(wanted) and difference.equal(
+        parsed, wanted, mapped
+    )
 
 
 def _source(definition: Definition) -> str:
@@ -106,7 +113,7 @@ def _source(definition: Definition) -> str:
     if len(node.decorator_list) != 1:
         raise Unwritable("it is not plain TVMScript")
     source = excerpts.module(definition.caller.site[0]).text(node)
-    return re.sub(r"(?m)^( *@)([\w.]+)", lambda m: m[1] + spelling.usual_decorator(m[2]), source)
+    return re.sub(r"(?m)^( *@)([\w.]+)", lambda m: m[1] + to_python.usual_decorator(m[2]), source)
 
 
 def _wordings(definition: Definition, module: Any, name: str) -> Iterator[Piece]:
@@ -114,14 +121,14 @@ def _wordings(definition: Definition, module: Any, name: str) -> Iterator[Piece]
         source = _source(definition)
     except Unwritable:
         return
-    names = ir.function_names(module)
-    if ir.is_module(definition.value):
+    names = modules.function_names(module)
+    if modules.is_module(definition.value):
         yield Piece(name, excerpts.renamed(source, definition.name, name))
     elif len(names) == 1 and names[0].isidentifier():
         if names == ["main"]:
             yield Piece(name.lower(), excerpts.renamed(source, definition.name, name.lower()))
         method = textwrap.indent(excerpts.renamed(source, definition.name, names[0]), "    ")
-        yield Piece(name, spelling.as_class(name, method))
+        yield Piece(name, to_python.as_class(name, method))
 
 
 def _parsed(scope: Scope, piece: Piece, caller: Caller) -> Any:
@@ -131,17 +138,17 @@ def _parsed(scope: Scope, piece: Piece, caller: Caller) -> Any:
         try:
             return value() if inspect.isfunction(value) else value
         except Exception as error:
-            raise Unwritable(ir.describe_error(error)) from error
+            raise Unwritable(errors.describe_error(error)) from error
 
 
 def _rendered(
     scope: Scope, module: Any, free_vars: bool, name: str, bare: bool = True
-) -> golden.Golden:
-    mapped = free_vars or ir.ill_formed(module) is not None
+) -> render.Golden:
+    mapped = free_vars or wellformed.ill_formed(module) is not None
     # Nothing that is printed can depend on other TVMScript, so that need not be parsed again.
     with _namespace(scope, scripts=False) as namespace:
         try:
-            made = golden.render(
+            made = render.render(
                 module, bare=bare, stem=scope.stem, namespace=namespace, free_vars=mapped, name=name
             )
         except Verdict as error:
@@ -155,7 +162,7 @@ def _namespace(scope: Scope, last: str = "", scripts: bool = True) -> Iterator[d
     """The names that the case will have, once its code so far and `last` have run."""
     pieces = [p for p in scope.pieces if p.kind != "code" or (scripts and _needed(p, scope, last))]
     text = "".join(piece.source for piece in pieces) + last
-    with script.python_module(_FILE, text) as namespace:
+    with parse.python_module(_FILE, text) as namespace:
         namespace["stored"] = lambda file: stored.decode(file, scope.tensors.files[file])
         if not scripts:
             namespace.update({p.name: object() for p in scope.pieces if p.kind == "code"})
@@ -164,13 +171,13 @@ def _namespace(scope: Scope, last: str = "", scripts: bool = True) -> Iterator[d
             for statement in python.statements(_FILE, lines, 1, len(lines)):
                 line = statement.span.line
                 if statement.kind == "script" and statement.inert:
-                    parsed = script.parse_definition(statement.source, namespace, _FILE, line)
+                    parsed = parse.parse_definition(statement.source, namespace, _FILE, line)
                     namespace[statement.binds[0]] = parsed
                 else:
                     tree = ast.increment_lineno(ast.parse(statement.source), line - 1)
                     exec(compile(tree, _FILE, "exec", dont_inherit=True), namespace)
         except Exception as error:
-            raise Unwritable(ir.describe_error(error)) from error
+            raise Unwritable(errors.describe_error(error)) from error
         yield namespace
 
 

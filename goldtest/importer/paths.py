@@ -7,8 +7,8 @@ import sys
 from collections.abc import Collection
 from typing import Any
 
-from goldtest.tvmapi import script
-from goldtest.tvmapi.watching import is_library
+from goldtest.tvmapi.parsing import parse
+from goldtest.tvmapi.recording.hooks import is_library
 
 
 def importable(value: Any) -> str | None:
@@ -45,13 +45,13 @@ def without_import(path: str, preloaded: Collection[str]) -> str | None:
     home, _, name = path.rpartition(".")
     if home == "builtins":
         return name
-    roots = {v.__name__: k for k, v in script.default_names().items() if inspect.ismodule(v)}
+    roots = {v.__name__: k for k, v in parse.default_names().items() if inspect.ismodule(v)}
     # Further down, a package's attribute may hide its module of the same name.
     for root in sorted(roots, key=len, reverse=True):
         if f"{home}.".startswith(f"{root}.") and home in preloaded:
             short = roots[root] + path.removeprefix(root)
             try:
-                eval(short, script.default_names())
+                eval(short, parse.default_names())
             except AttributeError:
                 continue
             return short

@@ -13,12 +13,14 @@ from typing import IO, Any
 
 import pytest
 
-from goldtest.importer import drafting, errors, excerpts, naming
-from goldtest.importer.model import Collected, Draft, Reason, Recorded, Started
-from goldtest.tvmapi import ir
-from goldtest.tvmapi.shortcuts import SHORTCUTS
-from goldtest.tvmapi.watching import Watcher
-from goldtest.workers import linux
+from goldtest.engine import linux
+from goldtest.importer import drafting, errors, excerpts
+from goldtest.importer.model import Collected, Reason, Recorded, Started
+from goldtest.tvmapi.ir.errors import describe_error
+from goldtest.tvmapi.parsing.fast.shortcuts import SHORTCUTS
+from goldtest.tvmapi.recording.hooks import Watcher
+from goldtest.update.new_file import naming
+from goldtest.update.new_file.draft import Draft
 
 
 class Plugin:
@@ -114,7 +116,10 @@ class Plugin:
             with watcher.paused():
                 drafts, reasons = drafting.draft(watcher, self._subject(item, xfail))
         except Exception as error:  # One odd test must not cost all the others.
-            drafts, reasons = [], [Reason("the importer fails on it", ir.describe_error(error))]
+            drafts, reasons = (
+                [],
+                [Reason("the importer fails on it", describe_error(error))],
+            )
         about = ast.get_docstring(excerpts.module(str(item.path)).tree) or ""
         return Recorded(_id(item), str(item.path), tuple(drafts), tuple(reasons), compares, about)
 

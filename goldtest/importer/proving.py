@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from goldtest import runner
-from goldtest.importer import layout
-from goldtest.importer.model import Draft, Reason
+from goldtest.importer.model import Reason
+from goldtest.plan import selection
 from goldtest.plan.model import Options
 from goldtest.result import Result, Status
+from goldtest.update.new_file import layout
+from goldtest.update.new_file.draft import Draft
+from goldtest.workers import stream
 from goldtest.workers.launch import Launcher
 
 
@@ -57,8 +59,8 @@ def prove(
 def results(
     paths: Sequence[str], launcher: Launcher, jobs: int | None, timeout: float
 ) -> Sequence[Result]:
-    units = runner.choose(paths).units
-    report = runner.gather(units, runner.stream(units, Options(timeout), launcher, jobs))
+    units = selection.choose(paths).units
+    report = stream.gather(units, stream.stream(units, Options(timeout), launcher, jobs))
     if report.interrupted:
         raise KeyboardInterrupt
     return report.results

@@ -9,10 +9,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from goldtest.importer import assertions, excerpts
-from goldtest.importer.model import Piece, Unwritable
+from goldtest.importer.model import Unwritable
 from goldtest.importer.scope import Scope
-from goldtest.tvmapi.ledger import Caller
-from goldtest.tvmapi.watching import is_library
+from goldtest.tvmapi.recording.hooks import is_library
+from goldtest.tvmapi.recording.trace import Caller
+from goldtest.update.new_file.draft import Piece
 
 _REGISTERS = re.compile(r"register|\.(re)?set_attr$")
 

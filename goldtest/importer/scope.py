@@ -14,12 +14,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from goldtest.importer import excerpts, paths, wrapping
-from goldtest.importer.model import Piece, Unwritable
-from goldtest.plan.code import GOLDEN_NAMES, INPUT_NAMES
-from goldtest.tvmapi import constants, ir, nodes, script, spelling
-from goldtest.tvmapi.ledger import Recipe, Site, handle
-from goldtest.tvmapi.watching import Watcher, is_library
+from goldtest.importer import excerpts, paths
+from goldtest.importer.model import Unwritable
+from goldtest.plan.roles import GOLDEN_NAMES, INPUT_NAMES
+from goldtest.tvmapi.ir import modules, nodes
+from goldtest.tvmapi.parsing import parse
+from goldtest.tvmapi.printing import constants
+from goldtest.tvmapi.recording import to_python
+from goldtest.tvmapi.recording.hooks import Watcher, is_library
+from goldtest.tvmapi.recording.trace import Recipe, Site, handle
+from goldtest.update.new_file import wrapping
+from goldtest.update.new_file.draft import Piece
 
 
 class Scope:
@@ -50,7 +55,7 @@ class Scope:
         self.pieces.append(piece)
 
     def is_free(self, name: str) -> bool:
-        taken = (*self._values, *script.default_names(), *INPUT_NAMES, *GOLDEN_NAMES, "stored")
+        taken = (*self._values, *parse.default_names(), *INPUT_NAMES, *GOLDEN_NAMES, "stored")
         return name.isidentifier() and not keyword.iskeyword(name) and name not in taken
 
     def fresh(self, hint: str) -> str:
@@ -70,14 +75,14 @@ class Scope:
         for name in excerpts.free_names(source):
             if name == own:
                 continue
-            if spelling.is_dialect(name, visible.get(name)) and spelling.lacks(name, source):
-                piece = Piece(name, spelling.dialect_import(name), "import")
+            if to_python.is_dialect(name, visible.get(name)) and to_python.lacks(name, source):
+                piece = Piece(name, to_python.dialect_import(name), "import")
                 self.pieces += [piece] * (piece not in self.pieces)
             try:
                 with self.attempt():
                     if name in visible:
                         self.bind(name, visible[name])
-                    elif not (excerpts.is_builtin(name) or name in script.default_names()):
+                    elif not (excerpts.is_builtin(name) or name in parse.default_names()):
                         raise Unwritable(f"the value of '{name}' cannot be found")
             except Unwritable:
                 statement = excerpts.binding(*site, name)
@@ -86,8 +91,8 @@ class Scope:
                 self._copy(name, visible.get(name, statement), statement, visible, site[0])
 
     def bind(self, name: str, value: Any) -> None:
-        known = {**script.default_names(), **self._values}
-        if name in known and (_same(known[name], value) or spelling.is_dialect(name, value)):
+        known = {**parse.default_names(), **self._values}
+        if name in known and (_same(known[name], value) or to_python.is_dialect(name, value)):
             return
         if not self.is_free(name):
             raise Unwritable(f"the name '{name}' would mean two things")
@@ -109,7 +114,7 @@ class Scope:
 
     def count_uses(self, value: Any) -> None:
         """A pattern that is used twice must match one node twice, so it needs a name."""
-        value = spelling.plain(value)
+        value = to_python.plain(value)
         if isinstance(value, dict):
             self.count_uses(list(value.values()))
         elif isinstance(value, list | tuple):
@@ -127,7 +132,7 @@ class Scope:
             return f"{spell(type(value))}.{value.name}"
         if isinstance(value, enum.Enum):
             return f"{spell(type(value))}({spell(value.value)})"
-        value = spelling.plain(value)
+        value = to_python.plain(value)
         if value is None or type(value) in (bool, int, float, str):
             return self.tensors.value(value)
         if isinstance(value, bytes | range | slice) or value is ...:
@@ -142,16 +147,16 @@ class Scope:
         if isinstance(value, set | frozenset):
             return f"{type(value).__name__}([{', '.join(sorted(map(spell, value)))}])"
         for name, known in self._values.items():
-            if handle(known) == handle(value) and not ir.is_ir(value):
+            if handle(known) == handle(value) and not modules.is_ir(value):
                 return name
         return self._object(value, hint)
 
     def _object(self, value: Any, hint: str) -> str:
-        if ir.is_ir(value):
+        if modules.is_ir(value):
             return self._define(self, value)
         if recipe := self.watcher.ledger.recipe(value):
             text = self._made(value, recipe)
-            shared = spelling.is_pattern(value) and self._uses[handle(value)] > 1
+            shared = to_python.is_pattern(value) and self._uses[handle(value)] > 1
             return self.assign(self.fresh(hint or "node"), text, value) if shared else text
         if path := paths.importable(value):
             return self._library(path, value)
@@ -161,13 +166,13 @@ class Scope:
             return self._own(value, value)
         if isinstance(value, functools.partial):
             return self.call(functools.partial, (value.func, *value.args), value.keywords)
-        if self.input and spelling.is_variable(value) and spelling.mentions(self.input[1], value):
+        if self.input and to_python.is_variable(value) and to_python.mentions(self.input[1], value):
             # Another variable of the same name would not do.
-            if found := spelling.place(value, *self.input):
+            if found := to_python.place(value, *self.input):
                 return found
             raise Unwritable("a variable of the input cannot be named from outside it")
-        if found := spelling.expression(value, self.expression, self.bind, self.tensors):
-            if spelling.is_variable(value):
+        if found := to_python.expression(value, self.expression, self.bind, self.tensors):
+            if to_python.is_variable(value):
                 return self.assign(self.fresh(hint or nodes.name(value)), found, value)
             return found
         return self.call(type(value), (), _fields(value))
@@ -180,7 +185,7 @@ class Scope:
         first = recipe.args[0] if recipe.args else None
         if getattr(recipe.factory, "__name__", "").endswith("_pass") and _is_decorated(first):
             return self._own(first, value)
-        found = spelling.pattern(recipe, self.expression)
+        found = to_python.pattern(recipe, self.expression)
         return found or self.call(recipe.factory, recipe.args, recipe.kwargs)
 
     def _library(self, path: str, value: Any) -> str:

@@ -8,12 +8,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from goldtest.importer import wrapping
 from goldtest.importer.model import Unwritable
 from goldtest.importer.scope import Scope
-from goldtest.tvmapi import claims, passes, spelling
-from goldtest.tvmapi.context import Settings
-from goldtest.tvmapi.ledger import Application
+from goldtest.tvmapi.passes import catalog
+from goldtest.tvmapi.passes.context import Settings
+from goldtest.tvmapi.recording import comparisons, to_python
+from goldtest.tvmapi.recording.trace import Application
+from goldtest.update.new_file import wrapping
 
 MOST_INLINE = 70
 UNEVEN = "the test gives this CONFIG or TARGET to only some of the steps"
@@ -22,7 +23,7 @@ UNEVEN = "the test gives this CONFIG or TARGET to only some of the steps"
 def steps(scope: Scope, chain: Sequence[Application], row: Mapping[str, Any]) -> list[str]:
     """`row` holds the test's parameters. Raises Unwritable."""
     ledger = scope.watcher.ledger
-    singles = [one for each in chain for one in claims.single_passes(each, ledger)]
+    singles = [one for each in chain for one in comparisons.single_passes(each, ledger)]
     scope.count_uses([one.pass_ for one in singles])
     found = []
     for one in singles:
@@ -34,10 +35,10 @@ def steps(scope: Scope, chain: Sequence[Application], row: Mapping[str, Any]) ->
 def _step(scope: Scope, pass_: Any, row: Mapping[str, Any]) -> str:
     recipe = scope.watcher.ledger.recipe(pass_)
     if recipe is None:
-        if plain := claims.plain_step(pass_):
+        if plain := comparisons.plain_step(pass_):
             return plain
-        raise Unwritable(f"the making of the pass {passes.own_name(pass_)} was not seen")
-    name = spelling.step_name(recipe.factory)
+        raise Unwritable(f"the making of the pass {catalog.own_name(pass_)} was not seen")
+    name = to_python.step_name(recipe.factory)
     if name is None:
         text = scope.expression(pass_)
         if len(text) <= MOST_INLINE and "lambda" not in text:
@@ -87,7 +88,7 @@ def surroundings(
 ) -> tuple[tuple[str, ...], str, list[str]]:
     """The arguments of CONFIG, the TARGET, and notes. Raises Unwritable."""
     ledger = scope.watcher.ledger
-    forced = {passes.own_name(a.pass_) for a in applications if claims.is_forced(a, ledger)}
+    forced = {catalog.own_name(a.pass_) for a in applications if comparisons.is_forced(a, ledger)}
     each = [
         (_config(scope, a.settings, row, forced), _target(scope, a.target)) for a in applications
     ]
@@ -102,7 +103,7 @@ def surroundings(
     notes = []
     if any(one != each[0] for one in each):
         notes.append(UNEVEN)
-    instruments = {name for a in applications for name in claims.foreign_instruments(a)}
+    instruments = {name for a in applications for name in comparisons.foreign_instruments(a)}
     notes += [f"the instrument {name} is not carried over" for name in sorted(instruments)]
     return tuple(f"{key}={text}" for key, text in config.items()), "".join(targets), notes
 
@@ -120,7 +121,7 @@ def _config(
         if names := list(getattr(settings, key)):
             found[key] = scope.expression(names)
     for key, value in sorted(settings.config.items()):
-        plain = spelling.config_value(key, value)
+        plain = to_python.config_value(key, value)
         if not isinstance(plain, dict):
             found[key] = _value(scope, plain, key, row)
         elif plain:
@@ -131,7 +132,7 @@ def _config(
 def _target(scope: Scope, target: Any) -> str:
     if target is None:
         return ""
-    table = spelling.target_table(target)
+    table = to_python.target_table(target)
     kind = table.pop("kind")
     attributes = ", ".join(f"{key}={scope.expression(value)}" for key, value in table.items())
     return f"{kind}({attributes})" if attributes else str(kind)

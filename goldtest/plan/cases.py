@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from goldtest.failure import Failure, Span
-from goldtest.plan import code, inherit, params
+from goldtest.plan import inherit, params, roles
 from goldtest.plan.inherit import of_type
 from goldtest.plan.model import Case
 from goldtest.syntax import nodes
@@ -38,15 +38,15 @@ def cases(file: nodes.File) -> tuple[list[Merged], list[Failure]]:
     """The file's cases, and the mistakes of the header that belong to no one case."""
     first = file.header or (file.sections[0] if file.layout == "split" else None)
     shared = first.directives if first else ()
-    header, faults = code.Code(), []
+    header, faults = roles.Code(), []
     everywhere = inherit.names_used([d for s in file.sections for d in s.directives] + [*shared])
     if first:
         heirs = [s for section in file.sections for s in section.statements] if file.header else ()
-        header = code.roles(first, everywhere, heirs)
+        header = roles.roles(first, everywhere, heirs)
         faults = [*first.mistakes, *inherit.repeats(shared), *header.mistakes]
     if file.layout == "split" and first:
         shared = tuple(d for d in shared if d.name in inherit.SHARED_BY_PARTS)
-        header = code.helpers(header)
+        header = roles.helpers(header)
         faults = [fault for fault in faults if _directive_at(fault) in inherit.SHARED_BY_PARTS]
     readers = [s for section in file.sections for s in section.statements]
     readers += file.header.statements if file.header else ()
@@ -54,7 +54,7 @@ def cases(file: nodes.File) -> tuple[list[Merged], list[Failure]]:
     lines: dict[str, int] = {}
     for section in file.sections:
         if section is first:  # Later parts may use what the first one defines.
-            one = _merge(section, code.Code(), (), [], (readers, everywhere))
+            one = _merge(section, roles.Code(), (), [], (readers, everywhere))
         else:
             one = _merge(section, header, shared, faults, None)
         if (line := lines.setdefault(section.name, section.span.line)) != section.span.line:
@@ -63,7 +63,10 @@ def cases(file: nodes.File) -> tuple[list[Merged], list[Failure]]:
         merged.append(one)
     if file.header is None or not all(one.whole for one in merged):
         return merged, []
-    return merged, [*code.unused(header, readers, everywhere), *_unconsumed(header, shared, merged)]
+    return merged, [
+        *roles.unused(header, readers, everywhere),
+        *_unconsumed(header, shared, merged),
+    ]
 
 
 def _directive_at(fault: Failure) -> str:
@@ -71,7 +74,7 @@ def _directive_at(fault: Failure) -> str:
 
 
 def _unconsumed(
-    header: code.Code, shared: Sequence[nodes.Directive], merged: Sequence[Merged]
+    header: roles.Code, shared: Sequence[nodes.Directive], merged: Sequence[Merged]
 ) -> Iterator[Failure]:
     used = {id(directive) for one in merged for directive in one.directives}
     for directive in shared:
@@ -89,13 +92,13 @@ def _unconsumed(
 
 def _merge(
     section: nodes.Section,
-    header: code.Code,
+    header: roles.Code,
     shared: Sequence[nodes.Directive],
     faults: Sequence[Failure],
     users: tuple[Sequence[nodes.Statement], set[str]] | None,
 ) -> Merged:
     named = inherit.names_used([*shared, *section.directives])
-    own = code.roles(section, named)
+    own = roles.roles(section, named)
     directives = (
         *inherit.inherited(shared, section.directives, bool(own.golden)),
         *section.directives,
@@ -108,15 +111,15 @@ def _merge(
     if own_expect and own_expect.form == "unchanged":
         keep_golden = False
     names = [word.text for word in params.names(param)]
-    full = code.merge(header, own, keep_golden, names, named)
+    full = roles.merge(header, own, keep_golden, names, named)
     mistakes = [*faults, *section.mistakes, *inherit.repeats(section.directives), *full.mistakes]
     whole = not faults and not section.mistakes
     if whole:
-        mistakes += code.unused(own, *(users or (full.statements, named)))
+        mistakes += roles.unused(own, *(users or (full.statements, named)))
     return Merged(_case(section, directives, full), directives, tuple(mistakes), whole)
 
 
-def _case(section: nodes.Section, directives: Sequence[nodes.Directive], full: code.Code) -> Case:
+def _case(section: nodes.Section, directives: Sequence[nodes.Directive], full: roles.Code) -> Case:
     run = _last(of_type(directives, nodes.Run))
     target = _last(of_type(directives, nodes.CurrentTarget))
     timeout = _last(of_type(directives, nodes.Timeout))
@@ -169,7 +172,7 @@ def _case(section: nodes.Section, directives: Sequence[nodes.Directive], full: c
     )
 
 
-def _may_change_state(value: nodes.Value, full: code.Code) -> bool:
+def _may_change_state(value: nodes.Value, full: roles.Code) -> bool:
     """Whether a directive's value may call more than builtins, constructors and arithmetic."""
     if "lambda" in value.text:
         return True

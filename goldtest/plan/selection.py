@@ -3,20 +3,94 @@
 from __future__ import annotations
 
 import ast
+import json
 import os
 import re
 import zlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from goldtest.failure import Mistake, UsageError, suggest
-from goldtest.plan import planner
+from goldtest.failure_text import shown_path
+from goldtest.plan import features, planner
 from goldtest.plan.discovery import Found, discover
 from goldtest.plan.model import Test, Unit
-from goldtest.report.text import shown_path
 from goldtest.suite import Suites
 from goldtest.syntax import nodes, source
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`units` hold the chosen tests alone. `everything` holds all the tests of their files."""
+
+    units: list[Unit]
+    everything: list[Unit]
+
+    @property
+    def tests(self) -> list[Test]:
+        return [test for unit in self.units for test in unit.tests]
+
+
+def choose(
+    paths: Sequence[str],
+    keyword: str = "",
+    targets: Sequence[str] = (),
+    shard: tuple[int, int] | None = None,
+    update: bool = False,
+) -> Plan:
+    """Raises UsageError, also if no test is left before sharding."""
+    matches = keyword_filter(keyword)
+    everything, wanted = collect(paths, update)
+    check_targets(targets, everything)
+
+    def keep(test: Test) -> bool:
+        other_target = targets and test.kind and not {test.kind, test.target} & {*targets}
+        # A file that cannot be read may hold any test, so no keyword hides it.
+        return test.id in wanted and not other_target and (test.case is None or matches(test))
+
+    units = narrow(everything, keep)
+    if not units:
+        raise UsageError("no test matches the filters" if wanted else "no tests found")
+    return Plan(take_shard(units, *shard) if shard else units, everything)
+
+
+def check_targets(targets: Sequence[str], units: Sequence[Unit]) -> None:
+    """A misspelt target would select nothing, and that would look like success."""
+    if targets:
+        known = {*features.KINDS, *(t.target or "llvm" for unit in units for t in unit.tests)}
+        _check("--target", targets, known.union(*(unit.suite.targets for unit in units)))
+
+
+def check_required(required: Sequence[str], units: Sequence[Unit]) -> None:
+    """A misspelt feature would never be missed."""
+    if required:
+        suites = {id(unit.suite): unit.suite for unit in units}.values()
+        known = {name for suite in suites for name in features.plain_names(suite)}
+        for condition in (c for unit in units if unit.case for c in unit.case.conditions):
+            known.update(leaf.text for leaf in features.leaves(condition.expression))
+        _check("--require", required, known)
+
+
+def _check(flag: str, names: Sequence[str], known: set[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise UsageError(f"{flag} {name} is not known; {suggest(name, known)}".rstrip("; "))
+
+
+def targets_from_environment() -> tuple[str, ...]:
+    """The kinds in TVM_TEST_TARGETS, which TVM's own tests obey."""
+    kinds = []
+    for entry in filter(None, map(str.strip, os.environ.get("TVM_TEST_TARGETS", "").split(";"))):
+        try:
+            kinds.append(json.loads(entry)["kind"] if entry[0] == "{" else entry.split()[0])
+        except (ValueError, KeyError):
+            raise UsageError(f"TVM_TEST_TARGETS holds {entry!r}, which is no target") from None
+        # One's own TVM may have more kinds, so only a near miss is refused.
+        hint = suggest(str(kinds[-1]), features.KINDS)
+        if kinds[-1] not in features.KINDS and hint.startswith("did you mean"):
+            raise UsageError(f"TVM_TEST_TARGETS holds {entry!r}, which is no target; {hint}")
+    return tuple(kinds)
 
 
 def plan_file(found: Found, update: bool = False) -> list[Unit]:
@@ -103,7 +177,7 @@ def keyword_filter(expression: str) -> Callable[[Test], bool]:
     return lambda test: any(map(matches, (test.id, *test.stands_for)))
 
 
-def shard(units: Sequence[Unit], index: int, count: int) -> list[Unit]:
+def take_shard(units: Sequence[Unit], index: int, count: int) -> list[Unit]:
     """Shard `index` of `count`, from 1. Every machine cuts the same tests the same way.
 
     Whole units are dealt, largest first, each to the shard with the fewest tests. The order comes

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from goldtest.commands import flags
+from goldtest.cli import flags
 
 if TYPE_CHECKING:
     from goldtest.pytest_plugin.collecting import Collection

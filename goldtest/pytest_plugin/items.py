@@ -9,10 +9,10 @@ from typing import Any
 import pytest
 
 from goldtest.failure import UsageError
+from goldtest.failure_text import inert_text
 from goldtest.plan import features
 from goldtest.plan.model import Execution, Test, Unit
 from goldtest.pytest_plugin import verdicts
-from goldtest.report.text import inert_text
 from goldtest.result import Result
 from goldtest.syntax import nodes
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from goldtest import runner
+from goldtest.plan import selection
 from goldtest.plan.model import Unit
 from goldtest.pytest_plugin import updating, verdicts
 from goldtest.pytest_plugin.items import GoldenItem
@@ -72,7 +72,7 @@ class Run:
             return update.result(updating.key(item))
         if self._pool is None:
             options = options_of(self._config)
-            runner.check_required(options.require, self._collected)
+            selection.check_required(options.require, self._collected)
             jobs = 1 if self._is_xdist_worker else jobs_of(self._config)
             self._pool = Pool(self._launcher, options, jobs)
             if not (self._is_xdist_worker or self._config.option.goldtest_update):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import pytest
 
-from goldtest import runner
+from goldtest.engine import linux
+from goldtest.plan import selection
 from goldtest.plan.model import Options
-from goldtest.workers import linux
 
 
 def options_of(config: pytest.Config) -> Options:
@@ -14,7 +14,7 @@ def options_of(config: pytest.Config) -> Options:
     return Options(
         timeout=config.option.goldtest_timeout,
         seed=config.option.goldtest_seed,
-        targets=runner.targets_from_environment(),
+        targets=selection.targets_from_environment(),
         require=tuple(config.option.goldtest_require),
     )
 

@@ -13,17 +13,16 @@ from typing import Any
 
 import pytest
 
-from goldtest import runner
 from goldtest.failure import Failure, UsageError
+from goldtest.failure_text import inert_text
 from goldtest.plan import selection
 from goldtest.plan.model import Options, Unit
 from goldtest.pytest_plugin import verdicts
 from goldtest.pytest_plugin.items import GoldenItem
 from goldtest.pytest_plugin.settings import jobs_of, options_of
-from goldtest.report.text import inert_text
 from goldtest.result import Report, Result, Status
 from goldtest.update import procedure
-from goldtest.workers import launch
+from goldtest.workers import launch, stream
 
 Key = tuple[str, str]  # a file from pytest's root, which is the same on every machine, and a name
 
@@ -58,12 +57,12 @@ class Update:
         chosen = set(choice)
         units = selection.narrow(everything, lambda test: keys[test.id] in chosen)
         options = options_of(config)
-        runner.check_required(options.require, everything)
+        selection.check_required(options.require, everything)
 
         def run(units: Sequence[Unit], options: Options) -> Report:
-            return runner.gather(units, runner.stream(units, options, launcher, jobs_of(config)))
+            return stream.gather(units, stream.stream(units, options, launcher, jobs_of(config)))
 
-        outcome = procedure.update(runner.Plan(units, everything), options, run)
+        outcome = procedure.update(selection.Plan(units, everything), options, run)
         if outcome.report.interrupted:
             raise KeyboardInterrupt
         self._results = {keys[result.id]: result for result in outcome.report.results}

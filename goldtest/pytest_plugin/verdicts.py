@@ -10,7 +10,8 @@ import pytest
 # Editors and other plugins read the failing line from these, and xdist can send no others.
 from _pytest._code.code import ReprEntryNative, ReprExceptionInfo, ReprFileLocation, ReprTraceback
 
-from goldtest.report.text import headline, inert_text, place_of, shown_path
+from goldtest.failure_text import inert_text, shown_path
+from goldtest.report.text import headline, place_of
 from goldtest.result import Result, Status
 
 

@@ -9,10 +9,11 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from goldtest import failure_text
 from goldtest.failure import Block, Failure
+from goldtest.failure_text import printable
 from goldtest.report import sides, text
-from goldtest.report.text import printable
-from goldtest.result import Report, Result, Status
+from goldtest.result import Report, Result, Status, commands
 
 MAX_STEP_LINES = 2000
 
@@ -48,10 +49,13 @@ class _Blocks:
         self.data: list[_Data] = []
         self._numbers: dict[Block, int] = {}
 
-    def number(self, block: Block, limit: int = text.MAX_BLOCK_LINES) -> int:
+    def number(self, block: Block, limit: int = failure_text.MAX_BLOCK_LINES) -> int:
         if block not in self._numbers:
             self._numbers[block] = len(self.data)
-            lines = [text.cut(printable(line)) for line in text.shortened(block.text, limit)]
+            lines = [
+                failure_text.cut(printable(line))
+                for line in failure_text.shortened(block.text, limit)
+            ]
             body = {"rows": sides.rows(lines)} if block.style == "diff" else {"lines": lines}
             self.data.append({"title": printable(block.title), "style": block.style, **body})
         return self._numbers[block]
@@ -75,7 +79,7 @@ def _test(result: Result, blocks: _Blocks) -> _Data:
         if result.output.strip() and result.status.bad
         else [],
         "steps": [blocks.number(block, MAX_STEP_LINES) for block in result.steps],
-        "commands": [printable(line) for line in text.commands(result)],
+        "commands": [printable(line) for line in commands(result)],
     }
     return {name: value for name, value in fields.items() if value}
 
@@ -83,7 +87,7 @@ def _test(result: Result, blocks: _Blocks) -> _Data:
 def _failure(failure: Failure, blocks: _Blocks) -> _Data:
     lead = Failure(failure.kind, failure.message, failure.span)
     return {
-        "lines": text.failure_lines(lead),
+        "lines": failure_text.failure_lines(lead),
         "blocks": [blocks.number(block) for block in failure.blocks],
         "hint": printable(failure.hint),
         "maps": [

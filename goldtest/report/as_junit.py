@@ -5,7 +5,8 @@ from __future__ import annotations
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from goldtest.report.text import headline, printable
+from goldtest.failure_text import printable
+from goldtest.report.text import headline
 from goldtest.result import Report, Result, Status
 
 _ELEMENTS = {

@@ -8,7 +8,8 @@ from itertools import islice
 from typing import TextIO
 
 from goldtest.failure import Failure, Span
-from goldtest.report.text import inert_text, place_of, printable, render_failure
+from goldtest.failure_text import inert_text, printable, render_failure
+from goldtest.report.text import place_of
 from goldtest.result import Result
 
 MAX_ANNOTATIONS = 50

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
-from goldtest.report.text import Line, block_lines, inert, result_lines, totals
-from goldtest.result import Report, Result, Status
+from goldtest.failure_text import Line, block_lines, inert
+from goldtest.report.text import totals
+from goldtest.result import Report, Result, Status, result_lines
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from goldtest.plan.model import Options, Unit
+from goldtest.plan.selection import Plan
 from goldtest.result import Report
-from goldtest.runner import Plan
 from goldtest.update import decide
 from goldtest.update.updater import Approver, Updater, options_for_update
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from goldtest.failure import Block, Failure, Mistake
+from goldtest.failure_text import shown_path
 from goldtest.plan import planner
 from goldtest.plan.model import Options, Unit
-from goldtest.report.text import shown_path
 from goldtest.result import Report, Result, Status
 from goldtest.syntax import source
 from goldtest.update import decide, orphans, patch, revise, writing

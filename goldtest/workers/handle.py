@@ -9,10 +9,11 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from goldtest.engine import linux
 from goldtest.failure import Failure
 from goldtest.plan.model import Options, Test, Unit
 from goldtest.result import Result, Status
-from goldtest.workers import linux, protocol
+from goldtest.workers import protocol
 from goldtest.workers.capture import Capture
 from goldtest.workers.launch import Launcher, kill_group
 from goldtest.xfail import Expectation

@@ -27,7 +27,7 @@ NOBODY = _Nobody()
 
 
 def results(units: Iterable[Unit], options: Options) -> Iterator[Result]:
-    from goldtest.running import unit as running
+    from goldtest.checks import unit as running
 
     for unit in units:
         if unit.tests[0].mistakes:

@@ -18,13 +18,15 @@ from dataclasses import replace
 from typing import IO, NoReturn
 
 from goldtest import filecheck
+from goldtest.case import loading
+from goldtest.checks import unit as running
+from goldtest.engine import linux
 from goldtest.failure import Span
 from goldtest.plan.model import Execution, Options, Unit
 from goldtest.result import Status
-from goldtest.running import loading
-from goldtest.running import unit as running
-from goldtest.tvmapi import passes, script
-from goldtest.workers import linux, protocol
+from goldtest.tvmapi import warmup
+from goldtest.tvmapi.passes import catalog
+from goldtest.workers import protocol
 from goldtest.xfail import Expectation
 
 
@@ -57,8 +59,8 @@ class _Channel:
 
 def warm_up() -> None:
     """Does once, before any fork, what every worker would otherwise do for itself."""
-    script.warm_up()
-    passes.catalog()
+    warmup.warm_up()
+    catalog.catalog()
     filecheck.search("a", Span("", 1), "a", {})
 
 
@@ -112,7 +114,7 @@ def _run_in_child(unit: Unit, options: Options, channel: _Channel) -> None:
         channel.doing("loading the case", unit.case.span, None)
         loading.prepare(unit, unit.case)
     if any(test.subject for test in unit.tests):
-        importlib.import_module("goldtest.checks.execute")  # Once, and not in every child.
+        importlib.import_module("goldtest.checks.exec.check")  # Once, and not in every child.
     finished, finishing = os.pipe()
     os.set_blocking(finished, False)
     pid = os.fork()

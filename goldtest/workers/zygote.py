@@ -16,7 +16,7 @@ import sys
 import traceback
 from typing import Any
 
-from goldtest.workers import linux
+from goldtest.engine import linux
 
 
 def main() -> None:

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from goldtest.filecheck.command import main
+from goldtest.cli.filecheck import main
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from goldtest.filecheck.command import main
+from goldtest.cli.filecheck import main
 
 TEXT = "".join(f"row{n}\n" for n in range(1, 41))
 

@@ -5,9 +5,10 @@ import pytest
 
 from goldtest import filecheck
 from goldtest.failure import Span
-from goldtest.importer import errors, layout, naming, wrapping
-from goldtest.importer.model import Draft, Piece
-from goldtest.tvmapi.watching import Watcher
+from goldtest.importer import errors
+from goldtest.tvmapi.recording.hooks import Watcher
+from goldtest.update.new_file import layout, naming, wrapping
+from goldtest.update.new_file.draft import Draft, Piece
 
 
 def test_hooks_are_undone():

@@ -144,6 +144,6 @@ def test_snapshot_names():
 
 
 def test_names_and_ways_import_nothing_heavy():
-    code = "import sys, goldtest.numeric.names, goldtest.execution; print(*sys.modules)"
+    code = "import sys, goldtest.numeric.names, goldtest.executors; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "tvm"} & set(loaded)

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from goldtest.failure import Mistake
+from goldtest.failure_text import render_failure
 from goldtest.plan import planner
-from goldtest.report.text import render_failure
 from goldtest.suite import Suite
 from goldtest.syntax import directives, source
 

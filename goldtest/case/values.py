@@ -1,0 +1,104 @@
+"""Evaluates the Python in directives, and explains the exceptions of a golden file's code."""
+
+from __future__ import annotations
+
+import functools
+import linecache
+import re
+import traceback
+from types import CodeType
+from typing import Any
+
+from goldtest.case import imports
+from goldtest.failure import Block, Failure, Mistake, Span, Verdict, suggest
+from goldtest.syntax import nodes
+from goldtest.tvmapi import install
+from goldtest.tvmapi.ir import errors
+
+DIRECTIVE_FILE = "<directive>"
+
+# A test's code may call sys.exit(), or pytest.fail(), and neither raises an Exception.
+Raised = BaseException
+
+
+@functools.lru_cache(maxsize=1024)
+def _compiled(text: str) -> CodeType:
+    return compile(text, DIRECTIVE_FILE, "eval", dont_inherit=True)
+
+
+def evaluate(value: nodes.Value, namespace: dict[str, Any]) -> Any:
+    """Raises Mistake."""
+    try:
+        return eval(_compiled(value.text), namespace)
+    except Raised as error:
+        raise as_mistake(error, value.span, namespace) from error
+
+
+def call_arguments(
+    arguments: tuple[nodes.Argument, ...] | None, namespace: dict[str, Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    positional = [evaluate(a.value, namespace) for a in arguments or () if a.key is None]
+    return positional, {a.key.text: evaluate(a.value, namespace) for a in arguments or () if a.key}
+
+
+def as_mistake(error: BaseException, span: Span, namespace: dict[str, Any]) -> Mistake:
+    return Mistake(explain("mistake", "", error, span, namespace))
+
+
+def explain(
+    kind: str,
+    lead: str,
+    error: BaseException,
+    span: Span,
+    namespace: dict[str, Any],
+    step: str | None = None,
+) -> Failure:
+    """An exception as a failure at `span`, with the lines of the user's code that led to it."""
+    if isinstance(error, KeyboardInterrupt | Verdict):
+        raise error
+    if parsing := errors.as_script_error(error):
+        line = linecache.getline(parsing.file, parsing.line).rstrip("\n")
+        place = Span(parsing.file, parsing.line, parsing.column, parsing.width, line)
+        hint = install.renaming_hint(parsing.message)
+        return Failure(kind, f"{lead}TVMScript: {parsing.message}", place, hint=hint, step=step)
+    message = errors.describe_error(error)
+    hint = install.renaming_hint(message)
+    missing = getattr(error, "name", None)
+    if not hint and isinstance(error, NameError) and missing:
+        hint = suggest(missing, (name for name in namespace if not name.startswith("__")))
+    elif not hint and isinstance(error, AttributeError) and missing:
+        hint = suggest(missing, (name for name in dir(error.obj) if not name.startswith("_")))
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if _is_users(f.filename, span)]
+    blocks: tuple[Block, ...] = ()
+    if len(frames) == 1 and kind == "mistake" and frames[0].filename == span.file:
+        line = linecache.getline(span.file, frames[0].lineno or 1).rstrip("\n")
+        indent = len(line) - len(line.lstrip())
+        span = Span(span.file, frames[0].lineno or 1, indent + 1, len(line) - indent, line)
+    elif frames:
+        lines = (f"{f.filename}:{f.lineno}: in {f.name}\n    {f.line}" for f in frames[-8:])
+        blocks = (Block("raised from", "\n".join(lines), "source"),)
+    return Failure(kind, lead + message, span, blocks, hint, step)
+
+
+def is_slip(error: BaseException, span: Span) -> bool:
+    """Whether an exception shows that the test's own Python is wrong, not the code under test."""
+    if isinstance(error, NameError | ImportError | SyntaxError | SystemExit):
+        return True
+    if parsing := errors.as_script_error(error):
+        return parsing.type_name != "DiagnosticError"
+    if errors.is_wrong_call(error):
+        return True
+    frames = traceback.extract_tb(error.__traceback__)
+    if not frames:
+        return False
+    own = [f.filename == DIRECTIVE_FILE or _is_users(f.filename, span) for f in frames]
+    if (at := errors.failed_lookup(error, frames)) is not None:
+        return own[at]
+    on_purpose = re.search(r"\braise\b", frames[-1].line or "")
+    # On its way out of a callback through C++, a NameError or the like becomes a RuntimeError.
+    kinds = AttributeError | TypeError | LookupError | RuntimeError
+    return (own[-1] or len(own) == 1) and not on_purpose and isinstance(error, kinds)
+
+
+def _is_users(file: str, span: Span) -> bool:
+    return file == span.file or file in imports.helper_files

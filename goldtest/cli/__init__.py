@@ -1,0 +1,49 @@
+"""The `goldtest` command: finds the subcommand, and turns its faults into exit codes."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from goldtest.cli.exit_codes import INTERRUPTED
+
+# Each module has `main(argv) -> int`, and is imported only if it is the one to run.
+COMMANDS = {
+    "opt": "goldtest.cli.opt",
+    "lint": "goldtest.cli.lint",
+    "filecheck": "goldtest.cli.filecheck",
+    "import": "goldtest.cli.importing",
+    "passes": "goldtest.cli.passes",
+    "doctor": "goldtest.cli.doctor",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    named = arguments.pop(0) if arguments and arguments[0] in COMMANDS else ""
+    if argv is None:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        code: int = importlib.import_module(COMMANDS.get(named, "goldtest.cli.run")).main(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # As in `goldtest --list | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        from goldtest.failure import UsageError
+        from goldtest.failure_text import printable
+
+        if not isinstance(error, UsageError):
+            raise
+        print(printable(f"goldtest: {error}"), file=sys.stderr)
+        return 2
+    return code

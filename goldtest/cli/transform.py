@@ -1,0 +1,63 @@
+"""Runs a unit's steps in this process and prints the output, for `goldtest opt`."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from goldtest.case import imports
+from goldtest.case.session import Session
+from goldtest.case.steps import shown
+from goldtest.checks.unit import step_blocks
+from goldtest.failure import Block
+from goldtest.plan.model import Options, Unit
+from goldtest.tvmapi.parsing import parse
+from goldtest.tvmapi.printing import render
+from goldtest.workers.inline import NOBODY
+
+
+@dataclass(frozen=True)
+class Output:
+    """TVMScript that parses back to the output, unless `flaw` says why it does not."""
+
+    text: str
+    flaw: str = ""
+
+
+def run(unit: Unit, show: Callable[[Block], None] | None) -> Output:
+    """`show` is given each step's diff, also if a later step fails. Raises a Verdict."""
+    assert unit.case is not None
+    session = Session(unit, unit.case, Options(), NOBODY)
+    with imports.search_path(unit.source.path, unit.suite.roots), session.cleanup:
+        try:
+            return _printed(session.output, "free_vars" in unit.case.allow)
+        finally:
+            if show:
+                for block in step_blocks(session, as_diffs=True):
+                    show(block)
+
+
+def _printed(module: Any, free_vars: bool) -> Output:
+    namespace = parse.default_names()
+    made = render.render(
+        module, bare=False, stem="opt", namespace=namespace, free_vars=free_vars, name="Module"
+    )
+    if made.text:
+        return Output(shown(module), made.reason)
+    return Output(_embedded(made.files) + made.source)
+
+
+def _embedded(files: Mapping[str, bytes]) -> str:
+    """Large constants, which a golden would keep beside its file. A pipe has no such place."""
+    if not files:
+        return ""
+    entries = (f"        {name!r}: {base64.b64encode(data)!r},\n" for name, data in files.items())
+    return (
+        "def stored(name):\n"
+        "    from base64 import b64decode\n"
+        "    from goldtest.stored import decode\n"
+        f"    files = {{\n{''.join(entries)}    }}\n"
+        "    return decode(name, b64decode(files[name]))\n\n"
+    )

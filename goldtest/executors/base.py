@@ -1,0 +1,94 @@
+"""The interface of a way to execute."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from goldtest.failure import Span, Unsupported
+from goldtest.numeric.references import Outcome
+from goldtest.numeric.signature import Signature
+from goldtest.suite import NamedTarget
+from goldtest.tvmapi.runtime import devices, targets
+from goldtest.tvmapi.runtime.build import Built, c_compiler, compile_module, load, needs_compiler
+from goldtest.tvmapi.runtime.program import Program
+
+NO_COMPILER = "there is no C++ compiler; install g++, or set CXX"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One function to build and run. `named` is the target's table in goldtest.toml."""
+
+    module: Any
+    func: str
+    signature: Signature
+    target: Any
+    span: Span
+    via: str = "jit"
+    vm: str = "bytecode"
+    sanitize: bool = False
+    named: NamedTarget | None = None
+    seconds: float = 120
+
+    @property
+    def kind(self) -> str:
+        return targets.kind_of(self.target)
+
+    @property
+    def feature(self) -> str:
+        """What the job needs above all."""
+        return "rpc" if self.via == "rpc" else "oclgrind" if self.sanitize else self.kind
+
+    @property
+    def places(self) -> list[tuple[str, int]]:
+        """The kind and number of each device that it runs on."""
+        return (
+            devices.places(self.module, self.target) if self.signature.relax else [(self.kind, 0)]
+        )
+
+
+@dataclass(frozen=True)
+class Runner:
+    """A loaded function. `device` says what runs it, for the report."""
+
+    device: str
+    call: Callable[[Mapping[str, Any]], Outcome]
+
+
+class Way(Protocol):
+    def unavailable(self, kind: str) -> str | None:
+        """Why this cannot run here and what to install, or None if it can."""
+
+    def describe(self, kind: str) -> str:
+        """What would run it."""
+
+    def build(self, job: Job) -> Built:
+        """Compiles, which needs no device. Raises what TVM raises."""
+
+    def start(self, job: Job, built: Any) -> AbstractContextManager[Runner]:
+        """Links and loads what `build` gave, and holds the device. Raises Unsupported."""
+
+
+def plain_build(job: Job) -> Built:
+    return compile_module(job.module, job.target, job.func, job.vm)
+
+
+def require(reason: str | None, feature: str) -> None:
+    """Raises Unsupported if there is a reason not to run what was compiled."""
+    if reason is not None:
+        raise Unsupported(f"compiled, not run: {reason}", feature)
+
+
+def local_program(job: Job, built: Built) -> Program:
+    """Loads into this process. The caller has checked the target's own device."""
+    require(targets.foreign(job.target), job.kind)
+    for kind, index in job.places:
+        require(devices.missing(kind, index), kind)
+    if job.via == "export" or needs_compiler(built):
+        require(None if c_compiler() else NO_COMPILER, "c")
+    module = load(built, export=job.via == "export")
+    placed = [devices.local(kind, index) for kind, index in job.places]
+    return Program(module, built.symbol, job.signature, placed, devices.local("llvm", 0))

@@ -1,0 +1,1 @@
+"""Executors that run GPU kernels with no GPU runtime in TVM."""

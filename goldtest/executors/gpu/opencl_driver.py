@@ -1,0 +1,118 @@
+"""Launches OpenCL kernels through pyopencl. It imports no TVM, so that it starts quickly.
+
+As a program it serves launches on its standard streams, which is how Oclgrind gets to run them.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import os
+import pickle
+import warnings
+from typing import Any
+
+from goldtest.executors.gpu import pocl
+from goldtest.failure import Unsupported
+from goldtest.numeric.launch import Launch
+
+
+@functools.cache
+def _queue() -> Any:
+    import pyopencl as cl
+
+    # It honours PYOPENCL_CTX, which chooses among several devices.
+    queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+    pocl.name_the_processor(queue.device)
+    return queue
+
+
+def device_name() -> str:
+    """Raises ImportError without pyopencl, and one of its errors without a device."""
+    device = _queue().device
+    return f"{device.name.strip()} ({device.platform.name.strip()})"
+
+
+@functools.lru_cache(maxsize=4)
+def _kernels(source: str) -> dict[str, Any]:
+    import pyopencl as cl
+
+    extensions = _queue().device.extensions
+    for extension in ("cl_khr_fp16", "cl_khr_fp64"):
+        if extension in source and extension not in extensions:
+            raise Unsupported(f"compiled, not run: {device_name()} lacks {extension}", "opencl")
+    try:
+        program = _build(source)
+    except cl.Error:
+        _require_compiler()
+        raise
+    return {kernel.function_name: kernel for kernel in program.all_kernels()}
+
+
+def _build(source: str) -> Any:
+    import pyopencl as cl
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", cl.CompilerWarning)
+        return cl.Program(_queue().context, source).build(cache_dir=False)
+
+
+def _require_compiler() -> None:
+    """A driver that refuses every kernel says nothing about TVM's."""
+    import pyopencl as cl
+
+    try:
+        _build("__kernel void nothing() {}")
+    except cl.Error as error:
+        lines = str(error).splitlines()
+        cause = next((line for line in lines if line.startswith("error")), lines[0])
+        reason = f"compiled, not run: {device_name()} cannot build an empty kernel ({cause})"
+        raise Unsupported(f"{reason}; PYOPENCL_CTX chooses another driver", "opencl") from None
+
+
+def run(launch: Launch) -> None:
+    import pyopencl as cl
+
+    queue, kernel = _queue(), _kernels(launch.source)[launch.kernel]
+    if math.prod(launch.block) > queue.device.max_work_group_size:
+        most = f"{queue.device.max_work_group_size} threads a block"
+        raise Unsupported(f"compiled, not run: {device_name()} allows {most}", "opencl")
+    # OpenCL has no empty buffers.
+    wholes = [cl.Buffer(queue.context, 0, max(buffer.size, 1)) for buffer in launch.buffers]
+    filled = [pair for pair in zip(wholes, launch.buffers, strict=True) if pair[1].size]
+    for whole, buffer in filled:
+        cl.enqueue_copy(queue, whole, buffer)
+    margin = launch.margin
+    parts = [w.get_sub_region(margin, w.size - margin) if margin else w for w in wholes]
+    for index, argument in enumerate(launch.arguments):
+        kernel.set_arg(index, parts[argument] if type(argument) is int else argument)
+    threads = [blocks * size for blocks, size in zip(launch.grid, launch.block, strict=True)]
+    cl.enqueue_nd_range_kernel(queue, kernel, threads, launch.block).wait()
+    for whole, buffer in filled:
+        cl.enqueue_copy(queue, buffer, whole)
+
+
+def _serve() -> None:
+    # A kernel's printf must not end up among the replies.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+
+    def answer(reply: object) -> None:
+        pickle.dump(reply, replies)
+        replies.flush()
+
+    answer(device_name())
+    requests = os.fdopen(0, "rb")
+    while requests.peek(1):
+        launch = pickle.load(requests)
+        try:
+            run(launch)
+            answer(("done", launch.buffers))
+        except Unsupported as reason:
+            answer(("unsupported", str(reason)))
+        except Exception as error:
+            answer(("error", str(error)))
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,1 @@
+"""Structural comparison of IR, and the explanation of a difference."""

@@ -1,0 +1,1 @@
+"""Questions about IR, and changes to it."""

@@ -1,0 +1,1 @@
+"""From TVMScript to IR."""

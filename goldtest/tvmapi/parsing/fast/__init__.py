@@ -1,0 +1,1 @@
+"""Shortcuts through TVM's parser."""

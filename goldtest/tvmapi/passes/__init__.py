@@ -1,0 +1,1 @@
+"""TVM's passes, schedules and PassContext."""

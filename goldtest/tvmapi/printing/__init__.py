@@ -1,0 +1,1 @@
+"""From IR to TVMScript that parses back."""

@@ -1,0 +1,123 @@
+"""Exact Python source for constants, which TVM prints rounded, truncated or as `metadata[...]`."""
+
+from __future__ import annotations
+
+import ast
+import json
+import math
+import re
+from typing import Any
+
+import numpy as np
+import tvm
+import tvm_ffi
+from tvm import relax
+
+from goldtest import stored
+from goldtest.tvmapi.ir import nodes
+
+MOST_INLINE = 64
+CONSTANT: type = type(relax.const(0))
+METADATA = re.compile(r'metadata\["(?P<kind>[\w.]+)"\]\[(?P<index>\d+)\]')
+
+
+class Inexpressible(Exception):
+    """A value that has no spelling in TVMScript."""
+
+
+def tensor_of(value: Any) -> Any:
+    """The tensor that a value is or holds as a Relax constant; else None."""
+    if isinstance(value, CONSTANT):
+        value = getattr(value, "value", getattr(value, "data", None))
+    return value if isinstance(value, tvm_ffi.Tensor) else None
+
+
+def metadata(mod: Any) -> dict[str, list[Any]]:
+    """What `metadata[...]` stands for in a printed module."""
+    text = mod.script(show_meta=True, extra_config={"script.use_pep695": False})
+    found = re.search(r'^metadata = tvm\.ir\.load_json\((""".*?""")\)$', text, re.M | re.S)
+    if found is None:
+        return {}
+    # The printer escapes each byte of UTF-8.
+    table = tvm.ir.load_json(ast.literal_eval(found[1]).encode("latin-1").decode())
+    return {str(kind): list(values) for kind, values in table.items()}
+
+
+class Speller:
+    """Spells values, and collects the files that large tensors go to."""
+
+    def __init__(self, stem: str) -> None:
+        self._stem = stem
+        self.files: dict[str, bytes] = {}
+
+    def value(self, value: Any) -> str:
+        if (tensor := tensor_of(value)) is not None:
+            return self._tensor(tensor, constant=value is not tensor)
+        if nodes.kind(value) in ("IntImm", "FloatImm"):
+            number = bool(value.value) if str(value.ty.dtype) == "bool" else value.value
+            return f"T.{value.ty.dtype}({_number(number)})"
+        if nodes.kind(value) == "StringImm":
+            home = "tvm.ir" if hasattr(tvm.ir, "StringImm") else type(value).__module__
+            return f"{home}.StringImm({quoted(value.value)})"
+        if isinstance(value, tvm_ffi.dtype):
+            return f'tvm.DataType("{value}")'
+        if isinstance(value, str):
+            return quoted(value)
+        if value is None or isinstance(value, int | float):
+            return _number(value)
+        if isinstance(value, tvm_ffi.Array):
+            return f"[{', '.join(map(self.value, value))}]"
+        if isinstance(value, tvm_ffi.Map):
+            entries = (f"{self.value(key)}: {self.value(item)}" for key, item in value.items())
+            return f"{{{', '.join(sorted(entries))}}}"
+        raise Inexpressible(f"TVMScript has no spelling for a {nodes.kind(value)}")
+
+    def _tensor(self, tensor: Any, constant: bool) -> str:
+        array = tensor.numpy()
+        dtype = quoted(str(tensor.dtype))
+        if array.size > MOST_INLINE:
+            name, content = stored.encode(self._stem, array)
+            self.files[name] = content
+            data = f"stored({quoted(name)})"
+        elif not array.size:
+            data = f"np.zeros({array.shape}, {dtype})"
+        elif (literal := _literal(array)) is None:
+            bits = f"uint{8 * array.itemsize}"
+            data = f'np.array({array.view(bits).tolist()}, "{bits}").view({dtype})'
+        else:
+            data = literal if constant else f"np.array({literal}, {dtype})"
+        return f"R.const({data}, {dtype})" if constant else f"tvm.runtime.tensor({data})"
+
+
+def quoted(text: str) -> str:
+    """A string literal in ASCII, which is the same in any file's encoding."""
+    return json.dumps(text, ensure_ascii=False).encode("ascii", "backslashreplace").decode()
+
+
+def _literal(array: Any) -> str | None:
+    """Nested lists of the shortest numbers that give these bits; None for an unusual NaN."""
+    numbers = [_shortest(element) for element in array.flat]
+    if np.array(numbers, array.dtype).tobytes() != array.tobytes():
+        return None
+    return _nested(np.array(numbers, object).reshape(array.shape).tolist())
+
+
+def _shortest(element: Any) -> Any:
+    number = element.item()
+    if not isinstance(number, float):
+        return number
+    if math.isnan(number):
+        return math.nan
+    with np.errstate(over="ignore"):
+        shorter = (float(f"{number:.{digits}g}") for digits in range(1, 17))
+        return next((x for x in shorter if np.array(x, element.dtype) == element), number)
+
+
+def _nested(value: Any) -> str:
+    return f"[{', '.join(map(_nested, value))}]" if isinstance(value, list) else _number(value)
+
+
+def _number(value: Any) -> str:
+    if isinstance(value, float) and not math.isfinite(value):
+        return f'float("{value}")'
+    return repr(value)

@@ -1,0 +1,244 @@
+"""Turns a module into the source of a golden that is known to parse back to it."""
+
+from __future__ import annotations
+
+import functools
+import re
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import tvm
+import tvm_ffi
+
+from goldtest import stored
+from goldtest.failure import Block, Failed, Failure
+from goldtest.tvmapi.compare.difference import Difference, difference, equal, in_words
+from goldtest.tvmapi.compare.equality import Comparison
+from goldtest.tvmapi.compare.textdiff import clip
+from goldtest.tvmapi.ir import errors, modules, nodes
+from goldtest.tvmapi.ir.errors import ScriptError
+from goldtest.tvmapi.parsing.parse import default_names, parse_definition
+from goldtest.tvmapi.printing import constants, respell, retry
+
+_MOST_ATTEMPTS = 40
+_DECORATOR = re.compile(r"^@", re.M)
+_UNSAFE_IN_LITERAL = re.compile(r"[^\n -~]|'(?='')")
+# Names that a golden's own text relies on, so that no variable in it may have them.
+_RELIED_ON = frozenset({"np", "tvm", "tirx", "stored", "float", "range"})
+
+
+@dataclass(frozen=True)
+class Golden:
+    """Top-level Python that defines a golden, and the NumPy files to put beside it.
+
+    With `text`, the source assigns the text form as a string, and `reason` says why.
+    """
+
+    source: str
+    text: bool = False
+    reason: str = ""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+def render(
+    mod: Any,
+    *,
+    bare: bool,
+    stem: str,
+    namespace: dict[str, Any],
+    free_vars: bool = False,
+    name: str | None = None,
+    names_triple: bool = False,
+) -> Golden:
+    """A structural golden if one parses back equal in `namespace`; else a text golden.
+
+    Unless the test itself `names_triple`, this machine's is left out of targets, where TVM puts it.
+    """
+    draft = _Draft(mod, stem, namespace, free_vars)
+    bare = bare and _is_bare(mod, name or "expected")
+    reasons = []
+    for sugar, inner_sizes in ((True, True), (True, False), (False, True)):
+        outcome = draft.attempt(
+            name or ("expected" if bare else "Expected"), bare, sugar, inner_sizes
+        )
+        if isinstance(outcome, Golden):
+            return outcome if names_triple else draft.portable(outcome)
+        reasons.append(outcome)
+    return Golden(f"{name or 'Expected'} = r'''\n{text_form(mod)}'''\n", True, reasons[0])
+
+
+def _is_bare(mod: Any, name: str) -> bool:
+    """Whether the module is just `main`, with nothing that a function called `name` would lose."""
+    if modules.function_names(mod) != ["main"] or mod.attrs or mod.global_infos:
+        return False
+    main = mod["main"]
+    recursive = nodes.find(main, tvm.ir.GlobalVar)
+    return (
+        modules.is_ir(main)
+        and not recursive
+        and (name == "main" or modules.global_symbol(main) != name)
+    )
+
+
+class _Draft:
+    """Attempts at one golden, each of which learns from how the last one failed."""
+
+    def __init__(self, mod: Any, stem: str, namespace: dict[str, Any], free_vars: bool) -> None:
+        self._mod = mod
+        self._stem = stem
+        self._namespace = namespace
+        self._free_vars = free_vars
+        self._lessons = respell.Lessons()
+        self._failed: dict[str, str] = {}
+        # A size written as "n" takes the value of an `n` that the case has.
+        self._taken = _RELIED_ON | (_size_names(mod) & _bound_names(namespace))
+
+    def attempt(self, name: str, bare: bool, sugar: bool, inner_sizes: bool) -> Golden | str:
+        """The golden in one style, or why there is none."""
+        reason = ""
+        for _ in range(_MOST_ATTEMPTS):
+            speller = constants.Speller(self._stem)
+            try:
+                source = respell.spell(
+                    self._mod,
+                    name,
+                    speller,
+                    self._lessons,
+                    taken=self._taken,
+                    sugar=sugar,
+                    inner_sizes=inner_sizes,
+                )
+                source = _ascii(_as_function(source, name) if bare else source)
+                if source in self._failed and not reason:
+                    return self._failed[source]
+                reason, learnt = self._verify(source, name, speller)
+            except Exception as error:  # TVM throws, or prints what is not Python
+                return f"TVM cannot print it as TVMScript: {errors.describe_error(error)}"
+            if not reason:
+                return Golden(source, files=speller.files)
+            self._failed[source] = reason
+            if not learnt:
+                break
+        return reason
+
+    def portable(self, golden: Golden) -> Golden:
+        """The golden without this machine's triple, if it parses to the same IR."""
+        if '"mtriple"' not in golden.source:
+            return golden
+        triple = tvm.target.Target("llvm").attrs.get("mtriple", "")
+        source = golden.source.replace(f', "mtriple": "{triple}"', "")
+        namespace = self._with_files(golden.files)
+        without, whole = (
+            modules.as_module(_parse(s, dict(namespace))) for s in (source, golden.source)
+        )
+        return replace(golden, source=source) if equal(without, whole, True) else golden
+
+    def _with_files(self, files: Mapping[str, bytes]) -> dict[str, Any]:
+        namespace = dict(self._namespace)
+        if isinstance(namespace.get("stored"), functools.partial | None):
+            namespace["stored"] = lambda file: stored.decode(file, files[file])
+        return namespace
+
+    def _verify(self, source: str, name: str, speller: constants.Speller) -> tuple[str, bool]:
+        """Why the source will not do, if so, and whether another attempt may do better."""
+        try:
+            parsed = _parse(source, self._with_files(speller.files))
+        except ScriptError as error:
+            learnt = retry.from_error(self._lessons, self._mod, source, error)
+            return f"TVM cannot parse it back: {error.message}", learnt
+        parsed = modules.as_module(parsed, keep_symbol=modules.global_symbol(parsed) != name)
+        found = Comparison((parsed, self._mod), self._free_vars).mismatch()
+        if found is None:
+            return "", False
+        how = in_words(found, ("the golden", "the output"))
+        learnt = retry.from_mismatch(self._lessons, found, speller)
+        return f"what TVM parses back differs{how}", learnt
+
+
+def _size_names(mod: Any) -> set[str]:
+    variables = nodes.find(list(mod.functions.values()), tvm.ir.Var)
+    return {v.name for v in variables if nodes.kind(v.ty) == "PrimType"}
+
+
+def _bound_names(namespace: dict[str, Any]) -> set[str]:
+    return {name for name, value in namespace.items() if not isinstance(value, TypeVar)}
+
+
+def _as_function(source: str, name: str) -> str:
+    above, _, body = source.partition(f"@I.ir_module\nclass {name}:\n")
+    function = re.sub(r"^    ", "", body, flags=re.M)
+    return above + re.sub(r"^def main\(", f"def {name}(", function, count=1, flags=re.M)
+
+
+def _ascii(source: str) -> str:
+    """Escapes what is not ASCII, so that the source means the same in a file of any encoding."""
+    return source.encode("ascii", "backslashreplace").decode()
+
+
+def _parse(source: str, namespace: dict[str, Any]) -> Any:
+    """A definition, after the assignments that stand before it."""
+    decorator = _DECORATOR.search(source)
+    above = source[: decorator.start()] if decorator else ""
+    exec(above, namespace)
+    return parse_definition(source[len(above) :], namespace, "<golden>", above.count("\n") + 1)
+
+
+def text_form(mod: Any) -> str:
+    """The printed module, and what printing leaves out. It fits any `r'''...'''` literal."""
+    try:
+        text = modules.print_module(mod)
+        if constants.METADATA.search(text):
+            text = re.sub(r"\n+# Metadata omitted.*\n\Z", "\n", text)
+            for kind, values in sorted(constants.metadata(mod).items()):
+                for index, value in enumerate(values):
+                    text += f'# metadata["{kind}"][{index}] is {_summary(value)}\n'
+        for name in modules.function_names(mod):
+            tensors = map(constants.tensor_of, nodes.find(mod[name], constants.CONSTANT))
+            if scalars := [_summary(t) for t in tensors if t is not None and not t.shape]:
+                text += f"# the scalar constants of {name} are {', '.join(scalars)}\n"
+    except Exception as error:
+        message = (
+            f"TVM cannot print the output, so it can have no golden: {errors.describe_error(error)}"
+        )
+        raise Failed(Failure("print", message, hint="check it by VERIFY or EXEC")) from error
+    return _UNSAFE_IN_LITERAL.sub(lambda found: _escaped(found[0]), text)
+
+
+def _escaped(character: str) -> str:
+    return "\\x27" if character == "'" else character.encode("unicode_escape").decode()
+
+
+def _summary(value: Any) -> str:
+    if (tensor := constants.tensor_of(value)) is not None:
+        array = tensor.numpy()
+        if not array.shape:
+            return f"{tensor.dtype} {array.item()!r}"
+        return f"{tensor.dtype}{list(array.shape)} with digest {stored.digest(array)}"
+    if nodes.kind(value) == "StringImm":
+        return constants.quoted(value.value)
+    return f"a {nodes.kind(value)} with hash {tvm_ffi.structural_hash(value, True):016x}"
+
+
+def roundtrip(mod: Any, free_vars: bool = False) -> Difference | None:
+    """How a module differs after TVM's own printer and parser; None if it does not."""
+    namespace = default_names()
+    try:
+        source = modules.print_module(mod)
+        if constants.METADATA.search(source):
+            namespace["metadata"] = constants.metadata(mod)
+    except Exception as error:
+        return Difference(f"TVM cannot print it: {errors.describe_error(error)}")
+    try:
+        parsed = _parse(source, namespace)
+    except ScriptError as error:
+        return Difference(f"what TVM prints does not parse: {error.message}", _quote(source, error))
+    return difference(mod, parsed, free_vars, labels=("the output", "parsed back"))
+
+
+def _quote(source: str, error: ScriptError) -> tuple[Block, ...]:
+    line = "".join(source.split("\n")[error.line - 1 : error.line])
+    start = error.column - 1
+    carets = clip(" " * start + "^" * max(error.width, 1), start).replace(".", " ")
+    return (Block("printed", textwrap.dedent(f"{clip(line, start)}\n{carets}"), "marked"),)

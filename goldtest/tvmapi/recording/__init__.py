@@ -1,0 +1,1 @@
+"""Records what a pytest test does with TVM, for the importer."""

@@ -1,0 +1,183 @@
+"""Reads a test's comparison as a claim: these passes make that of this module."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import tvm
+from tvm import relax, tirx
+
+from goldtest.tvmapi.compare import difference
+from goldtest.tvmapi.ir import modules, nodes
+from goldtest.tvmapi.passes import catalog
+from goldtest.tvmapi.recording.trace import (
+    Application,
+    Comparison,
+    Ledger,
+    Origin,
+    Side,
+    bodies,
+    functions,
+    handle,
+)
+
+
+class NoClaim(Exception):
+    """A golden file cannot say this, for the given reason."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`expected` is a module, which goes through `after` first. None stands for the input.
+
+    Only `function` is compared, if there is one.
+    """
+
+    chain: list[Application]
+    expected: Any
+    after: list[Application]
+    function: str | None
+    notes: tuple[str, ...] = ()
+
+
+def read(comparison: Comparison, ledger: Ledger) -> Claim:
+    """Raises NoClaim."""
+    sides = list(comparison.sides)
+    notes: tuple[str, ...] = ()
+    if not all(modules.is_ir(side.value) for side in sides):
+        sides = [_owner(side.value, ledger) for side in sides]
+        notes = ("the test compares the bodies alone, and this case the whole functions",)
+    output, other = sorted(sides, key=lambda side: _rank(side, ledger), reverse=True)
+    if output.origin is None:
+        made = {body for a in ledger.known if a.output for body in _made(a)}
+        if any(made & bodies(side.value) for side in sides):
+            raise NoClaim("it changes the pass's output before comparing it")
+        raise NoClaim("neither side of the comparison is a pass's output")
+    chain, name = output.origin.application.chain, output.origin.function
+    if other.origin:
+        after = other.origin.application.chain
+        if other.origin.application is output.origin.application:
+            raise NoClaim("it compares the output with itself")
+        if other.origin.function != name:
+            raise NoClaim("it compares two outputs' functions of different names")
+        return Claim(chain, after[0].given, after, name, notes)
+    _refuse_copy_of_output(other.value, chain, ledger)
+    computed = bodies(other.value) - ledger.written(other.value)
+    if any(_made(a) & computed for a in ledger.known if a.output):
+        notes += ("the test builds its expectation with passes, and the golden is what they gave",)
+    given, expected = functions(chain[0].given), other.value
+    if name is None:
+        unchanged = difference.equal(expected, chain[0].given)
+        return Claim(chain, None if unchanged else expected, [], None, notes)
+    if output.origin.renamed:
+        # The test does not look at the symbol, so the one to expect is that of the input.
+        symbol = modules.global_symbol(given[name]) if name in given else name
+        expected = expected.without_attr("global_symbol")
+        expected = expected.with_attr("global_symbol", symbol) if symbol else expected
+    result = output.origin.application.output
+    alone = len(functions(result)) == 1 and not result.attrs and not result.global_infos
+    if name in given and difference.equal(expected, given[name]):
+        return Claim(chain, None, [], None if alone and len(given) == 1 else name, notes)
+    module = _home(expected, name, ledger)
+    whole = alone and len(functions(module)) == 1 and not module.attrs and not module.global_infos
+    return Claim(chain, module, [], None if whole else name, notes)
+
+
+def _rank(side: Side, ledger: Ledger) -> tuple[bool, bool, int]:
+    """Greatest for the side under test. Tests put it on either hand, and run passes on both."""
+    if side.origin is None:
+        return False, False, 0
+    chain = side.origin.application.chain
+    names = [definition.name for definition in ledger.definitions(chain[0].given)]
+    length = sum(1 for application in chain for _ in single_passes(application, ledger))
+    return True, not any(re.search("(?i)expect", name) for name in names), length
+
+
+def _made(application: Application) -> set[int]:
+    return bodies(application.output) - bodies(application.given)
+
+
+def _owner(body: Any, ledger: Ledger) -> Side:
+    """The PrimFunc whose body this is."""
+    if isinstance(body, tirx.Stmt):
+        wanted = {handle(body)}
+        for application in reversed(ledger.known):
+            if application.output and wanted <= _made(application):
+                for name, function in functions(application.output).items():
+                    if bodies(function) == wanted:
+                        return Side(function, Origin(application, name, renamed=True))
+        for definition in ledger.definitions(tirx.PrimFunc([], body)):
+            for function in functions(definition.value).values():
+                if bodies(function) == wanted:
+                    return Side(function, None)
+    raise NoClaim("it compares something smaller than a function")
+
+
+def _refuse_copy_of_output(expected: Any, chain: list[Application], ledger: Ledger) -> None:
+    """A golden that comes from the output would only record what the pass does today."""
+    given, last = chain[0].given, chain[-1]
+    if bodies(expected) <= ledger.written(expected) | bodies(given):
+        # A pass that only sets attributes keeps the bodies, and makes new functions of them.
+        new = {*map(handle, functions(last.output).values())}
+        new -= {*map(handle, functions(given).values())}
+        own = functions(expected).values()
+        copied = any(handle(f) in new and not ledger.is_written(f) for f in own)
+    else:
+        copied = last.serialised or bool(_parts(expected) & (_parts(last.output) - _parts(given)))
+    if copied:
+        raise NoClaim("its expectation may be made from the pass's own output")
+
+
+def _parts(value: Any) -> set[int]:
+    roots = list(functions(value).values())
+    return {handle(node) for kind in (tirx.Stmt, relax.Binding) for node in nodes.find(roots, kind)}
+
+
+def _home(function: Any, name: str, ledger: Ledger) -> Any:
+    """A module with this function: the test's own, if it has one, for what the function calls."""
+    for definition in ledger.definitions(function):
+        own = functions(definition.value).get(name) if modules.is_module(definition.value) else None
+        if own is not None and difference.equal(own, function):
+            return definition.value
+    return tvm.IRModule({name: function})
+
+
+def single_passes(application: Application, ledger: Ledger) -> Iterator[Application]:
+    """A Sequential as the passes in it that ran, or that CONFIG will keep from running."""
+    pass_, settings = application.pass_, application.settings
+    recipe = ledger.recipe(pass_)
+    sequential = tvm.transform.Sequential
+    if not isinstance(pass_, sequential) or (recipe and recipe.factory is not sequential):
+        yield application
+        return
+    for inner in pass_.passes:
+        required = catalog.own_name(inner) in settings.required_pass
+        if required or inner.info.opt_level <= settings.opt_level:
+            yield from single_passes(replace(application, pass_=inner), ledger)
+
+
+def is_forced(application: Application, ledger: Ledger) -> bool:
+    """Whether it is one pass by itself, which TVM runs even if `disabled_pass` names it."""
+    return list(single_passes(application, ledger)) == [application]
+
+
+def foreign_instruments(application: Application) -> list[str]:
+    """The instruments, but for the one whose work goldtest's standing checks do."""
+    names = (str(instrument.name) for instrument in application.settings.instruments)
+    return [name for name in names if name != "WellFormedInstrument"]
+
+
+def plain_step(pass_: Any) -> str | None:
+    """The step for a pass of unknown making, if TVM has one of its name that takes nothing."""
+    own = catalog.own_name(pass_)
+    for name in catalog.matching(own.rpartition(".")[2]):
+        try:
+            made = catalog.catalog()[name]()
+        except Exception:
+            continue
+        if catalog.own_name(made) == own and catalog.describe(name)[0] in ("", "(...)"):
+            return name
+    return None

@@ -1,0 +1,1 @@
+"""Building modules, and calling what is built."""

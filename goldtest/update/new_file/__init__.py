@@ -1,0 +1,1 @@
+"""Writes a new golden file from drafts of its cases."""

@@ -1,0 +1,188 @@
+"""TVM's OpenCL and WGSL kernels, run with no GPU runtime in TVM."""
+
+import subprocess
+import sys
+
+import pytest
+
+REVERSE = """
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((32,), "float32"), B: T.Buffer((32,), "float32")):
+    for i in T.thread_binding(32, "threadIdx.x"):
+        S = T.alloc_buffer((32,), "float32", scope="shared")
+        S[i] = A[i]
+        B[i] = S[31 - i]
+"""
+
+KERNELS = """
+# CASE: barrier
+# REF: B=A[::-1]
+
+# CASE: two_kernels
+# REF: B=A[0, ::-1] * k
+@T.prim_func(s_tir=True)
+def before(a: T.handle, k: T.float32, b: T.handle):
+    m, n = T.int32(), T.int32()
+    A = T.match_buffer(a, (m, n), "float32")
+    B = T.match_buffer(b, (n,), "float32")
+    W = T.sblock_alloc_buffer((n,), "float32")
+    for i in T.thread_binding(n, "blockIdx.x"):
+        W[i] = A[0, i] * k
+    for i in T.thread_binding(n, "blockIdx.x"):
+        B[i] = W[n - 1 - i]
+
+# CASE: model
+# EXEC: TARGET, via=export, vm=[bytecode, compiled]
+@R.function
+def before(x: R.Tensor(("n", 3), "float32")):
+    y = R.add(x, R.const([1.0, 2.0, 3.0], "float32"))
+    return (y, R.sum(y, axis=1))
+
+# CASE: no_reference
+
+# CASE: kernel_is_in_another_function
+# REF: B=1
+@I.ir_module
+class Before:
+    @T.prim_func(s_tir=True)
+    def main(B: T.Buffer((1,), "int32")):
+        B[0] = 1
+
+    @T.prim_func(s_tir=True)
+    def other(B: T.Buffer((1,), "int32")):
+        for i in T.thread_binding(1, "threadIdx.x"):
+            B[i] = 1
+
+# CASE: wrong
+# REF: B=A
+
+# CASE: overrun
+# REF: B=1
+@T.prim_func(s_tir=True)
+def before(B: T.Buffer((6,), "float32")):
+    for i in T.thread_binding(8, "threadIdx.x"):
+        B[i] = T.float32(1)
+"""
+
+SANITIZED = """
+# CASE: clean
+# REF: B=A[::-1]
+
+# CASE: race
+# CONFIG: disabled_pass=["s_tir.ThreadSync"]
+# REF: B=...
+
+# CASE: read_out_of_bounds
+# REF: B=...
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((7,), "float32"), B: T.Buffer((8,), "float32")):
+    for i in T.thread_binding(8, "threadIdx.x"):
+        B[i] = A[i]
+"""
+
+
+@pytest.fixture(scope="module", params=["opencl", "webgpu"])
+def out(request, run_module, need):
+    need(request.param)
+    source = f"# EXEC: TARGET\n{REVERSE}{KERNELS}".replace("TARGET", request.param)
+    return run_module(source, "-j1")
+
+
+@pytest.mark.parametrize(
+    ("case", "status", "phrase"),
+    [
+        ("barrier", "PASS", ""),
+        ("two_kernels", "PASS", ""),
+        ("model", "PASS", ""),
+        ("no_reference", "ERROR", "there is no reference"),
+        ("kernel_is_in_another_function", "FAIL", "only host code ran"),
+        ("wrong", "FAIL", "32 of 32 elements"),
+        ("wrong", "FAIL", ", through "),
+        ("overrun", "FAIL", "past the end of argument 0 of main_kernel, at byte 24 of 24"),
+    ],
+)
+def test_kernels(out, case, status, phrase):
+    rows = [test for test in out.tests if test["case"] == case]
+    assert rows
+    for row in rows:
+        assert row["status"] == status and phrase in row["message"], row["message"]
+
+
+def test_wide_vectors_reach_the_drivers_built_ins(run, need):
+    """How they are passed depends on the processor that the driver compiles for."""
+    need("opencl")
+    out = run("""
+        # EXEC: opencl
+        # REF: B=np.exp(A)
+        @T.prim_func(s_tir=True)
+        def before(A: T.Buffer((32,), "float32"), B: T.Buffer((32,), "float32")):
+            for t in T.thread_binding(2, "threadIdx.x"):
+                for i in T.vectorized(16):
+                    B[t * 16 + i] = T.exp(A[t * 16 + i])
+    """)
+    assert out.statuses == {"t[opencl]": "PASS"}, out.text
+
+
+@pytest.mark.parametrize(
+    ("broken", "status", "phrase"),
+    [
+        ("__kernel", "UNSUPPORTED", "cannot build an empty kernel"),
+        ("main_kernel", "FAIL", "BUILD_PROGRAM_FAILURE"),
+    ],
+)
+def test_a_driver_that_builds_nothing_is_not_the_kernels_fault(run, need, broken, status, phrase):
+    need("opencl")
+    code = "from goldtest.executors.gpu import opencl_driver; print(opencl_driver.device_name())"
+    if b"Portable Computing Language" not in subprocess.check_output([sys.executable, "-c", code]):
+        pytest.skip("the flag is PoCL's")
+    text, env = (
+        f"# EXEC: opencl\n# REF: B=A\n{REVERSE}",
+        {"POCL_EXTRA_BUILD_FLAGS": f"-D{broken}=1"},
+    )
+    out = run(text, env=env)
+    assert out.statuses == {"t[opencl]": status} and phrase in out.text, out.text
+    assert run(text, "--require", "opencl", env=env).code == 1
+
+
+def test_oclgrind(run, need):
+    need("oclgrind")
+    out = run(f"# EXEC: opencl, sanitize=True\n{REVERSE}{SANITIZED}", "-j1")
+    assert list(out.statuses.values()) == ["PASS", "FAIL", "FAIL"], out.text
+    assert "data race" in out["race[opencl]"].message
+    assert "Invalid read of size 4" in out["read_out_of_bounds[opencl]"].message
+
+
+def test_without_the_tools(run):
+    absent = {f"site/{name}.py": "raise ImportError" for name in ("pyopencl", "wgpu")}
+    source = f"# EXEC: opencl, webgpu\n# EXEC: opencl, sanitize=True\n# REF: B=A\n{REVERSE}"
+    path = f"{run.folder / 'site'}:{':'.join(filter(None, sys.path))}"
+    out = run(source, files=absent, env={"PYTHONPATH": path, "PATH": ""})
+    assert out.code == 0 and set(out.statuses.values()) == {"UNSUPPORTED"}
+    for advice in (".[opencl]", ".[webgpu]", "apt install oclgrind"):
+        assert advice in out.text
+
+
+def test_emulation_leaves_tvm_as_it_was(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(f"""
+import importlib, tvm, tvm_ffi
+from tvm.script import tirx as T
+from goldtest.tvmapi import emulation
+{REVERSE}
+def state():
+    driver = importlib.import_module("tvm.tirx.build")
+    names = sorted(tvm_ffi.registry.list_global_func_names())
+    source = tvm.compile(before, "opencl").mod.imports[0].inspect_source()
+    return driver.split_host_device_mods, names, source
+
+state()
+first = state()
+module = tvm.IRModule({{"main": before}})
+built = emulation.compile_module(module, tvm.target.Target("opencl"), "main", "bytecode")
+assert [kernel.source for kernel in built.kernels.values()] == [first[2]]
+with emulation.running(built, "opencl", print):
+    assert tvm.runtime.enabled("opencl")
+assert state() == first
+""")
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
