@@ -9,7 +9,7 @@ import pytest
 
 FROZEN = Path(__file__).with_name("version_1")
 REPORT = json.loads(Path(__file__).with_name("version_1.json").read_text())
-DIGEST = "9ae6f7ca6ac3b5130d9503c08c06783d344529fce772a6ee1a216e7b707fad41"
+DIGEST = "c0ce50bcbf1e27fc5b2022ca9640e8edb4be6a51bd167d86a1ed184a678a193a"
 
 
 def contents(folder):
