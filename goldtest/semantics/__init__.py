@@ -1,0 +1,1 @@
+"""What IR means, by an account that owes nothing to TVM: a model, an interpreter, a prover."""

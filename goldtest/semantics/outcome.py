@@ -1,0 +1,147 @@
+"""How a run of the interpreter is set up, and how it can end."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import TypeAlias
+
+import numpy as np
+
+from goldtest.numeric.dtypes import Array
+
+# A shape is a tuple of integers as an argument, and an int64 array as a result.
+Datum: TypeAlias = "Array | np.generic | bool | int | float | str | tuple[Datum, ...] | None"
+
+DEFAULT_BUDGET = 100_000_000
+
+
+@dataclass(frozen=True)
+class InterpreterSettings:
+    """How to interpret.
+
+    An operation is one node of the IR on one element. A node that is evaluated on few elements
+    counts as a fixed number of them, so that `budget` bounds the time of scalar code as well.
+
+    `wide` computes and stores all floats as float64.
+
+    TVM's build puts barriers around uses of shared memory, so a kernel that has none is taken to
+    have them implicitly. `barriers_placed` says that no more will be added.
+    """
+
+    budget: int = DEFAULT_BUDGET
+    races: bool = True
+    wide: bool = False
+    barriers_placed: bool = False
+
+
+class FaultKind(Enum):
+    OUT_OF_BOUNDS = "out of bounds"
+    UNINITIALISED = "uninitialised"
+    RACE = "race"
+    DIVERGENT_BARRIER = "divergent barrier"
+    DIVISION_BY_ZERO = "division by zero"
+
+    BROKEN_ASSUMPTION = "broken assumption"
+    FAILED_ASSERTION = "failed assertion"
+    SHAPE_MISMATCH = "shape mismatch"
+    OVERFLOW = "overflow"
+    BAD_SHIFT = "bad shift"
+    BAD_CAST = "cast out of range"
+
+    @property
+    def is_undefined_input(self) -> bool:
+        """Whether it says that the program is undefined on this input, not that it is faulty."""
+        return self not in _FAULTS_OF_THE_PROGRAM
+
+
+_FAULTS_OF_THE_PROGRAM = (
+    FaultKind.OUT_OF_BOUNDS,
+    FaultKind.UNINITIALISED,
+    FaultKind.RACE,
+    FaultKind.DIVERGENT_BARRIER,
+    FaultKind.DIVISION_BY_ZERO,
+)
+
+
+@dataclass(frozen=True)
+class Site:
+    """A statement or binding, by its function and its number there. None is the whole function."""
+
+    function: str
+    statement: int | None = None
+
+
+@dataclass(frozen=True)
+class InputDependence:
+    """The parameters whose data reaches the index, divisor or condition that is at fault.
+
+    `valid` holds the values that would do, where an element is used as an index as it is.
+    """
+
+    parameters: tuple[str, ...]
+    valid: range | None = None
+
+
+@dataclass(frozen=True)
+class Faulted:
+    """`message` is complete: it has the words of `kind`, the access and the loop values."""
+
+    kind: FaultKind
+    message: str
+    site: Site | None = None
+    access: str = ""
+    loops: tuple[tuple[str, int], ...] = ()
+    depends_on: InputDependence | None = None
+
+
+@dataclass(frozen=True)
+class BranchCoverage:
+    """Which ways a condition went. `number` tells apart the conditions of one function."""
+
+    site: Site
+    number: int
+    condition: str
+    was_true: bool
+    was_false: bool
+
+
+@dataclass(frozen=True)
+class Finished:
+    """`arguments` are as the call left them. `branches` has the conditions that were reached."""
+
+    returned: Datum
+    arguments: tuple[Datum, ...]
+    operations: int
+    notes: tuple[str, ...] = ()
+    branches: tuple[BranchCoverage, ...] = ()
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """`construct` names what cannot be run. `internal` is the traceback of a bug of ours."""
+
+    construct: str
+    site: Site | None = None
+    internal: str = ""
+
+
+@dataclass(frozen=True)
+class OverBudget:
+    budget: int
+
+
+Interpretation: TypeAlias = Finished | Faulted | Unsupported | OverBudget
+
+
+class Stop(Exception):
+    """Ends a run early. It never leaves `goldtest.semantics`."""
+
+    def __init__(self, outcome: Faulted | Unsupported | OverBudget) -> None:
+        super().__init__(outcome)
+        self.outcome = outcome
+
+
+def unsupported(construct: str) -> Stop:
+    """The exception to raise for what cannot be run."""
+    return Stop(Unsupported(construct))
