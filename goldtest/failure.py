@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import difflib
+import enum
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -44,20 +46,120 @@ class ErrorMap:
     cells: tuple[tuple[float, ...], ...]
 
 
+class Kind(str, enum.Enum):
+    """Every kind of failure. The status that goes with each is in brackets."""
+
+    MISTAKE = "mistake"
+    """The test itself is wrong (ERROR)."""
+    INTERNAL = "internal"
+    """goldtest could not finish the test (ERROR)."""
+    UNSUPPORTED = "unsupported"
+    """The check cannot run here (UNSUPPORTED)."""
+    REQUIRED = "require"
+    """It cannot run here, and `--require` says that it must (FAIL)."""
+    STEP_RAISED = "step"
+    """A step raised an exception (FAIL)."""
+    MUTATION = "mutation"
+    """A step changed the module that it was given (FAIL)."""
+    ILL_FORMED = "well_formed"
+    """A step's output is not well-formed (FAIL)."""
+    GOLDEN = "golden"
+    """The output differs from the golden (FAIL)."""
+    PATTERN = "check"
+    """A check line does not hold (FAIL)."""
+    RAISES = "raises"
+    """The expected error was not raised (FAIL)."""
+    VERIFY = "verify"
+    """A property that VERIFY names does not hold (FAIL)."""
+    PRINT = "print"
+    """TVM cannot print the output (FAIL)."""
+    BUILD = "build"
+    """The build raised an exception, or holds no kernel (FAIL)."""
+    EXECUTION = "execution"
+    """Loading or running raised an exception (FAIL)."""
+    RPC = "rpc"
+    """The RPC server died (FAIL)."""
+    NUMBERS = "numbers"
+    """A result differs from its reference (FAIL)."""
+    SNAPSHOT = "snapshot"
+    """The snapshot is missing, damaged or for other inputs (ERROR or FAIL)."""
+    MEMORY = "memory"
+    """A guard band or a sanitizer found a fault, which is in `Failure.memory` (FAIL)."""
+    CRASH = "crash"
+    """The process died, of `Failure.signal` if a signal ended it (CRASH)."""
+    MEMORY_LIMIT = "memory_limit"
+    """The process used too much memory (CRASH)."""
+    TIMEOUT = "timeout"
+    """The process ran out of time (TIMEOUT)."""
+    XFAIL = "xfail"
+    """The test does not fail as XFAIL says (XPASS, or the status that it has anyway)."""
+    UPDATE = "update"
+    """An update was refused, or is pending in a dry run (FAIL)."""
+
+
+class Hazard(enum.Enum):
+    """What a guard band or a sanitizer can find."""
+
+    OUT_OF_BOUNDS = "out of bounds"
+    UNINITIALISED = "uninitialised"
+    RACE = "race"
+    DIVERGENT_BARRIER = "divergent barrier"
+    DIVISION_BY_ZERO = "division by zero"
+
+
+@dataclass(frozen=True)
+class MemoryFault:
+    """Something that a run did wrong, whatever its results are."""
+
+    hazard: Hazard
+    message: str
+    blocks: tuple[Block, ...] = ()
+
+    def failure(self, span: Span | None) -> Failure:
+        return Failure(Kind.MEMORY, self.message, span, self.blocks, memory=self)
+
+
+class BugSignature(NamedTuple):
+    """What two failures have in common if they show the same bug."""
+
+    kind: Kind
+    step: str | None
+    signal: int | None
+    hazard: Hazard | None
+    error: str
+
+
+# The names, numbers and addresses in an error, which vary with the module that provokes it.
+_PARTICULARS = re.compile(r"""(?<!\w)(?:"[^"]*"|'[^']*'|`[^`]*`)|-?\b\w*\d[\w.]*""")
+
+
 @dataclass(frozen=True)
 class Failure:
-    """One thing that is wrong. `kind` names the check that found it.
+    """One thing that is wrong.
 
-    The kind `golden` is kept for what `--update-goldens` can mend.
+    `step` is the step to blame, as RUN writes it. `error` is the text of the exception or of the
+    verifier's finding behind the failure. `updatable` says that `--update-goldens` can fix it.
     """
 
-    kind: str
+    kind: Kind
     message: str
     span: Span | None = None
     blocks: tuple[Block, ...] = ()
     hint: str = ""
     step: str | None = None
     maps: tuple[ErrorMap, ...] = ()
+    signal: int | None = None
+    memory: MemoryFault | None = None
+    error: str = ""
+    updatable: bool = False
+
+    @property
+    def signature(self) -> BugSignature:
+        """Leaves out what changes when a module shrinks: places, names, sizes and values."""
+        step = self.step.partition("(")[0] if self.step else None
+        hazard = self.memory.hazard if self.memory else None
+        error = _PARTICULARS.sub("_", self.error.partition("\n")[0])
+        return BugSignature(self.kind, step, self.signal, hazard, error)
 
 
 class Verdict(Exception):
@@ -83,13 +185,13 @@ class Unsupported(Verdict):
     """The check cannot run here: UNSUPPORTED. `feature` is what `--require` would name."""
 
     def __init__(self, reason: str, feature: str = "") -> None:
-        super().__init__(Failure("unsupported", reason))
+        super().__init__(Failure(Kind.UNSUPPORTED, reason))
         self.feature = feature
 
 
 def mistake(message: str, span: Span | None, hint: str = "") -> Mistake:
     """A Mistake of one failure, to be raised."""
-    return Mistake(Failure("mistake", message, span, hint=hint))
+    return Mistake(Failure(Kind.MISTAKE, message, span, hint=hint))
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

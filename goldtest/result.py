@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from goldtest.failure import Block, Failure
 from goldtest.failure_text import Line, raw_block_lines, raw_failure_lines, safe_lines, shown_path
@@ -29,17 +30,30 @@ class Status(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Proposal:
-    """What an update would store so that the test passes.
+class NewGolden:
+    """A golden in TVMScript. `files` hold its large constants, by name."""
 
-    `golden` is the source of a new golden, if there is one; `text` says that it is a string, and
-    `reason` why. `files` are to be written beside the golden file, by name.
-    """
-
-    golden: str | None = None
-    text: bool = False
-    reason: str = ""
+    source: str
     files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class NewTextGolden:
+    """A golden that is a string. `reason` says why it cannot be TVMScript."""
+
+    source: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class NewSnapshots:
+    """Snapshots to be written beside the golden file, by name."""
+
+    files: Mapping[str, bytes]
+
+
+# What an update would store so that a test passes.
+Proposal: TypeAlias = NewGolden | NewTextGolden | NewSnapshots
 
 
 @dataclass(frozen=True)
@@ -133,7 +147,7 @@ def commands(result: Result) -> Iterator[str]:
         return
     command = f"goldtest {shlex.quote(result.id)}"
     yield f"rerun:  {command}{result.rerun_flags}"
-    if any(failure.kind == "golden" for failure in result.failures):
+    if any(failure.updatable for failure in result.failures):
         yield f"update: {command} --update-goldens"
     if result.status in (Status.CRASH, Status.TIMEOUT):
         python = f"{shlex.quote(shown_path(sys.executable))} -m"

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from goldtest.failure import Failure, Mistake, Span, mistake, suggest
+from goldtest.failure import Failure, Kind, Mistake, Span, mistake, suggest
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -187,4 +187,4 @@ class _Config:
             if key in line.partition("#")[0]:
                 span = Span(str(self.path), number, line.index(key) + 1, len(key), line)
                 break
-        self.problems.append(Failure("mistake", message, span, hint=hint))
+        self.problems.append(Failure(Kind.MISTAKE, message, span, hint=hint))

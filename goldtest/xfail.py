@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from goldtest import filecheck
-from goldtest.failure import Failure, Span
+from goldtest.failure import Failure, Kind, Span
 from goldtest.result import Result, Status
 
 
@@ -23,7 +23,7 @@ class Expectation:
         if result.status is Status.PASS:
             message = f"the test passes, but is expected to fail: {self.reason}"
             hint = "if the fault is mended, remove the XFAIL or narrow its condition"
-            failure = Failure("xfail", message, self.span, hint=hint)
+            failure = Failure(Kind.XFAIL, message, self.span, hint=hint)
             return replace(result, status=Status.XPASS, failures=(failure,))
         if result.status not in (Status.FAIL, Status.CRASH, Status.TIMEOUT):
             return result
@@ -32,7 +32,7 @@ class Expectation:
         message = (
             f"the test fails in another way than XFAIL expects: nothing matches '{self.pattern}'"
         )
-        return replace(result, failures=(*result.failures, Failure("xfail", message, self.span)))
+        return replace(result, failures=(*result.failures, Failure(Kind.XFAIL, message, self.span)))
 
     def _matches(self, pattern: str, result: Result) -> bool:
         # Quoted source lines and hints are left out: they may repeat the pattern itself.

@@ -14,7 +14,7 @@ from typing import Any
 
 from goldtest.case.settled import Settled
 from goldtest.case.values import Raised, as_mistake, explain, is_slip
-from goldtest.failure import Failure, Mistake, Span, mistake
+from goldtest.failure import Failure, Kind, Mistake, Span, mistake
 from goldtest.plan.model import Case, Unit
 from goldtest.plan.overrides.uses import is_plain_function
 from goldtest.syntax import python
@@ -126,7 +126,9 @@ def preload(unit: Unit) -> None:
             importlib.import_module(name)
         except Raised as error:
             lead = f"goldtest.toml preloads '{name}', which raised "
-            raise Mistake(explain("mistake", lead, error, Span(unit.source.path, 1), {})) from error
+            raise Mistake(
+                explain(Kind.MISTAKE, lead, error, Span(unit.source.path, 1), {})
+            ) from error
 
 
 def prepare(unit: Unit, case: Case) -> None:
@@ -160,7 +162,7 @@ def raised_by_input(loaded: Loaded, case: Case) -> tuple[BaseException, Failure]
     except Raised as error:
         if is_slip(error, span):
             raise as_mistake(error, span, loaded.namespace) from error
-        return error, explain("raises", "", error, span, loaded.namespace)
+        return error, explain(Kind.RAISES, "", error, span, loaded.namespace)
     if not modules.is_ir(value):
         loaded.module(value, case.input_name, case)
     return None

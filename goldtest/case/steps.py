@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from goldtest.case.resolve import Action, resolve
 from goldtest.case.values import Raised, as_mistake, explain, is_slip
-from goldtest.failure import Block, Failed, Failure, mistake
+from goldtest.failure import Block, Failed, Failure, Kind, mistake
 from goldtest.syntax import nodes
 from goldtest.tvmapi.ir import errors, modules, wellformed
 from goldtest.tvmapi.passes import builtin_steps, catalog
@@ -75,7 +75,7 @@ def _run(session: Session, step: nodes.Step, action: Action, module: Any) -> Sta
         if is_slip(error, step.span):
             raise as_mistake(error, step.span, session.namespace) from error
         lead = f"{step.text} raised "
-        failure = explain("step", lead, error, step.span, session.namespace, step.text)
+        failure = explain(Kind.STEP_RAISED, lead, error, step.span, session.namespace, step.text)
         raise StepRaised(failure, step, errors.describe_error(error)) from error
     schedule = result if action.schedules else None
     result = builtin_steps.scheduled_module(result) if action.schedules else result
@@ -88,13 +88,13 @@ def _run(session: Session, step: nodes.Step, action: Action, module: Any) -> Sta
     if before is not None and modules.fingerprint(module) != before:
         message = f"{step.text} changed the module that it was given"
         hint = "a step must return a new module; if this is meant, add `# ALLOW: mutation`"
-        raise Failed(Failure("mutation", message, step.span, hint=hint, step=step.text))
+        raise Failed(Failure(Kind.MUTATION, message, step.span, hint=hint, step=step.text))
     if "ill_formed" not in case.allow:
         if reason := wellformed.ill_formed(result, "free_vars" in case.allow):
             message = f"the output of {step.text} is not well-formed: {reason}"
             hint = "if that is meant, add `# ALLOW: ill_formed` or `# ALLOW: free_vars`"
             blocks = (Block("the output", shown(result)),)
-            raise Failed(Failure("well_formed", message, step.span, blocks, hint, step.text))
+            raise Failed(Failure(Kind.ILL_FORMED, message, step.span, blocks, hint, step.text))
     return Stage(step, result, schedule)
 
 

@@ -10,7 +10,7 @@ from types import CodeType
 from typing import Any
 
 from goldtest.case import imports
-from goldtest.failure import Block, Failure, Mistake, Span, Verdict, suggest
+from goldtest.failure import Block, Failure, Kind, Mistake, Span, Verdict, suggest
 from goldtest.syntax import nodes
 from goldtest.tvmapi import install
 from goldtest.tvmapi.ir import errors
@@ -42,11 +42,11 @@ def call_arguments(
 
 
 def as_mistake(error: BaseException, span: Span, namespace: dict[str, Any]) -> Mistake:
-    return Mistake(explain("mistake", "", error, span, namespace))
+    return Mistake(explain(Kind.MISTAKE, "", error, span, namespace))
 
 
 def explain(
-    kind: str,
+    kind: Kind,
     lead: str,
     error: BaseException,
     span: Span,
@@ -70,14 +70,14 @@ def explain(
         hint = suggest(missing, (name for name in dir(error.obj) if not name.startswith("_")))
     frames = [f for f in traceback.extract_tb(error.__traceback__) if _is_users(f.filename, span)]
     blocks: tuple[Block, ...] = ()
-    if len(frames) == 1 and kind == "mistake" and frames[0].filename == span.file:
+    if len(frames) == 1 and kind is Kind.MISTAKE and frames[0].filename == span.file:
         line = linecache.getline(span.file, frames[0].lineno or 1).rstrip("\n")
         indent = len(line) - len(line.lstrip())
         span = Span(span.file, frames[0].lineno or 1, indent + 1, len(line) - indent, line)
     elif frames:
         lines = (f"{f.filename}:{f.lineno}: in {f.name}\n    {f.line}" for f in frames[-8:])
         blocks = (Block("raised from", "\n".join(lines), "source"),)
-    return Failure(kind, lead + message, span, blocks, hint, step)
+    return Failure(kind, lead + message, span, blocks, hint, step, error=message)
 
 
 def is_slip(error: BaseException, span: Span) -> bool:

@@ -9,11 +9,11 @@ from typing import Any
 from goldtest.case import steps
 from goldtest.case.session import Session
 from goldtest.case.values import Raised, as_mistake
-from goldtest.failure import Block, Failed, Failure, Mistake, Span, mistake, suggest
+from goldtest.failure import Block, Failed, Failure, Kind, Mistake, Span, mistake, suggest
 from goldtest.plan import rules
 from goldtest.plan.model import Case, Golden
 from goldtest.plan.roles import depends
-from goldtest.result import Proposal
+from goldtest.result import NewGolden, NewTextGolden
 from goldtest.syntax.nodes import Step
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.ir import copying, errors, modules
@@ -35,11 +35,11 @@ def check(session: Session) -> list[Failure]:
         output = session.output  # If that is what is wrong, no update can mend it.
         if session.options.update:
             _propose(session, output)
-        raise Mistake(*(replace(f, kind="golden") for f in wrong.failures)) from wrong
+        raise Mistake(*(replace(f, updatable=True) for f in wrong.failures)) from wrong
     is_text = case.expect is not None and case.expect.form == "text"
     if mendable and session.options.update and (failures or is_text):
         _propose(session, session.output, only_structural=not failures)
-    return [replace(failure, kind="golden") if mendable else failure for failure in failures]
+    return [replace(failure, updatable=True) if mendable else failure for failure in failures]
 
 
 def _compare(session: Session) -> list[Failure]:
@@ -110,7 +110,7 @@ def _structural(
     found = difference.difference(
         expected, output, "free_vars" in case.allow, _functions(case), labels
     )
-    return [Failure("expect", f"{lead}: {found.message}", span, found.blocks)] if found else []
+    return [Failure(Kind.GOLDEN, f"{lead}: {found.message}", span, found.blocks)] if found else []
 
 
 def _narrowed(session: Session, output: Any) -> Any:
@@ -120,7 +120,7 @@ def _narrowed(session: Session, output: Any) -> Any:
     for word in case.expect.functions if case.expect else ():
         if word.text not in names:
             message = f"the output has no function '{word.text}'"
-            raise Failed(Failure("expect", message, word.span, hint=suggest(word.text, names)))
+            raise Failed(Failure(Kind.GOLDEN, message, word.span, hint=suggest(word.text, names)))
     return builtin_steps.only(output, _functions(case)) if _functions(case) else output
 
 
@@ -133,12 +133,12 @@ def _text(session: Session, written: Any, span: Span) -> list[Failure]:
         actual = _lines(rendering.text_form(narrowed))
     except Exception as error:
         message = f"TVM cannot print the output: {errors.describe_error(error)}"
-        raise Failed(Failure("print", message, span)) from error
+        raise Failed(Failure(Kind.PRINT, message, span)) from error
     if _lines(written) == actual:
         return []
     diff = difflib.unified_diff(_lines(written), actual, "expected", "actual", lineterm="")
     blocks = (Block("diff", "\n".join(diff), "diff"),)
-    return [Failure("expect", "the printed output differs from the golden", span, blocks)]
+    return [Failure(Kind.GOLDEN, "the printed output differs from the golden", span, blocks)]
 
 
 def _lines(text: str) -> list[str]:
@@ -161,7 +161,9 @@ def _propose(session: Session, output: Any, only_structural: bool = False) -> No
     )
     if not (only_structural and made.text):
         source = made.source if made.text else _with_old_wording(session, made.source, output)
-        session.proposals.append(Proposal(source, made.text, made.reason, made.files))
+        session.proposals.append(
+            NewTextGolden(source, made.reason) if made.text else NewGolden(source, made.files)
+        )
 
 
 def _text_outside_golden(session: Session) -> str:

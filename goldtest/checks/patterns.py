@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from goldtest import filecheck
 from goldtest.case.session import Session
-from goldtest.failure import Failed, Failure, Mistake, mistake
+from goldtest.failure import Failed, Failure, Kind, Mistake, mistake
 from goldtest.plan import rules
 from goldtest.syntax.source import first_odd_character
 from goldtest.tvmapi.ir import errors, modules
@@ -27,7 +27,7 @@ def printed_output(session: Session) -> str:
         return modules.print_module(output)
     except Exception as error:
         message = f"TVM cannot print the output: {errors.describe_error(error)}"
-        raise Failed(Failure("print", message, session.case.span)) from error
+        raise Failed(Failure(Kind.PRINT, message, session.case.span)) from error
 
 
 def match(session: Session, prefix: str, text: str) -> list[Failure]:

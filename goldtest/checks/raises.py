@@ -6,7 +6,7 @@ from goldtest import filecheck
 from goldtest.case import loading
 from goldtest.case.session import Session
 from goldtest.case.steps import StepRaised, shown
-from goldtest.failure import Block, Failure
+from goldtest.failure import Block, Failure, Kind
 from goldtest.syntax import nodes
 from goldtest.tvmapi.ir import errors
 
@@ -25,23 +25,23 @@ def _from_step(session: Session, raises: nodes.Raises) -> list[Failure]:
     except StepRaised as raised:
         if raised.step is not last:
             message = f"RAISES is about the last step, {last.text}, but an earlier one raised"
-            return [*raised.failures, Failure("raises", message, raises.span)]
+            return [*raised.failures, Failure(Kind.RAISES, message, raises.span)]
         return _match(session, raises, raised.text, last.text)
     blocks = (Block("its output", shown(output)),)
-    return [Failure("raises", f"{last.text} raised nothing", raises.span, blocks)]
+    return [Failure(Kind.RAISES, f"{last.text} raised nothing", raises.span, blocks)]
 
 
 def _from_parser(session: Session, raises: nodes.Raises) -> list[Failure]:
     found = loading.raised_by_input(session.loaded, session.case)
     if found is None:
-        return [Failure("raises", "the input parses without an error", raises.span)]
+        return [Failure(Kind.RAISES, "the input parses without an error", raises.span)]
     error, failure = found
     if mismatch := _match(session, raises, errors.describe_error(error), None):
         return [*mismatch, failure]
     line = failure.span.line if failure.span else None
     if raises.line is not None and line != raises.line:
         message = f"the error is on line {line}, not on line {raises.line}"
-        return [Failure("raises", message, raises.span), failure]
+        return [Failure(Kind.RAISES, message, raises.span), failure]
     return []
 
 
@@ -51,4 +51,4 @@ def _match(session: Session, raises: nodes.Raises, text: str, step: str | None) 
     if filecheck.search(pattern.text, pattern.span, text, session.variables):
         return []
     blocks = (Block("what was raised", text),)
-    return [Failure("raises", "the error does not match", pattern.span, blocks, step=step)]
+    return [Failure(Kind.RAISES, "the error does not match", pattern.span, blocks, step=step)]

@@ -16,7 +16,7 @@ from goldtest.case.steps import shown
 from goldtest.case.values import evaluate
 from goldtest.checks import emit, expect, patterns, raises, verify
 from goldtest.checks.exec import check as execute
-from goldtest.failure import Block, Failed, Failure, Mistake, Unsupported, Verdict, mistake
+from goldtest.failure import Block, Failed, Failure, Kind, Mistake, Unsupported, Verdict, mistake
 from goldtest.plan import rules
 from goldtest.plan.model import Case, Execution, Options, Test, Unit
 from goldtest.result import Result, Status
@@ -65,7 +65,7 @@ def _run_test(session: Session, test: Test, supervisor: Supervisor) -> Result:
         result = replace(result, status=Status.UNSUPPORTED, reason=str(skipped))
         if skipped.feature in session.options.require:
             message = f"--require {skipped.feature}, but this test cannot run: {skipped}"
-            failure = Failure("require", message, session.case.span)
+            failure = Failure(Kind.REQUIRED, message, session.case.span)
             result = replace(result, status=Status.FAIL, reason="", failures=(failure,))
             expectation = None
     except Verdict as verdict:
@@ -74,7 +74,7 @@ def _run_test(session: Session, test: Test, supervisor: Supervisor) -> Result:
     except (Exception, SystemExit) as error:
         blocks = (Block("traceback", "".join(traceback.format_exception(error))),)
         message = f"goldtest could not finish this test: {type(error).__name__}: {error}"
-        failure = Failure("internal", message, session.case.span, blocks)
+        failure = Failure(Kind.INTERNAL, message, session.case.span, blocks)
         result = replace(result, status=Status.ERROR, failures=(failure,))
     options = session.options
     wants_steps = options.print_after_all or (options.keep_steps and result.status.bad)

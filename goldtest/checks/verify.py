@@ -10,7 +10,7 @@ from typing import Any
 from goldtest.case import steps
 from goldtest.case.session import Session
 from goldtest.case.values import Raised, as_mistake, explain, is_slip
-from goldtest.failure import Block, Failed, Failure, mistake, suggest
+from goldtest.failure import Block, Failed, Failure, Kind, mistake, suggest
 from goldtest.syntax import nodes
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.ir import copying, errors, modules, wellformed
@@ -34,7 +34,7 @@ def _differs(
     found = difference.difference(*pair, "free_vars" in session.case.allow, labels=labels)
     if found is None:
         return []
-    return [Failure("verify", f"{lead}: {found.message}", word.span, found.blocks)]
+    return [Failure(Kind.VERIFY, f"{lead}: {found.message}", word.span, found.blocks)]
 
 
 def _again(session: Session, word: nodes.Word, module: Any) -> Any:
@@ -55,7 +55,7 @@ def _well_formed(session: Session, word: nodes.Word) -> list[Failure]:
         if reason := wellformed.ill_formed(output, "free_vars" in session.case.allow):
             blocks = (Block("the output", steps.shown(output)),)
             return [
-                Failure("verify", f"the output is not well-formed: {reason}", word.span, blocks)
+                Failure(Kind.VERIFY, f"the output is not well-formed: {reason}", word.span, blocks)
             ]
     return []
 
@@ -89,7 +89,7 @@ def _roundtrip(session: Session, word: nodes.Word) -> list[Failure]:
         return []
     return [
         Failure(
-            "verify", f"the output fails the roundtrip: {found.message}", word.span, found.blocks
+            Kind.VERIFY, f"the output fails the roundtrip: {found.message}", word.span, found.blocks
         )
     ]
 
@@ -105,7 +105,9 @@ def _trace(session: Session, word: nodes.Word) -> list[Failure]:
         try:
             pair = (stage.module, builtin_steps.replay(stage.schedule, given))
         except Exception as error:
-            failures.append(Failure("verify", f"{lead}: {errors.describe_error(error)}", word.span))
+            failures.append(
+                Failure(Kind.VERIFY, f"{lead}: {errors.describe_error(error)}", word.span)
+            )
         else:
             failures += _differs(session, word, lead, pair, ("scheduled", "replayed"))
     return failures
@@ -124,7 +126,7 @@ def _custom(session: Session, word: nodes.Word) -> list[Failure]:
     except Raised as error:
         if is_slip(error, word.span):
             raise as_mistake(error, word.span, namespace) from error
-        return [explain("verify", f"{word.text} raised ", error, word.span, namespace)]
+        return [explain(Kind.VERIFY, f"{word.text} raised ", error, word.span, namespace)]
     if inspect.isgenerator(answer) or inspect.iscoroutine(answer):
         answer.close()
         raise mistake(f"'{word.text}' returned before its body had run", word.span)
@@ -135,7 +137,7 @@ def _custom(session: Session, word: nodes.Word) -> list[Failure]:
         holds = answer is None or bool(answer)
     except Exception as error:
         raise as_mistake(error, word.span, namespace) from error
-    return [] if holds else [Failure("verify", f"{word.text} returned {answer!r}", word.span)]
+    return [] if holds else [Failure(Kind.VERIFY, f"{word.text} returned {answer!r}", word.span)]
 
 
 _CHECKS: dict[str, Callable[[Session, nodes.Word], list[Failure]]] = {

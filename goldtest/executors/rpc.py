@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from goldtest.executors.base import NO_COMPILER, Job, Runner, plain_build, require
-from goldtest.failure import Failed, Failure, Verdict, mistake
+from goldtest.failure import Failed, Failure, Kind, Verdict, mistake
 from goldtest.numeric.references import Outcome
 from goldtest.suite import NamedTarget
 from goldtest.tvmapi.runtime import devices, rpc, targets
@@ -80,7 +80,7 @@ def start(job: Job, built: Built) -> Iterator[Runner]:
                     _own_server.cache_clear()
                 message = f"the RPC server died or dropped the connection ({where})"
                 hint = "a kernel that crashes takes its server with it"
-                raise Failed(Failure("rpc", message, job.span, hint=hint)) from None
+                raise Failed(Failure(Kind.RPC, message, job.span, hint=hint)) from None
 
         def call(arguments: Mapping[str, Any]) -> Outcome:
             with watched():

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
-from goldtest.failure import Failure, Mistake, Span, mistake
+from goldtest.failure import Failure, Kind, Mistake, Span, mistake
 from goldtest.filecheck.lines import CheckLine, Options
 
 __all__ = ["CheckLine", "Options", "match", "search", "validate"]
@@ -54,7 +54,9 @@ def match(
     if mistakes:
         raise Mistake(*mistakes)
     if not text and not options.allow_empty:
-        return [Failure("check", "the text to check is empty", lines[0].span if lines else None)]
+        return [
+            Failure(Kind.PATTERN, "the text to check is empty", lines[0].span if lines else None)
+        ]
     source = Input(text, options.strict_whitespace)
     return [explain(miss, source) for miss in Matcher(source.text, options, values).run(steps)]
 

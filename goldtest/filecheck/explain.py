@@ -7,7 +7,7 @@ from contextlib import suppress
 from filecheck.finput import InputRange
 from filecheck.ops import Literal, Subst
 
-from goldtest.failure import Block, Failure
+from goldtest.failure import Block, Failure, Kind
 from goldtest.filecheck.excerpt import Note, excerpt
 from goldtest.filecheck.matcher import Miss
 from goldtest.filecheck.numeric import Number, evaluate
@@ -39,7 +39,7 @@ def explain(miss: Miss, source: Input, context: int | None = CONTEXT) -> Failure
         notes += filter(None, [_nearest(miss, source.text), elsewhere])
     message = f"{miss.check.line.name}: {_problem(miss)}{_values(miss)}"
     block = Block("checked text", excerpt(source, notes, context), "marked")
-    return Failure("check", message, miss.check.span, (block,), hint)
+    return Failure(Kind.PATTERN, message, miss.check.span, (block,), hint)
 
 
 def _quote(text: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from goldtest.failure import Failure, Span
+from goldtest.failure import Failure, Kind, Span
 from goldtest.filecheck.lines import KINDS, CheckLine
 from goldtest.filecheck.typos import Typos
 
@@ -42,7 +42,7 @@ def scan(
             span = Span(file, number, found.end() + 1, source=source)
             count = int(found["count"] or 1)
             if count > _MOST_COUNT:
-                mistakes.append(Failure("mistake", f"the count {count} is too large", span))
+                mistakes.append(Failure(Kind.MISTAKE, f"the count {count} is too large", span))
             kind = "COUNT" if found["count"] else found["kind"] or ""
             pattern = source[found.end() :]
             lines.append(
@@ -50,5 +50,5 @@ def scan(
             )
     if lines and lines[-1].kind == "EMPTY" and text.endswith(f"{lines[-1].name}:"):
         message = f"{lines[-1].name}: as in LLVM, a newline must follow at the end of the file"
-        mistakes.append(Failure("mistake", message, lines[-1].span))
+        mistakes.append(Failure(Kind.MISTAKE, message, lines[-1].span))
     return lines, mistakes

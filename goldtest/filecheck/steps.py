@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from filecheck.ops import Capture, Subst, UOp
 
-from goldtest.failure import Failure, Mistake, Span, mistake, suggest
+from goldtest.failure import Failure, Kind, Mistake, Span, mistake, suggest
 from goldtest.filecheck.check import IMPLICIT, Check, compile_check
 from goldtest.filecheck.lines import CheckLine, Options
 from goldtest.filecheck.numeric import Number
@@ -133,4 +133,4 @@ def _undefined(check: Check, key: str, known: Values) -> Failure:
             hint or f"define it first with [[{key}:...]]; for plain brackets use CHECK{{LITERAL}}:"
         )
     message = f"{check.line.name}: the variable '{name}' {problem}"
-    return Failure("mistake", message, check.span, hint=hint)
+    return Failure(Kind.MISTAKE, message, check.span, hint=hint)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from goldtest.failure import Failure, Span
+from goldtest.failure import Failure, Kind, Span
 from goldtest.filecheck.lines import KINDS
 
 _CANDIDATE = re.compile(
@@ -76,7 +76,7 @@ class Typos:
             span = replace(place, column=found.start() + 1, width=len(found[0]))
             message = f"'{found[0]}' is not a directive, so it would check nothing"
             hint = f"did you mean '{meant}:'? If it is a comment, put COM: before it"
-            return Failure("mistake", message, span, hint=hint)
+            return Failure(Kind.MISTAKE, message, span, hint=hint)
         return None
 
     def _meant(self, word: str) -> str | None:

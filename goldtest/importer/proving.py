@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from goldtest.failure import Kind
 from goldtest.importer.model import Reason
 from goldtest.plan import selection
 from goldtest.plan.model import Options
@@ -100,9 +101,9 @@ def _amended(draft: Draft, result: Result) -> Draft | None:
     kinds = {failure.kind for failure in result.failures}
     if "is not well-formed" in messages and "ill_formed" not in draft.allow:
         return replace(draft, allow=(*draft.allow, "ill_formed"))
-    if "mutation" in kinds and "mutation" not in draft.allow:
+    if Kind.MUTATION in kinds and "mutation" not in draft.allow:
         return replace(draft, allow=(*draft.allow, "mutation"))
-    if kinds == {"step", "raises"} and result.step in draft.run[:-1]:
+    if kinds == {Kind.STEP_RAISED, Kind.RAISES} and result.step in draft.run[:-1]:
         # A Sequential raised, and this is the pass in it that did.
         return replace(draft, run=draft.run[: draft.run.index(str(result.step)) + 1])
     if draft.spare:

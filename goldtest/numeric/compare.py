@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from goldtest.failure import Block, ErrorMap, Failure
+from goldtest.failure import Block, ErrorMap, Failure, Kind
 from goldtest.numeric.dtypes import Array, is_float
 from goldtest.numeric.references import Outcome, Reference, Tree, Want, label_of
 from goldtest.numeric.tolerance import EXACT, Tolerance, steps
@@ -43,11 +43,11 @@ def compare(
             # An argument that a step has bound is gone, and nothing can have changed it.
             if want.origin != "unchanged":
                 message = f"{source} has '{label_of(name)}', but the function does not"
-                failures.append(Failure("numbers", message, want.span))
+                failures.append(Failure(Kind.NUMBERS, message, want.span))
             continue
         for found in _align(label_of(name), outcome.values[name], want.value, want, source):
             if isinstance(found, str):
-                failures.append(Failure("numbers", found, want.span))
+                failures.append(Failure(Kind.NUMBERS, found, want.span))
                 continue
             pairs.append(found)
             allowed = EXACT if want.origin == "unchanged" else tolerance
@@ -110,7 +110,7 @@ def _explain(pair: Pair, wrong: Array, tolerance: Tolerance, source: str) -> Fai
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     title = f"{_form(pair.actual)}, {tolerance.describe(actual.dtype)}"
     block = Block(title, "\n".join([*_largest(actual, expected), *lines]))
-    return Failure("numbers", message, pair.want.span, (block,), maps=(_map(pair.label, wrong),))
+    return Failure(Kind.NUMBERS, message, pair.want.span, (block,), maps=(_map(pair.label, wrong),))
 
 
 def _largest(actual: Array, expected: Array) -> Iterator[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from goldtest.failure import Hazard, MemoryFault
 from goldtest.numeric.dtypes import Array
 
 WIDTH = 4096
@@ -31,15 +32,15 @@ def inside(padded: Array) -> Array:
     return padded[WIDTH:-WIDTH]
 
 
-def breaches(padded: Array, salt: int, name: str, itemsize: int | None = None) -> list[str]:
-    """A sentence for each band that was written to. It counts elements, if given their size."""
-    found = []
+def breaches(padded: Array, salt: int, name: str, itemsize: int | None = None) -> list[MemoryFault]:
+    """A fault for each band that was written to. It counts elements, if given their size."""
+    places = []
     unit, step = ("element", itemsize) if itemsize else ("byte", 1)
     length = (padded.size - 2 * WIDTH) // step
     if (before := np.flatnonzero(padded[:WIDTH] != _band(salt))).size:
         index = (int(before[-1]) - WIDTH) // step
-        found.append(f"out-of-bounds write before the start of {name}, at {unit} {index}")
+        places.append(f"before the start of {name}, at {unit} {index}")
     if (after := np.flatnonzero(padded[-WIDTH:] != _band(salt))).size:
         index = length + int(after[0]) // step
-        found.append(f"out-of-bounds write past the end of {name}, at {unit} {index} of {length}")
-    return found
+        places.append(f"past the end of {name}, at {unit} {index} of {length}")
+    return [MemoryFault(Hazard.OUT_OF_BOUNDS, f"out-of-bounds write {place}") for place in places]

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from goldtest.failure import Span, mistake, suggest
+from goldtest.failure import MemoryFault, Span, mistake, suggest
 from goldtest.numeric.dtypes import Array, DType, cast
 from goldtest.numeric.inputs import Evaluate, InputSet
 from goldtest.numeric.signature import Signature
@@ -28,7 +28,7 @@ class Outcome:
     """
 
     values: Mapping[str, Tree]
-    faults: tuple[str, ...] = ()
+    faults: tuple[MemoryFault, ...] = ()
 
 
 @dataclass(frozen=True)

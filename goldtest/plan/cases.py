@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from goldtest.failure import Failure, Span
+from goldtest.failure import Failure, Kind, Span
 from goldtest.plan import inherit, params, roles
 from goldtest.plan.inherit import of_type
 from goldtest.plan.model import Case
@@ -188,4 +188,4 @@ def _last(items: Sequence[_T]) -> _T | None:
 
 
 def _mistake(message: str, span: Span, hint: str = "") -> Failure:
-    return Failure("mistake", message, span, hint=hint)
+    return Failure(Kind.MISTAKE, message, span, hint=hint)

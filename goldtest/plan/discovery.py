@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from goldtest.failure import Failure, Mistake, Span
+from goldtest.failure import Failure, Kind, Mistake, Span
 from goldtest.suite import Suite, Suites
 
 
@@ -70,7 +70,7 @@ def _walk(folder: Path, suites: Suites, above: frozenset[str]) -> Iterator[Found
         return
     except OSError as error:
         fault = Failure(
-            "mistake", f"cannot read the folder: {error.strerror}", Span(str(folder), 1)
+            Kind.MISTAKE, f"cannot read the folder: {error.strerror}", Span(str(folder), 1)
         )
         yield Found(folder, Suite(), (fault,))
         return
@@ -81,7 +81,7 @@ def _walk(folder: Path, suites: Suites, above: frozenset[str]) -> Iterator[Found
         if is_folder:
             yield from _walk(entry, suites, above | {real})
         elif os.path.exists(entry) and not os.path.isfile(entry):  # To read a pipe would hang.
-            fault = Failure("mistake", "this is not a regular file", Span(str(entry), 1))
+            fault = Failure(Kind.MISTAKE, "this is not a regular file", Span(str(entry), 1))
             yield Found(entry, suite, (fault,))
         else:
             yield Found(entry, suite)

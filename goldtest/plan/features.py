@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from goldtest.failure import Failure, suggest
+from goldtest.failure import Failure, Kind, suggest
 from goldtest.suite import Suite
 from goldtest.syntax.nodes import VIAS, VMS, Feature, Logic
 
@@ -55,4 +55,4 @@ def problem(feature: Feature, suite: Suite, targets: Collection[str]) -> Failure
         choices = {"target": (*KINDS, *suite.targets, *targets), "via": VIAS, "vm": VMS}.get(name)
         if choices is not None and value not in choices:
             message, hint = f"unknown {name} '{value}'", suggest(value, choices)
-    return Failure("mistake", message, feature.span, hint=hint) if message else None
+    return Failure(Kind.MISTAKE, message, feature.span, hint=hint) if message else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from goldtest.failure import Failure, Span
+from goldtest.failure import Failure, Kind, Span
 from goldtest.syntax import nodes
 from goldtest.syntax.nodes import Directive
 
@@ -44,13 +44,13 @@ def repeats(directives: Sequence[Directive]) -> Iterator[Failure]:
         if isinstance(directive, nodes.Settings):
             for key in (argument.key for argument in directive.arguments if argument.key):
                 if seen.setdefault(f"={key.text}", key.span.line) != key.span.line:
-                    yield Failure("mistake", f"CONFIG gives '{key.text}' twice", key.span)
+                    yield Failure(Kind.MISTAKE, f"CONFIG gives '{key.text}' twice", key.span)
         elif directive.name not in REPEATABLE and not isinstance(directive, nodes.Check):
             first = seen.setdefault(directive.name, directive.span.line)
             if first != directive.span.line:
                 message = f"a second {directive.name}: a case takes one, and line {first} has it"
                 hint = _ONCE_HINTS.get(directive.name, "start another case with `# CASE: name`")
-                yield Failure("mistake", message, directive.span, hint=hint)
+                yield Failure(Kind.MISTAKE, message, directive.span, hint=hint)
 
 
 def inherited(

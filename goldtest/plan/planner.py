@@ -68,7 +68,7 @@ class _Planner:
         mistakes += rules.mistakes(merged, self.suite, names)
         subjects: list[_Subject] = [None] if mistakes or rules.has_ir_checks(case) else []
         subjects += [*case.emits, *_executions(case)]
-        if mistakes and not (self.update and all(m.kind == "golden" for m in mistakes)):
+        if mistakes and not (self.update and all(m.updatable for m in mistakes)):
             parts = (self._parts(row, subject) for row in rows or [{}] for subject in subjects)
             ids = tuple(_id(self.shown, case.name, each) for each in parts)
             test = self._test(case, [], mistakes=tuple(mistakes), stands_for=ids)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from goldtest.failure import Failure, Span
+from goldtest.failure import Failure, Kind, Span
 from goldtest.plan.model import Golden
 from goldtest.plan.overrides import order, replacing
 from goldtest.syntax import nodes
@@ -218,4 +218,4 @@ def merge(
 
 
 def _mistake(message: str, span: Span, hint: str = "") -> Failure:
-    return Failure("mistake", message, span, hint=hint)
+    return Failure(Kind.MISTAKE, message, span, hint=hint)

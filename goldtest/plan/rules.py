@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from goldtest import filecheck
-from goldtest.failure import Failure, Span, suggest
+from goldtest.failure import Failure, Kind, Span, suggest
 from goldtest.plan import features, inherit, params
 from goldtest.plan.cases import Merged
 from goldtest.plan.model import Case
@@ -61,7 +61,7 @@ def check_options(case: Case, implicit_not: Collection[str] = ()) -> filecheck.O
 
 
 def mistakes(merged: Merged, suite: Suite, targets: Collection[str]) -> list[Failure]:
-    """Those of the kind `golden` are gaps that an update fills."""
+    """All that is wrong with a case, in the order of its lines."""
     case = merged.case
     found = [*merged.mistakes, *_patterns(case, merged.whole)]
     for condition in case.conditions:
@@ -126,7 +126,7 @@ def _empty(case: Case) -> Iterator[Failure]:
         hint = "add EXPECT, CHECK, RAISES, VERIFY, EMIT or EXEC"
         nothing = _mistake("the case checks nothing", case.span, hint)
         mendable = case.steps and can_update(case)
-        yield replace(nothing, kind="golden") if mendable else nothing
+        yield replace(nothing, updatable=True) if mendable else nothing
     if case.raises and case.raises.line is not None and case.steps:
         message = "only a parser's error has a line, and this case has a RUN"
         yield _mistake(message, case.raises.span, "write RAISES without the @")
@@ -145,7 +145,7 @@ def _expect(case: Case) -> Iterator[Failure]:
             yield _mistake(message, golden.statements[-1].span)
     elif expect and not golden:
         missing = _mistake("no golden follows this EXPECT", expect.span)
-        yield replace(missing, kind="golden") if can_update(case) else missing
+        yield replace(missing, updatable=True) if can_update(case) else missing
     elif golden and not golden.computed:
         last = golden.statements[-1]
         if (last.kind == "string") != bool(expect and expect.form == "text"):
@@ -178,4 +178,4 @@ def _names(case: Case, suite: Suite) -> Iterator[Failure]:
 
 
 def _mistake(message: str, span: Span, hint: str = "") -> Failure:
-    return Failure("mistake", message, span, hint=hint)
+    return Failure(Kind.MISTAKE, message, span, hint=hint)

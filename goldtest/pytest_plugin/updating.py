@@ -13,7 +13,7 @@ from typing import Any
 
 import pytest
 
-from goldtest.failure import Failure, UsageError
+from goldtest.failure import Failure, Kind, UsageError
 from goldtest.failure_text import inert_text
 from goldtest.plan import selection
 from goldtest.plan.model import Options, Unit
@@ -72,7 +72,7 @@ class Update:
         if key in self._results:
             return self._results[key]
         file, name = str(self._root / key[0]), key[1]
-        failures = (Failure("update", self._fault),)
+        failures = (Failure(Kind.UPDATE, self._fault),)
         return Result(f"{file}::{name}", file, 1, None, None, Status.ERROR, failures=failures)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:

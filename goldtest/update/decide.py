@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from goldtest.plan.model import Case, Unit
-from goldtest.result import Proposal, Result, Status
+from goldtest.result import NewSnapshots, NewTextGolden, Proposal, Result, Status
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,11 @@ class Change:
     title: str
     proposal: Proposal
     tests: tuple[str, ...]
+
+    @property
+    def files(self) -> Mapping[str, bytes]:
+        """What is to be written beside the golden file, by name."""
+        return {} if isinstance(self.proposal, NewTextGolden) else self.proposal.files
 
 
 def shares_header_golden(case: Case) -> bool:
@@ -57,8 +62,8 @@ def decide(
         proposing = [r for t in tests if (r := results.get(t.id)) and r.proposals]
         if not any(result.id in chosen for result in proposing):
             continue
-        goldens = [r for r in proposing if r.proposals[0].golden is not None]
-        snapshots = [r for r in proposing if r.proposals[0].golden is None]
+        goldens = [r for r in proposing if not isinstance(r.proposals[0], NewSnapshots)]
+        snapshots = [r for r in proposing if isinstance(r.proposals[0], NewSnapshots)]
         ir_tests = [results.get(test.id) for test in tests if test.subject is None]
         reason = (
             _other_fault({test.id: results.get(test.id) for test in tests})
@@ -82,7 +87,7 @@ def _other_fault(results: Mapping[str, Result | None]) -> str:
     for name, result in results.items():
         if result is None:
             return f"{name} did not run"
-        others = [failure for failure in result.failures if failure.kind != "golden"]
+        others = [failure for failure in result.failures if not failure.updatable]
         if result.status is Status.XFAIL:
             return f"{name} is expected to fail"
         if result.status.bad and (others or not result.proposals):
@@ -92,8 +97,11 @@ def _other_fault(results: Mapping[str, Result | None]) -> str:
 
 
 def _disagreement(proposing: Sequence[Result], compared: Sequence[Result]) -> str:
-    for other in compared if proposing else ():
-        first = proposing[0]
+    """Why the tests that share a golden cannot have the proposed one; empty if they can."""
+    if not proposing:
+        return ""
+    first = proposing[0]
+    for other in compared:
         if other.status is Status.UNSUPPORTED:
             return f"{other.id} shares this golden, and cannot run here"
         if other.proposals[:1] != first.proposals[:1]:
@@ -105,10 +113,20 @@ def _disagreement(proposing: Sequence[Result], compared: Sequence[Result]) -> st
     return ""
 
 
+def _files_of(results: Sequence[Result]) -> dict[str, bytes]:
+    """The snapshots that the results propose, by name."""
+    files: dict[str, bytes] = {}
+    for result in results:
+        for proposal in result.proposals:
+            if isinstance(proposal, NewSnapshots):
+                files.update(proposal.files)
+    return files
+
+
 def _conflict(snapshots: Sequence[Result]) -> str:
     stored: dict[str, bytes] = {}
     for result in snapshots:
-        for name, data in (item for p in result.proposals for item in p.files.items()):
+        for name, data in _files_of([result]).items():
             if stored.setdefault(name, data) != data:
                 return f"the tests that share {name} disagree about its content"
     return ""
@@ -121,6 +139,5 @@ def _snapshot_changes(
     for unit in group:
         own = [by_id[test.id] for test in unit.tests if test.id in by_id]
         if unit.case and any(result.id in chosen for result in own):
-            files = {n: data for r in own for p in r.proposals for n, data in p.files.items()}
             title = f"the snapshot of {unit.case.name}" + (f"[{own[0].row}]" if own[0].row else "")
-            yield Change(unit.case, title, Proposal(files=files), tuple(r.id for r in own))
+            yield Change(unit.case, title, NewSnapshots(_files_of(own)), tuple(r.id for r in own))

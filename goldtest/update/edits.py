@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from goldtest.plan.model import Case
+from goldtest.result import NewSnapshots, NewTextGolden
 from goldtest.syntax import nodes, source
 from goldtest.update.decide import Change, shares_header_golden
 
@@ -65,14 +66,15 @@ class Document:
 
 def edits_for(change: Change, document: Document) -> list[Edit]:
     case, proposal = change.case, change.proposal
-    if proposal.golden is None:
+    if isinstance(proposal, NewSnapshots):
         return []
-    golden = proposal.golden.rstrip("\n").split("\n")
+    is_text = isinstance(proposal, NewTextGolden)
+    golden = proposal.source.rstrip("\n").split("\n")
     expect = case.expect
     # The header's EXPECT serves other cases too, unless the golden is the header's as well.
     own = expect if expect and (case.owns(expect.span) or shares_header_golden(case)) else None
-    fits = (expect.form if expect else "golden") == ("text" if proposal.text else "golden")
-    directive = _directive(expect, proposal.text)
+    fits = (expect.form if expect else "golden") == ("text" if is_text else "golden")
+    directive = _directive(expect, is_text)
     if case.golden:
         return _replace(case.golden.statements, golden, own, None if fits else directive, document)
     if own is None:

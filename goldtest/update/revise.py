@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from goldtest.failure import Failure
+from goldtest.failure import Failure, Kind
 from goldtest.plan import rules
 from goldtest.plan.model import Unit
-from goldtest.result import Result, Status
+from goldtest.result import NewSnapshots, Result, Status
 from goldtest.update.edits import Edit
 
 
@@ -17,24 +17,26 @@ def leave(results: dict[str, Result], name: str, reason: str) -> None:
     result = results[name]
     if not result.proposals:
         return
-    is_golden = result.proposals[0].golden is not None
+    is_golden = not isinstance(result.proposals[0], NewSnapshots)
     message = f"the {'golden' if is_golden else 'snapshot'} is not updated: {reason}"
     result = replace(result, proposals=())
     if is_golden and not result.status.bad:  # A text golden that still holds.
         results[name] = replace(result, notes=(*result.notes, message))
         return
-    # No longer of the kind `golden`, so that nobody is told to run the update again.
-    failures = [replace(f, kind="expect") if f.kind == "golden" else f for f in result.failures]
+    # Nobody is to be told to run the update again.
+    failures = [replace(f, updatable=False) for f in result.failures]
     status = result.status if result.status.bad else Status.FAIL
-    results[name] = replace(result, status=status, failures=(*failures, Failure("update", message)))
+    results[name] = replace(
+        result, status=status, failures=(*failures, Failure(Kind.UPDATE, message))
+    )
 
 
 def explain_fixed_golden(unit: Unit, results: dict[str, Result]) -> None:
     result, case = results.get(unit.tests[0].id), unit.case
     if result and case and result.status.bad and not rules.can_update(case):
-        if any(failure.kind == "expect" for failure in result.failures):
+        if any(failure.kind is Kind.GOLDEN for failure in result.failures):
             why = "the case has an XFAIL" if rules.expects_failure(case) else "code computes it"
-            failure = Failure("update", f"the golden is not updated: {why}")
+            failure = Failure(Kind.UPDATE, f"the golden is not updated: {why}")
             results[result.id] = replace(result, failures=(*result.failures, failure))
 
 
@@ -43,8 +45,10 @@ def skipped(units: Sequence[Unit], results: Mapping[str, Result]) -> list[str]:
     remarks = {}
     for unit in units:
         case = unit.case
-        for test in unit.tests if case else ():
-            stores = test.subject is None or bool(case and case.ref and case.ref.snapshot)
+        if case is None:
+            continue
+        for test in unit.tests:
+            stores = test.subject is None or bool(case.ref and case.ref.snapshot)
             result = results.get(test.id)
             if stores and result and result.status is Status.UNSUPPORTED:
                 name = f"{test.file}::{test.case}"

@@ -8,11 +8,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from goldtest.failure import Block, Failure, Mistake
+from goldtest.failure import Block, Failure, Kind, Mistake
 from goldtest.failure_text import shown_path
 from goldtest.plan import planner
 from goldtest.plan.model import Options, Unit
-from goldtest.result import Report, Result, Status
+from goldtest.result import NewSnapshots, NewTextGolden, Report, Result, Status
 from goldtest.syntax import source
 from goldtest.update import decide, orphans, patch, revise, writing
 from goldtest.update.decide import Change
@@ -52,8 +52,8 @@ class Updater:
             files[unit.source.path].append(unit)
         interrupted = report.interrupted
         try:
-            for units in files.values() if not interrupted else ():
-                if units[0].source.digest:
+            for units in files.values():
+                if units[0].source.digest and not interrupted:
                     self._file(units, results)
         except KeyboardInterrupt:
             interrupted = True
@@ -63,7 +63,8 @@ class Updater:
             ]
         for result in results.values():
             # A snapshot that was not stored has been compared with nothing.
-            if result.status is Status.PASS and any(p.golden is None for p in result.proposals):
+            unstored = any(isinstance(proposal, NewSnapshots) for proposal in result.proposals)
+            if result.status is Status.PASS and unstored:
                 revise.leave(results, result.id, "it was not chosen, or the update was stopped")
         self.remarks += revise.skipped(self.everything, results)
         return replace(report, results=tuple(results.values()), interrupted=interrupted)
@@ -115,7 +116,7 @@ class Updater:
         content = document.edited(edits)
         if edits:
             _check_reads_back(units, content, changes)
-        stored = {name: data for change in changes for name, data in change.proposal.files.items()}
+        stored = {name: data for change in changes for name, data in change.files.items()}
         stored = {
             name: data for name, data in stored.items() if not _holds(path.parent / name, data)
         }
@@ -145,8 +146,10 @@ class Updater:
 
     def _record(self, change: Change, path: Path, results: dict[str, Result]) -> None:
         verb = "would update" if self.dry_run else "updated"
-        why = f", as text: {change.proposal.reason}" if change.proposal.text else ""
-        if change.proposal.golden and not change.case.steps:
+        why = ""
+        if isinstance(change.proposal, NewTextGolden):
+            why = f", as text: {change.proposal.reason}"
+        if not isinstance(change.proposal, NewSnapshots) and not change.case.steps:
             why += "; it has no RUN, so the golden is a copy of the input"
         self.remarks.append(f"{verb} {change.title} in {shown_path(str(path))}{why}")
         note = f"{verb} {change.title}{why}"
@@ -154,7 +157,7 @@ class Updater:
         for name in change.tests:
             result = replace(results[name], proposals=(), failures=())
             if self.dry_run:
-                failure = Failure("golden", note, change.case.span)
+                failure = Failure(Kind.UPDATE, note, change.case.span, updatable=True)
                 results[name] = replace(result, status=Status.FAIL, failures=(failure,))
             else:
                 results[name] = replace(result, status=Status.PASS, notes=(*result.notes, note))
@@ -192,7 +195,7 @@ def _preview(change: Change, edits: Sequence[Edit], document: Document) -> Block
     for edit in sorted(edits):
         diff = difflib.unified_diff(document.lines[edit.start : edit.end], edit.lines, lineterm="")
         lines += list(diff)[2:]
-    lines += [f"+{name} ({len(data):,} bytes)" for name, data in change.proposal.files.items()]
+    lines += [f"+{name} ({len(data):,} bytes)" for name, data in change.files.items()]
     return Block("", "\n".join(lines), "diff")
 
 
@@ -204,7 +207,10 @@ def _check_reads_back(units: Sequence[Unit], content: bytes, changes: Sequence[C
     except Mistake as error:
         raise Refused(f"the new file would not read back: {error}") from None
     after = planner.plan(text, first.suite, first.tests[0].file, update=True)
-    written = {name: c.proposal.golden for c in changes if c.proposal.golden for name in c.tests}
+    written: dict[str, str] = {}
+    for change in changes:
+        if not isinstance(change.proposal, NewSnapshots):
+            written.update(dict.fromkeys(change.tests, change.proposal.source))
     if _outline(units, written) != _outline(after, {}):
         mistakes = [m for unit in after for test in unit.tests for m in test.mistakes]
         cause = f" ({mistakes[0].message})" if mistakes else ""

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from goldtest.engine import linux
-from goldtest.failure import Failure
+from goldtest.failure import Failure, Kind
 from goldtest.plan.model import Options, Test, Unit
 from goldtest.result import Result, Status
 from goldtest.workers import protocol
@@ -127,7 +127,9 @@ class Worker:
         doing = doing or protocol.Doing("starting the test")
         span = doing.span or (unit.case.span if unit.case else None)
         message = f"the process {what} while {doing.activity}"
-        result = test.result(status, options, Failure("crash", message, span, (), hint, doing.step))
+        result = test.result(
+            status, options, Failure(Kind.CRASH, message, span, (), hint, doing.step)
+        )
         output = _INTERPRETER_FRAME.sub("", self._capture.next_test())
         return replace(result, seconds=seconds, output=output)
 

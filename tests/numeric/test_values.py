@@ -118,7 +118,7 @@ def test_guard_bands_differ_between_buffers():
     a, b = (guards.surround(np.zeros(3, "int8"), salt) for salt in (0, 1))
     assert a.ctypes.data % 64 == 0 and not guards.breaches(a, 0, "a")
     a[guards.WIDTH + 3] = b[guards.WIDTH + 3]
-    assert guards.breaches(a, 0, "a", 1) == [
+    assert [fault.message for fault in guards.breaches(a, 0, "a", 1)] == [
         "out-of-bounds write past the end of a, at element 3 of 3"
     ]
 

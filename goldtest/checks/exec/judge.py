@@ -31,9 +31,12 @@ class Judge:
         """Whether the outcome is right."""
         self._callee.session.doing("comparing the results", self._job.span)
         comparison = compare(outcome, trial.reference, self._tolerance, trial.source)
-        faults = [Failure("memory", fault, self._job.span) for fault in outcome.faults]
-        kind = "golden" if trial.source == snapshot.SOURCE and not faults else "numbers"
-        failures = [*faults, *(replace(failure, kind=kind) for failure in comparison.failures)]
+        faults = [fault.failure(self._job.span) for fault in outcome.faults]
+        updatable = trial.source == snapshot.SOURCE and not faults
+        failures = [
+            *faults,
+            *(replace(failure, updatable=updatable) for failure in comparison.failures),
+        ]
         self._latest = comparison.pairs
         self._pairs += comparison.pairs
         if failures:

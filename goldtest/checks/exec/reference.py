@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from goldtest.checks.exec.callee import Callee
 from goldtest.checks.exec.runs import Run
-from goldtest.failure import Failed, Failure, Unsupported, mistake
+from goldtest.failure import Failed, Failure, Kind, Unsupported, mistake
 from goldtest.numeric import references
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.references import Outcome, Reference, Tree
@@ -71,7 +71,7 @@ def require_comparable(callee: Callee) -> None:
         message = f"the steps changed what the function takes: {callee.changed}"
         hint = "if that is their purpose, write the results out in a REF"
         step = steps[0].text if len(steps) == 1 else None
-        raise Failed(Failure("numbers", message, callee.span, hint=hint, step=step))
+        raise Failed(Failure(Kind.NUMBERS, message, callee.span, hint=hint, step=step))
 
 
 def _from_input(callee: Callee, inputs: InputSet) -> Mapping[str, Tree]:
@@ -90,6 +90,8 @@ def sound_results(
 ) -> Mapping[str, Tree]:
     """The results of a run that is to serve as a reference. Raises Failed if it had faults."""
     if outcome.faults:
-        failure = Failure("numbers", "", callee.span)
-        raise Failed(*(replace(failure, message=f"in {subject}: {f}") for f in outcome.faults))
+        failure = Failure(Kind.NUMBERS, "", callee.span)
+        raise Failed(
+            *(replace(failure, message=f"in {subject}: {f.message}") for f in outcome.faults)
+        )
     return references.changed(outcome, inputs)

@@ -11,7 +11,7 @@ from goldtest import executors, filecheck
 from goldtest.case import values
 from goldtest.case.session import Session
 from goldtest.executors.base import Job, Runner
-from goldtest.failure import Block, Failed, Failure, Mistake, Span
+from goldtest.failure import Block, Failed, Failure, Kind, Mistake, Span
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.references import Outcome
 from goldtest.syntax import nodes
@@ -35,9 +35,9 @@ def attempt(session: Session, activity: str, span: Span, step: str | None = None
     try:
         yield
     except values.Raised as error:
-        failure = values.explain("execution", f"{activity}: ", error, span, session.namespace)
+        failure = values.explain(Kind.EXECUTION, f"{activity}: ", error, span, session.namespace)
         if values.is_slip(error, span):
-            raise Mistake(replace(failure, kind="mistake")) from error
+            raise Mistake(replace(failure, kind=Kind.MISTAKE)) from error
         raise Raised(failure, errors.describe_error(error)) from error
 
 
@@ -49,10 +49,10 @@ def must_raise(session: Session, raises: nodes.Raises, what: str, act: Callable[
         session.doing(f"matching the {raises.name} pattern", pattern.span)
         if not filecheck.search(pattern.text, pattern.span, raised.text, session.variables):
             blocks = (Block("what was raised", raised.text),)
-            failure = Failure("raises", "the error does not match", pattern.span, blocks)
+            failure = Failure(Kind.RAISES, "the error does not match", pattern.span, blocks)
             raise Failed(failure) from None
     else:
-        raise Failed(Failure("raises", f"{what} raised nothing", raises.span))
+        raise Failed(Failure(Kind.RAISES, f"{what} raised nothing", raises.span))
 
 
 def build_target(session: Session, ref: nodes.TargetRef) -> Any:
@@ -68,7 +68,7 @@ def require_kernel(built: Built, target: Any, span: Span) -> None:
     if targets.is_gpu(target) and not built.has_kernel:
         message = f"the build for {targets.kind_of(target)} holds no kernel, only host code"
         hint = "bind a loop to blockIdx or threadIdx"
-        raise Failed(Failure("build", message, span, hint=hint))
+        raise Failed(Failure(Kind.BUILD, message, span, hint=hint))
 
 
 class Run:

@@ -10,11 +10,11 @@ from goldtest.checks.exec.callee import Callee
 from goldtest.checks.exec.reference import Trial
 from goldtest.checks.exec.runs import Raised, Run
 from goldtest.executors.base import Job
-from goldtest.failure import Failed, Failure, Mistake, Unsupported, Verdict, mistake
+from goldtest.failure import Failed, Failure, Kind, Mistake, Unsupported, Verdict, mistake
 from goldtest.numeric import snapshots
 from goldtest.numeric.names import snapshot_name
 from goldtest.numeric.references import Tree
-from goldtest.result import Proposal
+from goldtest.result import NewSnapshots, Proposal
 from goldtest.syntax import nodes
 from goldtest.tvmapi.runtime import targets
 
@@ -53,7 +53,7 @@ class Snapshot:
         try:
             return self.stored()
         except Verdict as verdict:
-            if verdict.failures[0].kind != "golden":
+            if not verdict.failures[0].updatable:
                 raise
             return None
 
@@ -62,7 +62,7 @@ class Snapshot:
         return self._trials(*self._baseline(job))
 
     def proposal(self, job: Job) -> Proposal:
-        return Proposal(files={self._name: snapshots.encode(self._baseline(job)[0])})
+        return NewSnapshots({self._name: snapshots.encode(self._baseline(job)[0])})
 
     def _baseline(self, job: Job) -> tuple[list[Mapping[str, Tree]], str]:
         return self._session.once(("snapshot", self._callee.names), lambda: self._compute(job))
@@ -93,4 +93,4 @@ class Snapshot:
         return [reference.computed(self._callee, each, values, source) for each, values in pairs]
 
     def _outdated(self, message: str) -> Failure:
-        return Failure("golden", message, self._span)
+        return Failure(Kind.SNAPSHOT, message, self._span, updatable=True)

@@ -8,14 +8,14 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from goldtest.executors.base import Job, Runner, local_program, require
-from goldtest.failure import Failed, Failure, Verdict
+from goldtest.failure import Failed, Failure, Kind, MemoryFault, Verdict
 from goldtest.numeric import guards
 from goldtest.numeric.launch import Launch
 from goldtest.numeric.references import Outcome
 from goldtest.tvmapi.runtime import devices, emulation
 
-# Runs a launch, and returns a sentence for each fault that it found.
-Engine: TypeAlias = Callable[[Launch], list[str]]
+# Runs a launch, and returns each fault that it found.
+Engine: TypeAlias = Callable[[Launch], list[MemoryFault]]
 
 
 def conflict(kind: str) -> str | None:
@@ -32,7 +32,7 @@ def build(job: Job) -> emulation.Emulated:
 def guarded(run: Callable[[Launch], None]) -> Engine:
     """An engine that gives each buffer of each launch guard bands."""
 
-    def engine(launch: Launch) -> list[str]:
+    def engine(launch: Launch) -> list[MemoryFault]:
         padded = [guards.surround(buffer, salt) for salt, buffer in enumerate(launch.buffers)]
         run(replace(launch, buffers=padded, margin=guards.WIDTH))
         faults = []
@@ -52,7 +52,7 @@ def guarded(run: Callable[[Launch], None]) -> Engine:
 @contextmanager
 def start(job: Job, built: emulation.Emulated, device: str, engine: Engine) -> Iterator[Runner]:
     require(built.obstacle, job.kind)
-    faults: list[str] = []
+    faults: list[MemoryFault] = []
     verdicts: list[Verdict] = []
     launched = returned = False
 
@@ -84,4 +84,4 @@ def start(job: Job, built: emulation.Emulated, device: str, engine: Engine) -> I
     if returned and not launched:
         # Host code can reach "device" memory here, so it could pass for a kernel.
         message = f"'{job.func}' launched no {job.kind} kernel: only host code ran"
-        raise Failed(Failure("execution", message, job.span))
+        raise Failed(Failure(Kind.EXECUTION, message, job.span))

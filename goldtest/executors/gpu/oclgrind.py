@@ -16,7 +16,7 @@ from typing import Any
 
 from goldtest.executors.base import Job, Runner, require
 from goldtest.executors.gpu import emulated, opencl_driver
-from goldtest.failure import Failed, Failure, Unsupported
+from goldtest.failure import Failed, Failure, Hazard, Kind, MemoryFault, Unsupported
 from goldtest.numeric.launch import Launch
 from goldtest.tvmapi.runtime.emulation import Emulated
 
@@ -65,9 +65,9 @@ class _Simulator:
             return pickle.load(self._child.stdout)
         except (EOFError, pickle.UnpicklingError):
             message = f"Oclgrind ended with status {self._child.wait()}"
-            raise Failed(Failure("execution", message, self._job.span)) from None
+            raise Failed(Failure(Kind.EXECUTION, message, self._job.span)) from None
 
-    def run(self, launch: Launch) -> list[str]:
+    def run(self, launch: Launch) -> list[MemoryFault]:
         self._child.stdin.write(pickle.dumps(launch))
         self._child.stdin.flush()
         status, reply = self.receive()
@@ -82,4 +82,15 @@ class _Simulator:
         lines = self._log.read_text(errors="replace").strip().splitlines()
         ends = (i for i, line in enumerate(lines) if i and line and not line[0].isspace())
         first = "\n".join(line for line in lines[: next(ends, None)] if line.strip())
-        return [f"Oclgrind: {first.expandtabs(2)}"] if lines else []
+        if not lines:
+            return []
+        return [MemoryFault(_hazard_of(first), f"Oclgrind: {first.expandtabs(2)}")]
+
+
+def _hazard_of(finding: str) -> Hazard:
+    headline = finding.partition("\n")[0].lower()
+    if "race" in headline:
+        return Hazard.RACE
+    if "divergence" in headline:
+        return Hazard.DIVERGENT_BARRIER
+    return Hazard.OUT_OF_BOUNDS

@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Collection, Sequence
 
-from goldtest.failure import Failure
+from goldtest.failure import Failure, Kind
 from goldtest.plan.overrides import uses
 from goldtest.syntax.nodes import Statement
 from goldtest.syntax.python import names_read
@@ -142,4 +142,4 @@ class _Order:
 def _too_late(name: str, definition: Statement, reader: Statement) -> Failure:
     message = f"the header's line {reader.span.line} reads '{name}', and this cannot run before it"
     hint = f"define '{name}' at the top of the case, from nothing that the header makes later"
-    return Failure("mistake", message, definition.span, hint=hint)
+    return Failure(Kind.MISTAKE, message, definition.span, hint=hint)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from goldtest.failure import Failure
+from goldtest.failure import Failure, Kind
 from goldtest.plan.overrides import uses
 from goldtest.syntax.nodes import Statement
 
@@ -57,5 +57,5 @@ def several_values(
             lines = f"lines {header[gone[0]].span.line} and {header[gone[-1]].span.line}"
             message = f"this replaces both values of '{name}', on the header's {lines}"
             span = next(s.span for s in own if name in s.binds)
-            return [Failure("mistake", message, span, hint="give each value a name of its own")]
+            return [Failure(Kind.MISTAKE, message, span, hint="give each value a name of its own")]
     return []

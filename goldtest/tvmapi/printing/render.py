@@ -13,7 +13,7 @@ import tvm
 import tvm_ffi
 
 from goldtest import stored
-from goldtest.failure import Block, Failed, Failure
+from goldtest.failure import Block, Failed, Failure, Kind
 from goldtest.tvmapi.compare.difference import Difference, difference, equal, in_words
 from goldtest.tvmapi.compare.equality import Comparison
 from goldtest.tvmapi.compare.textdiff import clip
@@ -202,7 +202,7 @@ def text_form(mod: Any) -> str:
         message = (
             f"TVM cannot print the output, so it can have no golden: {errors.describe_error(error)}"
         )
-        raise Failed(Failure("print", message, hint="check it by VERIFY or EXEC")) from error
+        raise Failed(Failure(Kind.PRINT, message, hint="check it by VERIFY or EXEC")) from error
     return _UNSAFE_IN_LITERAL.sub(lambda found: _escaped(found[0]), text)
 
 

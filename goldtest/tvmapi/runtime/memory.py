@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import tvm
 
+from goldtest.failure import MemoryFault
 from goldtest.numeric import guards
 from goldtest.numeric.dtypes import Array
 from goldtest.tvmapi import registry
@@ -43,8 +44,8 @@ class Guarded:
     def view(self, shape: Sequence[int], dtype: str) -> Any:
         return self.bytes._create_view(shape, dtype)
 
-    def fetch(self, name: str, itemsize: int | None = None) -> tuple[Array, list[str]]:
-        """The bytes as they are now, and a sentence for each band that was written to."""
+    def fetch(self, name: str, itemsize: int | None = None) -> tuple[Array, list[MemoryFault]]:
+        """The bytes as they are now, and a fault for each band that was written to."""
         if not self._shared:
             self._padded[guards.WIDTH :] = self._whole.numpy()
         return guards.inside(self._padded), guards.breaches(
