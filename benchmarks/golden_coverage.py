@@ -29,7 +29,7 @@ from tvm.tirx.build import split_host_device_mods
 from goldtest import api
 from goldtest.case import imports
 from goldtest.case.session import Session
-from goldtest.failure import Failed, Span, Verdict
+from goldtest.failure import Failed, Verdict
 from goldtest.plan import rules, selection
 from goldtest.plan.model import Options
 from goldtest.result import Status
@@ -62,7 +62,7 @@ class Sample:
 
 
 class Unwatched:
-    def doing(self, activity: str, span: Span | None, step: str | None) -> None:
+    def doing(self, doing: object) -> None:
         pass
 
 

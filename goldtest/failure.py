@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import enum
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -179,6 +179,19 @@ class Mistake(Verdict):
 
 class Failed(Verdict):
     """The code under test is wrong: FAIL."""
+
+
+class Undiagnosed(Failed):
+    """A FAIL whose cause is yet to be looked for, which may crash or hang.
+
+    `diagnose` gives the same failures with their cause.
+    """
+
+    def __init__(
+        self, failures: Sequence[Failure], diagnose: Callable[[], Sequence[Failure]]
+    ) -> None:
+        super().__init__(*failures)
+        self.diagnose = diagnose
 
 
 class Unsupported(Verdict):

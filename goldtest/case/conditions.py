@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 from goldtest import executors, extensions, filecheck
 from goldtest.case.session import Session
-from goldtest.case.values import Raised, as_mistake, evaluate
+from goldtest.case.values import as_mistake, evaluate
 from goldtest.failure import Mistake, Unsupported, mistake
 from goldtest.plan import features
 from goldtest.plan.model import Execution, Test
@@ -33,8 +33,8 @@ _RELATIONS: dict[str, Callable[[tuple[int, ...], tuple[int, ...]], bool]] = {
 _ALIASES = {"macos": "darwin", "amd64": "x86_64", "arm64": "aarch64"}
 
 
-class Judge:
-    """The features of this machine and of one test."""
+class Conditions:
+    """Evaluates a case's conditions for one of its tests, on this machine."""
 
     def __init__(self, session: Session, test: Test) -> None:
         self.session = session
@@ -54,7 +54,7 @@ class Judge:
                 required = [name for name in lacking if name in self.session.options.require]
                 raise Unsupported(reason, next(iter(required), ""))
         chosen = self.session.options.targets
-        if chosen and self.test.subject and not any(map(self._is_target, chosen)):
+        if chosen and self.test.target_ref and not any(map(self._is_target, chosen)):
             reason = f"the targets to run are {', '.join(chosen)}"
             raise Unsupported(reason, self.test.kind or "")
 
@@ -142,7 +142,7 @@ class Judge:
         if name in extensions.features:
             try:
                 return bool(extensions.features[name]())
-            except Raised as error:
+            except BaseException as error:
                 raise as_mistake(error, feature.span, {}) from error
         if name in suite.features:
             switch = suite.features[name]
@@ -165,9 +165,9 @@ class Judge:
         return not self.reasons[name]
 
     def _is_target(self, name: str) -> bool:
-        subject = self.test.subject
-        if subject is None:
+        ref = self.test.target_ref
+        if ref is None:
             return False
         if name == self.test.target or self.test.kind is not None:
             return name in (self.test.target, self.test.kind)
-        return targets.kind_of(self.session.target(subject.target)) == name
+        return targets.kind_of(self.session.target(ref)) == name

@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from goldtest.case.settled import Settled
-from goldtest.case.values import Raised, as_mistake, explain, is_slip
+from goldtest.case.values import as_mistake, explain, is_own_error
 from goldtest.failure import Failure, Kind, Mistake, Span, mistake
 from goldtest.plan.model import Case, Unit
 from goldtest.plan.overrides.uses import is_plain_function
@@ -62,7 +62,7 @@ class Loaded:
         """Raises Mistake."""
         try:
             return self.value(case.input_name, case)
-        except Raised as error:
+        except BaseException as error:
             raise as_mistake(error, place(case.input_name, case), self.namespace) from error
 
     def input_module(self, case: Case) -> Any:
@@ -111,7 +111,7 @@ def load(unit: Unit, case: Case, namespace: dict[str, Any], share: bool = True) 
         try:
             again = share and (not case.owns(statement.span) or bool(unit.params))
             _run(statement, namespace, flags, again, parser_checks and is_input)
-        except Raised as error:
+        except BaseException as error:
             if not (is_input and case.raises) or isinstance(error, KeyboardInterrupt):
                 raise as_mistake(error, statement.span, namespace) from error
             loaded.errors.setdefault(case.input_name, error)
@@ -124,7 +124,7 @@ def preload(unit: Unit) -> None:
     for name in unit.suite.preload:
         try:
             importlib.import_module(name)
-        except Raised as error:
+        except BaseException as error:
             lead = f"goldtest.toml preloads '{name}', which raised "
             raise Mistake(
                 explain(Kind.MISTAKE, lead, error, Span(unit.source.path, 1), {})
@@ -159,8 +159,8 @@ def raised_by_input(loaded: Loaded, case: Case) -> tuple[BaseException, Failure]
     span = place(case.input_name, case)
     try:
         value = loaded.value(case.input_name, case)
-    except Raised as error:
-        if is_slip(error, span):
+    except BaseException as error:
+        if is_own_error(error, span):
             raise as_mistake(error, span, loaded.namespace) from error
         return error, explain(Kind.RAISES, "", error, span, loaded.namespace)
     if not modules.is_ir(value):

@@ -4,28 +4,15 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from goldtest import extensions
 from goldtest.case import imports
-from goldtest.case.values import Raised, as_mistake, call_arguments
+from goldtest.case.values import as_mistake, call_arguments
+from goldtest.engine.pipeline import Action
 from goldtest.failure import Verdict, mistake, suggest
 from goldtest.syntax import nodes
 from goldtest.tvmapi.passes import builtin_steps, catalog
-
-
-@dataclass(frozen=True)
-class Action:
-    """`run` takes a module. It returns a module or a function, or a Schedule if it `schedules`.
-
-    `names` are TVM's names for the pass. `required` names the passes that it is made of.
-    """
-
-    run: Callable[[Any], Any]
-    schedules: bool = False
-    names: tuple[str, ...] = ()
-    required: tuple[str, ...] = ()
 
 
 def resolve(step: nodes.Step, namespace: dict[str, Any]) -> Action:
@@ -39,12 +26,14 @@ def resolve(step: nodes.Step, namespace: dict[str, Any]) -> Action:
         made = catalog.as_pass(_instantiate(found, is_tvms, step, namespace))
     except Verdict:
         raise
-    except Raised as error:
+    except BaseException as error:
         raise as_mistake(error, step.span, namespace) from error
     if catalog.is_pass(made):
         inner = tuple(catalog.inner_names(made)) if is_tvms else ()
         own = catalog.own_name(made)
         return Action(
+            step.text,
+            step.span,
             catalog.callable_for(made),
             names=inner if own == "sequential" else (own,),
             required=inner,
@@ -52,7 +41,7 @@ def resolve(step: nodes.Step, namespace: dict[str, Any]) -> Action:
     if not callable(made):
         message = f"'{step.text}' is a {type(made).__name__}, not a pass or a function"
         raise mistake(message, step.span)
-    return Action(made)
+    return Action(step.text, step.span, made)
 
 
 def _is_step(value: Any, step: nodes.Step) -> bool:
@@ -133,7 +122,7 @@ def _schedule(step: nodes.Step, function: Any = None, /, *args: Any, **kwargs: A
         function(schedule, *args, **kwargs)
         return schedule
 
-    return Action(run, schedules=True)
+    return Action(step.text, step.span, run, schedules=True)
 
 
 def _specialize(step: nodes.Step, /, *positional: Any, **values: Any) -> Action:
@@ -151,7 +140,7 @@ def _specialize(step: nodes.Step, /, *positional: Any, **values: Any) -> Action:
         except TypeError as error:
             raise mistake(str(error), step.span) from error
 
-    return Action(run)
+    return Action(step.text, step.span, run)
 
 
 def _pipeline(step: nodes.Step, name: Any = "", /, **options: Any) -> Action:
@@ -164,7 +153,7 @@ def _pipeline(step: nodes.Step, name: Any = "", /, **options: Any) -> Action:
     if not found:
         hint = suggest(str(name), [*known, *(full.partition(".")[2] for full in known)])
         raise mistake(f"unknown pipeline '{name}'", step.span, hint)
-    return Action(builtin_steps.pipeline(found[0], options))
+    return Action(step.text, step.span, builtin_steps.pipeline(found[0], options))
 
 
 _BUILT_IN: dict[str, Callable[..., Action]] = {

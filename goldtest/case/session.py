@@ -2,30 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import ExitStack, nullcontext
 from typing import Any, Protocol, TypeVar
 
 from goldtest import extensions
-from goldtest.case import config, loading, steps
-from goldtest.case.steps import Stage
+from goldtest.case import config, loading, values
+from goldtest.case.resolve import resolve
 from goldtest.case.values import evaluate
-from goldtest.failure import Span, Verdict, mistake, suggest
+from goldtest.engine.isolate import Doing
+from goldtest.engine.monitor import Monitor
+from goldtest.engine.pipeline import Action, Applied, Environment, Stage, apply_steps
+from goldtest.engine.run import Builds
+from goldtest.failure import Failure, Kind, Span, Verdict, mistake, suggest
 from goldtest.plan.model import Case, Options, Unit
-from goldtest.result import Proposal
+from goldtest.result import Proposal, Result
 from goldtest.syntax import nodes
 from goldtest.tvmapi.ir import copying
 from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.passes import context
-from goldtest.tvmapi.runtime import targets
+from goldtest.tvmapi.runtime import devices, targets
+from goldtest.tvmapi.types import Module, ModuleOrFunction, Target
+from goldtest.xfail import Expectation
 
 _T = TypeVar("_T")
 
 
-class Monitor(Protocol):
-    """Tells the supervisor what is running, so that it can explain a crash or a hang."""
+class Supervisor(Protocol):
+    """Whoever judges a test if its process dies or hangs."""
 
-    def doing(self, activity: str, span: Span | None, step: str | None) -> None: ...
+    def doing(self, doing: Doing) -> None:
+        """Hears what runs next."""
+
+    def limit(self, seconds: float) -> None:
+        """Hears the running test's own time limit."""
+
+    def expecting(self, expectation: Expectation) -> None:
+        """Hears how the running test is expected to fail."""
+
+    def provisional(self, result: Result) -> None:
+        """Hears the running test's verdict, which stands if the search for its cause dies."""
+
+
+class _CaseMonitor(Monitor):
+    """Tells the supervisor what the engine does, and explains errors by the file's own lines."""
+
+    def __init__(self, supervisor: Supervisor, namespace: Callable[[], dict[str, Any]]) -> None:
+        self._supervisor = supervisor
+        self._namespace = namespace
+
+    def doing(self, activity: str, span: Span | None = None, step: str | None = None) -> None:
+        self._supervisor.doing(Doing(activity, span, step))
+
+    def explain(self, kind: Kind, lead: str, error: BaseException, span: Span) -> Failure:
+        if values.is_own_error(error, span):
+            raise values.as_mistake(error, span, self._namespace()) from error
+        return values.explain(kind, lead, error, span, self._namespace())
 
 
 class Session:
@@ -34,15 +66,16 @@ class Session:
     `notes` and `proposals` belong to the test that is running, and end up in its Result.
     """
 
-    def __init__(self, unit: Unit, case: Case, options: Options, monitor: Monitor) -> None:
+    def __init__(self, unit: Unit, case: Case, options: Options, supervisor: Supervisor) -> None:
         self.unit = unit
         self.case = case
         self.options = options
         self.notes: list[str] = []
         self.proposals: list[Proposal] = []
-        self.stages_so_far: list[Stage] = []
+        self.stages_so_far: Sequence[Stage] = ()
+        self.builds = Builds()
         self.cleanup = ExitStack()
-        self._monitor = monitor
+        self.monitor: Monitor = _CaseMonitor(supervisor, lambda: self.namespace)
         self._memo: dict[Hashable, tuple[Any, Verdict | None]] = {}
 
     def once(self, key: Hashable, make: Callable[[], _T]) -> _T:
@@ -60,7 +93,7 @@ class Session:
 
     def doing(self, activity: str, span: Span | None = None, step: str | None = None) -> None:
         """Names what runs next, to follow "while": for example "building for llvm"."""
-        self._monitor.doing(activity, span, step)
+        self.monitor.doing(activity, span, step)
 
     def load(self, share: bool = True) -> loading.Loaded:
         """Runs the case's code in a new namespace."""
@@ -87,28 +120,65 @@ class Session:
         return evaluate(value, {**self.namespace, **extra} if extra else self.namespace)
 
     @property
-    def input(self) -> Any:
+    def input(self) -> Module:
         """The input, as a well-formed IRModule that no step has changed."""
         name = self.case.input_name
         return self.once("input", lambda: self.loaded.module(self.written_input, name, self.case))
 
     @property
-    def written_input(self) -> Any:
+    def written_input(self) -> ModuleOrFunction:
         """The input as the file makes it, which may be a bare function."""
         return self.once("written input", lambda: self.loaded.input_value(self.case))
 
     @property
+    def applied(self) -> Applied:
+        """What came of the steps of RUN. Raises Mistake if they cannot start."""
+
+        def run() -> Applied:
+            applied = self.apply(self.case.steps, self.disposable_input())
+            self.stages_so_far = applied.stages
+            return applied
+
+        return self.once("applied", run)
+
+    @property
     def stages(self) -> Sequence[Stage]:
         """The module after each step of RUN."""
+        return self.applied.all_stages()
 
-        def run() -> list[Stage]:
-            for stage in steps.apply(self, self.case.steps, self.disposable_input()):
-                self.stages_so_far.append(stage)
-            return self.stages_so_far
+    def apply(self, steps: Sequence[nodes.Step], module: Module) -> Applied:
+        """Applies steps under the case's CONFIG, TARGET and ALLOW.
 
-        return self.once("stages", run)
+        Raises Mistake before the first step runs if any of them is wrong.
+        """
+        environment = self.environment
+        actions = self.actions(steps)
+        applied = apply_steps(actions, module, environment, self.monitor)
+        self.notes += applied.notes
+        return applied
 
-    def disposable_input(self) -> Any:
+    def actions(self, steps: Sequence[nodes.Step]) -> list[Action]:
+        """Makes the steps ready to run. Raises Mistake."""
+        actions = []
+        with self.environment.target or nullcontext():
+            for step in steps:
+                self.doing(f"making the step {step.text}", step.span, step.text)
+                actions.append(resolve(step, self.namespace))
+        return actions
+
+    @property
+    def environment(self) -> Environment:
+        """What the case's steps run under."""
+        case = self.case
+        return Environment(
+            self.settings,
+            self.target(case.target) if case.target else None,
+            allow_mutation="mutation" in case.allow,
+            allow_ill_formed="ill_formed" in case.allow,
+            allow_free_vars="free_vars" in case.allow,
+        )
+
+    def disposable_input(self) -> Module:
         """The input for steps to work on: a copy of its own where they may change it."""
         if "mutation" not in self.case.allow:
             return self.input
@@ -117,24 +187,26 @@ class Session:
         return self.load(share=False).input_module(self.case)
 
     @property
-    def output(self) -> Any:
+    def output(self) -> Module:
         return self.stages[-1].module if self.stages else self.input
 
     @property
     def settings(self) -> context.Settings:
         return self.once("config", lambda: config.settings(self.case.config, self.namespace))
 
-    @contextmanager
-    def pass_context(self, required: Sequence[str] = ()) -> Iterator[None]:
-        """Enters the PassContext that CONFIG describes."""
-        with context.pass_context(self.settings, required):
-            yield
-
-    def target(self, ref: nodes.TargetRef) -> Any:
+    def target(self, ref: nodes.TargetRef) -> Target:
         """The tvm Target that `ref` names."""
         return self.once(ref, lambda: self._resolve(ref))
 
-    def _resolve(self, ref: nodes.TargetRef) -> Any:
+    def build_target(self, ref: nodes.TargetRef) -> Target:
+        """The target of an EXEC or EMIT. Raises Mistake for a processor that LLVM does not know."""
+        target = self.target(ref)
+        # A tag's attributes are TVM's own, and the file cannot fix them.
+        if not target.tag and target.attrs.keys() & {"mcpu", "mattr"}:
+            devices.refuse_unknown_hardware(target, ref.span)
+        return target
+
+    def _resolve(self, ref: nodes.TargetRef) -> Target:
         named = self.unit.suite.targets
         spec: Any = ref.name
         host = None

@@ -17,9 +17,6 @@ from goldtest.tvmapi.ir import errors
 
 DIRECTIVE_FILE = "<directive>"
 
-# A test's code may call sys.exit(), or pytest.fail(), and neither raises an Exception.
-Raised = BaseException
-
 
 @functools.lru_cache(maxsize=1024)
 def _compiled(text: str) -> CodeType:
@@ -27,10 +24,10 @@ def _compiled(text: str) -> CodeType:
 
 
 def evaluate(value: nodes.Value, namespace: dict[str, Any]) -> Any:
-    """Raises Mistake."""
+    """Evaluates a directive's Python expression. Raises Mistake."""
     try:
         return eval(_compiled(value.text), namespace)
-    except Raised as error:
+    except BaseException as error:  # sys.exit() and pytest.fail() raise no Exception.
         raise as_mistake(error, value.span, namespace) from error
 
 
@@ -51,7 +48,6 @@ def explain(
     error: BaseException,
     span: Span,
     namespace: dict[str, Any],
-    step: str | None = None,
 ) -> Failure:
     """An exception as a failure at `span`, with the lines of the user's code that led to it."""
     if isinstance(error, KeyboardInterrupt | Verdict):
@@ -60,7 +56,12 @@ def explain(
         line = linecache.getline(parsing.file, parsing.line).rstrip("\n")
         place = Span(parsing.file, parsing.line, parsing.column, parsing.width, line)
         hint = install.renaming_hint(parsing.message)
-        return Failure(kind, f"{lead}TVMScript: {parsing.message}", place, hint=hint, step=step)
+        return Failure(
+            kind,
+            f"{lead}TVMScript: {parsing.message}",
+            place,
+            hint=hint,
+        )
     message = errors.describe_error(error)
     hint = install.renaming_hint(message)
     missing = getattr(error, "name", None)
@@ -77,10 +78,10 @@ def explain(
     elif frames:
         lines = (f"{f.filename}:{f.lineno}: in {f.name}\n    {f.line}" for f in frames[-8:])
         blocks = (Block("raised from", "\n".join(lines), "source"),)
-    return Failure(kind, lead + message, span, blocks, hint, step, error=message)
+    return Failure(kind, lead + message, span, blocks, hint, error=message)
 
 
-def is_slip(error: BaseException, span: Span) -> bool:
+def is_own_error(error: BaseException, span: Span) -> bool:
     """Whether an exception shows that the test's own Python is wrong, not the code under test."""
     if isinstance(error, NameError | ImportError | SyntaxError | SystemExit):
         return True

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 from goldtest import executors
 from goldtest.case.session import Session
 from goldtest.checks import patterns
-from goldtest.checks.exec.runs import attempt, build_target, must_raise, require_kernel
-from goldtest.failure import Failed, Unsupported, mistake
+from goldtest.checks.raises import must_raise
+from goldtest.engine.monitor import catching
+from goldtest.executors.base import require_kernel
+from goldtest.failure import Failed, Kind, Span, Unsupported, mistake
 from goldtest.syntax import nodes
 from goldtest.tvmapi.ir import modules
+from goldtest.tvmapi.passes.context import pass_context
 from goldtest.tvmapi.runtime import build, listings, targets
+from goldtest.tvmapi.types import Module, Target
 
 
 def check(session: Session, emit: nodes.Emit) -> None:
     """Returns if the test passes, and raises a Verdict otherwise."""
-    target, module = build_target(session, emit.target), session.output
+    target, module = session.build_target(emit.target), session.output
     kind = targets.kind_of(target)
     if emit.form == "ptx" and kind not in ("cuda", "nvptx"):
         raise mistake(f"form=ptx takes a cuda or nvptx target, not {kind}", emit.target.span)
@@ -28,13 +33,14 @@ def check(session: Session, emit: nodes.Emit) -> None:
         raise Failed(*failures)
 
 
-def _text(session: Session, emit: nodes.Emit, module: Any, target: Any) -> str:
+def _text(session: Session, emit: nodes.Emit, module: Module, target: Target) -> str:
+    """Builds the module, and gives what came out in the form that EMIT names."""
     kind, span = targets.kind_of(target), emit.target.span
 
     def make() -> tuple[build.Built, list[str]]:
         with (
-            attempt(session, f"building for {kind}", span),
-            session.pass_context(),
+            _attempt(session, f"building for {kind}", span),
+            pass_context(session.settings),
             listings.recorded_passes() as passes,
         ):
             # A lone private function, as legalizing makes one, cannot be built without a symbol.
@@ -44,7 +50,7 @@ def _text(session: Session, emit: nodes.Emit, module: Any, target: Any) -> str:
 
     built, passes = session.once(("emit", str(target)), make)
     require_kernel(built, target, span)
-    with attempt(session, f"generating {emit.form} for {kind}", span):
+    with _attempt(session, f"generating {emit.form} for {kind}", span):
         if emit.form == "passes":
             text = "".join(f"{name}\n" for name in passes)
         elif emit.form == "source":
@@ -61,3 +67,10 @@ def _text(session: Session, emit: nodes.Emit, module: Any, target: Any) -> str:
         # Every -NOT line would hold.
         raise mistake(f"the build for {kind} has nothing in form={emit.form}", emit.span)
     return text
+
+
+@contextmanager
+def _attempt(session: Session, activity: str, span: Span) -> Iterator[None]:
+    session.doing(activity, span)
+    with catching(session.monitor, Kind.BUILD, f"{activity}: ", span):
+        yield

@@ -4,46 +4,44 @@ from __future__ import annotations
 
 import difflib
 from dataclasses import replace
-from typing import Any
 
-from goldtest.case import steps
 from goldtest.case.session import Session
-from goldtest.case.values import Raised, as_mistake
+from goldtest.case.values import as_mistake
 from goldtest.failure import Block, Failed, Failure, Kind, Mistake, Span, mistake, suggest
 from goldtest.plan import rules
 from goldtest.plan.model import Case, Golden
 from goldtest.plan.roles import depends
 from goldtest.result import NewGolden, NewTextGolden
-from goldtest.syntax.nodes import Step
+from goldtest.syntax.nodes import Step, Word
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.ir import copying, errors, modules
 from goldtest.tvmapi.passes import builtin_steps, catalog
 from goldtest.tvmapi.printing import merge
 from goldtest.tvmapi.printing import render as rendering
+from goldtest.tvmapi.types import Module
 
 
 def check(session: Session) -> list[Failure]:
+    """Compares the output with the golden, and proposes a new golden if an update wants one."""
     case = session.case
-    if not (case.golden or case.expect or rules.checks_nothing(case)):
-        return []
-    mendable = rules.can_update(case)
+    updatable = rules.can_update(case)
     try:
         failures = _compare(session)
     except Mistake as wrong:
-        if not mendable:
+        if not updatable:
             raise
-        output = session.output  # If that is what is wrong, no update can mend it.
+        output = session.output  # If that is what is wrong, no update can fix it.
         if session.options.update:
             _propose(session, output)
         raise Mistake(*(replace(f, updatable=True) for f in wrong.failures)) from wrong
     is_text = case.expect is not None and case.expect.form == "text"
-    if mendable and session.options.update and (failures or is_text):
+    if updatable and session.options.update and (failures or is_text):
         _propose(session, session.output, only_structural=not failures)
-    return [replace(failure, updatable=True) if mendable else failure for failure in failures]
+    return [replace(failure, updatable=True) if updatable else failure for failure in failures]
 
 
 def _compare(session: Session) -> list[Failure]:
-    """The golden comes first, so that no XFAIL hides a mistake in it behind a failing step."""
+    """Loads the golden and then compares, so that no XFAIL hides a mistake in the golden."""
     case = session.case
     if case.expect and case.expect.form == "unchanged":
         lead, labels = "the output differs from the input", ("input", "output")
@@ -54,7 +52,7 @@ def _compare(session: Session) -> list[Failure]:
     session.doing("loading the golden", span)
     try:
         written = session.loaded.value(case.golden.name, case)
-    except Raised as error:
+    except BaseException as error:
         raise as_mistake(error, span, session.namespace) from error
     if case.expect and case.expect.form == "text":
         return _text(session, written, span)
@@ -63,7 +61,7 @@ def _compare(session: Session) -> list[Failure]:
     return _structural(session, expected, span, lead, labels)
 
 
-def _expected_module(session: Session, golden: Golden, written: Any, span: Span) -> Any:
+def _expected_module(session: Session, golden: Golden, written: object, span: Span) -> Module:
     case = session.case
     expected = session.loaded.module(written, golden.name, case)
     after = case.expect.after if case.expect else ()
@@ -76,8 +74,8 @@ def _expected_module(session: Session, golden: Golden, written: Any, span: Span)
     if after and "mutation" in case.allow:
         expected = copying.deep_copy(expected)
     try:
-        for stage in steps.apply(session, after, expected) if after else ():
-            expected = stage.module
+        if after:
+            expected = session.apply(after, expected).all_stages()[-1].module
     except Failed as failed:  # There is no golden then, which is not the output's fault.
         raise Mistake(*failed.failures) from failed
     return expected
@@ -92,16 +90,21 @@ def _spelling(step: Step) -> tuple[object, ...]:
     return (*(catalog.matching(name) or [name]), *arguments)
 
 
+def _function_words(case: Case) -> tuple[Word, ...]:
+    """The functions that `func=` names."""
+    return case.expect.functions if case.expect else ()
+
+
 def _functions(case: Case) -> list[str]:
-    return [word.text for word in case.expect.functions] if case.expect else []
+    return [word.text for word in _function_words(case)]
 
 
 def _structural(
-    session: Session, expected: Any, span: Span, lead: str, labels: tuple[str, str]
+    session: Session, expected: Module, span: Span, lead: str, labels: tuple[str, str]
 ) -> list[Failure]:
     case = session.case
     names = modules.function_names(expected)
-    for word in case.expect.functions if case.expect else ():
+    for word in _function_words(case):
         if word.text not in names:
             message = f"the {labels[0]} module has no function '{word.text}'"
             raise mistake(message, word.span, suggest(word.text, names))
@@ -113,18 +116,18 @@ def _structural(
     return [Failure(Kind.GOLDEN, f"{lead}: {found.message}", span, found.blocks)] if found else []
 
 
-def _narrowed(session: Session, output: Any) -> Any:
+def _narrowed(session: Session, output: Module) -> Module:
     """The output without the functions that `func=` leaves out and the others do not call."""
     case = session.case
     names = modules.function_names(output)
-    for word in case.expect.functions if case.expect else ():
+    for word in _function_words(case):
         if word.text not in names:
             message = f"the output has no function '{word.text}'"
             raise Failed(Failure(Kind.GOLDEN, message, word.span, hint=suggest(word.text, names)))
     return builtin_steps.only(output, _functions(case)) if _functions(case) else output
 
 
-def _text(session: Session, written: Any, span: Span) -> list[Failure]:
+def _text(session: Session, written: object, span: Span) -> list[Failure]:
     if not isinstance(written, str):
         raise mistake(f"a text golden is a string, not a {type(written).__name__}", span)
     narrowed = _narrowed(session, session.output)
@@ -142,11 +145,11 @@ def _text(session: Session, written: Any, span: Span) -> list[Failure]:
 
 
 def _lines(text: str) -> list[str]:
-    """Editors add and strip blanks at the ends of lines, and those carry no meaning."""
+    """Splits a text into lines, without the blanks at their ends that editors add and strip."""
     return [line.rstrip() for line in text.strip("\n").rstrip().expandtabs(4).split("\n")]
 
 
-def _propose(session: Session, output: Any, only_structural: bool = False) -> None:
+def _propose(session: Session, output: Module, only_structural: bool = False) -> None:
     case = session.case
     session.doing("writing the new golden", case.span)
     name = case.golden.name if case.golden else None
@@ -175,7 +178,7 @@ def _text_outside_golden(session: Session) -> str:
     )
 
 
-def _with_old_wording(session: Session, source: str, output: Any) -> str:
+def _with_old_wording(session: Session, source: str, output: Module) -> str:
     golden = session.case.golden
     # Rows and cases that share a golden must propose the same text.
     if golden is None or golden.inherited or session.unit.params:

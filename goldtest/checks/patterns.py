@@ -14,9 +14,7 @@ from goldtest.tvmapi.ir import errors, modules
 
 
 def check(session: Session) -> list[Failure]:
-    case = session.case
-    if not rules.check_lines(case, "CHECK") and not rules.only_implicit(case):
-        return []
+    """Matches the CHECK lines against the printed output."""
     return match(session, "CHECK", printed_output(session))
 
 
@@ -31,6 +29,7 @@ def printed_output(session: Session) -> str:
 
 
 def match(session: Session, prefix: str, text: str) -> list[Failure]:
+    """Matches the lines with one prefix against a text, under the case's FILECHECK options."""
     case = session.case
     forbidden: list[str] = []
     if case.filecheck and (written := case.filecheck.implicit_not):

@@ -3,42 +3,37 @@
 from __future__ import annotations
 
 import difflib
+import importlib
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Protocol
+from types import ModuleType
 
 from goldtest.case import imports, loading
-from goldtest.case.conditions import Judge
-from goldtest.case.session import Monitor, Session
-from goldtest.case.steps import shown
+from goldtest.case.conditions import Conditions
+from goldtest.case.session import Session, Supervisor
 from goldtest.case.values import evaluate
-from goldtest.checks import emit, expect, patterns, raises, verify
-from goldtest.checks.exec import check as execute
-from goldtest.failure import Block, Failed, Failure, Kind, Mistake, Unsupported, Verdict, mistake
+from goldtest.engine.pipeline import shown
+from goldtest.failure import (
+    Block,
+    Failed,
+    Failure,
+    Kind,
+    Mistake,
+    Undiagnosed,
+    Unsupported,
+    Verdict,
+    mistake,
+)
 from goldtest.plan import rules
 from goldtest.plan.model import Case, Execution, Options, Test, Unit
 from goldtest.result import Result, Status
-from goldtest.xfail import Expectation
-
-IR_CHECKS: tuple[Callable[[Session], list[Failure]], ...] = (
-    raises.check,
-    expect.check,
-    patterns.check,
-    verify.check,
-)
-
-
-class Supervisor(Monitor, Protocol):
-    """Whoever judges the test if this process cannot."""
-
-    def limit(self, seconds: float) -> None: ...
-
-    def expecting(self, expectation: Expectation) -> None: ...
+from goldtest.syntax.directives import OwnTest, row_of
 
 
 def run(unit: Unit, options: Options, supervisor: Supervisor) -> Iterator[Result]:
+    """Runs the unit's tests in turn, and gives the result of each."""
     assert unit.case is not None
     if rules.expects_failure(unit.case):
         options = replace(options, update=False)
@@ -56,9 +51,9 @@ def _run_test(session: Session, test: Test, supervisor: Supervisor) -> Result:
     try:
         _set_limit(session, session.case, supervisor)
         loading.preload(session.unit)
-        judge = Judge(session, test)
-        judge.refuse_unsupported()
-        if expectation := judge.expectation():
+        conditions = Conditions(session, test)
+        conditions.refuse_unsupported()
+        if expectation := conditions.expectation():
             supervisor.expecting(expectation)
         _check(session, test)
     except Unsupported as skipped:
@@ -68,6 +63,10 @@ def _run_test(session: Session, test: Test, supervisor: Supervisor) -> Result:
             failure = Failure(Kind.REQUIRED, message, session.case.span)
             result = replace(result, status=Status.FAIL, reason="", failures=(failure,))
             expectation = None
+    except Undiagnosed as verdict:
+        result = replace(result, status=Status.FAIL, failures=verdict.failures)
+        supervisor.provisional(_completed(session, result, started))
+        result = replace(result, failures=_diagnosed(session, verdict))
     except Verdict as verdict:
         status = Status.ERROR if isinstance(verdict, Mistake) else Status.FAIL
         result = replace(result, status=status, failures=verdict.failures)
@@ -76,20 +75,37 @@ def _run_test(session: Session, test: Test, supervisor: Supervisor) -> Result:
         message = f"goldtest could not finish this test: {type(error).__name__}: {error}"
         failure = Failure(Kind.INTERNAL, message, session.case.span, blocks)
         result = replace(result, status=Status.ERROR, failures=(failure,))
-    options = session.options
-    wants_steps = options.print_after_all or (options.keep_steps and result.status.bad)
-    result = replace(
-        result,
-        seconds=time.perf_counter() - started,
-        notes=tuple(dict.fromkeys(session.notes)),
-        proposals=tuple(session.proposals),
-        steps=step_blocks(session, as_diffs=options.print_after_all) if wants_steps else (),
-        imported=imports.newly_loaded(session.unit.source.path) if options.list_imports else (),
-    )
+    result = _completed(session, result, started)
+    if session.options.list_imports:
+        result = replace(result, imported=imports.newly_loaded(session.unit.source.path))
     if expectation:
         session.doing("matching XFAIL's pattern", expectation.span)
         result = expectation.apply(result)
     return result
+
+
+def _diagnosed(session: Session, verdict: Undiagnosed) -> tuple[Failure, ...]:
+    """The failures with their cause, or as they are if looking for it raises."""
+    try:
+        return tuple(verdict.diagnose())
+    except Exception as error:
+        session.notes.append(f"the cause was not found: {type(error).__name__}: {error}")
+        return verdict.failures
+
+
+def _completed(session: Session, result: Result, started: float) -> Result:
+    """Adds the test's time, notes and proposals, and the IR of its steps if that is wanted."""
+    options = session.options
+    steps: tuple[Block, ...] = ()
+    if options.print_after_all or (options.keep_steps and result.status.bad):
+        steps = step_blocks(session, as_diffs=options.print_after_all)
+    return replace(
+        result,
+        seconds=time.perf_counter() - started,
+        notes=tuple(dict.fromkeys(session.notes)),
+        proposals=tuple(session.proposals),
+        steps=steps,
+    )
 
 
 def _set_limit(session: Session, case: Case, supervisor: Supervisor) -> None:
@@ -111,21 +127,28 @@ def _check(session: Session, test: Test) -> None:
     _ = session.settings
     if session.case.target:
         session.target(session.case.target)
-    if isinstance(test.subject, Execution):
-        execute.check(session, test.subject)
-    elif test.subject is not None:
-        emit.check(session, test.subject)
-    else:
+    subject = test.subject
+    if subject is None:
         _check_ir(session)
+        return
+    use = row_of(subject.directive if isinstance(subject, Execution) else subject).use
+    assert isinstance(use, OwnTest)
+    check_module(use.module).check(session, subject)
+
+
+def check_module(name: str) -> ModuleType:
+    """Imports a module that the table of directives names."""
+    return importlib.import_module(f"goldtest.checks.{name}")
 
 
 def _check_ir(session: Session) -> None:
     """Runs every check, so that one failure hides no other."""
     failures: list[Failure] = []
     wrong = False
-    for check in IR_CHECKS:
+    # An update gives a case that checks nothing a golden.
+    for name in rules.ir_checks(session.case) or ["expect"]:
         try:
-            failures += check(session)
+            failures += check_module(name).check(session)
         except (Mistake, Failed) as verdict:
             failures += verdict.failures
             wrong = wrong or isinstance(verdict, Mistake)
@@ -143,7 +166,7 @@ def step_blocks(session: Session, as_diffs: bool) -> tuple[Block, ...]:
     blocks = [Block("the input", text)]
     for stage in session.stages_so_far:
         before, text = text, shown(stage.module)
-        block = Block(f"after {stage.step.text}", text)
+        block = Block(f"after {stage.step}", text)
         if as_diffs:
             diff = list(difflib.unified_diff(before.split("\n"), text.split("\n"), lineterm=""))
             block = Block(block.title, "\n".join(diff[2:]) or "(prints the same)", "diff")

@@ -5,22 +5,23 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
-from goldtest.case import steps
 from goldtest.case.session import Session
-from goldtest.case.values import Raised, as_mistake, explain, is_slip
+from goldtest.case.values import as_mistake, explain, is_own_error
+from goldtest.engine.pipeline import shown
 from goldtest.failure import Block, Failed, Failure, Kind, mistake, suggest
 from goldtest.syntax import nodes
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.ir import copying, errors, modules, wellformed
 from goldtest.tvmapi.passes import builtin_steps
 from goldtest.tvmapi.printing import render
+from goldtest.tvmapi.types import Module
 
 REPEATS = 3
 
 
 def check(session: Session) -> list[Failure]:
+    """Checks each property that VERIFY names."""
     failures = []
     for word in session.case.verify:
         session.doing(f"verifying {word.text}", word.span)
@@ -29,7 +30,11 @@ def check(session: Session) -> list[Failure]:
 
 
 def _differs(
-    session: Session, word: nodes.Word, lead: str, pair: tuple[Any, Any], labels: tuple[str, str]
+    session: Session,
+    word: nodes.Word,
+    lead: str,
+    pair: tuple[Module, Module],
+    labels: tuple[str, str],
 ) -> list[Failure]:
     found = difference.difference(*pair, "free_vars" in session.case.allow, labels=labels)
     if found is None:
@@ -37,12 +42,12 @@ def _differs(
     return [Failure(Kind.VERIFY, f"{lead}: {found.message}", word.span, found.blocks)]
 
 
-def _again(session: Session, word: nodes.Word, module: Any) -> Any:
+def _again(session: Session, word: nodes.Word, module: Module) -> Module:
     """The output of the steps on another module."""
     if "mutation" in session.case.allow:
         module = copying.deep_copy(module)
     try:
-        return list(steps.apply(session, session.case.steps, module))[-1].module
+        return session.apply(session.case.steps, module).all_stages()[-1].module
     except Failed as failed:
         lead = f"not {word.text}: on a second run, "
         raise Failed(*(replace(f, message=lead + f.message) for f in failed.failures)) from failed
@@ -50,10 +55,10 @@ def _again(session: Session, word: nodes.Word, module: Any) -> Any:
 
 def _well_formed(session: Session, word: nodes.Word) -> list[Failure]:
     output = session.output
-    # Without an ALLOW, the standing check has been through it already.
+    # Without an ALLOW, each step's output has been checked already.
     if "ill_formed" in session.case.allow:
         if reason := wellformed.ill_formed(output, "free_vars" in session.case.allow):
-            blocks = (Block("the output", steps.shown(output)),)
+            blocks = (Block("the output", shown(output)),)
             return [
                 Failure(Kind.VERIFY, f"the output is not well-formed: {reason}", word.span, blocks)
             ]
@@ -78,7 +83,8 @@ def _deterministic(session: Session, word: nodes.Word) -> list[Failure]:
     return []
 
 
-def _moved(module: Any) -> Any:
+def _moved(module: Module) -> Module:
+    """Copies a module to other addresses, if TVM can do that faithfully."""
     moved = copying.deep_copy(module) if copying.can_copy(module) else module
     return moved if difference.equal(module, moved) else module
 
@@ -101,7 +107,7 @@ def _trace(session: Session, word: nodes.Word) -> list[Failure]:
         raise mistake("'trace' checks nothing: no step is a schedule(...)", word.span)
     failures = []
     for stage, given in scheduled:
-        lead = f"the trace of {stage.step.text} does not replay"
+        lead = f"the trace of {stage.step} does not replay"
         try:
             pair = (stage.module, builtin_steps.replay(stage.schedule, given))
         except Exception as error:
@@ -123,8 +129,8 @@ def _custom(session: Session, word: nodes.Word) -> list[Failure]:
     pair = modules.as_module(session.input), modules.as_module(session.output)
     try:
         answer = function(*pair)
-    except Raised as error:
-        if is_slip(error, word.span):
+    except BaseException as error:
+        if is_own_error(error, word.span):
             raise as_mistake(error, word.span, namespace) from error
         return [explain(Kind.VERIFY, f"{word.text} raised ", error, word.span, namespace)]
     if inspect.isgenerator(answer) or inspect.iscoroutine(answer):

@@ -9,17 +9,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from goldtest.cli.commands import COMMANDS
 from goldtest.cli.exit_codes import INTERRUPTED
-
-# Each module has `main(argv) -> int`, and is imported only if it is the one to run.
-COMMANDS = {
-    "opt": "goldtest.cli.opt",
-    "lint": "goldtest.cli.lint",
-    "filecheck": "goldtest.cli.filecheck",
-    "import": "goldtest.cli.importing",
-    "passes": "goldtest.cli.passes",
-    "doctor": "goldtest.cli.doctor",
-}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,11 +18,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    named = arguments.pop(0) if arguments and arguments[0] in COMMANDS else ""
+    modules = {command.name: command.module for command in COMMANDS}
+    module = "run"
+    if arguments and arguments[0] in modules:
+        module = modules[arguments.pop(0)]
     if argv is None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        code: int = importlib.import_module(COMMANDS.get(named, "goldtest.cli.run")).main(arguments)
+        code: int = importlib.import_module(f"goldtest.cli.{module}").main(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return INTERRUPTED

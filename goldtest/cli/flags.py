@@ -5,15 +5,11 @@ from __future__ import annotations
 import argparse
 
 from goldtest import __version__
+from goldtest.cli import commands
 
-_EPILOG = """\
+_EPILOG = f"""\
 other commands, each with its own --help:
-  goldtest lint PATH...           find mistakes in golden files without running them
-  goldtest opt FILE -p 'a | b'    run steps on a module, and print the result
-  goldtest filecheck CHECKFILE    FileCheck, with LLVM's flags
-  goldtest import ARGS... -o DIR  turn pytest tests of passes into golden files
-  goldtest passes [WORD]          list the passes that RUN can name
-  goldtest doctor                 check the installation
+{commands.listing()}
 
 exit code: 0 if nothing is bad, 1 if something is, 2 for wrong usage or no tests"""
 

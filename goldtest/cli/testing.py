@@ -14,8 +14,8 @@ from goldtest.report import files, github
 from goldtest.report.terminal import Terminal
 from goldtest.result import Report, Result
 from goldtest.workers import inline
-from goldtest.workers import stream as runner
 from goldtest.workers.launch import Launcher
+from goldtest.workers.stream import gather, stream
 
 
 def _plan(flags: argparse.Namespace) -> selection.Plan:
@@ -55,14 +55,14 @@ def run_tests(flags: argparse.Namespace, launcher: Launcher | None) -> Report:
         list_imports=flags.watch,
     )
     # Standard output carries the patch of a dry run.
-    stream = sys.stderr if flags.dry_run else sys.stdout
+    output = sys.stderr if flags.dry_run else sys.stdout
     verbosity = int(flags.verbose) - int(flags.quiet)
-    terminal = Terminal(stream, verbosity, flags.print_after_all, live=launcher is not None)
+    terminal = Terminal(output, verbosity, flags.print_after_all, live=launcher is not None)
 
     def results(units: Sequence[Unit], options: Options) -> Iterator[Result]:
         if launcher is None:
             return inline.results(units, options)
-        return runner.stream(units, options, launcher, flags.jobs)
+        return stream(units, options, launcher, flags.jobs)
 
     if flags.update_goldens:
         from goldtest.cli import updating
@@ -71,8 +71,8 @@ def run_tests(flags: argparse.Namespace, launcher: Launcher | None) -> Report:
     else:
         with terminal.progress(len(plan.tests)):
             stop = (lambda result: result.status.bad) if flags.exitfirst else (lambda result: False)
-            report = runner.gather(plan.units, results(plan.units, options), terminal.show, stop)
-    github.annotate_results(stream, report.results)
+            report = gather(plan.units, results(plan.units, options), terminal.show, stop)
+    github.annotate_results(output, report.results)
     terminal.summary(report)
     last_failed.remember(plan, report)
     for kind, path in reports.items():

@@ -5,28 +5,28 @@ from __future__ import annotations
 import base64
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from goldtest.case import imports
 from goldtest.case.session import Session
-from goldtest.case.steps import shown
 from goldtest.checks.unit import step_blocks
+from goldtest.engine.pipeline import shown
 from goldtest.failure import Block
 from goldtest.plan.model import Options, Unit
 from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.printing import render
+from goldtest.tvmapi.types import Module
 from goldtest.workers.inline import NOBODY
 
 
 @dataclass(frozen=True)
-class Output:
+class Printed:
     """TVMScript that parses back to the output, unless `flaw` says why it does not."""
 
     text: str
     flaw: str = ""
 
 
-def run(unit: Unit, show: Callable[[Block], None] | None) -> Output:
+def run(unit: Unit, show: Callable[[Block], None] | None) -> Printed:
     """`show` is given each step's diff, also if a later step fails. Raises a Verdict."""
     assert unit.case is not None
     session = Session(unit, unit.case, Options(), NOBODY)
@@ -39,14 +39,14 @@ def run(unit: Unit, show: Callable[[Block], None] | None) -> Output:
                     show(block)
 
 
-def _printed(module: Any, free_vars: bool) -> Output:
+def _printed(module: Module, free_vars: bool) -> Printed:
     namespace = parse.default_names()
     made = render.render(
         module, bare=False, stem="opt", namespace=namespace, free_vars=free_vars, name="Module"
     )
     if made.text:
-        return Output(shown(module), made.reason)
-    return Output(_embedded(made.files) + made.source)
+        return Printed(shown(module), made.reason)
+    return Printed(_embedded(made.files) + made.source)
 
 
 def _embedded(files: Mapping[str, bytes]) -> str:

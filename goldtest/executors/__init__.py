@@ -1,4 +1,4 @@
-"""The ways to execute a module. Each is a module that implements `way.Way`."""
+"""What runs a module. Each executor is a Python module that implements `base.Executor`."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import importlib
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
-    from goldtest.executors.base import Job, Way
+    from goldtest.executors.base import Executor, Job
 
-# For each target kind or feature, the ways to try in turn. Any other kind has `device` alone.
+# For each target kind or feature, the executors to try in turn. Any other kind has `device` alone.
 # They are imported on demand, because they import TVM.
-WAYS = {
+EXECUTORS = {
     "llvm": ("cpu",),
     "c": ("cpu",),
     "opencl": ("device", "gpu.opencl"),
@@ -20,15 +20,21 @@ WAYS = {
 }
 
 
-def _way(feature: str) -> Way:
-    names = WAYS.get(feature, ("device",))
-    *preferred, last = (cast("Way", importlib.import_module(f"{__name__}.{n}")) for n in names)
-    return next((way for way in preferred if way.unavailable(feature) is None), last)
+def _executor(feature: str) -> Executor:
+    *preferred, last = map(_load, EXECUTORS.get(feature, ("device",)))
+    for executor in preferred:
+        if executor.unavailable(feature) is None:
+            return executor
+    return last
 
 
-def choose(job: Job) -> Way:
-    """The way that can run the job; if none can, the one that best says why."""
-    return _way(job.feature)
+def _load(name: str) -> Executor:
+    return cast("Executor", importlib.import_module(f"{__name__}.{name}"))
+
+
+def choose(job: Job) -> Executor:
+    """The executor that can run the job; if none can, the one that best says why."""
+    return _executor(job.feature)
 
 
 def unavailable(kind: str) -> str | None:
@@ -37,7 +43,7 @@ def unavailable(kind: str) -> str | None:
         from goldtest.tvmapi.runtime.listings import nvcc
 
         return None if nvcc() else "nvcc is not on the PATH; install the CUDA toolkit"
-    return _way(kind).unavailable(kind)
+    return _executor(kind).unavailable(kind)
 
 
 def describe(kind: str) -> str:
@@ -48,4 +54,4 @@ def describe(kind: str) -> str:
         from goldtest.tvmapi.runtime.listings import nvcc
 
         return str(nvcc())
-    return _way(kind).describe(kind)
+    return _executor(kind).describe(kind)

@@ -1,4 +1,4 @@
-"""The interface of a way to execute."""
+"""The interface of an executor, and the parts that executors share."""
 
 from __future__ import annotations
 
@@ -7,26 +7,35 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from goldtest.failure import Span, Unsupported
+from goldtest.failure import Failed, Failure, Kind, Span, Unsupported
 from goldtest.numeric.references import Outcome
 from goldtest.numeric.signature import Signature
 from goldtest.suite import NamedTarget
+from goldtest.tvmapi.passes.context import Settings
 from goldtest.tvmapi.runtime import devices, targets
 from goldtest.tvmapi.runtime.build import Built, c_compiler, compile_module, load, needs_compiler
 from goldtest.tvmapi.runtime.program import Program
+from goldtest.tvmapi.types import Module, Target
 
 NO_COMPILER = "there is no C++ compiler; install g++, or set CXX"
 
 
 @dataclass(frozen=True)
 class Job:
-    """One function to build and run. `named` is the target's table in goldtest.toml."""
+    """One function to build and run.
 
-    module: Any
+    In messages, `subject` names the module and `step` is the one that made it. `context` is the
+    PassContext of the build, and `named` the target's table in goldtest.toml.
+    """
+
+    module: Module
     func: str
     signature: Signature
-    target: Any
+    target: Target
     span: Span
+    subject: str = ""
+    step: str | None = None
+    context: Settings | None = None
     via: str = "jit"
     vm: str = "bytecode"
     sanitize: bool = False
@@ -40,7 +49,9 @@ class Job:
     @property
     def feature(self) -> str:
         """What the job needs above all."""
-        return "rpc" if self.via == "rpc" else "oclgrind" if self.sanitize else self.kind
+        if self.via == "rpc":
+            return "rpc"
+        return "oclgrind" if self.sanitize else self.kind
 
     @property
     def places(self) -> list[tuple[str, int]]:
@@ -55,25 +66,38 @@ class Runner:
     """A loaded function. `device` says what runs it, for the report."""
 
     device: str
-    call: Callable[[Mapping[str, Any]], Outcome]
+    call: Callable[[Mapping[str, object]], Outcome]
 
 
-class Way(Protocol):
+class Executor(Protocol):
+    """A module in this package. What its `build` makes is for its own `start` alone."""
+
     def unavailable(self, kind: str) -> str | None:
         """Why this cannot run here and what to install, or None if it can."""
 
     def describe(self, kind: str) -> str:
         """What would run it."""
 
-    def build(self, job: Job) -> Built:
-        """Compiles, which needs no device. Raises what TVM raises."""
+    def build(self, job: Job) -> object:
+        """Prepares the job, which needs no device. Raises what TVM raises."""
 
     def start(self, job: Job, built: Any) -> AbstractContextManager[Runner]:
         """Links and loads what `build` gave, and holds the device. Raises Unsupported."""
 
 
 def plain_build(job: Job) -> Built:
-    return compile_module(job.module, job.target, job.func, job.vm)
+    """Builds as `tvm.compile` does."""
+    built = compile_module(job.module, job.target, job.func, job.vm)
+    require_kernel(built, job.target, job.span)
+    return built
+
+
+def require_kernel(built: Built, target: Target, span: Span) -> None:
+    """Raises Failed if a build for a GPU would leave the GPU idle."""
+    if targets.is_gpu(target) and not built.has_kernel:
+        message = f"the build for {targets.kind_of(target)} holds no kernel, only host code"
+        hint = "bind a loop to blockIdx or threadIdx"
+        raise Failed(Failure(Kind.BUILD, message, span, hint=hint))
 
 
 def require(reason: str | None, feature: str) -> None:

@@ -28,14 +28,12 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Compared:
     failures: tuple[Failure, ...]
     pairs: tuple[Pair, ...]
 
 
-def compare(
-    outcome: Outcome, reference: Reference, tolerance: Tolerance, source: str
-) -> Comparison:
+def compare(outcome: Outcome, reference: Reference, tolerance: Tolerance, source: str) -> Compared:
     """`source` names the reference in messages. Raises Mistake for one that is no numbers."""
     failures, pairs = [], []
     for name, want in reference.items():
@@ -53,7 +51,7 @@ def compare(
             allowed = EXACT if want.origin == "unchanged" else tolerance
             if (wrong := allowed.wrong(found.actual, found.expected)).any():
                 failures.append(_explain(found, wrong, allowed, source))
-    return Comparison(tuple(failures), tuple(pairs))
+    return Compared(tuple(failures), tuple(pairs))
 
 
 def _align(label: str, actual: Tree, value: Any, want: Want, source: str) -> Iterator[Pair | str]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -24,19 +24,17 @@ from goldtest.numeric.signature import (
     Type,
     describe,
 )
-from goldtest.syntax import nodes
+from goldtest.numeric.written import InputLine, WrittenValue
 
 MAX_ELEMENTS = 2**26
 
-Evaluate: TypeAlias = Callable[[nodes.Value, Mapping[str, Any]], Any]
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class InputSet:
     """Arguments by name. `written` are those that do not depend on the seed, and `left_out`
     those that INPUT does not mention."""
 
-    line: nodes.Input | None
+    line: InputLine | None
     sizes: Mapping[str, int]
     values: Mapping[str, Any]
     written: frozenset[str]
@@ -60,7 +58,7 @@ def _copy(value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Source:
+class InputSource:
     """Makes a function's input sets.
 
     `fixed` holds the sizes and scalars that the steps bound. `params` is the PARAM row, which
@@ -68,25 +66,24 @@ class Source:
     """
 
     signature: Signature
-    evaluate: Evaluate
     span: Span
     seed: int
     fixed: Mapping[str, Any] = field(default_factory=dict)
     params: Mapping[str, Any] = field(default_factory=dict)
 
-    def sets(self, line: nodes.Input | None, number: int) -> list[InputSet]:
+    def sets(self, line: InputLine | None, number: int) -> list[InputSet]:
         """One set for an INPUT line, or two if it leaves a size or a sign open. Raises Mistake."""
-        first = _Draft(self, line, f"{self.seed}/{number}", second=False)
+        first = _SetDraft(self, line, f"{self.seed}/{number}", second=False)
         made = [first.finish()]
         if first.open_sizes or first.open_signs:
-            made.append(_Draft(self, line, f"{self.seed}/{number}", second=True).finish())
+            made.append(_SetDraft(self, line, f"{self.seed}/{number}", second=True).finish())
         return made
 
 
-class _Draft:
+class _SetDraft:
     """One set in the making."""
 
-    def __init__(self, source: Source, line: nodes.Input | None, key: str, second: bool) -> None:
+    def __init__(self, source: InputSource, line: InputLine | None, key: str, second: bool) -> None:
         self.source, self.line, self.key, self.second = source, line, key, second
         self.parameters = source.signature.parameters
         self.size_names = source.signature.sizes
@@ -105,7 +102,7 @@ class _Draft:
             reads = (value.names & self.known) - {name}
             if all(other in self.given and other in self.size_names for other in reads):
                 seen = {other: self.given[other] for other in reads}
-                self.given[name] = self.source.evaluate(value, seen)
+                self.given[name] = value.evaluate(seen)
             else:
                 waiting[name] = value
         self._settle_sizes(waiting)
@@ -115,7 +112,7 @@ class _Draft:
             if late := sorted(reads - {*values, *self.sizes}):
                 raise mistake(f"'{late[0]}' is read before INPUT gives it", value.span)
             seen = {other: _copy(values.get(other, self.sizes.get(other))) for other in reads}
-            self.given[name] = self.source.evaluate(value, seen)
+            self.given[name] = value.evaluate(seen)
             values[name] = self._value(name)
             if reads & self.drawn:
                 self.drawn.add(name)
@@ -127,14 +124,16 @@ class _Draft:
             frozenset(self.parameters.keys() - self.given.keys()),
         )
 
-    def _arguments(self) -> Iterator[tuple[str, nodes.Value]]:
-        for argument in self.line.arguments if self.line else ():
-            if argument.key is None:
+    def _arguments(self) -> Iterator[tuple[str, WrittenValue]]:
+        if self.line is None:
+            return
+        for argument in self.line.arguments:
+            if argument.name is None:
                 raise mistake("INPUT takes name=value", argument.value.span)
-            name = argument.key.text
+            name = argument.name
             if name not in self.known:
                 hint = suggest(name, filter(str.isidentifier, self.known))
-                raise mistake(f"no parameter or size is named '{name}'", argument.key.span, hint)
+                raise mistake(f"no parameter or size is named '{name}'", argument.span, hint)
             self.spans[name] = argument.value.span
             yield name, argument.value
 
@@ -146,7 +145,7 @@ class _Draft:
             span = self.spans.get(name, self.line.span if self.line else self.source.span)
             raise mistake(f"input '{name}': {error}", span) from None
 
-    def _settle_sizes(self, waiting: Mapping[str, nodes.Value]) -> None:
+    def _settle_sizes(self, waiting: Mapping[str, WrittenValue]) -> None:
         for name in self.known:
             if name not in self.size_names and not isinstance(self.parameters[name], Scalar):
                 continue

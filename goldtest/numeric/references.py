@@ -10,9 +10,9 @@ import numpy as np
 
 from goldtest.failure import MemoryFault, Span, mistake, suggest
 from goldtest.numeric.dtypes import Array, DType, cast
-from goldtest.numeric.inputs import Evaluate, InputSet
+from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.signature import Signature
-from goldtest.syntax import nodes
+from goldtest.numeric.written import Assignment, WrittenValue
 
 Tree: TypeAlias = "Array | str | tuple[Tree, ...] | None"
 
@@ -63,37 +63,39 @@ def label_of(name: str) -> str:
 
 
 def written(
-    arguments: Sequence[nodes.Argument],
+    arguments: Sequence[Assignment],
     span: Span,
     signature: Signature,
     inputs: InputSet,
-    evaluate: Evaluate,
 ) -> Reference:
     """The reference that REF, or what follows `=>`, spells out. Raises Mistake."""
 
-    def want(value: nodes.Value) -> Want:
+    def want(value: WrittenValue) -> Want:
         names = inputs.names(value.names)
         with np.errstate(all="ignore"):
-            result = evaluate(value, names)
+            result = value.evaluate(names)
         generated = bool(names.keys() - inputs.written)
         return Want(result, "written", value.span, generated, literal=not value.names)
 
     buffers = signature.buffers
     wants = {name: Want(inputs.values[name], "unchanged", span) for name in buffers}
-    for key, value in ((a.key, a.value) for a in arguments if a.key):
+    for argument in arguments:
+        name = argument.name
+        if name is None:
+            continue
         if signature.relax:
             hint = "write the result alone, as in REF: x + y"
-            raise mistake("a Relax function's reference takes no names", key.span, hint)
-        if key.text not in buffers:
-            hint = suggest(key.text, buffers)
-            raise mistake(f"no buffer parameter is named '{key.text}'", key.span, hint)
-        wants[key.text] = given = want(value)
+            raise mistake("a Relax function's reference takes no names", argument.span, hint)
+        if name not in buffers:
+            hint = suggest(name, buffers)
+            raise mistake(f"no buffer parameter is named '{name}'", argument.span, hint)
+        wants[name] = given = want(argument.value)
         if given.value is not ... and not isinstance(given.value, tuple):
             # Now, so that a mistake shows also where there is no device.
-            array = given.cast(given.value, inputs.values[key.text].dtype, key.text)
-            wants[key.text] = replace(given, value=array)
+            array = given.cast(given.value, inputs.values[name].dtype, name)
+            wants[name] = replace(given, value=array)
 
-    results = [want(argument.value) for argument in arguments if argument.key is None]
+    results = [want(argument.value) for argument in arguments if argument.name is None]
     if results and signature.result is None:
         hint = f"name the buffer, as in REF: {buffers[-1]}=..." if buffers else ""
         raise mistake("this PrimFunc returns nothing", results[0].span, hint)

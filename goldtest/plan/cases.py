@@ -12,24 +12,23 @@ from goldtest.plan import inherit, params, roles
 from goldtest.plan.inherit import of_type
 from goldtest.plan.model import Case
 from goldtest.syntax import nodes
+from goldtest.syntax.directives import Setting, row_of
 
 _T = TypeVar("_T")
 
 NAMESPACES = ("tirx", "s_tir", "relax", "dl", "tvm")
 _HARMLESS = {"np", "T", "R", "I", "Target"}
 _NUMPY_STATE = re.compile(r"\bnp\.(?:random|set)")
-_MUST_BE_USED = ("EXPECT", "RAISES", "RAISES-BUILD", "RAISES-EXEC", "EMIT", "EXEC", "INPUT", "REF")
 
 
 @dataclass(frozen=True)
 class Merged:
-    """A case, the directives that hold for it, and the mistakes found so far.
+    """A case, and the mistakes found so far.
 
     A case is `whole` if all its text was understood, so that what it lacks is really lacking.
     """
 
     case: Case
-    directives: tuple[nodes.Directive, ...]
     mistakes: tuple[Failure, ...]
     whole: bool
 
@@ -45,9 +44,9 @@ def cases(file: nodes.File) -> tuple[list[Merged], list[Failure]]:
         header = roles.roles(first, everywhere, heirs)
         faults = [*first.mistakes, *inherit.repeats(shared), *header.mistakes]
     if file.layout == "split" and first:
-        shared = tuple(d for d in shared if d.name in inherit.SHARED_BY_PARTS)
+        shared = tuple(d for d in shared if inherit.is_shared_by_parts(d.name))
         header = roles.helpers(header)
-        faults = [fault for fault in faults if _directive_at(fault) in inherit.SHARED_BY_PARTS]
+        faults = [fault for fault in faults if inherit.is_shared_by_parts(_directive_at(fault))]
     readers = [s for section in file.sections for s in section.statements]
     readers += file.header.statements if file.header else ()
     merged = []
@@ -76,10 +75,10 @@ def _directive_at(fault: Failure) -> str:
 def _unconsumed(
     header: roles.Code, shared: Sequence[nodes.Directive], merged: Sequence[Merged]
 ) -> Iterator[Failure]:
-    used = {id(directive) for one in merged for directive in one.directives}
+    """Finds the header's checks that no case makes."""
+    used = {directive.span for one in merged for directive in one.case.directives}
     for directive in shared:
-        checks = isinstance(directive, nodes.Check | nodes.FileCheckOptions | nodes.Words)
-        if (checks or directive.name in _MUST_BE_USED) and id(directive) not in used:
+        if not isinstance(row_of(directive).use, Setting) and directive.span not in used:
             if not (directive.name == "EXPECT" and header.golden):
                 message = f"no case uses the header's {directive.name}"
                 yield _mistake(message, directive.span, "every case replaces it or cannot use it")
@@ -116,7 +115,7 @@ def _merge(
     whole = not faults and not section.mistakes
     if whole:
         mistakes += roles.unused(own, *(users or (full.statements, named)))
-    return Merged(_case(section, directives, full), directives, tuple(mistakes), whole)
+    return Merged(_case(section, directives, full), tuple(mistakes), whole)
 
 
 def _case(section: nodes.Section, directives: Sequence[nodes.Directive], full: roles.Code) -> Case:
@@ -124,7 +123,7 @@ def _case(section: nodes.Section, directives: Sequence[nodes.Directive], full: r
     target = _last(of_type(directives, nodes.CurrentTarget))
     timeout = _last(of_type(directives, nodes.Timeout))
     config = {
-        a.key.text: a for d in of_type(directives, nodes.Settings) for a in d.arguments if a.key
+        a.key.text: a for d in of_type(directives, nodes.Config) for a in d.arguments if a.key
     }
     expect = _last(of_type(directives, nodes.Expect))
     steps = run.steps if run else ()
@@ -142,6 +141,7 @@ def _case(section: nodes.Section, directives: Sequence[nodes.Directive], full: r
     )
     return Case(
         name=section.name,
+        directives=tuple(directives),
         span=section.span,
         last_line=section.last_line,
         code=full.statements,

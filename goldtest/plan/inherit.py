@@ -7,30 +7,12 @@ from typing import TypeVar
 
 from goldtest.failure import Failure, Kind, Span
 from goldtest.syntax import nodes
+from goldtest.syntax.directives import TABLE, Inheritance, Modifies, row_of
 from goldtest.syntax.nodes import Directive
 
 _D = TypeVar("_D", bound=Directive)
 
-ADDED = {"REQUIRES", "UNSUPPORTED", "VERIFY", "ALLOW", "CONFIG"}
-REPEATABLE = {*ADDED, "XFAIL", "EMIT", "EXEC", "INPUT"}
-SHARED_BY_PARTS = {
-    "RUN",
-    "CONFIG",
-    "TARGET",
-    "EXEC",
-    "VERIFY",
-    "REQUIRES",
-    "UNSUPPORTED",
-    "TIMEOUT",
-}
-
 _LEAVES = (str, int, Span, nodes.Word)
-_ONCE_HINTS = {
-    "RUN": "join steps with `|`, or start another case with `# CASE: name`",
-    "PARAM": "join them with commas, as in `n in [4, 8], m in [1, 2]`",
-    "REF": "join them with commas, as in `B=A * 3, C=A + 1`",
-    "EXPECT": "to compare several functions, write `func=[a, b]`",
-}
 
 
 def of_type(directives: Iterable[Directive], kind: type[_D], name: str = "") -> list[_D]:
@@ -41,15 +23,15 @@ def repeats(directives: Sequence[Directive]) -> Iterator[Failure]:
     """Directives and CONFIG keys that one section gives twice."""
     seen: dict[str, int] = {}
     for directive in directives:
-        if isinstance(directive, nodes.Settings):
+        if isinstance(directive, nodes.Config):
             for key in (argument.key for argument in directive.arguments if argument.key):
                 if seen.setdefault(f"={key.text}", key.span.line) != key.span.line:
                     yield Failure(Kind.MISTAKE, f"CONFIG gives '{key.text}' twice", key.span)
-        elif directive.name not in REPEATABLE and not isinstance(directive, nodes.Check):
+        elif not row_of(directive).repeatable:
             first = seen.setdefault(directive.name, directive.span.line)
             if first != directive.span.line:
                 message = f"a second {directive.name}: a case takes one, and line {first} has it"
-                hint = _ONCE_HINTS.get(directive.name, "start another case with `# CASE: name`")
+                hint = row_of(directive).once_hint
                 yield Failure(Kind.MISTAKE, message, directive.span, hint=hint)
 
 
@@ -62,34 +44,31 @@ def inherited(
     A header's directive that no case keeps is reported by the planner.
     """
     names = {directive.name for directive in own}
-    kept = [
-        d for d in header if d.name in ADDED or isinstance(d, nodes.Check) or d.name not in names
-    ]
+    kept = [d for d in header if row_of(d).inheritance is Inheritance.ADDS or d.name not in names]
     if has_golden:
         kept = [d for d in kept if not (isinstance(d, nodes.Expect) and d.form == "unchanged")]
     if "RAISES" in names:
-        kept = [d for d in kept if not needs_output(d)]
-    both = [*kept, *own]
-    prefixes = {"CHECK", *(emit.prefix for emit in of_type(both, nodes.Emit))}
+        kept = [d for d in kept if not row_of(d).needs_output]
+    prefixes = {"CHECK", *(emit.prefix for emit in of_type([*kept, *own], nodes.Emit))}
     kept = [d for d in kept if not isinstance(d, nodes.Check) or d.prefix in prefixes]
     return [d for d in kept if missing_partner(d, [*kept, *own]) is None]
 
 
-def needs_output(directive: Directive) -> bool:
-    on_output = (nodes.Expect, nodes.Check, nodes.Emit, nodes.Exec)
-    return isinstance(directive, on_output) or directive.name == "VERIFY"
+def is_shared_by_parts(name: str) -> bool:
+    """Whether the later parts of a split file inherit the directive of this name."""
+    return name in TABLE and TABLE[name].shared_by_parts
 
 
 def missing_partner(directive: Directive, others: Sequence[Directive]) -> str | None:
-    """The directive that would consume this one, if it is not there."""
-    if directive.name in ("REF", "INPUT", "RAISES-EXEC") and not of_type(others, nodes.Exec):
-        return "EXEC"
-    if directive.name == "RAISES-BUILD" and not any(d.name in ("EXEC", "EMIT") for d in others):
-        return "EXEC or EMIT"
-    if isinstance(directive, nodes.FileCheckOptions):
-        if directive.implicit_not is None and not of_type(others, nodes.Check):
-            return "CHECK"
-    return None
+    """Names the directives that would consume this one, if none of them is among `others`."""
+    use = row_of(directive).use
+    if not isinstance(use, Modifies):
+        return None
+    if isinstance(directive, nodes.FileCheckOptions) and directive.implicit_not is not None:
+        return None  # That is a pattern in itself.
+    if any(row_of(other).name in use.partners for other in others):
+        return None
+    return " or ".join(use.partners)
 
 
 def values(node: object) -> Iterator[nodes.Value]:

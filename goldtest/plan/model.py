@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from goldtest.failure import Failure, Span
 from goldtest.result import Result, Status
@@ -34,6 +34,7 @@ class Case:
     `code` is in the order of evaluation, and includes the golden's statements. `expect` is None
     where there is no EXPECT line, also if there is a golden. `last_line` ends the case's own text.
     `is_part` marks a later part of a split file, whose names replace none of the inherited code's.
+    `directives` holds all that hold for the case, also those that have a field.
     """
 
     name: str
@@ -62,6 +63,16 @@ class Case:
     conditions: tuple[nodes.Condition, ...] = ()
     isolated: bool = False
     is_part: bool = False
+    directives: tuple[nodes.Directive, ...] = ()
+
+    @property
+    def has_snapshot(self) -> bool:
+        """Whether it says `REF: snapshot`."""
+        return self.ref is not None and self.ref.snapshot
+
+    def named(self, name: str) -> list[nodes.Directive]:
+        """The directives of one name that hold for the case."""
+        return [directive for directive in self.directives if directive.name == name]
 
     def owns(self, span: Span) -> bool:
         """Whether one of its statements or directives is its own, and not inherited."""
@@ -70,12 +81,20 @@ class Case:
 
 @dataclass(frozen=True)
 class Execution:
-    """One target of an EXEC line, in one way. `vm` is None where the line names none."""
+    """One target of an EXEC line, with one `via` and one `vm`, which is None if none is named."""
 
     directive: nodes.Exec
     target: nodes.TargetRef
     via: str
     vm: str | None
+
+
+# What a test checks: an execution, a directive that makes its own test, or with None the IR.
+Subject: TypeAlias = Execution | nodes.Directive | None
+
+
+def target_of(subject: Subject) -> nodes.TargetRef | None:
+    return subject.target if isinstance(subject, Execution | nodes.Emit) else None
 
 
 @dataclass(frozen=True)
@@ -93,7 +112,7 @@ class Test:
     file: str
     line: int
     case: str | None
-    subject: Execution | nodes.Emit | None = None
+    subject: Subject = None
     target: str | None = None
     kind: str | None = None
     row: str = ""
@@ -104,6 +123,11 @@ class Test:
     def name(self) -> str:
         """The id without its file. It is empty for a fault of the whole file."""
         return self.id[len(self.file) + 2 :]
+
+    @property
+    def target_ref(self) -> nodes.TargetRef | None:
+        """The target that it builds for, if it builds."""
+        return target_of(self.subject)
 
     def result(self, status: Status, options: Options, *failures: Failure) -> Result:
         flags = f" --seed {options.seed}" if options.seed else ""

@@ -77,7 +77,7 @@ def _overridden(case: Case, overrides: Sequence[nodes.Directive]) -> Case:
             case = replace(case, target=given.target)
         elif isinstance(given, nodes.Words):
             case = replace(case, allow=case.allow | {word.text for word in given.words})
-        elif isinstance(given, nodes.Settings):
+        elif isinstance(given, nodes.Config):
             config = {a.key.text: a for a in (*case.config, *given.arguments) if a.key}
             case = replace(case, config=tuple(config.values()))
     return case

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from goldtest.failure import Failure, Mistake, Span, mistake
 from goldtest.plan import cases, features, params, rules
-from goldtest.plan.model import Case, Execution, Test, Unit
+from goldtest.plan.model import Case, Execution, Subject, Test, Unit, target_of
 from goldtest.suite import Suite
 from goldtest.syntax import nodes, parser
-
-_Subject = Execution | nodes.Emit | None
 
 
 def plan(source: nodes.Source, suite: Suite, shown: str, update: bool = False) -> list[Unit]:
@@ -66,8 +65,9 @@ class _Planner:
         refs = [t for line in case.execs for t in line.targets] + [e.target for e in case.emits]
         names = {self._target(ref, row)[0] for ref in refs for row in rows}
         mistakes += rules.mistakes(merged, self.suite, names)
-        subjects: list[_Subject] = [None] if mistakes or rules.has_ir_checks(case) else []
-        subjects += [*case.emits, *_executions(case)]
+        subjects: list[Subject] = [None] if mistakes or rules.ir_checks(case) else []
+        for directive in rules.own_tests(case):
+            subjects += _executions(directive) if isinstance(directive, nodes.Exec) else [directive]
         if mistakes and not (self.update and all(m.updatable for m in mistakes)):
             parts = (self._parts(row, subject) for row in rows or [{}] for subject in subjects)
             ids = tuple(_id(self.shown, case.name, each) for each in parts)
@@ -78,15 +78,20 @@ class _Planner:
             tests = tuple(self._row_test(case, row, subject) for subject in subjects)
             yield Unit(self.source, self.suite, case, tests, row)
 
-    def _row_test(self, case: Case, row: Mapping[str, Any], subject: _Subject) -> Test:
-        name, kind = self._target(subject.target, row) if subject else (None, None)
+    def _row_test(self, case: Case, row: Mapping[str, Any], subject: Subject) -> Test:
+        name, kind = None, None
+        if ref := target_of(subject):
+            name, kind = self._target(ref, row)
         fields = {"subject": subject, "target": name, "kind": kind, "row": params.label(row)}
         return self._test(case, self._parts(row, subject), **fields)
 
-    def _parts(self, row: Mapping[str, Any], subject: _Subject) -> list[str]:
+    def _parts(self, row: Mapping[str, Any], subject: Subject) -> list[str]:
+        """The words between the brackets of a test's id."""
         parts = [params.label(row)]
         if isinstance(subject, nodes.Emit):
             parts.append(subject.prefix)
+        elif isinstance(subject, nodes.Directive):
+            parts.append(subject.name.lower())
         elif subject:
             via = subject.via if subject.directive.via else ""
             parts += [self._target(subject.target, row)[0], via, subject.vm or ""]
@@ -116,10 +121,9 @@ def _id(path: str, case: str, parts: Sequence[str]) -> str:
     return f"{path}::{case}[{'-'.join(parts)}]" if parts else f"{path}::{case}"
 
 
-def _executions(case: Case) -> Iterator[Execution]:
-    for line in case.execs:
-        vms: list[str | None] = [word.text for word in line.vm]
-        for target in line.targets:
-            for via in [word.text for word in line.via] or ["jit"]:
-                for vm in vms or [None]:
-                    yield Execution(line, target, via, vm)
+def _executions(line: nodes.Exec) -> list[Execution]:
+    """One execution for each target, `via` and `vm` of the line."""
+    vias = [word.text for word in line.via] or ["jit"]
+    vms: list[str | None] = [word.text for word in line.vm]
+    choices = itertools.product(line.targets, vias, vms or [None])
+    return [Execution(line, target, via, vm) for target, via, vm in choices]

@@ -14,17 +14,30 @@ from goldtest.plan.cases import Merged
 from goldtest.plan.model import Case
 from goldtest.suite import Suite
 from goldtest.syntax import nodes
+from goldtest.syntax.directives import TABLE, IrCheck, OwnTest, row_of
 
 BUILT_IN_CHECKS = ("well_formed", "idempotent", "deterministic", "roundtrip", "trace")
 
 
-def has_ir_checks(case: Case) -> bool:
-    by_pattern = any(check.prefix == "CHECK" for check in case.checks) or only_implicit(case)
-    return bool(case.golden or case.expect or case.raises or case.verify or by_pattern)
+def ir_checks(case: Case) -> list[str]:
+    """The modules under goldtest.checks that make up the case's IR test, in their order."""
+    names = {row_of(d).name for d in case.directives if not _is_emitted(d)}
+    if case.golden:
+        names.add("EXPECT")
+    if only_implicit(case):
+        names.add("CHECK")
+    uses = [row.use for row in TABLE.values() if row.name in names]
+    return [use.module for use in uses if isinstance(use, IrCheck)]
+
+
+def own_tests(case: Case) -> list[nodes.Directive]:
+    """The case's directives that make tests of their own, in the order of the table."""
+    rows = [row for row in TABLE.values() if isinstance(row.use, OwnTest)]
+    return [directive for row in rows for directive in case.named(row.name)]
 
 
 def checks_nothing(case: Case) -> bool:
-    return not (has_ir_checks(case) or case.emits or case.execs)
+    return not ir_checks(case) and not own_tests(case)
 
 
 def can_update(case: Case) -> bool:
@@ -70,16 +83,18 @@ def mistakes(merged: Merged, suite: Suite, targets: Collection[str]) -> list[Fai
         )
         found += filter(None, problems)
     if merged.whole:
-        found += [*_unconsumed(merged), *_empty(case), *_expect(case), *_names(case, suite)]
+        found += [*_unconsumed(case), *_empty(case), *_expect(case), *_names(case, suite)]
     return sorted(
         dict.fromkeys(found), key=lambda failure: failure.span.line if failure.span else 0
     )
 
 
 def _patterns(case: Case, whole: bool) -> Iterator[Failure]:
+    """Finds the malformed FileCheck patterns."""
     variables = [word.text for word in params.names(case.param)]
-    for prefix in dict.fromkeys(check.prefix for check in case.checks) if whole else ():
-        yield from filecheck.validate(check_lines(case, prefix), check_options(case), variables)
+    if whole:
+        for prefix in dict.fromkeys(check.prefix for check in case.checks):
+            yield from filecheck.validate(check_lines(case, prefix), check_options(case), variables)
     patterns = [
         (r.name, r.pattern) for r in (case.raises, case.raises_build, case.raises_exec) if r
     ]
@@ -91,14 +106,14 @@ def _patterns(case: Case, whole: bool) -> Iterator[Failure]:
         yield from filecheck.validate([line], filecheck.Options(), variables)
 
 
-def _unconsumed(merged: Merged) -> Iterator[Failure]:
-    case = merged.case
+def _unconsumed(case: Case) -> Iterator[Failure]:
+    """Finds the directives that nothing in the case would act on."""
     emitted = {emit.prefix for emit in case.emits}
-    for directive in merged.directives:
+    for directive in case.directives:
         name, span = directive.name, directive.span
-        if partner := inherit.missing_partner(directive, merged.directives):
+        if partner := inherit.missing_partner(directive, case.directives):
             yield _mistake(f"nothing uses {name}: the case has no {partner}", span)
-        elif case.raises and inherit.needs_output(directive):
+        elif case.raises and row_of(directive).needs_output:
             yield _mistake(f"{name} needs an output, but RAISES says that there is none", span)
         elif isinstance(directive, nodes.Check) and directive.prefix not in {"CHECK", *emitted}:
             message = f"nothing uses {name}: the case has no EMIT with prefix={directive.prefix}"
@@ -119,14 +134,15 @@ def _is_emitted(directive: nodes.Directive) -> bool:
 
 
 def _empty(case: Case) -> Iterator[Failure]:
+    """Finds a missing input, and checks that could not fail."""
     if not case.input_name:
         hint = "define `Before` or `before`, in the case or above the first CASE"
         yield _mistake("the case has no input", case.span, hint)
     if checks_nothing(case):
         hint = "add EXPECT, CHECK, RAISES, VERIFY, EMIT or EXEC"
         nothing = _mistake("the case checks nothing", case.span, hint)
-        mendable = case.steps and can_update(case)
-        yield replace(nothing, updatable=True) if mendable else nothing
+        updatable = case.steps and can_update(case)
+        yield replace(nothing, updatable=True) if updatable else nothing
     if case.raises and case.raises.line is not None and case.steps:
         message = "only a parser's error has a line, and this case has a RUN"
         yield _mistake(message, case.raises.span, "write RAISES without the @")
@@ -136,6 +152,7 @@ def _empty(case: Case) -> Iterator[Failure]:
 
 
 def _expect(case: Case) -> Iterator[Failure]:
+    """Finds an EXPECT and a golden that do not go together."""
     expect, golden = case.expect, case.golden
     if expect and expect.form == "unchanged":
         if not case.steps:
@@ -154,6 +171,7 @@ def _expect(case: Case) -> Iterator[Failure]:
 
 
 def _names(case: Case, suite: Suite) -> Iterator[Failure]:
+    """Finds rebound PARAMs, and unknown checks and targets."""
     bound = {name for statement in case.code for name in statement.binds}
     row = {word.text for word in params.names(case.param)}
     private = case.golden.statements[:-1] if case.golden else ()

@@ -1,58 +1,221 @@
-"""Turns the grammar's tree for one directive into its node."""
+"""The table of directives: how each is written, how it is inherited, and what checks it."""
 
 from __future__ import annotations
 
-import re
-import unicodedata
+import enum
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
-from goldtest.failure import Mistake, Span, mistake
-from goldtest.syntax import grammar, nodes, terms
-from goldtest.syntax.grammar import Node, Text, extent, tokens, trees
-from goldtest.syntax.nodes import VIAS, VMS
-from goldtest.syntax.source import odd_character
+from goldtest.failure import Mistake, mistake
+from goldtest.syntax import builders, grammar, nodes
+from goldtest.syntax.grammar import Text
 
-ALLOWANCES = ("ill_formed", "free_vars", "mutation")
-FILECHECK_FLAGS = ("match_full_lines", "strict_whitespace", "ignore_case")
-FORMS = ("source", "ll", "asm", "ptx", "passes")
 
-_PRAGMA = re.compile(r"(?<=\s)# ?(?:noqa|fmt:|pylint:|ruff:|type: ?ignore)")
+class Inheritance(enum.Enum):
+    """What a case's own directive does to the header's of the same name."""
 
-USAGE = {
-    "CASE": "a_name_without_spaces",
-    "RUN": "tirx.UnrollLoop | tirx.NarrowDataType(32)",
-    "CONFIG": 'opt_level=3, tirx.UnrollLoop={"auto_max_step": 8}',
-    "TARGET": 'cuda(arch="sm_80")',
-    "PARAM": "n in [4, 8], m in range(1, 5) if n * m < 32",
-    "TIMEOUT": "20",
-    "ALLOW": ", ".join(ALLOWANCES),
-    "VERIFY": "well_formed, idempotent",
-    "EXPECT": "unchanged, func=main",
-    "FILECHECK": 'match_full_lines, implicit_not=["T.Cast"]',
-    "RAISES": "ValueError: a part of the message",
-    "RAISES-BUILD": "a part of the message",
-    "RAISES-EXEC": "a part of the message",
-    "EMIT": 'cuda(arch="sm_80"), form=source, prefix=CUDA',
-    "EXEC": "llvm, c, rtol=1e-4",
-    "INPUT": "n=10, A=np.arange(10) => B=A * 2",
-    "REF": "B=A * 3",
-    "REQUIRES": "cuda && tvm>=0.27",
-    "UNSUPPORTED": "target=c || llvm<20",
-    "XFAIL": 'tvm<0.27, reason="why", match="a part of the message"',
-}
+    REPLACES = "replaces"
+    ADDS = "adds"
 
 
 @dataclass(frozen=True)
-class _Parsed:
-    name: str
-    span: Span
-    text: Text
-    tree: Node
+class IrCheck:
+    """The directive is a part of its case's IR test.
 
-    def child(self, *rules: str) -> Node | None:
-        return next(iter(trees(self.tree, *rules)), None)
+    `module` is under goldtest.checks, and has `check(session) -> list[Failure]`.
+    """
+
+    module: str
+
+
+@dataclass(frozen=True)
+class OwnTest:
+    """The directive makes tests of its own.
+
+    `module` is under goldtest.checks, and has `check(session, subject)`, which raises a Verdict
+    unless the test passes.
+    """
+
+    module: str
+
+
+@dataclass(frozen=True)
+class Modifies:
+    """The directive changes what one of the `partners` checks, and is a mistake without them."""
+
+    partners: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The directive sets how a case runs, through this field of Case."""
+
+    field: str
+
+
+@dataclass(frozen=True)
+class Row:
+    """All that goldtest knows of a directive, besides its rule in the grammar.
+
+    `usage` is an example of its body, and `use` says what consumes it. A directive that is not
+    `repeatable` gets `once_hint` when a case has it twice. One that is `shared_by_parts` goes from
+    the first part of a split file to the others. One that `needs_output` cannot go with RAISES.
+    """
+
+    name: str
+    usage: str
+    build: Callable[[builders.Parsed], nodes.Directive]
+    use: IrCheck | OwnTest | Modifies | Setting
+    inheritance: Inheritance = Inheritance.REPLACES
+    repeatable: bool = False
+    once_hint: str = "start another case with `# CASE: name`"
+    shared_by_parts: bool = False
+    needs_output: bool = False
+
+
+# A case's IR checks run in the order of their rows.
+_ROWS = (
+    Row("CASE", "a_name_without_spaces", builders.build_case, Setting("name")),
+    Row(
+        "RUN",
+        "tirx.UnrollLoop | tirx.NarrowDataType(32)",
+        builders.build_run,
+        Setting("steps"),
+        once_hint="join steps with `|`, or start another case with `# CASE: name`",
+        shared_by_parts=True,
+    ),
+    Row(
+        "CONFIG",
+        builders.CONFIG_USAGE,
+        builders.build_config,
+        Setting("config"),
+        Inheritance.ADDS,
+        repeatable=True,
+        shared_by_parts=True,
+    ),
+    Row(
+        "TARGET",
+        'cuda(arch="sm_80")',
+        builders.build_current_target,
+        Setting("target"),
+        shared_by_parts=True,
+    ),
+    Row(
+        "PARAM",
+        "n in [4, 8], m in range(1, 5) if n * m < 32",
+        builders.build_param,
+        Setting("param"),
+        once_hint="join them with commas, as in `n in [4, 8], m in [1, 2]`",
+    ),
+    Row("TIMEOUT", "20", builders.build_timeout, Setting("timeout"), shared_by_parts=True),
+    Row(
+        "ALLOW",
+        "ill_formed, free_vars, mutation",
+        builders.build_allow,
+        Setting("allow"),
+        Inheritance.ADDS,
+        repeatable=True,
+    ),
+    Row("RAISES", "ValueError: a part of the message", builders.build_raises, IrCheck("raises")),
+    Row(
+        "EXPECT",
+        "unchanged, func=main",
+        builders.build_expect,
+        IrCheck("expect"),
+        once_hint="to compare several functions, write `func=[a, b]`",
+        needs_output=True,
+    ),
+    # This row stands for every FileCheck line, whatever its prefix and its suffix.
+    Row(
+        "CHECK",
+        "for i in range(4):",
+        builders.build_check,
+        IrCheck("patterns"),
+        Inheritance.ADDS,
+        repeatable=True,
+        needs_output=True,
+    ),
+    Row(
+        "FILECHECK",
+        'match_full_lines, implicit_not=["T.Cast"]',
+        builders.build_filecheck,
+        Modifies(("CHECK",)),
+    ),
+    Row(
+        "VERIFY",
+        "well_formed, idempotent",
+        builders.build_word_list,
+        IrCheck("verify"),
+        Inheritance.ADDS,
+        repeatable=True,
+        shared_by_parts=True,
+        needs_output=True,
+    ),
+    Row(
+        "EMIT",
+        'cuda(arch="sm_80"), form=source, prefix=CUDA',
+        builders.build_emit,
+        OwnTest("emit"),
+        repeatable=True,
+        needs_output=True,
+    ),
+    Row(
+        "EXEC",
+        "llvm, c, rtol=1e-4",
+        builders.build_exec,
+        OwnTest("exec.check"),
+        repeatable=True,
+        shared_by_parts=True,
+        needs_output=True,
+    ),
+    Row(
+        "INPUT",
+        "n=10, A=np.arange(10) => B=A * 2",
+        builders.build_input,
+        Modifies(("EXEC",)),
+        repeatable=True,
+    ),
+    Row(
+        "REF",
+        "B=A * 3",
+        builders.build_ref,
+        Modifies(("EXEC",)),
+        once_hint="join them with commas, as in `B=A * 3, C=A + 1`",
+    ),
+    Row("RAISES-BUILD", "a part of the message", builders.build_raises, Modifies(("EXEC", "EMIT"))),
+    Row("RAISES-EXEC", "a part of the message", builders.build_raises, Modifies(("EXEC",))),
+    Row(
+        "REQUIRES",
+        "cuda && tvm>=0.27",
+        builders.build_condition,
+        Setting("conditions"),
+        Inheritance.ADDS,
+        repeatable=True,
+        shared_by_parts=True,
+    ),
+    Row(
+        "UNSUPPORTED",
+        "target=c || llvm<20",
+        builders.build_condition,
+        Setting("conditions"),
+        Inheritance.ADDS,
+        repeatable=True,
+        shared_by_parts=True,
+    ),
+    Row(
+        "XFAIL",
+        'tvm<0.27, reason="why", match="a part of the message"',
+        builders.build_condition,
+        Setting("conditions"),
+        repeatable=True,
+    ),
+)
+TABLE = {row.name: row for row in _ROWS}
+USAGE = {row.name: row.usage for row in _ROWS}
+
+
+def row_of(directive: nodes.Directive) -> Row:
+    return TABLE["CHECK" if isinstance(directive, nodes.Check) else directive.name]
 
 
 def directive(name: str, text: Text) -> nodes.Directive:
@@ -60,8 +223,8 @@ def directive(name: str, text: Text) -> nodes.Directive:
     span = text.span(0, len(name))
     usage = f"write it as in `# {name}: {USAGE[name]}`"
     try:
-        tree = grammar.parse(text, "directive", usage)
-        return _BUILDERS[tree.data](_Parsed(name, span, text, tree))
+        tree = grammar.parse(text, "check" if name == "CHECK" else "directive", usage)
+        return TABLE[name].build(builders.Parsed(name, span, text, tree))
     except RecursionError:
         raise mistake("this directive is nested too deeply", span) from None
     except Mistake:
@@ -69,203 +232,3 @@ def directive(name: str, text: Text) -> nodes.Directive:
             message = "RUN takes passes, not a shell command"
             raise mistake(message, text.span(at, at + 2), usage) from None
         raise
-
-
-def check(text: Text) -> nodes.Check:
-    """Parses a FileCheck line. Raises Mistake."""
-    tree = grammar.parse(text, "check", "")
-    found = {token.type: token for token in tree.scan_values(lambda _: True)}
-    colon = extent(found["COLON"])[0]
-    kind = "COUNT" if "COUNT" in found else found.get("SUFFIX", "-")[1:]
-    count = int(found["COUNT"].rpartition("-")[2][:18]) if "COUNT" in found else 1
-    literal = "LITERAL" in found
-    pattern = _pattern(text, colon + 1, literal)
-    if kind == "NOT" and not literal and (pragma := _PRAGMA.search(text.text, colon + 3)):
-        message = "this comment would be a part of the pattern, which then forbids nothing"
-        hint = "remove it; a {LITERAL} check line may hold it"
-        raise mistake(message, text.span(pragma.start(), len(text.text)), hint)
-    name, span = text.text[:colon], text.span(0, colon)
-    return nodes.Check(name, span, str(found["PREFIX"]), kind, count, literal, pattern)
-
-
-def _pattern(text: Text, start: int, literal: bool = False) -> nodes.Word:
-    if not literal and not (text.text.isascii() and text.text.isprintable()):
-        for at in range(start, len(text.text)):
-            if odd := odd_character(text.text[at]):
-                hint = "retype it in plain ASCII; a {LITERAL} check line may hold it"
-                raise mistake(f"{odd} stands in this pattern", text.span(at, at + 1), hint)
-    return nodes.Word(text.text[start:], text.span(start, len(text.text)))
-
-
-def _case(it: _Parsed) -> nodes.Directive:
-    return nodes.CaseStart(it.name, it.span, terms.word(it.text, tokens(it.tree, "TITLE")[0]))
-
-
-def _run(it: _Parsed) -> nodes.Directive:
-    return nodes.Run(it.name, it.span, terms.steps_of(it.text, trees(it.tree)[0]))
-
-
-def _config(it: _Parsed) -> nodes.Directive:
-    arguments = terms.arguments(it.text, it.child())
-    if arguments[0].key is None:
-        hint = f"write it as in `# CONFIG: {USAGE['CONFIG']}`"
-        raise mistake("CONFIG takes key=value", arguments[0].value.span, hint)
-    return nodes.Settings(it.name, it.span, arguments)
-
-
-def _current_target(it: _Parsed) -> nodes.Directive:
-    return nodes.CurrentTarget(it.name, it.span, terms.target_of(it.text, trees(it.tree)[0]))
-
-
-def _param(it: _Parsed) -> nodes.Directive:
-    axes = []
-    for axis in trees(it.tree, "axis"):
-        names = tuple(terms.word(it.text, token) for token in tokens(axis, "NAME"))
-        names = names or terms.words_of(it.text, trees(axis, "words")[0])
-        # Python reads some letters as others, such as the micro sign as a mu.
-        names = tuple(nodes.Word(unicodedata.normalize("NFKC", n.text), n.span) for n in names)
-        axes.append((names, terms.value(terms.part(it.text, trees(axis, "values")[0]))))
-    condition = it.child("value")
-    kept = terms.value(terms.part(it.text, condition)) if condition else None
-    return nodes.Param(it.name, it.span, tuple(axes), kept)
-
-
-def _timeout(it: _Parsed) -> nodes.Directive:
-    return nodes.Timeout(it.name, it.span, terms.value(terms.part(it.text, trees(it.tree)[0])))
-
-
-def _word_list(it: _Parsed) -> nodes.Directive:
-    words = terms.words_of(it.text, trees(it.tree)[0])
-    for word in words if it.name == "ALLOW" else ():
-        terms.choice(word, ALLOWANCES, "allowance")
-    return nodes.Words(it.name, it.span, words)
-
-
-def _expect(it: _Parsed) -> nodes.Directive:
-    positional, named = terms.options(it.text, it.child(), ("func", "after"))
-    given = [terms.choice(terms.one_word(p), ("unchanged", "text"), "form") for p in positional]
-    if given[1:]:
-        raise mistake("EXPECT takes one of `unchanged` and `text`", given[1].span)
-    form: Literal["golden", "unchanged", "text"] = "golden"
-    if given:
-        form = "text" if given[0].text == "text" else "unchanged"
-    if given and "after" in named:
-        raise mistake(f"after= needs a TVMScript golden, not `{form}`", given[0].span)
-    functions = terms.words(named["func"]) if "func" in named else ()
-    after = terms.steps(named["after"]) if "after" in named else ()
-    return nodes.Expect(it.name, it.span, form, functions, after, it.text.pieces[-1][1].line)
-
-
-def _filecheck(it: _Parsed) -> nodes.Directive:
-    positional, named = terms.options(it.text, it.child(), ("implicit_not",))
-    flags = tuple(terms.choice(terms.one_word(p), FILECHECK_FLAGS, "option") for p in positional)
-    return nodes.FileCheckOptions(it.name, it.span, flags, _value(named, "implicit_not"))
-
-
-def _raises(it: _Parsed) -> nodes.Directive:
-    offset = next((int(token[1:19]) for token in tokens(it.tree, "OFFSET")), None)
-    line = None if offset is None else it.span.line + offset
-    pattern = _pattern(it.text, extent(tokens(it.tree, "PATTERN")[0])[0])
-    return nodes.Raises(it.name, it.span, pattern, line)
-
-
-def _emit(it: _Parsed) -> nodes.Directive:
-    positional, named = terms.options(it.text, it.child(), ("form", "prefix"))
-    if len(positional) != 1:
-        raise mistake("EMIT takes one target", it.span, "repeat the line for more targets")
-    target = terms.target(positional[0])
-    form = "source"
-    if "form" in named:
-        form = terms.choice(terms.one_word(named["form"]), FORMS, "form").text
-    prefix = nodes.Word(target.name.upper(), target.span)
-    if "prefix" in named:
-        prefix = terms.one_word(named["prefix"])
-    taken = prefix.text in {*grammar.directive_names(), "CHECK", "COM"}
-    if taken or not grammar.is_terminal("PREFIX", prefix.text):
-        hint = "give prefix= a word in capitals that is no directive's name, such as CUDA"
-        raise mistake(f"'{prefix.text}' cannot be a prefix", prefix.span, hint)
-    return nodes.Emit(it.name, it.span, target, form, prefix.text)
-
-
-def _exec(it: _Parsed) -> nodes.Directive:
-    known = ("rtol", "atol", "func", "via", "vm", "sanitize")
-    positional, named = terms.options(it.text, it.child(), known)
-    if not positional:
-        raise mistake("EXEC names no target", it.span, "write it as in `# EXEC: llvm`")
-
-    def choices(key: str, allowed: tuple[str, ...]) -> tuple[nodes.Word, ...]:
-        given = terms.words(named[key]) if key in named else ()
-        return tuple(terms.choice(word, allowed, key) for word in given)
-
-    return nodes.Exec(
-        it.name,
-        it.span,
-        tuple(terms.target(target) for target in positional),
-        rtol=_value(named, "rtol"),
-        atol=_value(named, "atol"),
-        func=terms.one_word(named["func"]) if "func" in named else None,
-        via=choices("via", VIAS),
-        vm=choices("vm", VMS),
-        sanitize=_value(named, "sanitize"),
-    )
-
-
-def _input(it: _Parsed) -> nodes.Directive:
-    given, results = it.child("keywords"), it.child("arguments")
-    expected = terms.arguments(it.text, results) if results else None
-    return nodes.Input(it.name, it.span, terms.arguments(it.text, given), expected)
-
-
-def _ref(it: _Parsed) -> nodes.Directive:
-    arguments = terms.arguments(it.text, it.child())
-    if [(argument.key, argument.value.text) for argument in arguments] == [(None, "snapshot")]:
-        return nodes.Ref(it.name, it.span, (), snapshot=True)
-    return nodes.Ref(it.name, it.span, arguments)
-
-
-def _condition(it: _Parsed) -> nodes.Directive:
-    parts = [tree for tree in trees(it.tree) if tree.data != "remark"]
-    operands = tuple(_expression(it.text, part) for part in parts)
-    # As in lit, a comma joins requirements with `and`, and the others with `or`.
-    joined = nodes.Logic("&&" if it.name == "REQUIRES" else "||", operands)
-    remarks = Node("arguments", list(trees(it.tree, "remark")))
-    known = ("reason", "match") if it.name == "XFAIL" else ("reason",)
-    _, named = terms.options(it.text, remarks, known)
-    written = it.text.text[extent(parts[0])[0] : extent(parts[-1])[1]]
-    expression = joined if operands[1:] else operands[0]
-    return nodes.Condition(
-        it.name, it.span, expression, written, _value(named, "reason"), _value(named, "match")
-    )
-
-
-def _expression(text: Text, tree: Node) -> nodes.Feature | nodes.Logic:
-    if tree.data == "feature":
-        name, operator, operand = (*map(str, tree.children), "", "")[:3]
-        return nodes.Feature(name, operator, operand, text.span(*extent(tree)))
-    operands = tuple(_expression(text, child) for child in trees(tree))
-    if tree.data == "negation":
-        return nodes.Logic("!", operands)
-    return nodes.Logic("||" if tree.data == "either" else "&&", operands)
-
-
-def _value(named: dict[str, Text], key: str) -> nodes.Value | None:
-    return terms.value(named[key]) if key in named else None
-
-
-_BUILDERS: dict[str, Callable[[_Parsed], nodes.Directive]] = {
-    "case": _case,
-    "run": _run,
-    "config": _config,
-    "current_target": _current_target,
-    "param": _param,
-    "timeout": _timeout,
-    "word_list": _word_list,
-    "expect": _expect,
-    "filecheck": _filecheck,
-    "raises": _raises,
-    "emit": _emit,
-    "exec": _exec,
-    "input": _input,
-    "ref": _ref,
-    "condition": _condition,
-}

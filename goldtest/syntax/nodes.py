@@ -97,7 +97,14 @@ class Run(Directive):
 
 
 @dataclass(frozen=True)
-class Settings(Directive):
+class Arguments(Directive):
+    """A directive that needs no node of its own: its check reads the arguments."""
+
+    arguments: tuple[Argument, ...]
+
+
+@dataclass(frozen=True)
+class Config(Directive):
     """CONFIG: keyword arguments."""
 
     arguments: tuple[Argument, ...]

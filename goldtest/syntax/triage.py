@@ -51,7 +51,7 @@ class Triage:
             grammar.parse(Text.at(f"{head}:", text.span(0, 0)), "check", "")
         except Mistake:
             raise self._unknown(head, text) from None
-        return directives.check(text)
+        return directives.directive("CHECK", text)
 
     def refuse_near_miss(self, text: Text) -> None:
         """Raises Mistake if a comment that is no directive was probably meant as one."""
@@ -76,7 +76,7 @@ class Triage:
             near = (
                 s
                 for s in self.spellings
-                if word.rstrip() == s or (len(s) > 5 and _one_slip(word, s))
+                if word.rstrip() == s or (len(s) > 5 and _one_typo(word, s))
             )
             if next(near, None) and not written.startswith("CHECK"):
                 raise self._unknown(written[: len(word)], text)
@@ -88,9 +88,9 @@ class Triage:
             raise mistake(f"{first[0]} has no colon after it", text.span(0, first.end()), hint)
         start = written[:24]
         if sum(map(str.isupper, start)) >= 2:
-            self._refuse_slips(start, text)
+            self._refuse_typos(start, text)
 
-    def _refuse_slips(self, start: str, text: Text) -> None:
+    def _refuse_typos(self, start: str, text: Text) -> None:
         """One wrong, missing or extra character, or another language's comment marker."""
         span = text.span(0, 0)
         if start[:2] == "# " and span.source[span.column - 2] != "#":
@@ -99,10 +99,10 @@ class Triage:
         if bare != start and self.name_of(bare):
             hint = "start a directive with one '#'; to turn it off, write '# COM: ' before it"
             raise mistake("this directive would be ignored", text.span(0, len(start)), hint)
-        # A one-letter prefix is one slip away from any word.
+        # A one-letter prefix is one typo away from any word.
         for spelling in (s for s in self.spellings if len(s) > 2):
             for length in (len(spelling) - 1, len(spelling), len(spelling) + 1):
-                if start[length : length + 1] == ":" and _one_slip(start[:length], spelling):
+                if start[length : length + 1] == ":" and _one_typo(start[:length], spelling):
                     raise self._unknown(start[:length], text)
 
     def _refuse_odd_characters(self, text: Text) -> None:
@@ -138,7 +138,7 @@ class Triage:
         return mistake(f"unknown directive '{head}'", text.span(0, len(head)), hint)
 
 
-def _one_slip(written: str, meant: str) -> bool:
+def _one_typo(written: str, meant: str) -> bool:
     """Whether one character was changed, added or left out."""
     same = 0
     while same < min(len(written), len(meant)) and written[same] == meant[same]:

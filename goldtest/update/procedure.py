@@ -13,7 +13,7 @@ from goldtest.update.updater import Approver, Updater, options_for_update
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Updated:
     """`report` holds the chosen tests, as they stand once the files are written."""
 
     report: Report
@@ -27,7 +27,7 @@ def update(
     run: Callable[[Sequence[Unit], Options], Report],
     dry_run: bool = False,
     approve: Approver | None = None,
-) -> Outcome:
+) -> Updated:
     chosen = {test.id for test in plan.tests}
     updater = Updater(plan.everything, chosen, dry_run, approve)
     units = decide.widen(plan.everything, plan.units)
@@ -35,4 +35,4 @@ def update(
     # The other tests ran only to have their say, which a refusal quotes.
     results = tuple(result for result in report.results if result.id in chosen)
     report = replace(report, results=results, changes_pending=bool(updater.patch))
-    return Outcome(report, updater.remarks, bytes(updater.patch))
+    return Updated(report, updater.remarks, bytes(updater.patch))

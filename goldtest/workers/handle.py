@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import re
-import signal
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from goldtest.engine import linux
-from goldtest.failure import Failure, Kind
+from goldtest.engine.isolate import Died, Doing, Limits, TimedOut
+from goldtest.failure import Kind
 from goldtest.plan.model import Options, Test, Unit
 from goldtest.result import Result, Status
 from goldtest.workers import protocol
@@ -18,8 +18,7 @@ from goldtest.workers.capture import Capture
 from goldtest.workers.launch import Launcher, kill_group
 from goldtest.xfail import Expectation
 
-DEFAULT_TIMEOUT = 120.0
-DEFAULT_MEMORY_MB = min(8192.0, linux.physical_mb() / 2)
+DEFAULTS = Limits()
 MAX_UNITS = 1000  # TVM keeps some of what it has seen, so a worker is replaced now and then.
 # TVM's handler of a fault prints the C stack, most of which is CPython's and hides TVM's part.
 _INTERPRETER_FRAME = re.compile(
@@ -31,6 +30,15 @@ _INTERPRETER_FRAME = re.compile(
 def worker_key(unit: Unit) -> tuple[str, str, bool]:
     """Units with equal keys may share a worker. One that has run a test must not fork."""
     return unit.source.path, unit.source.digest, unit.isolated
+
+
+@dataclass
+class _Progress:
+    """What a worker has said of its running test."""
+
+    doing: Doing = field(default=Doing("starting the test"))
+    expectation: Expectation | None = None
+    verdict: Result | None = None
 
 
 class Worker:
@@ -46,33 +54,34 @@ class Worker:
         self._exit_code: int | None = None
         self._pid = self._process.pid
         self._started: float | None = None
-        self._limit = DEFAULT_TIMEOUT
-        self._memory_mb = unit.suite.memory_mb or DEFAULT_MEMORY_MB
-        self._stopped: tuple[Status, str, str] | None = None
+        self._limit = DEFAULTS.seconds
+        self._memory_mb = unit.suite.memory_mb or DEFAULTS.memory_mb
+        self._stopped: Kind | None = None
 
     def run(self, unit: Unit, options: Options) -> Iterator[Result]:
         """The results of the unit's first tests: of all, unless the worker dies."""
-        limit = options.timeout or unit.suite.timeout or DEFAULT_TIMEOUT
+        limit = options.timeout or unit.suite.timeout or DEFAULTS.seconds
         sent = replace(unit, source=replace(unit.source, text="")) if self._units else unit
         self._units += 1
         self._limit, self._started = limit, time.monotonic()
         with contextlib.suppress(OSError):
-            protocol.send(self._process.jobs, protocol.Job(sent, options))
+            protocol.send(self._process.jobs, protocol.UnitOrder(sent, options))
         pending = list(unit.tests)
-        doing: protocol.Doing | None = None
-        expectation: Expectation | None = None
+        progress = _Progress()
         while (message := protocol.receive(self._process.messages)) is not None:
-            if isinstance(message, protocol.Doing):
-                doing = message
+            if isinstance(message, Doing):
+                progress.doing = message
+            elif isinstance(message, protocol.Provisional):
+                progress.verdict = message.result
             elif isinstance(message, protocol.Limit):
                 self._limit = message.seconds
             elif isinstance(message, protocol.Forked):
                 self._pid = message.pid
             elif isinstance(message, Expectation):
-                expectation = message
+                progress.expectation = message
             elif isinstance(message, Result):
                 self._started, self._limit = time.monotonic(), limit
-                doing = expectation = None
+                progress = _Progress()
                 del pending[0]
                 yield replace(message, output=self._capture.next_test())
             elif isinstance(message, protocol.Done):
@@ -81,11 +90,7 @@ class Worker:
                 return
         self.spent = True
         if pending:
-            result = self._death(unit, pending[0], options, doing)
-            # XFAIL speaks of the test, not of a pattern of its own that never ends.
-            if expectation and not (doing and doing.span == expectation.span):
-                result = expectation.apply(result)
-            yield result
+            yield self._death(unit, pending[0], options, progress)
 
     def watch(self) -> None:
         """Ends a worker that is over its time or its memory."""
@@ -94,11 +99,9 @@ class Worker:
             return
         elapsed = time.monotonic() - started
         if elapsed > self._limit:
-            hint = "if it needs longer, add `# TIMEOUT: seconds` or pass --timeout"
-            self._stopped = (Status.TIMEOUT, f"timed out after {self._limit:g} s", hint)
+            self._stopped = Kind.TIMEOUT
         elif linux.resident_mb(self._pid) > self._memory_mb:
-            message = f"went over the memory limit of {self._memory_mb:.0f} MB, and got SIGKILL"
-            self._stopped = (Status.CRASH, message, "memory_mb in goldtest.toml sets the limit")
+            self._stopped = Kind.MEMORY_LIMIT
         # Something that a dead worker forked may hold its pipes open.
         elif elapsed < 1 or not self._launcher.has_exited(self._process.pid):
             return
@@ -118,26 +121,26 @@ class Worker:
                     stream.close()
         return self._exit_code
 
-    def _death(
-        self, unit: Unit, test: Test, options: Options, doing: protocol.Doing | None
-    ) -> Result:
+    def _death(self, unit: Unit, test: Test, options: Options, progress: _Progress) -> Result:
+        """The result of the test during which the worker died or was stopped."""
         seconds = time.monotonic() - (self._started or 0)
         code = self.close()
-        status, what, hint = self._stopped or (Status.CRASH, _cause(code), "")
-        doing = doing or protocol.Doing("starting the test")
-        span = doing.span or (unit.case.span if unit.case else None)
-        message = f"the process {what} while {doing.activity}"
-        result = test.result(
-            status, options, Failure(Kind.CRASH, message, span, (), hint, doing.step)
-        )
+        doing = progress.doing
+        if doing.span is None and unit.case:
+            doing = replace(doing, span=unit.case.span)
+        if self._stopped is Kind.TIMEOUT:
+            status, failure = Status.TIMEOUT, TimedOut(self._limit, doing).failure
+        else:
+            over_mb = self._memory_mb if self._stopped else None
+            status, failure = Status.CRASH, Died(code, doing, over_mb=over_mb).failure
+        if progress.verdict is None:
+            result = test.result(status, options, failure)
+        else:
+            note = f"the cause was not found: {failure.message}"
+            result = replace(progress.verdict, notes=(*progress.verdict.notes, note))
         output = _INTERPRETER_FRAME.sub("", self._capture.next_test())
-        return replace(result, seconds=seconds, output=output)
-
-
-def _cause(code: int) -> str:
-    if code >= 0:
-        return f"exited with code {code}"
-    try:
-        return f"died of {signal.Signals(-code).name} ({signal.strsignal(-code)})"
-    except ValueError:
-        return f"died of signal {-code}"
+        result = replace(result, seconds=seconds, output=output)
+        # XFAIL speaks of the test, not of a pattern of its own that never ends.
+        if progress.expectation and doing.span != progress.expectation.span:
+            result = progress.expectation.apply(result)
+        return result

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from goldtest.failure import Span
+from goldtest.engine.isolate import Doing
 from goldtest.plan.model import Options, Unit
 from goldtest.result import Result, Status
 from goldtest.xfail import Expectation
 
 
 class _Nobody:
-    """With no supervisor, there is nobody to tell."""
+    """A supervisor that ignores all that it hears."""
 
-    def doing(self, activity: str, span: Span | None, step: str | None) -> None:
+    def doing(self, doing: Doing) -> None:
+        pass
+
+    def provisional(self, result: Result) -> None:
         pass
 
     def limit(self, seconds: float) -> None:

@@ -3,29 +3,42 @@
 from __future__ import annotations
 
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO
 
-from goldtest.failure import Span
+from goldtest.engine.isolate import Limits
 from goldtest.plan.model import Options, Unit
+from goldtest.result import Result
 
 # Written to the output pipe after each test, so that what is printed goes to the right one.
 END_OF_TEST = b"\0\x1e goldtest: end of test \x1e\0"
 
 
 @dataclass(frozen=True)
-class Job:
-    """The unit's source has its text in a worker's first job alone: the file stays the same."""
+class UnitOrder:
+    """A unit to run. Only a worker's first order holds the file's text, which stays the same."""
 
     unit: Unit
     options: Options
 
 
 @dataclass(frozen=True)
-class Doing:
-    activity: str
-    span: Span | None = None
-    step: str | None = None
+class Task:
+    """A call that a worker makes in a child of its own, and answers with its Ending.
+
+    `function` is written `package.module:name`, so that the sender need not import it, nor TVM.
+    """
+
+    function: str
+    arguments: tuple[object, ...] = ()
+    limits: Limits = field(default_factory=Limits)
+
+
+@dataclass(frozen=True)
+class Provisional:
+    """The running test's verdict, sent before the search for its cause."""
+
+    result: Result
 
 
 @dataclass(frozen=True)

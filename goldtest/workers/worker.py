@@ -1,4 +1,4 @@
-"""A worker: it runs units of one file, and no other file's.
+"""A worker: it runs either tasks, or units of one file and no other file's.
 
 Units that are only TVMScript and TVM's passes run in the worker itself. One with Python of its own
 might change the process, so it runs in a child that is forked for it.
@@ -7,8 +7,9 @@ might change the process, so it runs in a child that is forked for it.
 from __future__ import annotations
 
 import contextlib
-import importlib
+import functools
 import os
+import pkgutil
 import shutil
 import signal
 import sys
@@ -21,9 +22,11 @@ from goldtest import filecheck
 from goldtest.case import loading
 from goldtest.checks import unit as running
 from goldtest.engine import linux
+from goldtest.engine.isolate import Doing, Ending, isolated
 from goldtest.failure import Span
 from goldtest.plan.model import Execution, Options, Unit
-from goldtest.result import Status
+from goldtest.result import Result, Status
+from goldtest.syntax.directives import TABLE, IrCheck, OwnTest
 from goldtest.tvmapi import warmup
 from goldtest.tvmapi.passes import catalog
 from goldtest.workers import protocol
@@ -47,8 +50,11 @@ class _Channel:
         if os.getpid() == self.owner:
             os.write(self._output, protocol.END_OF_TEST)
 
-    def doing(self, activity: str, span: Span | None, step: str | None) -> None:
-        self.send(protocol.Doing(activity, span, step))
+    def doing(self, doing: Doing) -> None:
+        self.send(doing)
+
+    def provisional(self, result: Result) -> None:
+        self.send(protocol.Provisional(result))
 
     def limit(self, seconds: float) -> None:
         self.send(protocol.Limit(seconds))
@@ -60,6 +66,9 @@ class _Channel:
 def warm_up() -> None:
     """Does once, before any fork, what every worker would otherwise do for itself."""
     warmup.warm_up()
+    for row in TABLE.values():
+        if isinstance(row.use, IrCheck | OwnTest):
+            running.check_module(row.use.module)
     catalog.catalog()
     filecheck.search("a", Span("", 1), "a", {})
 
@@ -77,7 +86,11 @@ def serve(jobs: int, messages: int, output: int, scratch: str, can_fork: bool) -
     channel = _Channel(os.fdopen(messages, "wb"), output)
     incoming = os.fdopen(jobs, "rb")
     text = ""
-    while isinstance(job := protocol.receive(incoming), protocol.Job):
+    while (job := protocol.receive(incoming)) is not None:
+        if isinstance(job, protocol.Task):
+            channel.send(_run_task(job))
+            continue
+        assert isinstance(job, protocol.UnitOrder)
         text = text or job.unit.source.text
         unit = replace(job.unit, source=replace(job.unit.source, text=text))
         if unit.isolated and can_fork:
@@ -93,8 +106,14 @@ def serve(jobs: int, messages: int, output: int, scratch: str, can_fork: bool) -
     os._exit(0)
 
 
+def _run_task(task: protocol.Task) -> Ending[object]:
+    # The function's module is imported here, once, and not in every child.
+    function = pkgutil.resolve_name(task.function)
+    return isolated(functools.partial(function, *task.arguments), task.limits)
+
+
 def _run(unit: Unit, options: Options, channel: _Channel) -> bool:
-    """Returns whether a kernel went wrong, and so may have written anywhere in this process."""
+    """Runs a unit. Returns whether a kernel went wrong, and so may have written anywhere."""
     suspect = False
     for test, result in zip(unit.tests, running.run(unit, options, channel), strict=True):
         for stream in (sys.stdout, sys.stderr):
@@ -111,10 +130,8 @@ def _run_in_child(unit: Unit, options: Options, channel: _Channel) -> None:
     assert unit.case is not None
     # Conditions and limits must be judged before anything of the case can crash or hang.
     if not (unit.suite.preload or unit.case.conditions or unit.case.timeout):
-        channel.doing("loading the case", unit.case.span, None)
+        channel.doing(Doing("loading the case", unit.case.span))
         loading.prepare(unit, unit.case)
-    if any(test.subject for test in unit.tests):
-        importlib.import_module("goldtest.checks.exec.check")  # Once, and not in every child.
     finished, finishing = os.pipe()
     os.set_blocking(finished, False)
     pid = os.fork()

@@ -1,1 +1,1 @@
-"""The parts of an EXEC check that join a session to `numeric` and `execution`."""
+"""EXEC: joins a case to the engine, and judges the numbers."""

@@ -1,121 +1,126 @@
-"""EXEC: builds the output for one target, runs it in one way, and checks the numbers."""
+"""EXEC: builds the output for one target, runs it, and checks the numbers."""
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from numbers import Real
 
 from goldtest.case.session import Session
-from goldtest.checks.exec import blame, reference
-from goldtest.checks.exec.callee import Callee, find
+from goldtest.checks.exec import jobs, reference
+from goldtest.checks.exec.callee import Callee
 from goldtest.checks.exec.judge import Judge
 from goldtest.checks.exec.reference import Trial
-from goldtest.checks.exec.runs import Run, build_target, must_raise
+from goldtest.checks.exec.sets import input_sets
 from goldtest.checks.exec.snapshot import Snapshot
+from goldtest.checks.raises import must_raise
+from goldtest.engine.reference import is_reference
+from goldtest.engine.run import loaded
 from goldtest.executors.base import Job, Runner
 from goldtest.failure import Unsupported, mistake
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.references import Outcome
 from goldtest.numeric.tolerance import Tolerance
 from goldtest.plan.model import Case, Execution
-from goldtest.suite import NamedTarget
 from goldtest.syntax import nodes
-from goldtest.tvmapi.runtime import targets
 
 
 def check(session: Session, execution: Execution) -> None:
     """Returns if the test passes, and raises a Verdict otherwise."""
     case, line = session.case, execution.directive
-    target = build_target(session, execution.target)
+    target = session.build_target(execution.target)
     tolerance = Tolerance(_limit(session, line.rtol), _limit(session, line.atol))
     _refuse_unused(case)
-    callee = find(session, line)
-    job = _with_options(
-        session, execution, callee.job(session.output, target, execution.target.span)
-    )
-    run = Run(session, job)
+    callee = jobs.find_callee(session, line.func, line.span)
+    job = jobs.job_of(session, execution, callee, target)
     if case.raises_build:
-        must_raise(session, case.raises_build, "the build", partial(_build_and_load, run))
+        must_raise(session, case.raises_build, "the build", partial(_build_and_link, session, job))
     elif case.raises_exec:
-        sets = callee.sets
-        with run.started() as runner:
+        sets = input_sets(session, callee)
+        with _started(session, job) as runner:
             session.notes.append(f"device: {runner.device}")
             for inputs in sets:
-                call = partial(run.call, runner, inputs)
+                call = partial(runner.call, inputs.values)
                 must_raise(session, case.raises_exec, "the execution", call)
     else:
-        _compare(callee, run, line, tolerance)
+        _compare(session, callee, job, line, tolerance)
 
 
-def _build_and_load(run: Run) -> None:
-    run.build()
-    # Linking is where C source meets its compiler. Only a device is not needed.
-    try:
-        with run.started():
-            pass
-    except Unsupported:
-        return
+def _started(session: Session, job: Job) -> AbstractContextManager[Runner]:
+    return loaded(job, session.builds.of(job, session.monitor), session.monitor)
 
 
-def _compare(callee: Callee, run: Run, line: nodes.Exec, tolerance: Tolerance) -> None:
-    session, job = callee.session, run.job
-    direct = [inputs for inputs in callee.sets if not reference.is_stored(callee, inputs)]
+def _build_and_link(session: Session, job: Job) -> None:
+    """Builds, and loads too, since that is where C source meets its compiler."""
+    built = session.builds.of(job, session.monitor)
+    with contextlib.suppress(Unsupported), loaded(job, built, session.monitor):
+        pass
+
+
+def _compare(
+    session: Session, callee: Callee, job: Job, line: nodes.Exec, tolerance: Tolerance
+) -> None:
+    """Runs every input set against its reference. Under an update, proposes a new snapshot."""
+    case = session.case
+    sets = input_sets(session, callee)
+    direct = [inputs for inputs in sets if not reference.is_stored(case, inputs)]
     for inputs in direct:
-        if reference.spelling(callee, inputs) is not None:
+        if reference.is_written(case, inputs):
             # A mistake in a written reference is reported also where there is no device.
-            reference.trial(callee, inputs)
-        elif not session.case.steps and blame.is_plain(job, bool(session.case.config)):
+            reference.trial(session, callee, job, inputs)
+        elif not case.steps and is_reference(job):
             message = "with no RUN and no REF, EXEC on llvm compares the module with itself"
             raise mistake(message, job.span, "add a REF or a RUN, or take llvm off the line")
-
-    ref, updating = session.case.ref, session.options.update
-    snapshot = Snapshot(callee, line, ref) if ref and len(direct) < len(callee.sets) else None
+    snapshot = None
     stored: list[Trial] = []
-    if snapshot and not updating:
-        stored = snapshot.stored()
-    elif snapshot:
-        # Nothing is stored on the word of a test that cannot run.
-        with run.started():
-            pass
-        stored = snapshot.fresh(job)
+    if len(direct) < len(sets):
+        snapshot = Snapshot(session, callee, line, [each for each in sets if each not in direct])
+        if session.options.update:
+            # Nothing is stored on the word of a test that cannot run.
+            with _started(session, job):
+                pass
+            stored = snapshot.fresh(job)
+        else:
+            stored = snapshot.stored()
 
-    judge = Judge(callee, job, tolerance)
+    judge = Judge(session, callee, job, tolerance)
     outcomes: list[Outcome] = []
-    with run.started() as runner:
+    with _started(session, job) as runner:
         session.notes.append(f"device: {runner.device}")
-        for trial, outcome in _runs(callee, run, runner, judge, stored, direct):
-            if snapshot and len(outcomes) < len(stored):
+        for trial in _trials(session, callee, job, judge, stored, direct):
+            outcome = runner.call(trial.inputs.values)
+            if len(outcomes) < len(stored):
                 outcomes.append(outcome)
             if not judge.record(trial, outcome):
                 break
     judge.conclude()
-    if snapshot and updating:
+    if snapshot and session.options.update:
         old = snapshot.stored_if_usable()
         if old is None or not all(map(judge.agrees, old, outcomes)):
             session.proposals.append(snapshot.proposal(job))
 
 
-def _runs(
+def _trials(
+    session: Session,
     callee: Callee,
-    run: Run,
-    runner: Runner,
+    job: Job,
     judge: Judge,
-    stored: list[Trial],
-    direct: list[InputSet],
-) -> Iterator[tuple[Trial, Outcome]]:
-    for trial in stored:
-        yield trial, run.call(runner, trial.inputs)
+    stored: Sequence[Trial],
+    direct: Sequence[InputSet],
+) -> Iterator[Trial]:
+    """Gives the trials in turn. The judge must have recorded each before the next is taken."""
+    yield from stored
     for inputs in direct:
-        trial = reference.trial(callee, inputs)
-        yield trial, run.call(runner, inputs)
+        trial = reference.trial(session, callee, job, inputs)
+        yield trial
         # A bool that is never written is right half of the time, so start it from the other value.
         for buffers in judge.doubtful(trial):
-            key = "contrast", id(inputs), *buffers
-            other = callee.session.once(key, partial(inputs.contrasted, buffers))
-            yield reference.trial(callee, other), run.call(runner, other)
+            key = ("contrast", inputs, *buffers)
+            other = session.once(key, partial(inputs.contrasted, buffers))
+            yield reference.trial(session, callee, job, other)
 
 
 def _limit(session: Session, written: nodes.Value | None) -> float | None:
@@ -128,7 +133,7 @@ def _limit(session: Session, written: nodes.Value | None) -> float | None:
 
 
 def _refuse_unused(case: Case) -> None:
-    """What a case inherits may be there for the header's other cases, so only its own counts."""
+    """Raises Mistake for a case's own INPUT or REF that nothing uses."""
     arrows = [line for line in case.inputs if line.results is not None]
     unused: list[tuple[nodes.Directive | None, str]] = []
     if case.raises_build:
@@ -141,46 +146,3 @@ def _refuse_unused(case: Case) -> None:
     for directive, what in unused:
         if directive is not None and case.owns(directive.span):
             raise mistake(f"nothing uses {what}", directive.span)
-
-
-def _with_options(session: Session, execution: Execution, job: Job) -> Job:
-    line = execution.directive
-    if line.vm and not job.signature.relax:
-        raise mistake(
-            f"vm= is for Relax functions, and '{job.func}' is a PrimFunc", line.vm[0].span
-        )
-    named = _named(session, execution.target)
-    remote = named is not None and bool(named.tracker or named.key)
-    via = "rpc" if remote and not line.via else execution.via
-    job = replace(
-        job, via=via, vm=execution.vm or "bytecode", named=named, seconds=_seconds(session)
-    )
-    if line.sanitize is None:
-        return job
-    sanitize = session.evaluate(line.sanitize)
-    if not isinstance(sanitize, bool):
-        raise mistake(f"sanitize is True or False, not {sanitize!r}", line.sanitize.span)
-    kinds = {targets.kind_of(session.target(each)) for each in line.targets}
-    if sanitize and ("opencl" not in kinds or (via == "rpc" and job.kind == "opencl")):
-        message = "sanitize=True takes an opencl target that runs on this machine"
-        raise mistake(message, line.sanitize.span)
-    if sanitize and job.kind != "opencl":
-        session.notes.append("not sanitized: only opencl can be")
-    return replace(job, sanitize=sanitize and job.kind == "opencl")
-
-
-def _named(session: Session, ref: nodes.TargetRef) -> NamedTarget | None:
-    """The target's table in goldtest.toml, also where a PARAM or a Python name holds its name."""
-    tables = session.unit.suite.targets
-    if ref.quoted or (
-        ref.name not in session.unit.params and ref.name in {*tables, *targets.kinds()}
-    ):
-        return tables.get(ref.name)
-    held = session.unit.params.get(ref.name, session.namespace.get(ref.name))
-    return tables.get(held) if isinstance(held, str) else None
-
-
-def _seconds(session: Session) -> float:
-    """The test's time limit, after which a farm takes its device back from a hung kernel."""
-    own = session.case.timeout and session.evaluate(session.case.timeout)
-    return float(own or session.options.timeout or session.unit.suite.timeout or Job.seconds)

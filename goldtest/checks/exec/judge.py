@@ -6,11 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from goldtest.checks.exec import blame, snapshot
+from goldtest.case.session import Session
+from goldtest.checks.exec import cause, snapshot
 from goldtest.checks.exec.callee import Callee
-from goldtest.checks.exec.reference import INPUT_MODULE, Trial
+from goldtest.checks.exec.jobs import INPUT_MODULE
+from goldtest.checks.exec.reference import Trial
+from goldtest.engine.run import run
 from goldtest.executors.base import Job
-from goldtest.failure import Block, Failed, Failure, mistake
+from goldtest.failure import Block, Failure, Undiagnosed, mistake
 from goldtest.numeric.compare import Pair, compare
 from goldtest.numeric.dtypes import is_float
 from goldtest.numeric.references import Outcome
@@ -18,7 +21,10 @@ from goldtest.numeric.tolerance import Tolerance
 
 
 class Judge:
-    def __init__(self, callee: Callee, job: Job, tolerance: Tolerance) -> None:
+    """Records the runs of one test, and then gives its verdict."""
+
+    def __init__(self, session: Session, callee: Callee, job: Job, tolerance: Tolerance) -> None:
+        self._session = session
         self._callee, self._job, self._tolerance = callee, job, tolerance
         self._pairs: list[Pair] = []
         self._latest: tuple[Pair, ...] = ()
@@ -28,8 +34,8 @@ class Judge:
         return not compare(outcome, trial.reference, self._tolerance, trial.source).failures
 
     def record(self, trial: Trial, outcome: Outcome) -> bool:
-        """Whether the outcome is right."""
-        self._callee.session.doing("comparing the results", self._job.span)
+        """Compares a run with its reference, and returns whether it is right."""
+        self._session.doing("comparing the results", self._job.span)
         comparison = compare(outcome, trial.reference, self._tolerance, trial.source)
         faults = [fault.failure(self._job.span) for fault in outcome.faults]
         updatable = trial.source == snapshot.SOURCE and not faults
@@ -62,10 +68,12 @@ class Judge:
     def conclude(self) -> None:
         """Raises Failed for what was recorded as wrong, and Mistake if nothing could have been."""
         if self._wrong is not None:
-            raise Failed(*self._explained(*self._wrong))
+            trial, failures = self._wrong
+            failures = self._with_inputs(trial, failures)
+            raise Undiagnosed(failures, lambda: self._with_cause(trial, failures))
         span = self._callee.span
         outputs = [pair for pair in self._pairs if pair.want.origin != "unchanged"]
-        ref = self._callee.session.case.ref
+        ref = self._session.case.ref
         if not outputs and self._pairs and (ref is None or ref.snapshot) and not self._arrows():
             hint = "give an INPUT with which it does, or state in a REF that nothing changes"
             if any(pair.actual.size == 0 for pair in self._pairs):
@@ -85,26 +93,40 @@ class Judge:
                 raise mistake(message, sets[0].want.span, hint)
 
     def _arrows(self) -> bool:
-        return any(line.results is not None for line in self._callee.session.case.inputs)
+        return any(line.results is not None for line in self._session.case.inputs)
 
-    def _explained(self, trial: Trial, failures: list[Failure]) -> list[Failure]:
-        callee, inputs = self._callee, trial.inputs
-        cause = blame.find(callee, self._job, trial, self._tolerance)
-        blocks = [Block("cause", cause.text)] if cause.text else []
+    def _with_inputs(self, trial: Trial, failures: list[Failure]) -> list[Failure]:
+        """Adds to the last failure which inputs it was found with."""
+        inputs, session = trial.inputs, self._session
         scalars = {n: v for n, v in inputs.values.items() if isinstance(v, int | float)}
         facts = [f"{name}={value}" for name, value in {**inputs.sizes, **scalars}.items()]
         if inputs.line is not None:
             facts.insert(0, f"INPUT on line {inputs.line.span.line}")
-        stored = callee.session.case.ref is not None and callee.session.case.ref.snapshot
-        facts.append(
-            "the snapshot's fixed seed" if stored else f"seed {callee.session.options.seed}"
-        )
-        blocks.append(Block("inputs", ", ".join(facts)))
-        gone = inputs.left_out - {*self._job.signature.parameters, *callee.fixed}
-        hint = gone and f"if the steps bound {', '.join(sorted(gone))}, give INPUT the same value"
+        if session.case.has_snapshot:
+            facts.append("the snapshot's fixed seed")
+        else:
+            facts.append(f"seed {session.options.seed}")
+        hint = ""
+        if gone := inputs.left_out - {*self._job.signature.parameters, *self._callee.fixed}:
+            hint = f"if the steps bound {', '.join(sorted(gone))}, give INPUT the same value"
         *others, last = failures
-        last = replace(last, blocks=(*last.blocks, *blocks), hint=hint or "", step=cause.step)
-        return [*others, last]
+        blocks = (*last.blocks, Block("inputs", ", ".join(facts)))
+        return [*others, replace(last, blocks=blocks, hint=hint)]
+
+    def _with_cause(self, trial: Trial, failures: list[Failure]) -> list[Failure]:
+        """Looks for the cause, and adds it to the last failure, above the inputs."""
+        session = self._session
+
+        def is_right(job: Job) -> bool:
+            outcome = run(job, trial.inputs.values, session.monitor, session.builds)
+            return not outcome.faults and self.agrees(trial, outcome)
+
+        blame = cause.find(self._callee, self._job, session.stages, trial.source, is_right)
+        *others, last = failures
+        blocks = list(last.blocks)
+        if blame.text:
+            blocks.insert(-1, Block("cause", blame.text))
+        return [*others, replace(last, blocks=tuple(blocks), step=blame.step)]
 
 
 def _is_generated_nan(pair: Pair) -> bool:

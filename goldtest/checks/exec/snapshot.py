@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from goldtest.checks.exec import reference
-from goldtest.checks.exec.callee import Callee
+from goldtest.case.session import Session
+from goldtest.checks.exec import jobs, reference
+from goldtest.checks.exec.callee import Callee, MadeBySteps
 from goldtest.checks.exec.reference import Trial
-from goldtest.checks.exec.runs import Raised, Run
+from goldtest.engine.monitor import CodeRaised
+from goldtest.engine.reference import reference_job
+from goldtest.engine.run import loaded
 from goldtest.executors.base import Job
 from goldtest.failure import Failed, Failure, Kind, Mistake, Unsupported, Verdict, mistake
 from goldtest.numeric import snapshots
+from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.names import snapshot_name
 from goldtest.numeric.references import Tree
 from goldtest.result import NewSnapshots, Proposal
 from goldtest.syntax import nodes
-from goldtest.tvmapi.runtime import targets
 
 SOURCE = "the snapshot"
 
@@ -24,18 +27,21 @@ SOURCE = "the snapshot"
 class Snapshot:
     """The file of one function in one unit."""
 
-    def __init__(self, callee: Callee, line: nodes.Exec, ref: nodes.Ref) -> None:
-        self._callee, self._session, self._span = callee, callee.session, ref.span
+    def __init__(
+        self, session: Session, callee: Callee, line: nodes.Exec, sets: Sequence[InputSet]
+    ) -> None:
+        assert session.case.ref is not None
+        self._session, self._callee, self._sets = session, callee, sets
+        self._span = session.case.ref.span
         unit = self._session.unit
         func = line.func.text if line.func else None
         self._name = snapshot_name(
             str(unit.source.real), self._session.case.name, unit.tests[0].row, func
         )
         self._path = unit.source.real.with_name(self._name)
-        self._sets = [each for each in callee.sets if reference.is_stored(callee, each)]
 
     def stored(self) -> list[Trial]:
-        """Raises a Verdict of the kind `golden` where an update would help."""
+        """Reads the stored results. Raises a Verdict, which is updatable if an update helps."""
         try:
             results = snapshots.decode(self._path.read_bytes())
         except FileNotFoundError:
@@ -68,29 +74,34 @@ class Snapshot:
         return self._session.once(("snapshot", self._callee.names), lambda: self._compute(job))
 
     def _compute(self, job: Job) -> tuple[list[Mapping[str, Tree]], str]:
-        # The input's results are stored, not the output's, so that no miscompile is blessed.
+        """Runs the input, and not the output, so that no miscompile is stored."""
         callee, session = self._callee, self._session
-        if callee.changed == "":
-            module, subject = session.output, "the output"
+        if isinstance(callee.lineage, MadeBySteps):
+            own = replace(job, subject="the output")
         else:
-            reference.require_comparable(callee)
-            module, subject = session.input, reference.INPUT_MODULE
-        plain = callee.job(module, targets.plain_llvm(), self._span)
-        run = Run(session, plain, subject, plain=True)
+            reference.require_comparable(session.case, callee)
+            own = jobs.for_module(job, callee, session.input)
+        chosen = reference_job(replace(own, span=self._span))
         try:
-            run.build()
-        except (Raised, Unsupported):
+            built = session.builds.of(chosen, session.monitor)
+        except (CodeRaised, Unsupported):
             # A kernel that is written for a GPU can only run there.
-            own = replace(job, module=module, func=plain.func, signature=plain.signature)
-            run = Run(session, own, subject, plain=True)
-        with run.started() as runner:
-            outcomes = [(run.call(runner, each), each) for each in self._sets]
-        results = [reference.sound_results(callee, *pair, subject) for pair in outcomes]
-        return results, subject if module is session.input else f"{subject} on {run.job.kind}"
+            chosen = replace(own, context=None)
+            built = session.builds.of(chosen, session.monitor)
+        results = []
+        with loaded(chosen, built, session.monitor) as runner:
+            for inputs in self._sets:
+                outcome = runner.call(inputs.values)
+                results.append(reference.sound_results(outcome, inputs, own.subject, callee.span))
+        if own.module is session.input:
+            return results, own.subject
+        return results, f"{own.subject} on {chosen.kind}"
 
     def _trials(self, results: list[Mapping[str, Tree]], source: str) -> list[Trial]:
-        pairs = zip(self._sets, results, strict=True)
-        return [reference.computed(self._callee, each, values, source) for each, values in pairs]
+        return [
+            reference.computed(self._callee, inputs, values, source, self._span)
+            for inputs, values in zip(self._sets, results, strict=True)
+        ]
 
     def _outdated(self, message: str) -> Failure:
         return Failure(Kind.SNAPSHOT, message, self._span, updatable=True)

@@ -1,4 +1,4 @@
-"""What the ways share that run GPU kernels with no GPU runtime in TVM."""
+"""What the executors share that run GPU kernels with no GPU runtime in TVM."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from goldtest.executors.base import Job, Runner, local_program, require
+from goldtest.executors.base import Job, Runner, local_program, require, require_kernel
 from goldtest.failure import Failed, Failure, Kind, MemoryFault, Verdict
 from goldtest.numeric import guards
 from goldtest.numeric.launch import Launch
@@ -26,7 +26,9 @@ def conflict(kind: str) -> str | None:
 
 
 def build(job: Job) -> emulation.Emulated:
-    return emulation.compile_module(job.module, job.target, job.func, job.vm)
+    built = emulation.compile_module(job.module, job.target, job.func, job.vm)
+    require_kernel(built, job.target, job.span)
+    return built
 
 
 def guarded(run: Callable[[Launch], None]) -> Engine:

@@ -41,11 +41,6 @@ def make(spec: Any, attributes: Mapping[str, Any], host: Any, span: Span) -> Any
         raise mistake(f"TVM refuses this target: {reason}", span) from None
 
 
-def plain_llvm() -> Any:
-    """The target on which references run."""
-    return tvm.target.Target("llvm")
-
-
 def is_cpu(target: Any) -> bool:
     return bool(target.get_target_device_type() == tvm.cpu().dlpack_device_type())
 

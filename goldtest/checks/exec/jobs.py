@@ -1,0 +1,96 @@
+"""Makes the engine's job of an EXEC line's target and options."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from goldtest.case.session import Session
+from goldtest.checks.exec import callee as callees
+from goldtest.checks.exec.callee import Callee
+from goldtest.executors.base import Job
+from goldtest.failure import Span, mistake
+from goldtest.plan.model import Execution
+from goldtest.suite import NamedTarget
+from goldtest.syntax import nodes
+from goldtest.tvmapi.runtime import targets
+from goldtest.tvmapi.types import Module, Target
+
+INPUT_MODULE = "the input module"
+
+
+def find_callee(session: Session, func: nodes.Word | None, span: Span) -> Callee:
+    """The case's function `func`, or its default one. Raises Mistake."""
+    history = [session.input, *(stage.module for stage in session.stages)]
+    return callees.find(history, func, specialized(session), span)
+
+
+def specialized(session: Session) -> dict[str, object]:
+    """The values that the case's `specialize` steps bind."""
+    if "specialize" in session.namespace:
+        return {}
+    steps = [step for step in session.case.steps if step.name.text == "specialize"]
+    arguments = [argument for step in steps for argument in step.arguments or ()]
+    return {a.key.text: session.evaluate(a.value) for a in arguments if a.key}
+
+
+def job_of(session: Session, execution: Execution, callee: Callee, target: Target) -> Job:
+    """The job that runs the case's output as the test says. Raises Mistake."""
+    line = execution.directive
+    func, signature = callee.within(session.output)
+    if line.vm and not signature.relax:
+        raise mistake(f"vm= is for Relax functions, and '{func}' is a PrimFunc", line.vm[0].span)
+    named = _named(session, execution.target)
+    remote = named is not None and bool(named.tracker or named.key)
+    job = Job(
+        session.output,
+        func,
+        signature,
+        target,
+        execution.target.span,
+        context=session.settings if session.case.config else None,
+        via="rpc" if remote and not line.via else execution.via,
+        vm=execution.vm or "bytecode",
+        named=named,
+        seconds=_seconds(session),
+    )
+    return replace(job, sanitize=_is_sanitized(session, line, job))
+
+
+def for_module(job: Job, callee: Callee, module: Module, step: str | None = None) -> Job:
+    """The same job for the output of `step`, or for the input. Raises Changed."""
+    func, signature = callee.within(module)
+    subject = f"the output of {step}" if step else INPUT_MODULE
+    return replace(job, module=module, func=func, signature=signature, subject=subject, step=step)
+
+
+def _named(session: Session, ref: nodes.TargetRef) -> NamedTarget | None:
+    """The target's table in goldtest.toml, also where a PARAM or a Python name holds its name."""
+    tables = session.unit.suite.targets
+    if ref.quoted or (
+        ref.name not in session.unit.params and ref.name in {*tables, *targets.kinds()}
+    ):
+        return tables.get(ref.name)
+    held = session.unit.params.get(ref.name, session.namespace.get(ref.name))
+    return tables.get(held) if isinstance(held, str) else None
+
+
+def _seconds(session: Session) -> float:
+    """The test's time limit, after which a farm takes its device back from a hung kernel."""
+    own = session.case.timeout and session.evaluate(session.case.timeout)
+    return float(own or session.options.timeout or session.unit.suite.timeout or Job.seconds)
+
+
+def _is_sanitized(session: Session, line: nodes.Exec, job: Job) -> bool:
+    """Whether the job is to run under Oclgrind. Raises Mistake."""
+    if line.sanitize is None:
+        return False
+    sanitize = session.evaluate(line.sanitize)
+    if not isinstance(sanitize, bool):
+        raise mistake(f"sanitize is True or False, not {sanitize!r}", line.sanitize.span)
+    kinds = {targets.kind_of(session.target(each)) for each in line.targets}
+    if sanitize and ("opencl" not in kinds or (job.via == "rpc" and job.kind == "opencl")):
+        message = "sanitize=True takes an opencl target that runs on this machine"
+        raise mistake(message, line.sanitize.span)
+    if sanitize and job.kind != "opencl":
+        session.notes.append("not sanitized: only opencl can be")
+    return sanitize and job.kind == "opencl"

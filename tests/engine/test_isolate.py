@@ -1,0 +1,74 @@
+"""`isolated` turns every way in which a call can end into a value."""
+
+import os
+import signal
+import subprocess
+import time
+
+import psutil
+
+from goldtest.engine.isolate import (
+    Died,
+    Doing,
+    Limits,
+    Raised,
+    Returned,
+    TimedOut,
+    announce,
+    isolated,
+)
+from goldtest.failure import Kind, mistake
+
+
+def test_a_large_value_comes_back_and_a_change_does_not():
+    seen = []
+    assert isolated(lambda: seen.append(1) or b"x" * 3_000_000, Limits()) == Returned(
+        b"x" * 3_000_000
+    )
+    assert seen == []
+
+
+def test_an_exception_keeps_its_text_and_a_verdict_its_failures():
+    ending = isolated(lambda: 1 / 0, Limits())
+    assert isinstance(ending, Raised)
+    assert ending.error == "ZeroDivisionError: division by zero" and "<lambda>" in ending.traceback
+
+    def refuse():
+        raise mistake("no", None)
+
+    assert isolated(refuse, Limits()).failures[0].kind is Kind.MISTAKE
+
+
+def test_a_value_that_cannot_be_sent_is_an_exception():
+    assert "pickle" in isolated(lambda: lambda: 0, Limits()).error
+
+
+def test_a_death_has_its_signal_its_step_and_its_last_words():
+    def die():
+        announce(Doing("running a step", step="a.Step(3)"))
+        os.write(2, b"last words")
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    ending = isolated(die, Limits())
+    assert isinstance(ending, Died) and ending.output == "last words"
+    assert "died of SIGKILL (Killed) while running a step" in ending.failure.message
+    assert ending.failure.signature[:3] == (Kind.CRASH, "a.Step", signal.SIGKILL)
+    assert "exited with code 3" in isolated(lambda: os._exit(3), Limits()).failure.message
+
+
+def test_a_hang_ends_with_all_that_it_started():
+    def hang():
+        announce(Doing(str(subprocess.Popen(["sleep", "600"]).pid)))
+        time.sleep(600)
+
+    ending = isolated(hang, Limits(seconds=2))
+    assert isinstance(ending, TimedOut) and ending.failure.kind is Kind.TIMEOUT
+    left = [p for p in psutil.process_iter() if p.pid == int(ending.doing.activity)]
+    _, alive = psutil.wait_procs(left, timeout=1)
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+def test_too_much_memory():
+    limit = psutil.Process().memory_info().rss / 2**20 + 50
+    ending = isolated(lambda: (b"x" * 200 * 2**20, time.sleep(60)), Limits(memory_mb=limit))
+    assert ending.failure.kind is Kind.MEMORY_LIMIT
