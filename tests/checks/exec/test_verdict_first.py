@@ -14,7 +14,7 @@ two = becomes(lambda: 2)
 
 @T.prim_func(s_tir=True)
 def before(A: T.Buffer((1,), "int32")):
-    A[0] = 1
+    A[0] = 100
 
 # CASE: crash
 # RUN: aborts | two
