@@ -167,7 +167,7 @@ def test_emulation_leaves_tvm_as_it_was(tmp_path):
     script.write_text(f"""
 import importlib, tvm, tvm_ffi
 from tvm.script import tirx as T
-from goldtest.tvmapi import emulation
+from goldtest.tvmapi.runtime import emulation
 {REVERSE}
 def state():
     driver = importlib.import_module("tvm.tirx.build")

@@ -71,14 +71,15 @@ def test_update_then_run_passes_and_only_goldens_change(run):
 KILLER = """
 import itertools, os, pathlib, shutil, signal, sys
 from contextlib import closing
-from goldtest import runner
+from goldtest.plan import selection
+from goldtest.workers import stream
 from goldtest.plan.model import Options
 from goldtest.update import updater, writing
 from goldtest.workers import launch
 
-plan = runner.choose(["suite"], update=True)
+plan = selection.choose(["suite"], update=True)
 with closing(launch.launcher()) as launcher:
-    report = runner.gather(plan.units, runner.stream(plan.units, Options(update=True), launcher))
+    report = stream.gather(plan.units, stream.stream(plan.units, Options(update=True), launcher))
 shutil.copytree("suite", "old")
 for point in itertools.count():
     if os.fork() == 0:
