@@ -12,11 +12,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from goldtest.api import run
     from goldtest.extensions import register_feature, register_step, register_target
-    from goldtest.failure import UsageError
+    from goldtest.failure import GoldenWarning, UsageError
     from goldtest.result import Report, Result, Status
 
 __version__ = "0.1.0"
 __all__ = [
+    "GoldenWarning",
     "Report",
     "Result",
     "Status",
@@ -29,6 +30,7 @@ __all__ = [
 
 _HOMES = {
     "run": "api",
+    "GoldenWarning": "failure",
     "UsageError": "failure",
     "Report": "result",
     "Result": "result",

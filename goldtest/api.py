@@ -22,6 +22,7 @@ def run(
     seed: int = 0,
     targets: Sequence[str] = (),
     require: Sequence[str] = (),
+    strict: bool = False,
 ) -> Report:
     """Runs the tests that files, folders and ids name, in other processes, and prints nothing.
 
@@ -35,7 +36,7 @@ def run(
         plan = selection.choose([os.fspath(path) for path in several], keyword, targets)
         selection.check_required(require, plan.everything)
         chosen = tuple(targets) or selection.targets_from_environment()
-        options = Options(timeout, seed, chosen, tuple(require))
+        options = Options(timeout, seed, chosen, tuple(require), strict=strict)
         report = stream.gather(plan.units, stream.stream(plan.units, options, launcher, jobs))
     if report.interrupted:
         raise KeyboardInterrupt

@@ -51,6 +51,8 @@ class Kind(str, enum.Enum):
 
     MISTAKE = "mistake"
     """The test itself is wrong (ERROR)."""
+    WARNING = "warning"
+    """The test may check less than it seems to (any status; ERROR where the run is strict)."""
     INTERNAL = "internal"
     """goldtest could not finish the test (ERROR)."""
     UNSUPPORTED = "unsupported"
@@ -207,6 +209,10 @@ def mistake(message: str, span: Span | None, hint: str = "") -> Mistake:
     return Mistake(Failure(Kind.MISTAKE, message, span, hint=hint))
 
 
+def warning(message: str, span: Span | None, hint: str = "") -> Failure:
+    return Failure(Kind.WARNING, message, span, hint=hint)
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A hint that names the nearest spelling; else all the choices, if they are few."""
     folded = {choice.lower(): choice for choice in sorted(choices)}
@@ -218,3 +224,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 class UsageError(Exception):
     """A path, an id or a flag is wrong, so no test was run."""
+
+
+class GoldenWarning(UserWarning):
+    """The category under which pytest reports a golden test's warnings."""

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from goldtest.failure import Block, Failure, Span
+from goldtest.failure import Block, Failure, Kind, Span
 
 Line = tuple[str, str]  # role, text
 
@@ -78,7 +78,10 @@ def raw_failure_lines(failure: Failure) -> Iterator[Line]:
     span = failure.span
     place = f"{shown_path(span.file)}:{span.line}:{span.column}: " if span else ""
     message = failure.message.split("\n")
-    yield "message", place + message[0]
+    if failure.kind is Kind.WARNING:
+        yield "warning", f"{place}warning: {message[0]}"
+    else:
+        yield "message", place + message[0]
     if span and span.source:
         yield from _source_lines(span)
     if message[1:]:

@@ -64,6 +64,7 @@ class Result:
     such as the device. `output` is what the test printed. `steps` is the IR after each step, where
     it was asked for. `rerun_flags` are the flags that a rerun needs to give the same verdict.
     `imported` are files of modules that the worker has loaded, where that was asked for.
+    `warnings` say where the test may check less than it seems to, whatever its status.
     """
 
     id: str
@@ -82,6 +83,7 @@ class Result:
     proposals: tuple[Proposal, ...] = ()
     rerun_flags: str = ""
     imported: tuple[str, ...] = ()
+    warnings: tuple[Failure, ...] = ()
 
     @property
     def name(self) -> str:
@@ -114,6 +116,11 @@ class Report:
     changes_pending: bool = False
 
     @property
+    def warnings(self) -> tuple[Failure, ...]:
+        """The results' warnings. One that several tests share is here once."""
+        return tuple(dict.fromkeys(w for result in self.results for w in result.warnings))
+
+    @property
     def ok(self) -> bool:
         """Whether every test ran, and none has a bad status."""
         unfinished = self.not_run or self.interrupted or self.changes_pending
@@ -131,6 +138,8 @@ def _result_lines(result: Result) -> Iterator[Line]:
     if result.status.bad:
         for failure in result.failures:
             yield from raw_failure_lines(failure)
+    for warning in result.warnings:
+        yield from raw_failure_lines(warning)
     for note in result.notes:
         yield "note", f"note: {note}"
     if not result.status.bad:

@@ -47,6 +47,7 @@ class Suite:
     targets: Mapping[str, NamedTarget] = field(default_factory=dict)
     preload: tuple[str, ...] = ()
     comment_words: frozenset[str] = frozenset()
+    strict: bool = False
 
 
 class Suites:
@@ -100,6 +101,7 @@ _SUITE_KEYS: dict[str, _Rule] = {
     "targets": _TABLE,
     "preload": _STRINGS,
     "comment_words": _STRINGS,
+    "strict": (lambda value: isinstance(value, bool), "true or false"),
 }
 _TARGET_KEYS: dict[str, _Rule] = {
     "target": _TARGET,
@@ -149,6 +151,7 @@ class _Config:
             targets={**parent.targets, **targets},
             preload=tuple(table.get("preload", parent.preload)),
             comment_words=frozenset(table.get("comment_words", parent.comment_words)),
+            strict=table.get("strict", parent.strict),
         )
 
     def _features(self, written: Any) -> dict[str, bool | str]:

@@ -14,7 +14,7 @@ from goldtest.engine.isolate import Doing
 from goldtest.engine.monitor import Monitor
 from goldtest.engine.pipeline import Action, Applied, Environment, Stage, apply_steps
 from goldtest.engine.run import Builds
-from goldtest.failure import Failure, Kind, Span, Verdict, mistake, suggest
+from goldtest.failure import Failure, Kind, Span, Verdict, mistake, suggest, warning
 from goldtest.plan.model import Case, Options, Unit
 from goldtest.result import Proposal, Result
 from goldtest.syntax import nodes
@@ -63,7 +63,7 @@ class _CaseMonitor(Monitor):
 class Session:
     """What a unit's tests share. Methods raise a Verdict where they cannot go on.
 
-    `notes` and `proposals` belong to the test that is running, and end up in its Result.
+    `notes`, `warnings` and `proposals` belong to the test that is running, and end up in its Result.
     """
 
     def __init__(self, unit: Unit, case: Case, options: Options, supervisor: Supervisor) -> None:
@@ -71,20 +71,26 @@ class Session:
         self.case = case
         self.options = options
         self.notes: list[str] = []
+        self.warnings: list[Failure] = []
         self.proposals: list[Proposal] = []
         self.stages_so_far: Sequence[Stage] = ()
         self.builds = Builds()
         self.cleanup = ExitStack()
         self.monitor: Monitor = _CaseMonitor(supervisor, lambda: self.namespace)
         self._memo: dict[Hashable, tuple[Any, Verdict | None]] = {}
+        self._memo_warnings: dict[Hashable, list[Failure]] = {}
 
     def once(self, key: Hashable, make: Callable[[], _T]) -> _T:
-        """Calls `make` once for this unit, and repeats its value or its Verdict after that."""
-        if key not in self._memo:
+        """Calls `make` once for this unit, then repeats its value, Verdict and warnings."""
+        if key in self._memo:
+            self.warnings += self._memo_warnings[key]
+        else:
+            earlier = len(self.warnings)
             try:
                 self._memo[key] = (make(), None)
             except Verdict as raised:
                 self._memo[key] = (None, raised)
+            self._memo_warnings[key] = list(dict.fromkeys(self.warnings[earlier:]))
         value: _T
         value, verdict = self._memo[key]
         if verdict is not None:
@@ -94,6 +100,10 @@ class Session:
     def doing(self, activity: str, span: Span | None = None, step: str | None = None) -> None:
         """Names what runs next, to follow "while": for example "building for llvm"."""
         self.monitor.doing(activity, span, step)
+
+    def warn(self, message: str, span: Span | None, hint: str = "") -> None:
+        """Adds a warning to the running test. Inside `once`, to each test that asks for the key."""
+        self.warnings.append(warning(message, span, hint))
 
     def load(self, share: bool = True) -> loading.Loaded:
         """Runs the case's code in a new namespace."""

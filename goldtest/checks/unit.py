@@ -45,7 +45,7 @@ def run(unit: Unit, options: Options, supervisor: Supervisor) -> Iterator[Result
 
 def _run_test(session: Session, test: Test, supervisor: Supervisor) -> Result:
     started = time.perf_counter()
-    session.notes, session.proposals = [], []
+    session.notes, session.warnings, session.proposals = [], [], []
     result = test.result(Status.PASS, session.options)
     expectation = None
     try:
@@ -94,7 +94,7 @@ def _diagnosed(session: Session, verdict: Undiagnosed) -> tuple[Failure, ...]:
 
 
 def _completed(session: Session, result: Result, started: float) -> Result:
-    """Adds the test's time, notes and proposals, and the IR of its steps if that is wanted."""
+    """Adds the test's time, notes, warnings and proposals, and its steps' IR if wanted."""
     options = session.options
     steps: tuple[Block, ...] = ()
     if options.print_after_all or (options.keep_steps and result.status.bad):
@@ -103,6 +103,7 @@ def _completed(session: Session, result: Result, started: float) -> Result:
         result,
         seconds=time.perf_counter() - started,
         notes=tuple(dict.fromkeys(session.notes)),
+        warnings=tuple(dict.fromkeys([*result.warnings, *session.warnings])),
         proposals=tuple(session.proposals),
         steps=steps,
     )

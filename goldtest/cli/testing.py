@@ -53,6 +53,7 @@ def run_tests(flags: argparse.Namespace, launcher: Launcher | None) -> Report:
         print_after_all=flags.print_after_all,
         keep_steps=bool(flags.html),
         list_imports=flags.watch,
+        strict=flags.strict,
     )
     # Standard output carries the patch of a dry run.
     output = sys.stderr if flags.dry_run else sys.stdout

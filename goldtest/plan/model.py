@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from goldtest.failure import Failure, Span
 from goldtest.result import Result, Status
+from goldtest.strict import with_warnings_as_errors
 from goldtest.suite import Suite
 from goldtest.syntax import nodes
 
@@ -103,7 +104,7 @@ class Test:
 
     `target` is the name that reports show. `kind` is the target's kind, where that is known
     without running anything. A test with `mistakes` is an ERROR and is not run; it `stands_for`
-    the ids that its case would have had.
+    the ids that its case would have had. `warnings` are those that planning has found.
     """
 
     __test__ = False  # not for pytest to collect
@@ -118,6 +119,7 @@ class Test:
     row: str = ""
     mistakes: tuple[Failure, ...] = ()
     stands_for: tuple[str, ...] = ()
+    warnings: tuple[Failure, ...] = ()
 
     @property
     def name(self) -> str:
@@ -132,8 +134,17 @@ class Test:
     def result(self, status: Status, options: Options, *failures: Failure) -> Result:
         flags = f" --seed {options.seed}" if options.seed else ""
         flags += "".join(f" --require {shlex.quote(name)}" for name in options.require)
+        if options.strict:
+            flags += " --strict"
         place = (self.id, self.file, self.line, self.case, self.target)
-        return Result(*place, status, failures=failures, row=self.row, rerun_flags=flags)
+        return Result(
+            *place,
+            status,
+            failures=failures,
+            row=self.row,
+            rerun_flags=flags,
+            warnings=self.warnings,
+        )
 
 
 @dataclass(frozen=True)
@@ -151,6 +162,12 @@ class Unit:
         """Whether it runs Python that could change its process, and so needs one of its own."""
         return self.case is not None and self.case.isolated
 
+    def judged(self, result: Result, options: Options) -> Result:
+        """One of its results, with the warnings as errors if the run or its suite is strict."""
+        if options.strict or self.suite.strict:
+            return with_warnings_as_errors(result)
+        return result
+
 
 @dataclass(frozen=True)
 class Options:
@@ -164,3 +181,4 @@ class Options:
     print_after_all: bool = False
     keep_steps: bool = False
     list_imports: bool = False
+    strict: bool = False

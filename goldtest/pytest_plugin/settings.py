@@ -16,6 +16,7 @@ def options_of(config: pytest.Config) -> Options:
         seed=config.option.goldtest_seed,
         targets=selection.targets_from_environment(),
         require=tuple(config.option.goldtest_require),
+        strict=config.option.goldtest_strict,
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from dataclasses import replace
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 # Editors and other plugins read the failing line from these, and xdist can send no others.
 from _pytest._code.code import ReprEntryNative, ReprExceptionInfo, ReprFileLocation, ReprTraceback
 
+from goldtest.failure import GoldenWarning, Span
 from goldtest.failure_text import inert_text, shown_path
 from goldtest.report.text import headline, place_of
 from goldtest.result import Result, Status
@@ -26,6 +28,8 @@ def announce(config: pytest.Config, result: Result) -> None:
     result = _judged(config, result)
     if result.status.bad:
         raise BadResult(result)
+    for warning, span in _warnings_of(result):
+        warnings.warn_explicit(warning, GoldenWarning, span.file, span.line)
     if result.status is Status.XFAIL:
         raise pytest.xfail.Exception(inert_text(result.reason))
     if result.status is Status.UNSUPPORTED:
@@ -43,6 +47,24 @@ def overwrite(config: pytest.Config, report: pytest.TestReport, result: Result) 
         if result.status is Status.XFAIL:
             report.wasxfail = inert_text(result.reason)
     complete(report, result)
+    for warning, span in _warnings_of(result):
+        message = warnings.WarningMessage(warning, GoldenWarning, span.file, span.line)
+        config.hook.pytest_warning_recorded.call_historic(
+            kwargs={
+                "warning_message": message,
+                "when": "runtest",
+                "nodeid": report.nodeid,
+                "location": None,
+            }
+        )
+
+
+def _warnings_of(result: Result) -> list[tuple[GoldenWarning, Span]]:
+    found = []
+    for warning in result.warnings:
+        text = f"{warning.message} ({warning.hint})" if warning.hint else warning.message
+        found.append((GoldenWarning(inert_text(text)), warning.span or place_of(result)))
+    return found
 
 
 def complete(report: pytest.TestReport, result: Result) -> None:

@@ -75,6 +75,7 @@ def _test(result: Result, blocks: _Blocks) -> _Data:
         "reason": printable(result.reason),
         "notes": [printable(note) for note in result.notes],
         "failures": [_failure(failure, blocks) for failure in result.failures],
+        "warnings": [_failure(warning, blocks) for warning in result.warnings],
         "output": [blocks.number(Block("what the test printed", result.output))]
         if result.output.strip() and result.status.bad
         else [],

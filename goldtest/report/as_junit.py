@@ -49,4 +49,6 @@ def _case(result: Result) -> Element:
     if tag := _ELEMENTS.get(result.status):
         verdict = SubElement(case, tag, type=result.status.value, message=headline(result))
         verdict.text = result.message
+    elif result.warnings:
+        SubElement(case, "system-err").text = result.message
     return case

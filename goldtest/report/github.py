@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import TextIO
 
@@ -16,13 +16,22 @@ MAX_ANNOTATIONS = 50
 MAX_CHARACTERS = 4000
 
 
-def annotate_results(stream: TextIO, results: Iterable[Result]) -> None:
+def annotate_results(stream: TextIO, results: Sequence[Result]) -> None:
     bad = (result for result in results if result.status.bad)
-    _write(stream, (_error(place_of(r), f"{r.status.value} {r.id}", r.message) for r in bad))
+    _write(stream, (_annotation(place_of(r), f"{r.status.value} {r.id}", r.message) for r in bad))
+    annotate_warnings(stream, dict.fromkeys(w for result in results for w in result.warnings))
+
+
+def annotate_warnings(stream: TextIO, warnings: Iterable[Failure]) -> None:
+    placed = ((w.span, render_failure(w)) for w in warnings if w.span)
+    _write(stream, (_annotation(span, "goldtest", text, "warning") for span, text in placed))
 
 
 def annotate_mistakes(stream: TextIO, mistakes: Iterable[Failure]) -> None:
-    _write(stream, (_error(m.span, "goldtest lint", render_failure(m)) for m in mistakes if m.span))
+    _write(
+        stream,
+        (_annotation(m.span, "goldtest lint", render_failure(m)) for m in mistakes if m.span),
+    )
 
 
 def _write(stream: TextIO, commands: Iterable[str]) -> None:
@@ -31,12 +40,12 @@ def _write(stream: TextIO, commands: Iterable[str]) -> None:
         stream.flush()
 
 
-def _error(span: Span, title: str, message: str) -> str:
+def _annotation(span: Span, title: str, message: str, level: str = "error") -> str:
     file = os.path.relpath(span.file, os.environ.get("GITHUB_WORKSPACE") or os.curdir)
     if len(message) > MAX_CHARACTERS:
         message = f"{message[:MAX_CHARACTERS]}\n... (the log has the rest)"
     place = f"file={_property(file)},line={span.line},col={span.column}"
-    return f"::error {place},title={_property(title)}::{_data(inert_text(message))}\n"
+    return f"::{level} {place},title={_property(title)}::{_data(inert_text(message))}\n"
 
 
 def _data(text: str) -> str:

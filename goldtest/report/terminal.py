@@ -6,9 +6,11 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, TextIO
 
-from goldtest.failure_text import Line, block_lines, inert
+from goldtest.failure import Failure
+from goldtest.failure_text import Line, block_lines, failure_lines, inert
 from goldtest.report.text import totals
 from goldtest.result import Report, Result, Status, result_lines
 
@@ -21,6 +23,7 @@ SLOWEST = 10
 
 _STYLES = {
     "message": "bold",
+    "warning": "bold yellow",
     "caret": "bold red",
     "hint": "cyan",
     "note": "dim",
@@ -46,6 +49,7 @@ class Terminal:
         self._verbosity = verbosity
         self._show_steps = show_steps
         self._steps_shown: set[tuple[str, str | None, str]] = set()
+        self._warnings_shown: set[Failure] = set()
         self._bar: Progress | None = None
         self._bad = 0
         is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
@@ -106,9 +110,16 @@ class Terminal:
             self._steps_shown.add(unit)
             steps = [line for block in result.steps for line in block_lines(block)]
         in_full = result.status.bad or self._verbosity > 0
-        if not (in_full or steps or (self._verbosity == 0 and not self._live)):
+        warnings = tuple(w for w in result.warnings if w not in self._warnings_shown)
+        if self._verbosity < 0 and not in_full:
+            warnings = ()
+        self._warnings_shown.update(warnings)
+        if not (in_full or steps or warnings or (self._verbosity == 0 and not self._live)):
             return
-        details = [*steps, *(result_lines(result) if in_full else ())]
+        if in_full:
+            details = steps + result_lines(replace(result, warnings=warnings))
+        else:
+            details = steps + [line for warning in warnings for line in failure_lines(warning)]
         lines = [_status_line(result), *((role, f"  {text}".rstrip()) for role, text in details)]
         self.write([*lines, ("plain", "")] if result.status.bad else lines)
 

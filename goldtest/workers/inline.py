@@ -36,4 +36,5 @@ def results(units: Iterable[Unit], options: Options) -> Iterator[Result]:
         if unit.tests[0].mistakes:
             yield unit.tests[0].result(Status.ERROR, options, *unit.tests[0].mistakes)
         else:
-            yield from running.run(unit, options, NOBODY)
+            for result in running.run(unit, options, NOBODY):
+                yield unit.judged(result, options)

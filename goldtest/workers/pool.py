@@ -90,7 +90,7 @@ class Pool:
                     done = 0
                     for result in self._worker(slot, unit).run(unit, self._options):
                         done += 1
-                        self._results.put(result)
+                        self._results.put(unit.judged(result, self._options))
                     unit = replace(unit, tests=unit.tests[done:])
         except BaseException as error:
             self._results.put(error)

@@ -27,7 +27,8 @@ function grouped(items, keyOf) {
 }
 
 const cases = grouped(report.tests.filter((test) => test.case), (test) => test.case);
-const badFirst = [...report.tests.filter(isBad), ...report.tests.filter((test) => !isBad(test))];
+const rank = (test) => (isBad(test) ? 0 : test.warnings ? 1 : 2);
+const badFirst = [...report.tests].sort((a, b) => rank(a) - rank(b));
 
 // Draws a page of items at a time, so that the cost does not grow with the run.
 function paged(parent, items, draw, size = PAGE, start = 0) {
@@ -49,6 +50,7 @@ function badge(status) {
 
 function testButton(test, className, ...label) {
   const button = make("button", className, badge(test.status), ...label);
+  if (test.warnings) button.append(make("span", "status aside", "warning"));
   button.title = test.id;
   if (test === chosen) button.setAttribute("aria-current", "true");
   button.onclick = () => choose(test);
@@ -167,6 +169,7 @@ function choose(test) {
     make("h2", "", badge(test.status), ` ${test.id} `, make("span", "dim", `${test.ms ?? 0} ms`)),
     test.reason ? make("p", "", test.reason) : null,
     (test.failures ?? []).map(failure),
+    (test.warnings ?? []).map(failure),
     (test.notes ?? []).map((note) => make("p", "dim", `note: ${note}`)),
     (test.output ?? []).map(titled),
     test.commands ? make("pre", "", test.commands.join("\n")) : null,
