@@ -95,10 +95,9 @@ def _form(value: Any) -> str:
 
 def _explain(pair: Pair, wrong: Array, tolerance: Tolerance, source: str) -> Failure:
     share = f"{np.count_nonzero(wrong)} of {wrong.size} elements"
+    message = f"'{pair.label}' differs from {source} in {share}"
     if pair.want.origin == "unchanged":
-        message = f"'{pair.label}' must be unchanged according to {source}, but {share} differ"
-    else:
-        message = f"'{pair.label}' differs from {source} in {share}"
+        message += f"\n'{pair.label}' must be unchanged according to {source}"
     actual, expected = pair.actual[wrong], pair.expected[wrong]
     rows = [("index", "actual", "expected")]
     for at, got, want in zip(np.flatnonzero(wrong)[:_SHOWN], actual, expected, strict=False):
