@@ -12,14 +12,13 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
-from goldtest.case.settled import Settled
 from goldtest.case.values import as_mistake, explain, is_own_error
 from goldtest.failure import Failure, Kind, Mistake, Span, mistake
 from goldtest.plan.model import Case, Unit
-from goldtest.plan.overrides.uses import is_plain_function
+from goldtest.plan.overrides import ChangeGuard, is_plain_function
 from goldtest.syntax import python
 from goldtest.syntax.nodes import Statement
-from goldtest.tvmapi.ir import modules, wellformed
+from goldtest.tvmapi.ir import modules, state, wellformed
 from goldtest.tvmapi.parsing import parse
 
 MAX_SHARED = 64
@@ -94,18 +93,18 @@ def load(unit: Unit, case: Case, namespace: dict[str, Any], share: bool = True) 
     loaded = Loaded(namespace)
     preload(unit)
     namespace.update(copy.deepcopy(dict(unit.params)))
-    settled = Settled(case, namespace, unit.params)
+    guard = ChangeGuard(case, namespace, unit.params, state.snapshot)
     flags = _future_flags(case)
     golden = case.golden if case.golden and not case.golden.computed else None
     parser_checks = bool(
         case.raises and not case.steps and not {"ill_formed", "free_vars"} & case.allow
     )
     for statement in case.code:
-        settled.before(statement)
+        guard.before(statement)
         if golden and statement in golden.statements:
             if statement == golden.statements[-1]:
                 _load_golden(loaded, golden.name, golden.statements, flags)
-                settled.after(statement)
+                guard.after(statement)
             continue
         is_input = case.input_name in statement.binds
         try:
@@ -115,7 +114,7 @@ def load(unit: Unit, case: Case, namespace: dict[str, Any], share: bool = True) 
             if not (is_input and case.raises) or isinstance(error, KeyboardInterrupt):
                 raise as_mistake(error, statement.span, namespace) from error
             loaded.errors.setdefault(case.input_name, error)
-        settled.after(statement)
+        guard.after(statement)
     return loaded
 
 

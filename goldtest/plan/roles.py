@@ -8,8 +8,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from goldtest.failure import Failure, Kind, Span
+from goldtest.plan import overrides
 from goldtest.plan.model import Golden
-from goldtest.plan.overrides import order, replacing
 from goldtest.syntax import nodes
 from goldtest.syntax.nodes import Statement
 from goldtest.syntax.python import names_read, script_names
@@ -184,7 +184,7 @@ def merge(
 ) -> Code:
     """The case's code after the header's, less the header's definitions that it replaces."""
     if header.helps:
-        kept = replacing.survivors(header.statements, {*params}, params)
+        kept = overrides.without_definitions(header.statements, {*params})
         return replace(own, statements=(*kept, *own.statements), helps=True)
     input_name = own.input_name or header.input_name
     golden = own.golden
@@ -195,19 +195,16 @@ def merge(
         name = header.golden.name
         inherited = [s for s in inherited if s not in header.golden.statements]
         inherited = [s for s in inherited if not is_read(name, [s]) or s.kind == "function"]
-    private = own.golden.statements[:-1] if own.golden else ()
-    rebound = {n for s in inherited for n in s.binds} & {n for s in own.statements for n in s.binds}
-    replaced = replacing.replaced_names(rebound, inherited, own.statements, private)
-    certain = (*params, *INPUT_NAMES, *GOLDEN_NAMES)
-    kept = replacing.survivors(inherited, replaced.union(params), certain)
-    unclear = replacing.several_values(replaced, inherited, kept, own.statements)
-    inherited = kept
-    if header.input_name and header.input_name not in (input_name, *named):
-        rest = [s for s in inherited if header.input_name not in s.binds]
-        if not is_read(header.input_name, [*rest, *own.statements]):
-            inherited = rest
-    statements, disorder = order.interleaved(inherited, own.statements, rebound, private)
-    mistakes = (*own.mistakes, *unclear, *disorder)
+    is_input_unused = header.input_name not in ("", input_name, *named)
+    statements, unordered = overrides.combine(
+        inherited,
+        own.statements,
+        params=params,
+        role_names=(*INPUT_NAMES, *GOLDEN_NAMES),
+        golden_only=own.golden.statements[:-1] if own.golden else (),
+        unused_input=header.input_name if is_input_unused else None,
+    )
+    mistakes = (*own.mistakes, *unordered)
     if header.input_name and own.input_name in ("After", "after"):
         message = (
             f"'{own.input_name}' would replace the header's input, and be compared with nothing"

@@ -67,7 +67,7 @@ def statements_above(
     return ()
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=8192)
 def names_read(source: str) -> frozenset[str]:
     """The global names that a statement reads, now or when its functions are called."""
     try:
@@ -88,7 +88,7 @@ def names_read(source: str) -> frozenset[str]:
     return frozenset(names)
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=8192)
 def names_spelt(source: str) -> frozenset[str]:
     """Every name in a statement, local or not, and every word in its strings."""
     names = set()

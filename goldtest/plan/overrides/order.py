@@ -7,7 +7,7 @@ reads. Each goes up with all that it must not overtake.
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from goldtest.failure import Failure, Kind
 from goldtest.plan.overrides import uses
@@ -15,80 +15,86 @@ from goldtest.syntax.nodes import Statement
 from goldtest.syntax.python import names_read
 
 
-def interleaved(
+def interleave(
     header: Sequence[Statement],
     own: Sequence[Statement],
-    replacing: Collection[str],
-    private: Collection[Statement],
+    rebound: set[str],
+    golden_only: Collection[Statement],
 ) -> tuple[tuple[Statement, ...], list[Failure]]:
-    """The statements in the order to run them, and the mistakes if there is no such order.
+    """Returns the statements in the order to run them, and a mistake if there is no such order.
 
-    Names that are `replacing` one of the header's count wherever TVMScript may read them. The
-    `private` statements define names for the golden alone.
+    The `rebound` names, which both the header and the case define, count as read wherever
+    TVMScript may read them. The `golden_only` statements define nothing for the header.
     """
-    defined = {name for statement in own if statement not in private for name in statement.binds}
+    visible = [statement for statement in own if statement not in golden_only]
+    defined = uses.bound_names(visible)
     if all(defined.isdisjoint(uses.may_read(statement)) for statement in header):
         return (*header, *own), []
-    order = _Order(header, own, replacing, private)
-    mistakes = [mistake for at in range(len(header)) for mistake in order.place_header(at)]
-    placed = [*order.placed, *(at for at in order.own if at not in order.placed)]
-    return tuple(order.all[at] for at in placed), mistakes[:1]
+    order = _Order(header, own, visible, rebound)
+    mistakes = []
+    for statement in header:
+        mistakes += order.place_header_statement(statement)
+    rest = [statement for statement in own if statement not in order.placed]
+    return (*order.placed, *rest), mistakes[:1]
 
 
 class _Order:
-    """Statements are known by their index in the header followed by the case."""
+    """The statements that have been given their place so far, in `placed`."""
 
     def __init__(
         self,
         header: Sequence[Statement],
         own: Sequence[Statement],
-        replacing: Collection[str],
-        private: Collection[Statement],
+        visible: Sequence[Statement],
+        rebound: set[str],
     ) -> None:
-        self.all = [*header, *own]
-        self.own = range(len(header), len(self.all))
-        self.placed: dict[int, None] = {}
-        self._own_code = {*own}
-        self._replacing = replacing
-        self._public = [at for at in self.own if self.all[at] not in private]
-        self._uses = uses.Uses(self.all)
-        self._reads = functools.cache(lambda at: self._uses.reads(self.all[at]))
-        self._writes = functools.cache(lambda at: self._uses.writes(self.all[at]))
-        self._changed = functools.cache(uses.changed_in_place)
-        self._sources = functools.cache(lambda at: {*self._uses.sources(self.all[at])})
+        self.placed: dict[Statement, None] = {}
+        self._as_written = [*header, *own]
+        self._own = set(own)
+        self._visible = visible
+        self._rebound = rebound
+        self._graph = uses.UseGraph(self._as_written)
+        self._conflicts = _Conflicts(self._graph, header, own)
 
-    def place_header(self, at: int) -> list[Failure]:
+    def place_header_statement(self, reader: Statement) -> list[Failure]:
         """Places a header's statement, after the case's definitions of what it reads."""
-        if at in self.placed:
+        if reader in self.placed:
             return []
-        reader, mistakes = self.all[at], []
-        for supplier, names in self._wanted(at).items():
-            if not self._pull(supplier, at):
-                # If the name has some value by now, loading refuses a change of that.
-                needed = {*self._replacing}
-                if self.all[supplier].kind != "import" and not uses.may_read_later(reader):
-                    needed |= names_read(reader.source)
-                missing = (names & needed).difference(*(self.all[i].binds for i in self.placed))
-                mistakes += [_too_late(n, self.all[supplier], reader) for n in sorted(missing)]
-        self.placed[at] = None
+        mistakes = []
+        for definition, names in self._definitions_for(reader).items():
+            if not self._place_early(definition, reader):
+                for name in sorted(self._missing(names, definition, reader)):
+                    mistakes.append(_too_late(name, definition, reader))
+        self.placed[reader] = None
         return mistakes
 
-    def _wanted(self, at: int) -> dict[int, set[str]]:
-        """The case's statements that define what this one of the header reads, with those names."""
-        names = self._uses.reads(self.all[at], strictly=True)
-        names |= self._reads(at).intersection(self._replacing)
-        names.difference_update(self.all[at].binds)
-        return {i: some for i in self._public if (some := names.intersection(self.all[i].binds))}
+    def _missing(self, names: set[str], definition: Statement, reader: Statement) -> set[str]:
+        """Which names the reader lacks if their definition cannot run before it."""
+        needed = set(self._rebound)
+        if definition.kind != "import" and not uses.may_read_later(reader):
+            needed |= names_read(reader.source)
+        # If a name has some value by now, loading refuses a change of that.
+        return (names & needed) - uses.bound_names(self.placed)
 
-    def _pull(self, first: int, reader: int) -> bool:
-        """Places a statement and all that it needs, unless that leads in a circle."""
-        done: dict[int, None] = {}
-        path = {reader: iter(()), first: iter(self._needs(first))}
+    def _definitions_for(self, reader: Statement) -> dict[Statement, set[str]]:
+        """The case's statements that define what a header's statement reads, with those names."""
+        names = self._graph.reads(reader, python_only=True)
+        names |= self._graph.reads(reader) & self._rebound
+        names.difference_update(reader.binds)
+        return {s: names.intersection(s.binds) for s in self._visible if names & set(s.binds)}
+
+    def _place_early(self, definition: Statement, reader: Statement) -> bool:
+        """Places a statement and all that it needs. Returns False if that leads in a circle."""
+        done: dict[Statement, None] = {}
+        # A depth-first search: each statement on the path, with its needs that are still to visit.
+        path: dict[Statement, Iterator[Statement]] = {reader: iter(())}
+        path[definition] = iter(self._needs(definition))
         while len(path) > 1:
             last = next(reversed(path))
-            need = next((i for i in path[last] if i not in done), None)
+            need = next((s for s in path[last] if s not in done), None)
             if need is None:
-                done[path.popitem()[0]] = None
+                del path[last]
+                done[last] = None
             elif need in path:
                 return False
             else:
@@ -96,47 +102,86 @@ class _Order:
         self.placed.update(done)
         return True
 
-    def _needs(self, at: int) -> list[int]:
-        if at in self.placed:
+    def _needs(self, statement: Statement) -> list[Statement]:
+        """The statements that must run before this one."""
+        if statement in self.placed:
             return []
-        needs = [i for i in range(at) if i not in self.placed and self._precedes(i, at)]
-        return needs if at in self.own else [*needs, *self._wanted(at)]
+        needs = []
+        for earlier in self._as_written:
+            if earlier is statement:
+                break
+            if earlier not in self.placed and self._conflicts.must_precede(earlier, statement):
+                needs.append(earlier)
+        if statement not in self._own:
+            needs += self._definitions_for(statement)
+        return needs
 
-    def _precedes(self, first: int, second: int) -> bool:
-        """Whether the later of two statements must not overtake the earlier."""
-        one, other = self.all[first], self.all[second]
-        if self._reads(second).union(other.binds) & self._writes(first):
+
+class _Conflicts:
+    """Tells which statements must stay in the order in which they are written."""
+
+    def __init__(
+        self, graph: uses.UseGraph, header: Sequence[Statement], own: Sequence[Statement]
+    ) -> None:
+        self._graph = graph
+        self._own = set(own)
+        self._own_used_by_header = graph.sources(header) & self._own
+        variables = [s for s in (*header, *own) if not _defines_a_constant(s)]
+        self._readers_of_variables = graph.dependents(variables)
+        # Each of these is asked again for every other statement.
+        self._reads = functools.cache(graph.reads)
+        self._writes = functools.cache(graph.writes)
+        self._changed = functools.cache(uses.changed_in_place)
+        self._dependents = functools.cache(graph.dependents)
+        self._header_sources = functools.cache(self._find_header_sources)
+        self._mutable_header_sources = functools.cache(self._find_mutable_header_sources)
+
+    def must_precede(self, earlier: Statement, later: Statement) -> bool:
+        """Whether running the later statement first could change a value."""
+        if self._reads(later).union(later.binds) & self._writes(earlier):
             return True
-        acts = not (one.inert and other.inert) and not self._is_constant(first)
-        if (first in self.own) == (second in self.own):
-            if one.kind == "import" or self._reads(first) & self._writes(second):
-                return True
-            return acts and not self._is_constant(second)
-        # One of the two may be filling an object of the header's that the other reads.
-        shared = (self._sources(first) & self._sources(second)).difference(self._own_code)
-        changed = self._changed(one) | self._changed(other)
-        if any(changed.intersection(s.binds) for s in shared):
+        both_inert = earlier.inert and later.inert
+        may_interact = not both_inert and not self._is_movable(earlier)
+        if later in self._own and earlier not in self._own:
+            return self._share_an_object(earlier, later, may_interact)
+        if earlier.kind == "import" or self._reads(earlier) & self._writes(later):
             return True
-        if not acts or (self._is_for_header(other) and not self._changed(one)):
+        return may_interact and not self._is_movable(later)
+
+    def _share_an_object(self, header: Statement, own: Statement, may_interact: bool) -> bool:
+        """Whether one of the two may be filling an object of the header's that the other reads."""
+        changed = self._graph.definitions(self._changed(header) | self._changed(own))
+        if header in self._dependents(self._header_sources(own) & changed):
+            return True
+        if not may_interact:
             return False
-        return any(map(uses.may_be_mutable, shared))
+        if self._supplies_header(own) and not self._changed(header):
+            return False
+        return header in self._dependents(self._mutable_header_sources(own))
 
-    def _is_for_header(self, statement: Statement) -> bool:
+    def _find_header_sources(self, statement: Statement) -> frozenset[Statement]:
+        return frozenset(self._graph.sources([statement]) - self._own)
+
+    def _find_mutable_header_sources(self, statement: Statement) -> frozenset[Statement]:
+        return frozenset(filter(uses.may_be_mutable, self._header_sources(statement)))
+
+    def _supplies_header(self, statement: Statement) -> bool:
         """Whether a case's statement makes, or fills, a value that the header reads."""
         changed = self._changed(statement)
-        return any(s is statement or changed.intersection(s.binds) for s in self._suppliers)
+        used = self._own_used_by_header
+        return statement in used or any(changed.intersection(s.binds) for s in used)
 
-    @functools.cached_property
-    def _suppliers(self) -> set[Statement]:
-        return {s for at in range(self.own.start) for s in self._sources(at) & self._own_code}
-
-    def _is_constant(self, at: int) -> bool:
-        """It acts on nothing, and nothing can act on it."""
-        statement = self.all[at]
-        if statement.kind == "script" or not (statement.inert or uses.is_plain_function(statement)):
+    def _is_movable(self, statement: Statement) -> bool:
+        """Whether it has no side effect and reads only constants."""
+        if statement.kind == "script":
             return False
-        plain = ("assignment", "string")
-        return all(s.kind in plain and not uses.may_be_mutable(s) for s in self._sources(at))
+        if not statement.inert and not uses.is_plain_function(statement):
+            return False
+        return statement not in self._readers_of_variables
+
+
+def _defines_a_constant(statement: Statement) -> bool:
+    return statement.kind in ("assignment", "string") and not uses.may_be_mutable(statement)
 
 
 def _too_late(name: str, definition: Statement, reader: Statement) -> Failure:

@@ -13,48 +13,57 @@ def replaced_names(
     rebound: set[str],
     header: Sequence[Statement],
     own: Sequence[Statement],
-    private: Collection[Statement],
+    golden_only: Collection[Statement],
 ) -> set[str]:
     """The names that a case defines before it reads them: `n = n * 2` builds on the header's n."""
-    if not rebound:
-        return set()
-    replaced, read = set(), set()
-    using = uses.Uses([*header, *own])
+    graph = uses.UseGraph([*header, *own])
+    replaced: set[str] = set()
+    read: set[str] = set()
     for statement in own:
-        reads = using.reads(statement)
-        read |= reads.difference(statement.binds if statement.kind == "script" else ())
-        if statement.kind != "import" and statement not in private:
+        reads = graph.reads(statement)
+        if statement.kind == "script":
+            reads.difference_update(statement.binds)
+        read |= reads
+        if statement.kind != "import" and statement not in golden_only:
             replaced |= rebound.intersection(statement.binds) - read
     return replaced
 
 
-def survivors(
-    header: Sequence[Statement], replaced: set[str], certain: Collection[str]
+def kept_statements(
+    header: Sequence[Statement], replaced: set[str], always_dropped: set[str]
 ) -> list[Statement]:
-    """A statement that does work besides defining replaced names stays, unless one is `certain`."""
-    using = uses.Uses(header)
-    return [
-        s
-        for s in header
-        if not s.binds
-        or not replaced.issuperset(s.binds)
-        or (not any(name in certain for name in s.binds) and using.works_on_objects(s))
-    ]
+    """The header without the statements that only define replaced names.
+
+    One that also changes an object stays, unless it defines one of the `always_dropped` names.
+    """
+    graph = uses.UseGraph(header)
+    kept = []
+    for statement in header:
+        is_replaced = bool(statement.binds) and replaced.issuperset(statement.binds)
+        if is_replaced and always_dropped.isdisjoint(statement.binds):
+            is_replaced = not graph.may_change_an_object(statement)
+        if not is_replaced:
+            kept.append(statement)
+    return kept
 
 
-def several_values(
+def ambiguous_replacements(
     replaced: set[str],
     header: Sequence[Statement],
     kept: Sequence[Statement],
     own: Sequence[Statement],
 ) -> list[Failure]:
-    """One value of the case's must not stand for two that the header's code tells apart."""
-    using = uses.Uses(header)
+    """Reports the first name whose one new value would stand for two that the header uses."""
+    graph = uses.UseGraph(header)
+    remaining = set(kept)
     for name in sorted(replaced):
-        gone = [at for at, s in enumerate(header) if name in s.binds and s not in kept]
-        between = [s for s in header[gone[0] : gone[-1]] if s in kept] if gone else []
-        if any(name in using.reads(s) and name not in s.binds for s in between):
-            lines = f"lines {header[gone[0]].span.line} and {header[gone[-1]].span.line}"
+        dropped = [at for at, s in enumerate(header) if name in s.binds and s not in remaining]
+        if not dropped:
+            continue
+        first, last = dropped[0], dropped[-1]
+        between = [s for s in header[first:last] if s in remaining]
+        if any(name in graph.reads(s) and name not in s.binds for s in between):
+            lines = f"lines {header[first].span.line} and {header[last].span.line}"
             message = f"this replaces both values of '{name}', on the header's {lines}"
             span = next(s.span for s in own if name in s.binds)
             return [Failure(Kind.MISTAKE, message, span, hint="give each value a name of its own")]

@@ -2,10 +2,10 @@
 
 import random
 
-from goldtest.case.settled import Settled
 from goldtest.failure import Mistake, Span
 from goldtest.plan import roles
 from goldtest.plan.model import Case
+from goldtest.plan.overrides import ChangeGuard
 from goldtest.syntax import python
 
 DEFAULTS = ["N = 1", "K = 2"]
@@ -33,7 +33,8 @@ def program(seed):
         sections.append([])
         for i in range(rng.randint(1, 5)):
             line = rng.choice(forms).format(i=i, value=rng.choice(values))
-            values += [line[:2]] * (line[0] in "hc")
+            if line[0] in "hc":
+                values.append(line[:2])
             sections[-1].append(line)
     return sections
 
@@ -57,12 +58,12 @@ def loaded(header, own):
         return None
     namespace = {}
     case = Case("a", Span("t.py", start), len(lines), merged.statements)
-    settled = Settled(case, namespace, [])
+    guard = ChangeGuard(case, namespace, [], repr)
     try:
         for statement in merged.statements:
-            settled.before(statement)
+            guard.before(statement)
             exec(statement.source, namespace)
-            settled.after(statement)
+            guard.after(statement)
     except Mistake:
         return None
     return namespace
