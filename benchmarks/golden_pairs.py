@@ -13,7 +13,7 @@ from pathlib import Path
 
 from goldtest.case import imports, loading
 from goldtest.case.session import Session
-from goldtest.failure import Span, Verdict
+from goldtest.failure import Verdict
 from goldtest.plan import rules, selection
 from goldtest.plan.model import Options, Unit
 from goldtest.tvmapi.types import Module
@@ -38,7 +38,7 @@ class GoldenPair:
 
 
 class Unwatched:
-    def doing(self, activity: str, span: Span | None, step: str | None) -> None:
+    def doing(self, doing: object) -> None:
         pass
 
 

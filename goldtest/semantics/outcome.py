@@ -97,10 +97,9 @@ class Faulted:
 
 @dataclass(frozen=True)
 class BranchCoverage:
-    """Which ways a condition went. `number` tells apart the conditions of one function."""
+    """Which ways a condition went. `site` and `condition` identify it across runs."""
 
     site: Site
-    number: int
     condition: str
     was_true: bool
     was_false: bool

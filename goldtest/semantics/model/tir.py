@@ -254,10 +254,16 @@ class SBlock(Stmt):
 
 @dataclass(frozen=True, eq=False)
 class PrimFunc(BaseFunction):
-    """`convention` is "packed" after MakePackedAPI, and "kernel" for split device code."""
+    """`convention` is "packed" after MakePackedAPI, and "kernel" for split device code.
+
+    A kernel is called with one more argument for each name in `launch`. `device_type` is the
+    number of the device on which a packed function expects its tensors.
+    """
 
     params: tuple[Var | Buffer, ...]
     result: ValueType
     body: Stmt
     convention: Literal["plain", "packed", "kernel"] = "plain"
     warp_size: int = 32
+    launch: tuple[str, ...] = ()
+    device_type: int = 1

@@ -1,0 +1,120 @@
+"""Calls one function of a module, and turns every way in which that can end into an outcome."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from goldtest.semantics.interpreter.execution import Execution
+from goldtest.semantics.interpreter.poison import Value
+from goldtest.semantics.interpreter.tensors import TensorView
+from goldtest.semantics.interpreter.tir import call_primfunc
+from goldtest.semantics.interpreter.tir.barriers import RaceOnMovable
+from goldtest.semantics.model import Module, UnknownFunction, tir
+from goldtest.semantics.model.types import value_type
+from goldtest.semantics.outcome import (
+    Datum,
+    Faulted,
+    FaultKind,
+    Finished,
+    Interpretation,
+    InterpreterSettings,
+    Stop,
+    Unsupported,
+    unsupported,
+)
+
+
+def interpret(
+    module: Module,
+    function_name: str,
+    arguments: Sequence[Datum],
+    settings: InterpreterSettings | None = None,
+    names: Sequence[str] = (),
+) -> Interpretation:
+    """Runs a function on `arguments`, which are in the order of its parameters and stay unchanged.
+
+    `names` are what messages call the arguments of a packed function, which has lost their names.
+    """
+    chosen = settings or InterpreterSettings()
+    return run_to_end(lambda: Execution(module, chosen), function_name, arguments, names)[0]
+
+
+def run_to_end(
+    start: Callable[[], Execution],
+    function_name: str,
+    arguments: Sequence[Value],
+    names: Sequence[str] = (),
+) -> tuple[Interpretation, Execution]:
+    """As `interpret`, in an execution that `start` makes.
+
+    Lowering gives each iteration of a parallel loop its own copy of a block's buffer that only
+    the loop uses. So a race on such a buffer starts the run again, with such copies.
+    """
+    races: dict[tir.Buffer, Faulted] = {}
+    spent = 0
+    while True:
+        execution = start()
+        execution.privatised, execution.operations = frozenset(races), spent
+        try:
+            with np.errstate(all="ignore"):
+                return _call(execution, function_name, arguments, names), execution
+        except RaceOnMovable as race:
+            races[race.buffer], spent = race.fault, execution.operations
+        except Stop as stop:
+            outcome = stop.outcome
+            if isinstance(outcome, Faulted) and outcome.kind is FaultKind.UNINITIALISED:
+                # The iterations need each other's values, so the race is real.
+                for buffer, fault in races.items():
+                    if outcome.access.startswith(f"{buffer.name}["):
+                        return fault, execution
+            return outcome, execution
+        except (RecursionError, MemoryError) as error:
+            return Unsupported(f"IR that is too large ({type(error).__name__})"), execution
+        except Exception as error:
+            construct = f"this IR, through a bug of the interpreter ({error!r})"
+            return Unsupported(construct, internal=traceback.format_exc()), execution
+
+
+def _call(
+    execution: Execution, function_name: str, arguments: Sequence[Value], names: Sequence[str]
+) -> Finished:
+    function = execution.module.functions.get(function_name)
+    if isinstance(function, tir.PrimFunc):
+        returned, after = _call_primfunc(execution, function, arguments, names)
+    elif isinstance(function, UnknownFunction):
+        raise unsupported(f"{function_name}, which is {function.construct}")
+    else:
+        raise unsupported(f"a call of {function_name}, which the module does not have")
+    branches = tuple(execution.branches.values())
+    return Finished(returned, after, execution.operations, tuple(execution.notes), branches)
+
+
+def _call_primfunc(
+    execution: Execution, function: tir.PrimFunc, arguments: Sequence[Value], names: Sequence[str]
+) -> tuple[Datum, tuple[Datum, ...]]:
+    params = () if function.convention == "packed" else function.params
+    placed = list(arguments)
+    for index, argument in enumerate(arguments):
+        param = params[index] if index < len(params) else None
+        is_scalar = isinstance(param, tir.Var) and param.type.kind != "handle"
+        if isinstance(argument, np.ndarray) and not is_scalar:
+            name = names[index] if names else f"argument {index}" if param is None else param.name
+            dtype = execution.arithmetic.dtype_of(argument)
+            tensor = placed[index] = TensorView.of(execution, argument, name, dtype)
+            tensor.memory.inputs = frozenset([name])
+    returned = call_primfunc(execution, function, placed, is_entry=True)
+    after = tuple(
+        item.defined(f"the result {item.memory.name}") if isinstance(item, TensorView) else item
+        for item in placed
+    )
+    if returned is not None and not execution.arithmetic.is_symbolic(returned):
+        if not isinstance(returned, int | float | np.generic):
+            raise unsupported(f"a result of {function.name} that is no scalar")
+        kind = function.result
+        if function.convention == "packed" or kind.dtype is None:
+            kind = value_type(np.asarray(returned).dtype.name)
+        returned = np.asarray(returned).astype(execution.arithmetic.dtype(kind))
+    return returned, after

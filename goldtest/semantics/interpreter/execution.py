@@ -1,0 +1,61 @@
+"""What one run of the interpreter shares among all the functions that it calls."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from goldtest.semantics.interpreter.arithmetic import Arithmetic
+from goldtest.semantics.interpreter.poison import Origins, Value
+from goldtest.semantics.model import Module, tir
+from goldtest.semantics.outcome import (
+    BranchCoverage,
+    Faulted,
+    FaultKind,
+    InterpreterSettings,
+    OverBudget,
+    Site,
+    Stop,
+)
+
+
+class Execution:
+    """A run on numbers. The prover's subclass is a run on terms.
+
+    `conditions` collects what must hold of terms for the run to be defined. `privatised` has the
+    buffers of blocks that each iteration of a parallel loop allocates for itself.
+    """
+
+    symbolic = False
+
+    def __init__(self, module: Module, settings: InterpreterSettings) -> None:
+        self.module = module
+        self.settings = settings
+        self.arithmetic = Arithmetic(settings.wide)
+        self.origins = Origins()
+        self.operations = 0
+        self.notes: list[str] = []
+        self.branches: dict[tuple[Site, str], BranchCoverage] = {}
+        self.conditions: list[Value] = []
+        self.privatised: frozenset[tir.Buffer] = frozenset()
+
+    def spend(self, operations: int) -> None:
+        """Counts operations, and ends the run when they exceed the budget."""
+        self.operations += operations
+        if self.operations > self.settings.budget:
+            raise Stop(OverBudget(self.settings.budget))
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def branch(self, site: Site, condition: str, was_true: bool, was_false: bool) -> None:
+        """Records which ways a condition went."""
+        if earlier := self.branches.get((site, condition)):
+            was_true |= earlier.was_true
+            was_false |= earlier.was_false
+        self.branches[site, condition] = BranchCoverage(site, condition, was_true, was_false)
+
+    def require(self, condition: Value, kind: FaultKind, message: str) -> None:
+        """Ends the run unless all of `condition` holds."""
+        if not np.all(condition):
+            raise Stop(Faulted(kind, message))

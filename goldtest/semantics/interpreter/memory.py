@@ -1,0 +1,174 @@
+"""Allocations: cells that hold values and their poison."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+import numpy as np
+
+from goldtest.numeric.dtypes import Array
+from goldtest.semantics.interpreter.execution import Execution
+from goldtest.semantics.interpreter.poison import Codes, Value
+from goldtest.semantics.model.types import UINT8, ValueType
+from goldtest.semantics.outcome import unsupported
+
+Address: TypeAlias = Value
+"""The position of an element in an allocation, or an array of them."""
+
+_MOST_DENSE_CELLS = 1 << 21
+_PAGE = 8
+# A mark is a poison code with its lowest bit flipped, so that fresh zeros mean "never written".
+_DEFINED = 1
+
+
+class Memory:
+    """An allocation of `size` bytes, which starts out uninitialised.
+
+    Its cells have the type of the first access. Once it is accessed in elements of another size,
+    they are bytes. A large one holds only the pages that were touched.
+
+    `inputs` names the parameters of the entry function from which its contents derive.
+    """
+
+    def __init__(self, execution: Execution, name: str, size: int) -> None:
+        self.name = name
+        self.size = size
+        self.inputs: frozenset[str] = frozenset()
+        # What the search for races needs to know.
+        self.scope = "global"
+        self.depth = 0
+        self.read_only = False
+        self.private_to_thread = False
+        self.movable: object = None
+
+        self.execution = execution
+        self._arithmetic = execution.arithmetic
+        self._cell: ValueType | None = None
+        self._values: Array = np.empty(0)
+        self._marks: Array | None = None
+        self._pages: _PageTable | None = None
+
+    def fill(self, kind: ValueType, values: Array) -> None:
+        """Initialises all of it with `values`, which is flat and is given up by the caller."""
+        self._cell, self._values, self._marks, self._pages = kind.scalar, values, None, None
+
+    def read(self, kind: ValueType, address: Address) -> tuple[Value, Codes | None]:
+        """The elements of the scalar type `kind` at `address`, and their poison if any."""
+        cell = self._cell if self._cell is kind else self._prepare(kind)
+        assert cell is not None
+        if cell.bits != kind.bits:
+            parts, codes = self.read(UINT8, _bytes_of(address, kind))
+            codes = None if codes is None else codes.max(axis=-1)
+            return self._arithmetic.from_bytes(parts, kind), codes
+        if self._pages is not None:
+            address = self._slots(address)
+        value = self._arithmetic.loaded(self._values[address], cell)
+        if cell is not kind:
+            value = self._arithmetic.reinterpret(value, cell, kind)
+        if self._marks is None:
+            return value, None
+        codes = self._marks[address] ^ _DEFINED
+        is_poisoned = np.count_nonzero(codes) if codes.ndim else codes
+        return value, codes if is_poisoned else None
+
+    def write(self, kind: ValueType, address: Address, value: Value, codes: Codes | None) -> None:
+        """`value` and `codes` broadcast to the shape of `address`."""
+        cell = self._cell if self._cell is kind else self._prepare(kind)
+        assert cell is not None
+        if cell.bits != kind.bits:
+            codes = None if codes is None else np.asarray(codes)[..., None]
+            parts = self._arithmetic.to_bytes(value, kind)
+            self.write(UINT8, _bytes_of(address, kind), parts, codes)
+            return
+        if self._pages is not None:
+            address = self._slots(address)
+        if cell is not kind:
+            value = self._arithmetic.reinterpret(value, kind, cell)
+        self._values[address] = self._arithmetic.stored(value, cell)
+        if codes is not None and self._marks is None:
+            self._marks = np.full(len(self._values), _DEFINED, np.int64)
+        if self._marks is not None:
+            self._marks[address] = _DEFINED if codes is None else codes ^ _DEFINED
+
+    def _prepare(self, kind: ValueType) -> ValueType | None:
+        """Makes the cells fit for an access of type `kind`, and returns their type."""
+        self._arithmetic.dtype(kind)
+        if self._cell is None:
+            self._clear(kind)
+        elif self._cell is not UINT8 and not self._can_hold(kind):
+            self._break_into_bytes()
+        elif self._cell is UINT8 and kind.kind == "float":
+            self._refuse_wide_floats()
+        return self._cell
+
+    def _can_hold(self, kind: ValueType) -> bool:
+        assert self._cell is not None
+        if "float" in (kind.kind, self._cell.kind):
+            self._refuse_wide_floats()
+        return self._cell.bits == kind.bits and self._cell.kind != "bool"
+
+    def _refuse_wide_floats(self) -> None:
+        if self._arithmetic.wide:
+            raise unsupported("memory that holds several types, with floats widened")
+
+    def _clear(self, kind: ValueType) -> None:
+        count = max(-(-self.size * 8 // kind.bits), 1)
+        self._cell = kind
+        self._pages = _PageTable() if count > _MOST_DENSE_CELLS else None
+        if self._pages is not None:
+            count = _PAGE
+        self.execution.spend(count // 16)
+        self._values = np.zeros(count, self._arithmetic.cell_dtype(kind))
+        self._marks = np.zeros(count, np.int64)
+
+    def _break_into_bytes(self) -> None:
+        kind = self._cell
+        assert kind is not None
+        address = np.arange(len(self._values)) if self._pages is None else self._pages.addresses()
+        self.execution.spend(len(address) * kind.bits // 8)
+        value, codes = self.read(kind, address)
+        parts = self._arithmetic.to_bytes(value, kind)
+        self.size = max(self.size, len(address) * kind.bits // 8)
+        self._clear(UINT8)
+        self.write(
+            UINT8, _bytes_of(address, kind), parts, None if codes is None else codes[:, None]
+        )
+
+    def _slots(self, address: Address) -> Address:
+        assert self._pages is not None and self._marks is not None
+        slots = self._pages.slots(address)
+        missing = len(self._pages) * _PAGE - len(self._values)
+        if missing > 0:
+            more = max(missing, len(self._values))
+            self.execution.spend(more)
+            self._values = np.concatenate([self._values, np.zeros(more, self._values.dtype)])
+            self._marks = np.concatenate([self._marks, np.zeros(more, np.int64)])
+        return slots
+
+
+class _PageTable:
+    """Numbers the pages of a large allocation in the order in which they are first touched."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[int, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def slots(self, address: Address) -> Address:
+        numbers = self._numbers
+        if not isinstance(address, np.ndarray):
+            return numbers.setdefault(address // _PAGE, len(numbers)) * _PAGE + address % _PAGE
+        pages, inverse = np.unique(address // _PAGE, return_inverse=True)
+        found = [numbers.setdefault(page, len(numbers)) for page in pages.tolist()]
+        starts = np.array(found, np.int64)[inverse.reshape(address.shape)] * _PAGE
+        return starts + address % _PAGE
+
+    def addresses(self) -> Array:
+        starts = np.array(list(self._numbers), np.int64) * _PAGE
+        return (starts[:, None] + np.arange(_PAGE)).ravel()
+
+
+def _bytes_of(address: Address, kind: ValueType) -> Address:
+    size = kind.bits // 8
+    return np.asarray(address)[..., None] * size + np.arange(size)

@@ -1,0 +1,151 @@
+"""Runs the blocks and threads of a kernel, all in step."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from goldtest.numeric.dtypes import Array
+from goldtest.semantics.interpreter.poison import Value
+from goldtest.semantics.interpreter.tir import barriers, buffers, loops
+from goldtest.semantics.interpreter.tir.facts import KernelFacts
+from goldtest.semantics.interpreter.tir.lanes import along, take
+from goldtest.semantics.interpreter.tir.machine import MOST_LANES, KernelState, Machine
+from goldtest.semantics.interpreter.tir.races import Numbered
+from goldtest.semantics.interpreter.tir.views import narrowed
+from goldtest.semantics.model import tir, walk
+from goldtest.semantics.outcome import unsupported
+
+_BLOCKS = ("blockIdx.x", "blockIdx.y", "blockIdx.z")
+_THREADS = ("threadIdx.x", "threadIdx.y", "threadIdx.z")
+
+
+def run_thread_loop(m: Machine, loop: tir.For) -> None:
+    """Launches a kernel at its outermost thread loop. An inner one only names a thread's index."""
+    kernel = m.kernel
+    if kernel is None:
+        _launch(m, loop)
+        return
+    if kernel.reducing or loop.thread not in kernel.indices:
+        raise unsupported(f"a loop over {loop.thread} in this place")
+    plan = loops.iterations(m, loop)
+    if loop.kind == "launch" and loop.thread in m.frame.launch:
+        plan = loops.Iterations(0, 1, kernel.extents[loop.thread], kernel.extents[loop.thread])
+    if plan.most > kernel.extents[loop.thread]:
+        raise unsupported(f"an extent of {loop.thread} that changes within its kernel")
+    outer = kernel.open, kernel.watched
+    kernel.open = (*kernel.open, loop)
+    # A schedule's statement outside the thread loops is taken to run once, as it is written.
+    entered = {around.thread for around in kernel.open}
+    in_all = all(name in entered for name in _THREADS if kernel.extents.get(name, 1) > 1)
+    kernel.watched = m.execution.settings.races and (in_all or loop.kind == "launch")
+    loops.run_body(m, loop, plan, kernel.indices[loop.thread])
+    kernel.open, kernel.watched = outer
+
+
+def _launch(m: Machine, loop: tir.For) -> None:
+    facts = m.frame.facts.kernels[loop]
+    extents = _extents(m, facts)
+    blocks = math.prod(extents.get(name, 1) for name in _BLOCKS)
+    threads = math.prod(extents.get(name, 1) for name in _THREADS)
+    if not threads:
+        return
+    if threads > MOST_LANES:
+        raise unsupported(f"a block of {threads} threads")
+    width = max(MOST_LANES // (m.lanes * threads), 1)
+    accesses: list[Numbered] = []
+    mask, jumped = m.mask, m.jumped
+    m.racing += 1
+    for first in range(0, blocks, width):
+        numbers = along(np.arange(first, min(first + width, blocks)), m.axes)
+        kernel = m.kernel = _state(m, facts, extents, numbers, threads)
+        m.mask, m.jumped = mask, {}
+        with loops.side_by_side(m, len(numbers), threads) as log:
+            for buffer in facts.own:
+                buffers.allocate(m, buffer)
+            run_thread_loop(m, loop)
+            barriers.synchronise(m, kernel)
+        if m.logs:
+            m.logs[-1].absorb(log)
+        accesses += [(access, numbers) for access in log.accesses.values()]
+    m.racing -= 1
+    m.kernel, m.mask, m.jumped = None, mask, jumped
+    if m.execution.settings.races and blocks > 1:
+        barriers.check_races(m, accesses, "is in another block than")
+
+
+def _extents(m: Machine, facts: KernelFacts) -> dict[str, int]:
+    extents: dict[str, int] = {}
+    for loop in facts.loops:
+        if loop.thread not in (*_BLOCKS, *_THREADS):
+            raise unsupported(f"the thread {loop.thread}")
+        if loop.thread in m.frame.launch:
+            extent = m.frame.launch[loop.thread]
+        else:
+            _bind_early(m, loop.extent)
+            extent = loops.iterations(m, loop).most
+        extents[loop.thread] = max(extent, extents.get(loop.thread, 0))
+    return extents
+
+
+def _bind_early(m: Machine, expr: tir.Expr) -> None:
+    """Evaluates the variables of `expr` that are bound only within the kernel."""
+    definitions = m.frame.facts.definitions
+    for var in walk.subexpressions(expr):
+        if isinstance(var, tir.Var) and var not in m.frame.variables and var in definitions:
+            _bind_early(m, definitions[var])
+            m.frame.variables[var] = m.evaluate(definitions[var])
+
+
+def _state(
+    m: Machine, facts: KernelFacts, extents: dict[str, int], blocks: Array, count: int
+) -> KernelState:
+    threads = along(np.arange(count), m.axes + 1)
+    indices: dict[str, Value] = {}
+    for names, numbers in ((_BLOCKS, blocks), (_THREADS, threads)):
+        for name in names:
+            if name in extents:
+                indices[name] = numbers % extents[name] if extents[name] > 1 else 0
+                numbers = numbers // extents[name]
+    implied = {"shared", "shared.dyn", "warp"} - facts.barriers
+    if m.execution.settings.barriers_placed or m.frame.function.convention == "kernel":
+        implied &= {"warp"}
+    warp_size = m.frame.function.warp_size
+    return KernelState(facts, m.axes + 1, threads, warp_size, indices, extents, frozenset(implied))
+
+
+def reduce_across_threads(
+    m: Machine, kernel: KernelState, names: frozenset[str], run: Callable[[], None]
+) -> None:
+    """Runs a block that reduces over threads for one thread after another, as it is written."""
+    groups = buffers.thread_groups(kernel, names)
+    frame, axis = m.frame, kernel.axis
+    variables, mask, guard, around = frame.variables, m.mask, m.guard, m.loops
+    shape, lanes, watched = m.shape, m.lanes, kernel.watched
+    if watched:
+        barriers.synchronise(m, kernel)
+    m.shape = (*shape[: -axis - 2], len(groups), *shape[-axis - 1 :])
+    m.lanes = math.prod(m.shape)
+    kernel.watched, kernel.reducing = False, True
+    for members in groups.T:
+        m.mask, m.guard = take(mask, members, axis), take(guard, members, axis)
+        m.loops = tuple((name, take(value, members, axis)) for name, value in around)
+        frame.variables = _Narrowed(variables, members, axis)
+        if np.any(m.mask):
+            run()
+    frame.variables, m.mask, m.guard, m.loops = variables, mask, guard, around
+    m.shape, m.lanes, kernel.watched, kernel.reducing = shape, lanes, watched, False
+
+
+class _Narrowed(dict[tir.Var | tir.Buffer, Value]):
+    """The variables as some of the threads see them."""
+
+    def __init__(self, variables: dict[tir.Var | tir.Buffer, Value], members: Array, axis: int):
+        super().__init__()
+        self._variables, self._members, self._axis = variables, members, axis
+
+    def __missing__(self, name: tir.Var | tir.Buffer) -> Value:
+        self[name] = narrowed(self._variables[name], self._members, self._axis)
+        return self[name]

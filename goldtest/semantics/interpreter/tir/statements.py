@@ -1,0 +1,167 @@
+"""Executes statements."""
+
+from __future__ import annotations
+
+from goldtest.semantics.interpreter.poison import Value
+from goldtest.semantics.interpreter.tir import access, barriers, buffers, indirect, kernels, loops
+from goldtest.semantics.interpreter.tir.expressions import choose, where
+from goldtest.semantics.interpreter.tir.facts import is_thread_loop
+from goldtest.semantics.interpreter.tir.lanes import Lane
+from goldtest.semantics.interpreter.tir.machine import Handler, Machine
+from goldtest.semantics.model import tir, walk
+from goldtest.semantics.model.types import BOOL
+from goldtest.semantics.outcome import Faulted, FaultKind, unsupported
+
+
+def _sequence(m: Machine, node: tir.Seq) -> None:
+    for stmt in node.body:
+        if m.mask is False:
+            return
+        m.execute(stmt)
+
+
+def _evaluate(m: Machine, node: tir.Evaluate) -> None:
+    m.evaluate(node.value)
+
+
+def _bind(m: Machine, node: tir.Bind) -> None:
+    m.frame.variables[node.var] = m.evaluate(node.value)
+
+
+def _store(m: Machine, node: tir.Store) -> None:
+    kernel = m.kernel
+    if kernel is not None and not kernel.reducing:
+        if access.view_of(m, node.buffer).data.memory.scope in kernel.implied_barriers:
+            barriers.synchronise(m, kernel)
+            _store_where_wanted(m, node)
+            barriers.synchronise(m, kernel)
+            return
+    _store_where_wanted(m, node)
+
+
+def _store_where_wanted(m: Machine, node: tir.Store) -> None:
+    value = m.evaluate(node.value)
+    if node.predicate is None:
+        store(m, node.buffer, node.indices, value)
+        return
+    with where(m, m.defined(node.predicate, "a predicate")) as any_runs:
+        if any_runs:
+            store(m, node.buffer, node.indices, value)
+
+
+def store(m: Machine, buffer: tir.Buffer, indices: tuple[tir.Expr, ...], value: Value) -> None:
+    target = access.elements(m, buffer, indices)
+    if indirect.is_indirect(m, target):
+        indirect.write(m, target, value)
+    else:
+        access.write(m, target, value)
+
+
+def insist(m: Machine, condition: tir.Expr, kind: FaultKind, message: str = "") -> None:
+    """Ends the run with a fault of `kind` unless `condition` holds."""
+    holds = m.defined(condition, "a condition")
+
+    def describe(lane: Lane) -> Faulted:
+        text = f"{walk.show(condition)} is false"
+        if message:
+            text += f" ({' '.join(message.split())})"
+        return m.now().fault(kind, text, lane, depends_on=m.frame.dependence(condition))
+
+    if holds is not True:
+        m.check(m.arithmetic.call("not", BOOL, [holds]), describe)
+
+
+def _if(m: Machine, node: tir.IfElse) -> None:
+    condition = m.defined(node.condition, "a branch")
+    m.record_branch(node.condition, condition)
+    with where(m, condition) as any_runs:
+        if any_runs:
+            m.execute(node.then)
+    if node.otherwise is not None:
+        with where(m, m.arithmetic.call("not", BOOL, [condition])) as any_runs:
+            if any_runs:
+                m.execute(node.otherwise)
+
+
+def _for(m: Machine, node: tir.For) -> None:
+    if is_thread_loop(node):
+        kernels.run_thread_loop(m, node)
+    else:
+        loops.run_loop(m, node)
+
+
+def _jump(m: Machine, node: tir.Jump) -> None:
+    if m.guard is not True:
+        raise unsupported(f"a {node.kind} under a condition that depends on the data")
+    frame = m.frame
+    if node.value is not None:
+        value = m.evaluate(node.value)
+        if frame.returned is not None:
+            value = choose(m, m.mask, value, frame.returned, node.value.type.scalar)
+        frame.returned = value
+    if m.kernel is not None and node.kind in ("return", "thread_return"):
+        if node.kind == "thread_return" or frame.axes <= m.kernel.axis:
+            m.kernel.finished = m.kernel.finished | m.mask
+    m.jumped[node.kind] = m.jumped.get(node.kind, False) | m.mask
+    m.mask = False
+
+
+def _reduce_scope(m: Machine, node: tir.ReduceScope) -> None:
+    outer, m.reduce_scope = m.reduce_scope, node
+    m.execute(node.body)
+    m.reduce_scope = outer
+
+
+def _block(m: Machine, node: tir.SBlock) -> None:
+    threads = m.frame.facts.across_threads.get(node)
+    if threads and m.kernel is not None:
+        kernels.reduce_across_threads(m, m.kernel, threads, lambda: _realize(m, node))
+    else:
+        _realize(m, node)
+
+
+def _realize(m: Machine, node: tir.SBlock) -> None:
+    if node.predicate is None:
+        _enter(m, node)
+        return
+    with where(m, m.defined(node.predicate, "a T.where")) as any_runs:
+        if any_runs:
+            _enter(m, node)
+
+
+def _enter(m: Machine, node: tir.SBlock) -> None:
+    variables = m.frame.variables
+    for axis in node.axes:
+        variables[axis.var] = m.evaluate(axis.value)
+    for buffer in node.allocations:
+        buffers.allocate(m, buffer)
+    for region in node.matches:
+        buffers.match(m, region)
+    if node.init is not None:
+        is_first: Value = True
+        for axis in node.axes:
+            if axis.reduces:
+                value, start = m.integer(axis.var, "an axis"), m.integer(axis.start, "an axis")
+                is_first = is_first & (value == start)
+        if is_first is not False:
+            with where(m, is_first) as any_runs:
+                if any_runs:
+                    m.execute(node.init)
+    m.execute(node.body)
+
+
+HANDLERS: dict[type, Handler] = {
+    tir.Seq: _sequence,
+    tir.Evaluate: _evaluate,
+    tir.Bind: _bind,
+    tir.Store: _store,
+    tir.Allocate: lambda m, node: buffers.allocate(m, node.buffer),
+    tir.Declare: lambda m, node: buffers.declare(m, node.buffer, m.evaluate(node.data)),
+    tir.Assert: lambda m, node: insist(m, node.condition, FaultKind.FAILED_ASSERTION, node.message),
+    tir.IfElse: _if,
+    tir.For: _for,
+    tir.While: loops.run_while,
+    tir.Jump: _jump,
+    tir.ReduceScope: _reduce_scope,
+    tir.SBlock: _block,
+}

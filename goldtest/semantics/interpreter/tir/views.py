@@ -1,0 +1,102 @@
+"""Pointers, and buffers that are bound to memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from goldtest.semantics.interpreter.memory import Memory
+from goldtest.semantics.interpreter.poison import Value
+from goldtest.semantics.interpreter.tensors import TensorView
+from goldtest.semantics.interpreter.tir.lanes import take
+from goldtest.semantics.model.types import ValueType
+from goldtest.semantics.outcome import unsupported
+
+
+@dataclass(frozen=True, slots=True)
+class Pointer:
+    """Points `offset` bytes into an object of `size` bytes, which starts at `base` in `memory`.
+
+    `base` differs between lanes that each have their own copy of an allocation.
+    """
+
+    memory: Memory
+    base: Value
+    size: int
+    offset: Value = 0
+
+    @staticmethod
+    def to(tensor: TensorView) -> Pointer:
+        tensor.check_fits()
+        return Pointer(tensor.memory, tensor.offset, tensor.size)
+
+    def moved(self, distance: Value) -> Pointer:
+        return replace(self, offset=self.offset + distance)
+
+
+@dataclass(slots=True)
+class View:
+    """A buffer's memory and geometry. `strides` and `offset` count elements of type `element`.
+
+    An access has to lie within the object that `data` points into, and within `shape` as well if
+    `checks_axes`. `base`, `start` and `limit` count scalars.
+    """
+
+    data: Pointer
+    element: ValueType
+    shape: tuple[Value, ...]
+    strides: tuple[Value, ...]
+    offset: Value
+    checks_axes: bool
+    base: Value = field(init=False)
+    start: Value = field(init=False)
+    limit: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        size = scalar_size(self.element)
+        if np.count_nonzero(self.data.base % size | self.data.offset % size):
+            raise unsupported("a buffer that is not aligned to its elements")
+        self.base = self.data.base // size
+        self.start = self.data.offset // size + self.offset * self.element.lanes
+        self.limit = self.data.size // size
+
+    def flat_index(self, indices: Sequence[Value]) -> Value:
+        """The distance of an element from the first, in elements."""
+        total = None
+        for index, stride in zip(indices, self.strides, strict=True):
+            term = index if type(stride) is int and stride == 1 else index * stride
+            total = term if total is None else total + term
+        return 0 if total is None else total
+
+
+def scalar_size(element: ValueType) -> int:
+    """In bytes."""
+    if element.dtype is None:
+        raise unsupported(f"a buffer of {element.name}")
+    return element.dtype.itemsize
+
+
+def compact_strides(shape: Sequence[Value]) -> tuple[Value, ...]:
+    strides = [1] * len(shape)
+    for axis in range(len(shape) - 1, 0, -1):
+        strides[axis - 1] = strides[axis] * shape[axis]
+    return tuple(strides)
+
+
+def narrowed(value: Value, indices: Value, axis: int) -> Value:
+    """As `lanes.take`, for pointers and views too."""
+    if isinstance(value, Pointer):
+        base, offset = take(value.base, indices, axis), take(value.offset, indices, axis)
+        return replace(value, base=base, offset=offset)
+    if isinstance(value, View):
+        return View(
+            narrowed(value.data, indices, axis),
+            value.element,
+            tuple(take(extent, indices, axis) for extent in value.shape),
+            tuple(take(stride, indices, axis) for stride in value.strides),
+            take(value.offset, indices, axis),
+            value.checks_axes,
+        )
+    return take(value, indices, axis)

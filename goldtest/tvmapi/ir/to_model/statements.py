@@ -1,0 +1,187 @@
+"""Converts TIR's statements and functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Literal
+
+from goldtest.semantics.model import tir
+from goldtest.semantics.model.types import VOID
+from goldtest.tvmapi import types
+from goldtest.tvmapi.ir import nodes
+from goldtest.tvmapi.ir.modules import global_symbol
+from goldtest.tvmapi.ir.to_model.expressions import ZERO, ExpressionConverter, type_of
+
+# By the numbers of TVM's ForKind. Unrolling changes no meaning.
+_LOOP_KINDS: tuple[tir.LoopKind, ...] = ("serial", "parallel", "vectorized", "serial", "thread")
+_CONVENTIONS: tuple[Literal["plain", "packed", "kernel"], ...] = ("plain", "packed", "kernel")
+_JUMPS: dict[str, Literal["break", "continue", "return", "thread_return"]] = {
+    "break_loop": "break",
+    "continue_loop": "continue",
+    "thread_return": "thread_return",
+}
+_REDUCE_AXIS = 2
+# These annotations make a later pass write code that the IR does not show.
+_LAYOUT_ANNOTATIONS = ("permuted_layout",)
+
+
+class FunctionConverter:
+    """Converts one PrimFunc. `statements` lists TVM's nodes by the numbers that they were given."""
+
+    def __init__(self) -> None:
+        self.statements: list[types.Stmt] = []
+        self._exprs = ExpressionConverter()
+        self._device_type = 1
+        self._methods: dict[str, Callable[[int, types.Stmt], tir.Stmt]] = {
+            "SeqStmt": lambda n, node: tir.Seq(n, tuple([self._convert(s) for s in node.seq])),
+            "Evaluate": self._evaluate,
+            "Bind": self._bind,
+            "BufferStore": self._store,
+            "AllocBuffer": lambda n, node: tir.Allocate(n, self._exprs.buffer(node.buffer)),
+            "DeclBuffer": self._declare,
+            "AssertStmt": self._assert,
+            "IfThenElse": self._if,
+            "For": self._for,
+            "While": self._while,
+            "Break": lambda n, node: tir.Jump(n, "break"),
+            "Continue": lambda n, node: tir.Jump(n, "continue"),
+            "Return": lambda n, node: tir.Jump(n, "return", self._exprs.optional(node.value)),
+            "AttrStmt": self._attribute,
+            "SBlockRealize": self._block,
+        }
+
+    def function(self, name: str, function: types.PrimFunc) -> tir.PrimFunc:
+        attrs = function.attrs or {}
+        params = tuple(self._exprs.variable(param) for param in function.params)
+        body = self._convert(function.body)
+        target = attrs.get("target")
+        # A target that does not state the size of its warps has the attribute at 1.
+        warp_size = 1 if target is None else int(target.attrs.get("thread_warp_size", 1))
+        return tir.PrimFunc(
+            name,
+            global_symbol(function),
+            params,
+            type_of(function.ret_type),
+            body,
+            convention=_CONVENTIONS[int(attrs.get("calling_conv", 0))],
+            warp_size=warp_size if warp_size > 1 else 32,
+            launch=tuple(map(str, attrs.get("tirx.kernel_launch_params", ()))),
+            device_type=self._device_type,
+        )
+
+    def _convert(self, node: types.Stmt) -> tir.Stmt:
+        number = len(self.statements)
+        self.statements.append(node)
+        kind = nodes.kind(node)
+        if kind not in self._methods:
+            return tir.Evaluate(number, tir.Unknown(VOID, kind))
+        try:
+            return self._methods[kind](number, node)
+        except NotImplementedError as error:
+            return tir.Evaluate(number, tir.Unknown(VOID, str(error)))
+
+    def _optional(self, node: types.Stmt | None) -> tir.Stmt | None:
+        return None if node is None else self._convert(node)
+
+    def _evaluate(self, number: int, node: types.Stmt) -> tir.Stmt:
+        value = self._exprs.convert(node.value)
+        match value:
+            case tir.Intrinsic(name=name) if name in _JUMPS:
+                return tir.Jump(number, _JUMPS[name])
+            case tir.Intrinsic(name="masked_store", args=(tir.Buffer() as buffer, stored, *rest)):
+                return tir.Store(number, buffer, tuple(rest[:-1]), stored, rest[-1])
+        return tir.Evaluate(number, value)
+
+    def _bind(self, number: int, node: types.Stmt) -> tir.Stmt:
+        return tir.Bind(number, self._exprs.var(node.var), self._exprs.convert(node.value))
+
+    def _store(self, number: int, node: types.Stmt) -> tir.Stmt:
+        buffer, indices = self._exprs.buffer(node.buffer), self._exprs.convert_all(node.indices)
+        predicate = self._exprs.optional(getattr(node, "predicate", None))
+        return tir.Store(number, buffer, indices, self._exprs.convert(node.value), predicate)
+
+    def _declare(self, number: int, node: types.Stmt) -> tir.Stmt:
+        buffer, data = self._exprs.buffer(node.buffer), self._exprs.optional(node.data)
+        if data is None or data is buffer:
+            return tir.Seq(number, ())
+        return tir.Declare(number, buffer, data)
+
+    def _assert(self, number: int, node: types.Stmt) -> tir.Stmt:
+        message = "".join([str(part.value) for part in node.message_parts])
+        return tir.Assert(number, self._exprs.convert(node.condition), message)
+
+    def _if(self, number: int, node: types.Stmt) -> tir.Stmt:
+        condition, then = self._exprs.convert(node.condition), self._convert(node.then_case)
+        return tir.IfElse(number, condition, then, self._optional(node.else_case))
+
+    def _for(self, number: int, node: types.Stmt) -> tir.Stmt:
+        kind = _LOOP_KINDS[int(node.kind)]
+        thread = str(node.thread_binding.thread_tag) if kind == "thread" else ""
+        start, extent = self._exprs.convert(node.min), self._exprs.convert(node.extent)
+        var, step = self._exprs.var(node.loop_var), self._exprs.optional(node.step)
+        return tir.For(number, var, start, extent, step, kind, thread, self._convert(node.body))
+
+    def _while(self, number: int, node: types.Stmt) -> tir.Stmt:
+        return tir.While(number, self._exprs.convert(node.condition), self._convert(node.body))
+
+    def _attribute(self, number: int, node: types.Stmt) -> tir.Stmt:
+        key = str(node.attr_key)
+        if key in ("thread_extent", "virtual_thread"):
+            var, thread = self._exprs.var(node.node.var), str(node.node.thread_tag)
+            if key == "virtual_thread" and not thread.startswith("vthread"):
+                thread = "vthread"
+            extent, body = self._exprs.convert(node.value), self._convert(node.body)
+            return tir.For(number, var, ZERO, extent, None, "launch", thread, body)
+        if key == "reduce_scope":
+            combiner = node.node
+            return tir.ReduceScope(
+                number,
+                tuple(map(self._exprs.var, combiner.lhs)),
+                tuple(map(self._exprs.var, combiner.rhs)),
+                self._exprs.convert_all(combiner.result),
+                self._exprs.convert_all(combiner.identity_element),
+                self._convert(node.body),
+            )
+        if key == "device_type" and nodes.kind(node.value) == "IntImm":
+            self._device_type = int(node.value.value)
+        return self._convert(node.body)
+
+    def _block(self, number: int, node: types.Stmt) -> tir.Stmt:
+        block = node.block
+        for key in _LAYOUT_ANNOTATIONS:
+            if key in block.annotations:
+                raise NotImplementedError(f"the annotation {key}")
+        axes = tuple(map(self._axis, block.iter_vars, node.iter_values))
+        predicate = self._exprs.optional(node.predicate)
+        if isinstance(predicate, tir.Const) and predicate.value:
+            predicate = None
+        return tir.SBlock(
+            number,
+            str(block.name_hint),
+            axes,
+            predicate,
+            tuple(map(self._exprs.buffer, block.alloc_buffers)),
+            tuple(map(self._match, block.match_buffers)),
+            self._optional(block.init),
+            self._convert(block.body),
+        )
+
+    def _axis(self, axis: types.Node, value: types.Expr) -> tir.BlockAxis:
+        domain = axis.dom
+        return tir.BlockAxis(
+            self._exprs.var(axis.var),
+            self._exprs.convert(value),
+            self._exprs.convert(domain.min),
+            self._exprs.convert(domain.extent),
+            int(axis.iter_type) == _REDUCE_AXIS,
+        )
+
+    def _match(self, match: types.Node) -> tir.MatchBuffer:
+        region = match.source
+        source = region.source if nodes.kind(region) == "TensorRegion" else region.buffer
+        return tir.MatchBuffer(
+            self._exprs.buffer(match.buffer),
+            self._exprs.buffer(source),
+            self._exprs.convert_all(axis.min for axis in region.region),
+            self._exprs.convert_all(axis.extent for axis in region.region),
+        )
