@@ -70,7 +70,7 @@ class UseGraph:
         With `python_only`, the names that only TVMScript would read are left out.
         """
         bodies = self._callees(statement)
-        names = set()
+        names: set[str] = set()
         if is_plain_function(statement):
             names.update(_read_at_once(statement))
         else:
