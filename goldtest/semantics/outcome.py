@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from typing import TypeAlias
@@ -27,12 +28,16 @@ class InterpreterSettings:
 
     TVM's build puts barriers around uses of shared memory, so a kernel that has none is taken to
     have them implicitly. `barriers_placed` says that no more will be added.
+
+    `observer` is given each Relax binding as it is made: its site, its name and its value. A tensor
+    with an undefined element is None, and so is a function or a storage.
     """
 
     budget: int = DEFAULT_BUDGET
     races: bool = True
     wide: bool = False
     barriers_placed: bool = False
+    observer: Callable[[Site, str, Datum], None] | None = None
 
 
 class FaultKind(Enum):

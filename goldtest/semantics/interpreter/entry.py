@@ -9,10 +9,12 @@ import numpy as np
 
 from goldtest.semantics.interpreter.execution import Execution
 from goldtest.semantics.interpreter.poison import Value
+from goldtest.semantics.interpreter.relax.entry import run_function
 from goldtest.semantics.interpreter.tensors import TensorView
 from goldtest.semantics.interpreter.tir import call_primfunc
 from goldtest.semantics.interpreter.tir.barriers import RaceOnMovable
 from goldtest.semantics.model import Module, UnknownFunction, tir
+from goldtest.semantics.model.relax import RelaxFunction
 from goldtest.semantics.model.types import value_type
 from goldtest.semantics.outcome import (
     Datum,
@@ -84,6 +86,8 @@ def _call(
     function = execution.module.functions.get(function_name)
     if isinstance(function, tir.PrimFunc):
         returned, after = _call_primfunc(execution, function, arguments, names)
+    elif isinstance(function, RelaxFunction):
+        returned, after = run_function(execution, function, arguments)
     elif isinstance(function, UnknownFunction):
         raise unsupported(f"{function_name}, which is {function.construct}")
     else:

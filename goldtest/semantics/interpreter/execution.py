@@ -15,6 +15,7 @@ from goldtest.semantics.outcome import (
     OverBudget,
     Site,
     Stop,
+    unsupported,
 )
 
 
@@ -54,6 +55,12 @@ class Execution:
             was_true |= earlier.was_true
             was_false |= earlier.was_false
         self.branches[site, condition] = BranchCoverage(site, condition, was_true, was_false)
+
+    def decide(self, condition: Value) -> bool:
+        """Which way a Relax `if` goes."""
+        if self.arithmetic.is_symbolic(condition):
+            raise unsupported("a Relax `if` whose condition depends on the data")
+        return bool(condition)
 
     def require(self, condition: Value, kind: FaultKind, message: str) -> None:
         """Ends the run unless all of `condition` holds."""

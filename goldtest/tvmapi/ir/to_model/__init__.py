@@ -7,6 +7,7 @@ from goldtest.semantics.outcome import Site
 from goldtest.tvmapi import types
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.modules import global_symbol, print_module
+from goldtest.tvmapi.ir.to_model.relax import RelaxConverter, convert_function
 from goldtest.tvmapi.ir.to_model.statements import FunctionConverter
 
 _LINES_BEFORE = 12
@@ -24,6 +25,8 @@ def _function(name: str, function: types.Function) -> model.BaseFunction:
     try:
         if kind == "PrimFunc":
             return FunctionConverter().function(name, function)
+        if kind == "Function":
+            return convert_function(name, function)
     except RecursionError:
         kind = "IR that is nested too deeply"
     return model.UnknownFunction(name, global_symbol(function), kind)
@@ -32,17 +35,22 @@ def _function(name: str, function: types.Function) -> model.BaseFunction:
 def underlined(mod: types.Module, site: Site) -> str:
     """The lines of TVMScript that lead up to the statement at `site`, with carets under it.
 
-    Empty if the site is no TIR statement of `mod`.
+    Empty if the site is no statement or binding of `mod`.
     """
     names = [str(variable.name_hint) for variable in mod.get_global_vars()]
     if site.statement is None or site.function not in names:
         return ""
     function = mod[site.function]
-    if nodes.kind(function) != "PrimFunc":
+    if nodes.kind(function) == "PrimFunc":
+        converter = FunctionConverter()
+        converter.function(site.function, function)
+        statement = converter.statements[site.statement]
+    elif nodes.kind(function) == "Function":
+        relax_converter = RelaxConverter(site.function)
+        relax_converter.function(function)
+        statement = relax_converter.bindings[site.statement].value
+    else:
         return ""
-    converter = FunctionConverter()
-    converter.function(site.function, function)
-    statement = converter.statements[site.statement]
     lines = print_module(function, obj_to_underline=[statement], name=site.function).splitlines()
     marks = [index for index, line in enumerate(lines) if set(line.strip()) == {"^"}]
     if not marks:

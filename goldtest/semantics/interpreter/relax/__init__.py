@@ -1,0 +1,1 @@
+"""The interpreter of Relax. `entry.run_function` is the way in."""
