@@ -15,6 +15,10 @@ pytest_plugins = ["pytester"]
 
 AMBIENT = ("TVM_TEST_TARGETS", "TVM_TRACKER_HOST", "GITHUB_ACTIONS", "FORCE_COLOR", "NO_COLOR")
 
+# Each test has a cache folder of its own, but the headers for GPU kernels take seconds to compile.
+USER_CACHE = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+os.environ.setdefault("GOLDTEST_KERNEL_CACHE", f"{USER_CACHE}/goldtest/kernels")
+
 
 @dataclass
 class Outcome:

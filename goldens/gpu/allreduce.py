@@ -4,7 +4,7 @@
 # path through LowerThreadAllreduce.
 #
 # RUN: specialize(planes=planes, rows=rows, width=width) | schedule(one_thread_an_element)
-# EXEC: opencl, cuda(arch="sm_80"), metal, atol=1e-4
+# EXEC: opencl, cuda(arch="sm_80"), metal(max_num_threads=max(256, planes * rows * width)), atol=1e-4
 # REF: B=getattr(np, op)(A, axis=-1)
 
 from tvm import te

@@ -54,6 +54,9 @@ class _CaseMonitor(Monitor):
     def doing(self, activity: str, span: Span | None = None, step: str | None = None) -> None:
         self._supervisor.doing(Doing(activity, span, step))
 
+    def waiting(self, activity: str, span: Span | None = None) -> None:
+        self._supervisor.doing(Doing(activity, span, is_waiting=True))
+
     def explain(self, kind: Kind, lead: str, error: BaseException, span: Span) -> Failure:
         if values.is_own_error(error, span):
             raise values.as_mistake(error, span, self._namespace()) from error

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from goldtest import executors
 from goldtest.case.session import Session
 from goldtest.checks import patterns
 from goldtest.checks.raises import must_raise
 from goldtest.engine.monitor import catching
+from goldtest.engine.run import hinting_at_pipeline
 from goldtest.executors.base import require_kernel
-from goldtest.failure import Failed, Kind, Span, Unsupported, mistake
+from goldtest.failure import Failed, Kind, Span, mistake
 from goldtest.syntax import nodes
 from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.passes.context import pass_context
-from goldtest.tvmapi.runtime import build, listings, targets
+from goldtest.tvmapi.runtime import build, listings, pipelines, targets
 from goldtest.tvmapi.types import Module, Target
 
 
@@ -36,9 +36,11 @@ def check(session: Session, emit: nodes.Emit) -> None:
 def _text(session: Session, emit: nodes.Emit, module: Module, target: Target) -> str:
     """Builds the module, and gives what came out in the form that EMIT names."""
     kind, span = targets.kind_of(target), emit.target.span
+    chosen = pipelines.choose([(word.text, word.span) for word in emit.pipeline], module)
 
     def make() -> tuple[build.Built, list[str]]:
         with (
+            hinting_at_pipeline(module, chosen),
             _attempt(session, f"building for {kind}", span),
             pass_context(session.settings),
             listings.recorded_passes() as passes,
@@ -46,10 +48,11 @@ def _text(session: Session, emit: nodes.Emit, module: Module, target: Target) ->
             # A lone private function, as legalizing makes one, cannot be built without a symbol.
             names = modules.function_names(module)
             lone = names[0] if len(names) == 1 else None
-            return build.compile_module(module, target, lone), passes
+            built = build.compile_module(module, target, lone, pipelines=chosen, cuda_form="source")
+            require_kernel(built, target, span)
+        return built, passes
 
-    built, passes = session.once(("emit", str(target)), make)
-    require_kernel(built, target, span)
+    built, passes = session.once(("emit", str(target), chosen), make)
     with _attempt(session, f"generating {emit.form} for {kind}", span):
         if emit.form == "passes":
             text = "".join(f"{name}\n" for name in passes)
@@ -59,10 +62,8 @@ def _text(session: Session, emit: nodes.Emit, module: Module, target: Target) ->
             text = listings.llvm(built, emit.form)
         elif kind == "nvptx":
             text = listings.ptx_from_llvm(built)
-        elif reason := executors.unavailable("nvcc"):
-            raise Unsupported(f"the CUDA source was generated, but {reason}", "nvcc")
         else:
-            text = listings.ptx_from_nvcc(built, target)
+            text = listings.ptx_from_nvidia(built, target)
     if not text.strip():
         # Every -NOT line would hold.
         raise mistake(f"the build for {kind} has nothing in form={emit.form}", emit.span)

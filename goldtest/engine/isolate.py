@@ -31,11 +31,40 @@ class Limits:
 
 @dataclass(frozen=True)
 class Doing:
-    """What a process runs next. `activity` follows "while", as in "building for llvm"."""
+    """What a process runs next. `activity` follows "while", as in "building for llvm".
+
+    Time in which it `is_waiting` for another process does not count against its limit.
+    """
 
     activity: str
     span: Span | None = None
     step: str | None = None
+    is_waiting: bool = False
+
+
+class Stopwatch:
+    """Measures a process's time against a limit. A wait has a longer limit of its own."""
+
+    WAIT_FACTOR = 10
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._waiting_since: float | None = None
+
+    def hear(self, doing: Doing) -> None:
+        now = time.monotonic()
+        if self._waiting_since is not None:
+            self._started += now - self._waiting_since
+        self._waiting_since = now if doing.is_waiting else None
+
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    def is_over(self, seconds: float) -> bool:
+        waiting_since = self._waiting_since
+        if waiting_since is not None:
+            return time.monotonic() - waiting_since > seconds * self.WAIT_FACTOR
+        return self.elapsed() > seconds
 
 
 @dataclass(frozen=True)
@@ -86,7 +115,8 @@ class TimedOut:
     @property
     def failure(self) -> Failure:
         hint = "if it needs longer, add `# TIMEOUT: seconds` or pass --timeout"
-        return _ending(Kind.TIMEOUT, f"timed out after {self.seconds:g} s", self.doing, hint)
+        seconds = self.seconds * Stopwatch.WAIT_FACTOR if self.doing.is_waiting else self.seconds
+        return _ending(Kind.TIMEOUT, f"timed out after {seconds:g} s", self.doing, hint)
 
 
 Ending: TypeAlias = Returned[_T] | Raised | Died | TimedOut
@@ -171,7 +201,7 @@ class _Child:
 
     def wait(self, limits: Limits) -> Ending[Any]:
         """Reads the child's messages until it answers, dies or breaks a limit."""
-        deadline = time.monotonic() + limits.seconds
+        stopwatch = Stopwatch()
         doing = Doing("starting")
         while True:
             if select.select([self._pipe], [], [], _POLL_SECONDS)[0]:
@@ -186,7 +216,8 @@ class _Child:
                 if not isinstance(message, Doing):
                     return message
                 doing = message
-            if time.monotonic() > deadline:
+                stopwatch.hear(doing)
+            if stopwatch.is_over(limits.seconds):
                 return TimedOut(limits.seconds, doing)
             if linux.resident_mb(self._pid) > limits.memory_mb:
                 return Died(self.end(), doing, over_mb=limits.memory_mb)

@@ -18,6 +18,10 @@ class Monitor:
         """Hears what runs next, in words that follow "while", such as "building for llvm"."""
         isolate.announce(isolate.Doing(activity, span, step))
 
+    def waiting(self, activity: str, span: Span | None = None) -> None:
+        """Hears of a wait for another process, which lasts until the next `doing`."""
+        isolate.announce(isolate.Doing(activity, span, is_waiting=True))
+
     def explain(self, kind: Kind, lead: str, error: BaseException, span: Span) -> Failure:
         """Makes a failure of an exception. It may raise Mistake if the caller is at fault."""
         return Failure(kind, lead + describe_error(error), span)

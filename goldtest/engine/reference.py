@@ -25,6 +25,8 @@ def differences(job: Job) -> list[str]:
         words.append(f"via={job.via}")
     if job.vm != reference.vm:
         words.append(f"vm={job.vm}")
+    if job.pipelines != reference.pipelines:
+        words.append("with this pipeline")
     if job.context is not None:
         words.append("under this CONFIG")
     return words

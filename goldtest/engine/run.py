@@ -9,9 +9,11 @@ from dataclasses import replace
 from goldtest import executors
 from goldtest.engine.monitor import PLAIN, Monitor, catching
 from goldtest.executors.base import Job, Runner
-from goldtest.failure import Kind, Verdict
+from goldtest.failure import Failed, Kind, Unsupported, Verdict
 from goldtest.numeric.references import Outcome
 from goldtest.tvmapi.passes import context
+from goldtest.tvmapi.runtime import devices, gpu_lock, pipelines
+from goldtest.tvmapi.types import Module
 
 
 class Builds:
@@ -38,6 +40,7 @@ def _needs_same_code(job: Job, other: Job) -> bool:
     return (
         job.module is other.module
         and job.context is other.context
+        and job.pipelines == other.pipelines
         and (job.func, job.vm, str(job.target)) == (other.func, other.vm, str(other.target))
         and executors.choose(job).build is executors.choose(other).build
     )
@@ -46,16 +49,31 @@ def _needs_same_code(job: Job, other: Job) -> bool:
 def build(job: Job, monitor: Monitor = PLAIN) -> object:
     """Makes what the job's executor needs to run it. Raises CodeRaised or Unsupported."""
     pass_context = context.pass_context(job.context) if job.context else nullcontext()
-    with _attempt(monitor, Kind.BUILD, job, "building", "for"), pass_context:
+    with (
+        hinting_at_pipeline(job.module, job.pipelines),
+        _attempt(monitor, Kind.BUILD, job, "building", "for"),
+        pass_context,
+    ):
         return executors.choose(job).build(job)
 
 
 @contextmanager
+def hinting_at_pipeline(module: Module, chosen: pipelines.Pipelines) -> Iterator[None]:
+    """Adds a hint to the failure of a build that another pipeline is likely to manage."""
+    try:
+        yield
+    except Failed as failed:
+        if hint := pipelines.hint_for(module, chosen):
+            raise type(failed)(*(replace(each, hint=hint) for each in failed.failures)) from failed
+        raise
+
+
+@contextmanager
 def loaded(job: Job, built: object, monitor: Monitor = PLAIN) -> Iterator[Runner]:
-    """Loads a build, and holds its device. Loading and calling raise a Verdict."""
+    """Loads a build, and holds a remote device. Loading and calling raise a Verdict."""
 
     def call(arguments: Mapping[str, object]) -> Outcome:
-        with _attempt(monitor, Kind.EXECUTION, job, "running", "on"):
+        with _turn_on_gpu(job, monitor), _attempt(monitor, Kind.EXECUTION, job, "running", "on"):
             return runner.call(arguments)
 
     verb = "getting a device and loading" if job.via == "rpc" else "loading"
@@ -75,6 +93,18 @@ def run(
     built = builds.of(job, monitor) if builds else build(job, monitor)
     with loaded(job, built, monitor) as runner:
         return runner.call(arguments)
+
+
+@contextmanager
+def _turn_on_gpu(job: Job, monitor: Monitor) -> Iterator[None]:
+    """Holds the GPU lock if the job needs it: for one call, since a reference may need it too."""
+    if not executors.uses_local_gpu(job):
+        yield
+        return
+    if error := devices.lost():
+        raise Unsupported(f"an earlier error has left the device unusable: {error}", job.kind)
+    with gpu_lock.held(lambda path: monitor.waiting(f"waiting for the GPU lock {path}", job.span)):
+        yield
 
 
 @contextmanager

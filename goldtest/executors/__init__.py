@@ -15,6 +15,8 @@ EXECUTORS = {
     "c": ("cpu",),
     "opencl": ("device", "gpu.opencl"),
     "webgpu": ("device", "gpu.webgpu"),
+    "cuda_on_cpu": ("gpu.cuda",),
+    "metal_on_cpu": ("gpu.metal",),
     "oclgrind": ("gpu.oclgrind",),
     "rpc": ("rpc",),
 }
@@ -34,13 +36,26 @@ def _load(name: str) -> Executor:
 
 def choose(job: Job) -> Executor:
     """The executor that can run the job; if none can, the one that best says why."""
+    stand_in = f"{job.feature}_on_cpu"
+    if stand_in in EXECUTORS and not job.real_device and unavailable(job.feature):
+        return _executor(stand_in)
     return _executor(job.feature)
 
 
+def uses_local_gpu(job: Job) -> bool:
+    """Whether the job runs on a GPU of this machine, through TVM's own runtime."""
+    from goldtest.tvmapi.runtime import devices
+
+    if choose(job) not in (_load("cpu"), _load("device")):
+        return False
+    gpus = [(kind, index) for kind, index in job.places if devices.runtime_of(kind) != "cpu"]
+    return any(devices.missing(kind, index) is None for kind, index in gpus)
+
+
 def unavailable(kind: str) -> str | None:
-    """Why a target kind, "rpc", "oclgrind" or "nvcc" cannot be used here, or None if it can."""
+    """Why a target kind or a feature such as "rpc" cannot be used here, or None if it can."""
     if kind == "nvcc":
-        from goldtest.tvmapi.runtime.listings import nvcc
+        from goldtest.tvmapi.runtime.nvidia import nvcc
 
         return None if nvcc() else "nvcc is not on the PATH; install the CUDA toolkit"
     return _executor(kind).unavailable(kind)
@@ -51,7 +66,7 @@ def describe(kind: str) -> str:
     if unavailable(kind):
         return ""
     if kind == "nvcc":
-        from goldtest.tvmapi.runtime.listings import nvcc
+        from goldtest.tvmapi.runtime.nvidia import nvcc
 
         return str(nvcc())
     return _executor(kind).describe(kind)

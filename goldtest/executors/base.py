@@ -14,10 +14,13 @@ from goldtest.suite import NamedTarget
 from goldtest.tvmapi.passes.context import Settings
 from goldtest.tvmapi.runtime import devices, targets
 from goldtest.tvmapi.runtime.build import Built, c_compiler, compile_module, load, needs_compiler
+from goldtest.tvmapi.runtime.nvidia import CudaForm
+from goldtest.tvmapi.runtime.pipelines import DEFAULTS, Pipelines
 from goldtest.tvmapi.runtime.program import Program
-from goldtest.tvmapi.types import Module, Target
+from goldtest.tvmapi.types import Device, Module, Target
 
 NO_COMPILER = "there is no C++ compiler; install g++, or set CXX"
+_SANITIZERS = {"opencl": "oclgrind", "cuda": "cuda_on_cpu", "metal": "metal_on_cpu"}
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,8 @@ class Job:
     """One function to build and run.
 
     In messages, `subject` names the module and `step` is the one that made it. `context` is the
-    PassContext of the build, and `named` the target's table in goldtest.toml.
+    PassContext of the build, and `named` the target's table in goldtest.toml. `real_device`
+    rules out running cuda or metal on the CPU.
     """
 
     module: Module
@@ -38,7 +42,9 @@ class Job:
     context: Settings | None = None
     via: str = "jit"
     vm: str = "bytecode"
+    pipelines: Pipelines = DEFAULTS
     sanitize: bool = False
+    real_device: bool = False
     named: NamedTarget | None = None
     seconds: float = 120
 
@@ -51,7 +57,9 @@ class Job:
         """What the job needs above all."""
         if self.via == "rpc":
             return "rpc"
-        return "oclgrind" if self.sanitize else self.kind
+        if self.sanitize:
+            return _SANITIZERS.get(self.kind, self.kind)
+        return self.kind
 
     @property
     def places(self) -> list[tuple[str, int]]:
@@ -85,9 +93,9 @@ class Executor(Protocol):
         """Links and loads what `build` gave, and holds the device. Raises Unsupported."""
 
 
-def plain_build(job: Job) -> Built:
+def plain_build(job: Job, cuda_form: CudaForm = "cubin") -> Built:
     """Builds as `tvm.compile` does."""
-    built = compile_module(job.module, job.target, job.func, job.vm)
+    built = compile_module(job.module, job.target, job.func, job.vm, job.pipelines, cuda_form)
     require_kernel(built, job.target, job.span)
     return built
 
@@ -106,13 +114,19 @@ def require(reason: str | None, feature: str) -> None:
         raise Unsupported(f"compiled, not run: {reason}", feature)
 
 
-def local_program(job: Job, built: Built) -> Program:
-    """Loads into this process. The caller has checked the target's own device."""
+def local_program(
+    job: Job, built: Built, stand_in: Callable[[int], Device] | None = None
+) -> Program:
+    """Loads into this process. `stand_in` gives what replaces each device of the job's kind."""
     require(targets.foreign(job.target), job.kind)
+    placed = []
     for kind, index in job.places:
-        require(devices.missing(kind, index), kind)
+        if stand_in and kind == job.kind:
+            placed.append(stand_in(index))
+        else:
+            require(devices.missing(kind, index), kind)
+            placed.append(devices.local(kind, index))
     if job.via == "export" or needs_compiler(built):
         require(None if c_compiler() else NO_COMPILER, "c")
     module = load(built, export=job.via == "export")
-    placed = [devices.local(kind, index) for kind, index in job.places]
     return Program(module, built.symbol, job.signature, placed, devices.local("llvm", 0))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 from goldtest.executors.base import NO_COMPILER, Job, Runner, local_program, plain_build, require
 from goldtest.tvmapi.runtime import devices
@@ -29,7 +29,4 @@ def build(job: Job) -> Built:
 
 @contextmanager
 def start(job: Job, built: Built) -> Iterator[Runner]:
-    program = local_program(job, built)
-    on_gpu = any(devices.runtime_of(kind) != "cpu" for kind, _ in job.places)
-    with devices.gpu_lock() if on_gpu else nullcontext():
-        yield Runner(describe(job.kind), program.call)
+    yield Runner(describe(job.kind), local_program(job, built).call)

@@ -8,7 +8,6 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from typing import Any
 
 from goldtest.executors.base import NO_COMPILER, Job, Runner, plain_build, require
 from goldtest.failure import Failed, Failure, Kind, Verdict, mistake
@@ -58,9 +57,8 @@ def start(job: Job, built: Built) -> Iterator[Runner]:
     where = f"'{key}' from the RPC tracker at {tracker}" if tracker else describe("rpc")
 
     # The library is linked first, so that the device is held no longer than it is used.
-    options = job.named.cross_options if job.named else ()
     with (
-        exported(built, _compiler(job), options) as library,
+        exported(built, _compiler(job), _link_options(job)) as library,
         closing(
             _request(job, tracker, key) if tracker and key else _own_server().connect()
         ) as link,
@@ -82,7 +80,7 @@ def start(job: Job, built: Built) -> Iterator[Runner]:
                 hint = "a kernel that crashes takes its server with it"
                 raise Failed(Failure(Kind.RPC, message, job.span, hint=hint)) from None
 
-        def call(arguments: Mapping[str, Any]) -> Outcome:
+        def call(arguments: Mapping[str, object]) -> Outcome:
             with watched():
                 return program.call(arguments)
 
@@ -115,6 +113,13 @@ def _request(job: Job, tracker: str, key: str) -> rpc.Connection:
     except rpc.NoDevice as error:
         # An ERROR, so that neither XFAIL nor RAISES-BUILD takes it for the expected failure.
         raise mistake(str(error), job.span) from None
+
+
+def _link_options(job: Job) -> list[str]:
+    options = list(job.named.cross_options) if job.named else []
+    if "android" in targets.triple(job.target):
+        options.append("-lm")  # As tvm.support.ndk does: Android's libc has no maths.
+    return options
 
 
 def _compiler(job: Job) -> str | None:

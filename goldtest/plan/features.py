@@ -11,7 +11,7 @@ from goldtest.syntax.nodes import VIAS, VMS, Feature, Logic
 CPU_KINDS = ("llvm", "c")
 GPU_KINDS = ("cuda", "nvptx", "rocm", "opencl", "metal", "vulkan", "webgpu")
 KINDS = (*CPU_KINDS, *GPU_KINDS, "hexagon", "trn", "ext_dev")
-TOOLS = ("rpc", "oclgrind", "nvcc")
+TOOLS = ("rpc", "oclgrind", "nvcc", "cuda_on_cpu", "metal_on_cpu")
 PLATFORMS = ("linux", "darwin", "macos", "windows", "x86_64", "aarch64")
 CONSTANTS = ("*", "true", "false")
 VERSIONED = ("tvm", "llvm", "python")

@@ -142,7 +142,7 @@ def build_raises(it: Parsed) -> nodes.Directive:
 
 
 def build_emit(it: Parsed) -> nodes.Directive:
-    positional, named = terms.options(it.text, it.child(), ("form", "prefix"))
+    positional, named = terms.options(it.text, it.child(), ("form", "prefix", "pipeline"))
     if len(positional) != 1:
         raise mistake("EMIT takes one target", it.span, "repeat the line for more targets")
     target = terms.target(positional[0])
@@ -156,18 +156,17 @@ def build_emit(it: Parsed) -> nodes.Directive:
     if taken or not grammar.is_terminal("PREFIX", prefix.text):
         hint = "give prefix= a word in capitals that is no directive's name, such as CUDA"
         raise mistake(f"'{prefix.text}' cannot be a prefix", prefix.span, hint)
-    return nodes.Emit(it.name, it.span, target, form, prefix.text)
+    return nodes.Emit(it.name, it.span, target, form, prefix.text, _words(named, "pipeline"))
 
 
 def build_exec(it: Parsed) -> nodes.Directive:
-    known = ("rtol", "atol", "func", "via", "vm", "sanitize")
+    known = ("rtol", "atol", "func", "via", "vm", "sanitize", "pipeline")
     positional, named = terms.options(it.text, it.child(), known)
     if not positional:
         raise mistake("EXEC names no target", it.span, "write it as in `# EXEC: llvm`")
 
     def choices(key: str, allowed: tuple[str, ...]) -> tuple[nodes.Word, ...]:
-        given = terms.words(named[key]) if key in named else ()
-        return tuple(terms.choice(word, allowed, key) for word in given)
+        return tuple(terms.choice(word, allowed, key) for word in _words(named, key))
 
     return nodes.Exec(
         it.name,
@@ -179,6 +178,7 @@ def build_exec(it: Parsed) -> nodes.Directive:
         via=choices("via", VIAS),
         vm=choices("vm", VMS),
         sanitize=_value(named, "sanitize"),
+        pipeline=_words(named, "pipeline"),
     )
 
 
@@ -218,6 +218,10 @@ def _expression(text: Text, tree: Node) -> nodes.Feature | nodes.Logic:
     if tree.data == "negation":
         return nodes.Logic("!", operands)
     return nodes.Logic("||" if tree.data == "either" else "&&", operands)
+
+
+def _words(named: dict[str, Text], key: str) -> tuple[nodes.Word, ...]:
+    return terms.words(named[key]) if key in named else ()
 
 
 def _value(named: dict[str, Text], key: str) -> nodes.Value | None:

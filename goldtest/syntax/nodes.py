@@ -175,6 +175,7 @@ class Emit(Directive):
     target: TargetRef
     form: str
     prefix: str
+    pipeline: tuple[Word, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -188,6 +189,7 @@ class Exec(Directive):
     via: tuple[Word, ...] = ()
     vm: tuple[Word, ...] = ()
     sanitize: Value | None = None
+    pipeline: tuple[Word, ...] = ()
 
 
 @dataclass(frozen=True)

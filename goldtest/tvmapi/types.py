@@ -49,6 +49,9 @@ Target: TypeAlias = Any
 Pass: TypeAlias = Any
 """A `tvm.transform.Pass`."""
 
+PassInfo: TypeAlias = Any
+"""The name, level and requirements of a pass."""
+
 PassContext: TypeAlias = Any
 """A `tvm.transform.PassContext`."""
 

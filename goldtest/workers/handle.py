@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import re
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from goldtest.engine import linux
-from goldtest.engine.isolate import Died, Doing, Limits, TimedOut
+from goldtest.engine.isolate import Died, Doing, Limits, Stopwatch, TimedOut
 from goldtest.failure import Kind
 from goldtest.plan.model import Options, Test, Unit
 from goldtest.result import Result, Status
@@ -53,7 +52,7 @@ class Worker:
         self._units = 0
         self._exit_code: int | None = None
         self._pid = self._process.pid
-        self._started: float | None = None
+        self._stopwatch: Stopwatch | None = None
         self._limit = DEFAULTS.seconds
         self._memory_mb = unit.suite.memory_mb or DEFAULTS.memory_mb
         self._stopped: Kind | None = None
@@ -63,7 +62,7 @@ class Worker:
         limit = options.timeout or unit.suite.timeout or DEFAULTS.seconds
         sent = replace(unit, source=replace(unit.source, text="")) if self._units else unit
         self._units += 1
-        self._limit, self._started = limit, time.monotonic()
+        self._limit, self._stopwatch = limit, Stopwatch()
         with contextlib.suppress(OSError):
             protocol.send(self._process.jobs, protocol.UnitOrder(sent, options))
         pending = list(unit.tests)
@@ -71,6 +70,8 @@ class Worker:
         while (message := protocol.receive(self._process.messages)) is not None:
             if isinstance(message, Doing):
                 progress.doing = message
+                if self._stopwatch:
+                    self._stopwatch.hear(message)
             elif isinstance(message, protocol.Provisional):
                 progress.verdict = message.result
             elif isinstance(message, protocol.Limit):
@@ -80,12 +81,12 @@ class Worker:
             elif isinstance(message, Expectation):
                 progress.expectation = message
             elif isinstance(message, Result):
-                self._started, self._limit = time.monotonic(), limit
+                self._stopwatch, self._limit = Stopwatch(), limit
                 progress = _Progress()
                 del pending[0]
                 yield replace(message, output=self._capture.next_test())
             elif isinstance(message, protocol.Done):
-                self._started, self._pid = None, self._process.pid
+                self._stopwatch, self._pid = None, self._process.pid
                 self.spent = message.spent or self._units >= MAX_UNITS or bool(self._stopped)
                 return
         self.spent = True
@@ -94,16 +95,15 @@ class Worker:
 
     def watch(self) -> None:
         """Ends a worker that is over its time or its memory."""
-        started = self._started
-        if started is None or self._stopped:
+        stopwatch = self._stopwatch
+        if stopwatch is None or self._stopped:
             return
-        elapsed = time.monotonic() - started
-        if elapsed > self._limit:
+        if stopwatch.is_over(self._limit):
             self._stopped = Kind.TIMEOUT
         elif linux.resident_mb(self._pid) > self._memory_mb:
             self._stopped = Kind.MEMORY_LIMIT
         # Something that a dead worker forked may hold its pipes open.
-        elif elapsed < 1 or not self._launcher.has_exited(self._process.pid):
+        elif stopwatch.elapsed() < 1 or not self._launcher.has_exited(self._process.pid):
             return
         self.kill()
 
@@ -114,7 +114,7 @@ class Worker:
     def close(self) -> int:
         """Ends the worker and all that it started. Returns its exit code."""
         if self._exit_code is None:
-            self._started = None
+            self._stopwatch = None
             self._exit_code = self._launcher.reap(self._process.pid)
             for stream in (self._process.jobs, self._process.messages):
                 with contextlib.suppress(OSError):
@@ -123,7 +123,7 @@ class Worker:
 
     def _death(self, unit: Unit, test: Test, options: Options, progress: _Progress) -> Result:
         """The result of the test during which the worker died or was stopped."""
-        seconds = time.monotonic() - (self._started or 0)
+        seconds = self._stopwatch.elapsed() if self._stopwatch else 0
         code = self.close()
         doing = progress.doing
         if doing.span is None and unit.case:

@@ -29,6 +29,7 @@ from goldtest.result import Result, Status
 from goldtest.syntax.directives import TABLE, IrCheck, OwnTest
 from goldtest.tvmapi import warmup
 from goldtest.tvmapi.passes import catalog
+from goldtest.tvmapi.runtime import devices
 from goldtest.workers import protocol
 from goldtest.xfail import Expectation
 
@@ -121,6 +122,8 @@ def _run(unit: Unit, options: Options, channel: _Channel) -> bool:
                 stream.flush()
         channel.end_output()
         channel.send(result)
+        if devices.lost():
+            return True  # The supervisor gives the remaining tests to a new process.
         failed = result.status in (Status.FAIL, Status.XFAIL)
         suspect = suspect or (failed and isinstance(test.subject, Execution))
     return suspect
@@ -131,7 +134,8 @@ def _run_in_child(unit: Unit, options: Options, channel: _Channel) -> None:
     # Conditions and limits must be judged before anything of the case can crash or hang.
     if not (unit.suite.preload or unit.case.conditions or unit.case.timeout):
         channel.doing(Doing("loading the case", unit.case.span))
-        loading.prepare(unit, unit.case)
+        with devices.untouched():
+            loading.prepare(unit, unit.case)
     finished, finishing = os.pipe()
     os.set_blocking(finished, False)
     pid = os.fork()

@@ -179,10 +179,10 @@ state()
 first = state()
 module = tvm.IRModule({{"main": before}})
 built = emulation.compile_module(module, tvm.target.Target("opencl"), "main", "bytecode")
-assert [kernel.source for kernel in built.kernels.values()] == [first[2]]
+assert [source.text for source in built.sources] == [first[2]]
 with emulation.running(built, "opencl", print):
-    assert tvm.runtime.enabled("opencl")
-assert state() == first
+    assert emulation.device(0).exist
+assert state() == first and not tvm.device("opencl").exist
 """)
     done = subprocess.run([sys.executable, script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

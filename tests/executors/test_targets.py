@@ -159,27 +159,31 @@ def test_device_sources(gpu):
     check(gpu, "sources", "PASS PASS PASS PASS")
 
 
-@pytest.mark.skipif(sys.platform == "darwin", reason="metal can run here")
-def test_no_device(gpu):
-    check(gpu, "no_device", "UNSUPPORTED FAIL", "compiled, not run")
+def test_what_needs_no_device(gpu):
     check(gpu, "mistake_shows_without_a_device", "ERROR", "NameError")
     check(gpu, "refused", "FAIL FAIL PASS PASS", "the build raised nothing")
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="metal can run here")
+def test_no_device_and_no_compiler(run):
+    out = run(GPU, "-k", "no_device", env={"CXX": "absent"})
+    check(out, "no_device", "UNSUPPORTED FAIL", "compiled, not run")
+
+
 def test_ptx(gpu, need):
-    need("nvcc")
+    need("cuda_on_cpu")
     check(gpu, "ptx", "PASS")
 
 
 def test_gpu_lock_is_the_one_that_tvm_takes(tmp_path, monkeypatch):
     from tvm.testing import run_with_gpu_lock
 
-    from goldtest.tvmapi.runtime.devices import gpu_lock
+    from goldtest.tvmapi.runtime import gpu_lock
 
     monkeypatch.setenv("TVM_TEST_LOCK_DIR", str(tmp_path))
     entered = threading.Event()
     other = threading.Thread(target=run_with_gpu_lock, args=[entered.set])
-    with gpu_lock():
+    with gpu_lock.held(print):
         other.start()
         assert not entered.wait(0.3)
     other.join()

@@ -26,6 +26,7 @@ from goldtest.numeric.references import Outcome
 from goldtest.numeric.tolerance import Tolerance
 from goldtest.plan.model import Case, Execution
 from goldtest.syntax import nodes
+from goldtest.tvmapi.runtime import devices
 
 
 def check(session: Session, execution: Execution) -> None:
@@ -45,6 +46,12 @@ def check(session: Session, execution: Execution) -> None:
             for inputs in sets:
                 call = partial(runner.call, inputs.values)
                 must_raise(session, case.raises_exec, "the execution", call)
+                if devices.lost() and inputs is not sets[-1]:
+                    message = "the error left the device unusable, so the later inputs did not run"
+                    session.warn(
+                        message, case.raises_exec.span, "give each INPUT a case of its own"
+                    )
+                    break
     else:
         _compare(session, callee, job, line, tolerance)
 

@@ -12,7 +12,7 @@ from goldtest.failure import Span, mistake
 from goldtest.plan.model import Execution
 from goldtest.suite import NamedTarget
 from goldtest.syntax import nodes
-from goldtest.tvmapi.runtime import targets
+from goldtest.tvmapi.runtime import pipelines, targets
 from goldtest.tvmapi.types import Module, Target
 
 INPUT_MODULE = "the input module"
@@ -50,6 +50,8 @@ def job_of(session: Session, execution: Execution, callee: Callee, target: Targe
         context=session.settings if session.case.config else None,
         via="rpc" if remote and not line.via else execution.via,
         vm=execution.vm or "bytecode",
+        pipelines=pipelines.choose([(w.text, w.span) for w in line.pipeline], session.output),
+        real_device=targets.kind_of(target) in session.options.require,
         named=named,
         seconds=_seconds(session),
     )

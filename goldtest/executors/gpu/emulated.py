@@ -1,34 +1,35 @@
-"""What the executors share that run GPU kernels with no GPU runtime in TVM."""
+"""What the executors share that run GPU kernels without TVM's runtime for the GPU."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from goldtest.executors.base import Job, Runner, local_program, require, require_kernel
 from goldtest.failure import Failed, Failure, Kind, MemoryFault, Verdict
 from goldtest.numeric import guards
-from goldtest.numeric.launch import Launch
+from goldtest.numeric.launch import DeviceError, Launch
 from goldtest.numeric.references import Outcome
-from goldtest.tvmapi.runtime import devices, emulation
+from goldtest.tvmapi.runtime import emulation
+from goldtest.tvmapi.runtime.emulation import Emulated
 
 # Runs a launch, and returns each fault that it found.
 Engine: TypeAlias = Callable[[Launch], list[MemoryFault]]
 
 
-def conflict(kind: str) -> str | None:
-    """TVM keeps one runtime for a kind of device, so its own cannot be stood in for."""
-    if devices.has_runtime(kind):
-        return f"this TVM has its own {kind} runtime, which needs a {kind} driver on the system"
-    return None
-
-
-def build(job: Job) -> emulation.Emulated:
-    built = emulation.compile_module(job.module, job.target, job.func, job.vm)
+def build(job: Job) -> Emulated:
+    built = emulation.compile_module(job.module, job.target, job.func, job.vm, job.pipelines)
     require_kernel(built, job.target, job.span)
     return built
+
+
+def refuse_dynamic_shared_memory(built: Emulated, feature: str) -> None:
+    """Raises Unsupported, for an engine that has none."""
+    for source in built.sources:
+        if any(emulation.DYNAMIC_SHARED in kernel.axes for kernel in source.kernels.values()):
+            require("a kernel uses dynamic shared memory", feature)
 
 
 def guarded(run: Callable[[Launch], None]) -> Engine:
@@ -37,53 +38,64 @@ def guarded(run: Callable[[Launch], None]) -> Engine:
     def engine(launch: Launch) -> list[MemoryFault]:
         padded = [guards.surround(buffer, salt) for salt, buffer in enumerate(launch.buffers)]
         run(replace(launch, buffers=padded, margin=guards.WIDTH))
+        launch.update_buffers([guards.inside(result) for result in padded])
         faults = []
-        for salt, (buffer, result) in enumerate(zip(launch.buffers, padded, strict=True)):
-            # Constants may lie in memory that is read-only.
-            if (buffer != guards.inside(result)).any():
-                buffer[:] = guards.inside(result)
-            position = next(
-                i for i, a in enumerate(launch.arguments) if type(a) is int and a == salt
-            )
-            faults += guards.breaches(result, salt, f"argument {position} of {launch.kernel}")
+        for index, result in enumerate(padded):
+            name = f"argument {launch.position_of(index)} of {launch.kernel}"
+            faults += guards.breaches(result, index, name)
         return faults
 
     return engine
 
 
+class _Launches:
+    """Hands launches to an engine, and keeps what cannot pass through TVM's host code."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.count = 0
+        self.faults: list[MemoryFault] = []
+        self.raised: Verdict | DeviceError | None = None
+
+    def run(self, launch: Launch) -> None:
+        self.count += 1
+        try:
+            self.faults += self._engine(launch)
+        except (Verdict, DeviceError) as error:
+            self.raised = error
+            raise
+
+
 @contextmanager
-def start(job: Job, built: emulation.Emulated, device: str, engine: Engine) -> Iterator[Runner]:
+def start(job: Job, built: Emulated, device: str, engine: Engine) -> Iterator[Runner]:
+    """Loads the host code, whose launches go to `engine`."""
     require(built.obstacle, job.kind)
-    faults: list[MemoryFault] = []
-    verdicts: list[Verdict] = []
-    launched = returned = False
+    launches = _Launches(engine)
+    returned = False
 
-    def run(launch: Launch) -> None:
-        nonlocal launched
-        launched = True
-        try:
-            faults.extend(engine(launch))
-        except Verdict as verdict:
-            verdicts.append(verdict)
-            raise
-
-    def call(arguments: Mapping[str, Any]) -> Outcome:
+    def call(arguments: Mapping[str, object]) -> Outcome:
         nonlocal returned
-        faults.clear()
+        launches.faults, launches.raised = [], None
         try:
-            outcome = program.call(arguments)
+            with emulation.running(built, job.kind, launches.run):
+                outcome = program.call(arguments)
         except Exception:
-            # On its way through the host code, a verdict may have become one of TVM's errors.
-            if verdicts:
-                raise verdicts.pop() from None
-            raise
+            if launches.raised is None:
+                raise
+            raise _placed(launches.raised, job) from None
         returned = True
-        return replace(outcome, faults=tuple(dict.fromkeys([*faults, *outcome.faults])))
+        return replace(outcome, faults=tuple(dict.fromkeys([*launches.faults, *outcome.faults])))
 
-    with emulation.running(built, job.kind, run):
-        program = local_program(job, built)
-        yield Runner(device, call)
-    if returned and not launched:
+    program = local_program(job, built, stand_in=emulation.device)
+    yield Runner(device, call)
+    if returned and not launches.count:
         # Host code can reach "device" memory here, so it could pass for a kernel.
         message = f"'{job.func}' launched no {job.kind} kernel: only host code ran"
         raise Failed(Failure(Kind.EXECUTION, message, job.span))
+
+
+def _placed(error: Verdict | DeviceError, job: Job) -> Verdict | DeviceError:
+    """Gives failures the job's place in the file, which an engine does not know."""
+    if not isinstance(error, Failed):
+        return error
+    return Failed(*(replace(each, span=each.span or job.span) for each in error.failures))

@@ -28,7 +28,7 @@ def unavailable(kind: str) -> str | None:
         return "Oclgrind is not installed; apt install oclgrind"
     if importlib.util.find_spec("pyopencl") is None:
         return "pyopencl is not installed; in goldtest's clone, pip install '.[opencl]'"
-    return "this TVM has its own opencl runtime" if emulated.conflict("opencl") else None
+    return None
 
 
 def describe(kind: str) -> str:
@@ -38,6 +38,7 @@ def describe(kind: str) -> str:
 @contextmanager
 def start(job: Job, built: Emulated) -> Iterator[Runner]:
     require(unavailable("oclgrind"), "oclgrind")
+    emulated.refuse_dynamic_shared_memory(built, "oclgrind")
     # Each test has a process of its own, because Oclgrind falls silent after so many findings.
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")

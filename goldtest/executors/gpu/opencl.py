@@ -24,7 +24,7 @@ def _no_driver() -> str | None:
 
 
 def unavailable(kind: str) -> str | None:
-    return emulated.conflict(kind) or _no_driver()
+    return _no_driver()
 
 
 def describe(kind: str) -> str:
@@ -33,4 +33,5 @@ def describe(kind: str) -> str:
 
 def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:
     require(unavailable(job.kind), job.kind)
+    emulated.refuse_dynamic_shared_memory(built, job.kind)
     return emulated.start(job, built, describe(job.kind), emulated.guarded(opencl_driver.run))

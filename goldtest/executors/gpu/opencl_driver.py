@@ -18,19 +18,26 @@ from goldtest.numeric.launch import Launch
 
 
 @functools.cache
-def _queue() -> Any:
+def _opened() -> tuple[Any, str | None]:
+    """pyopencl's queue, and the processor that PoCL was told to compile for, if it was."""
     import pyopencl as cl
 
     # It honours PYOPENCL_CTX, which chooses among several devices.
     queue = cl.CommandQueue(cl.create_some_context(interactive=False))
-    pocl.name_the_processor(queue.device)
-    return queue
+    return queue, pocl.name_the_processor(queue.device)
+
+
+def _queue() -> Any:
+    return _opened()[0]
 
 
 def device_name() -> str:
     """Raises ImportError without pyopencl, and one of its errors without a device."""
-    device = _queue().device
-    return f"{device.name.strip()} ({device.platform.name.strip()})"
+    queue, processor = _opened()
+    platform = queue.device.platform.name.strip()
+    if processor:
+        platform += f", which goldtest has compile for {processor} unless {pocl.SWITCH}=0"
+    return f"{queue.device.name.strip()} ({platform})"
 
 
 @functools.lru_cache(maxsize=4)

@@ -11,8 +11,12 @@ import contextlib
 import ctypes
 import os
 import struct
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+# Set to 0, it leaves PoCL as it is.
+SWITCH = "GOLDTEST_CORRECT_POCL"
 
 # PoCL chooses its library of built-ins by such features, and kernels must be built to match it.
 _PROCESSORS = {
@@ -23,21 +27,36 @@ _WITHOUT_AVX512 = ("znver1", "znver2", "znver3")
 _RECORD_BYTES = 2048
 
 
-def name_the_processor(device: Any) -> None:
-    """Does nothing but to a PoCL 3 on x86-64 Linux that does not know the processor."""
-    if " PoCL 3." not in device.platform.version:
-        return
+def name_the_processor(device: Any) -> str | None:
+    """Corrects the record of a pyopencl device, and returns the name that it wrote, if any.
+
+    It does nothing but to a PoCL 3 on x86-64 Linux that does not know the processor.
+    """
+    if os.environ.get(SWITCH) == "0" or " PoCL 3." not in device.platform.version:
+        return None
     with contextlib.suppress(OSError):
-        features = set(Path("/proc/cpuinfo").read_text().split())
-        name = next((n for n, needs in _PROCESSORS.items() if needs <= features), None)
-        wrong = ("generic", *(_WITHOUT_AVX512 if name == "skylake-avx512" else ()))
-        if name and (field := _name_field(device.int_ptr, wrong)):
-            copy = ctypes.CDLL(None).strdup  # PoCL may free it.
-            copy.restype = ctypes.c_void_p
-            ctypes.c_void_p.from_address(field).value = copy(name.encode())
+        return correct_record(device.int_ptr, set(Path("/proc/cpuinfo").read_text().split()))
+    return None
 
 
-def _name_field(record: int, names: tuple[str, ...]) -> int | None:
+def correct_record(record: int, features: set[str]) -> str | None:
+    """Names a processor with these features in the record at an address, if its name is wrong."""
+    name = next((name for name, needs in _PROCESSORS.items() if needs <= features), None)
+    if name is None:
+        return None
+    wrong = ["generic"]
+    if name == "skylake-avx512":
+        wrong += _WITHOUT_AVX512
+    field = _name_field(record, wrong)
+    if field is None:
+        return None
+    copy = ctypes.CDLL(None).strdup  # PoCL may free it.
+    copy.restype = ctypes.c_void_p
+    ctypes.c_void_p.from_address(field).value = copy(name.encode())
+    return name
+
+
+def _name_field(record: int, names: Sequence[str]) -> int | None:
     """The address of `llvm_cpu`, which follows the target triple, if it holds one of the names."""
     # Read as a file, a word that is no pointer gives an error instead of a segfault.
     with open("/proc/self/mem", "rb", buffering=0) as memory:

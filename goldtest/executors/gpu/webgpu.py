@@ -12,7 +12,7 @@ import numpy as np
 
 from goldtest.executors.base import Job, Runner, require
 from goldtest.executors.gpu import emulated
-from goldtest.numeric.launch import Launch
+from goldtest.numeric.launch import DeviceError, Launch
 from goldtest.tvmapi.runtime.emulation import Emulated
 
 build = emulated.build
@@ -24,6 +24,11 @@ _BINDING_TYPES = {
 }
 _FEATURES = {"enable f16;": "shader-f16", "enable subgroups;": "subgroups"}
 _MAX_BLOCKS = 65535
+# What TVM's web runtime requests, or leaves at WebGPU's default. A browser allows no more.
+_MAX_BUFFERS = 10
+_LARGEST_BLOCK = (256, 256, 64)
+_MAX_THREADS = 1024
+_MAX_SHARED_BYTES = 32 << 10
 
 
 @functools.cache
@@ -32,7 +37,9 @@ def _device() -> Any:
 
     adapter = wgpu.gpu.request_adapter_sync()
     features = [name for name in _FEATURES.values() if name in adapter.features]
-    return adapter.request_device_sync(required_features=features)
+    shared = "max-compute-workgroup-storage-size"
+    limits = {**adapter.limits, shared: min(adapter.limits[shared], _MAX_SHARED_BYTES)}
+    return adapter.request_device_sync(required_features=features, required_limits=limits)
 
 
 @functools.cache
@@ -47,7 +54,7 @@ def _no_driver() -> str | None:
 
 
 def unavailable(kind: str) -> str | None:
-    return emulated.conflict(kind) or _no_driver()
+    return _no_driver()
 
 
 def describe(kind: str) -> str:
@@ -56,6 +63,7 @@ def describe(kind: str) -> str:
 
 def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:
     require(unavailable(job.kind), job.kind)
+    emulated.refuse_dynamic_shared_memory(built, job.kind)
     return emulated.start(job, built, describe(job.kind), emulated.guarded(_run))
 
 
@@ -82,10 +90,13 @@ def _pipeline(source: str, kernel: str) -> tuple[Any, Any]:
 
 def _run(launch: Launch) -> None:
     device = _device()
+    _check_limits(launch)
     most = device.limits["max-compute-invocations-per-workgroup"]
     if math.prod(launch.block) > most:
         require(f"the adapter allows {most} threads a block", "webgpu")
     layout, pipeline = _pipeline(launch.source, launch.kernel)
+    if 0 in launch.grid:
+        return
     # Sizes must be multiples of four.
     wholes = [
         device.create_buffer_with_data(data=np.pad(b, (0, -b.size % 4)), usage="STORAGE|COPY_SRC")
@@ -113,6 +124,22 @@ def _run(launch: Launch) -> None:
     device.queue.submit([encoder.finish()])
     for buffer, whole in zip(launch.buffers, wholes, strict=True):
         buffer[:] = np.frombuffer(device.queue.read_buffer(whole), np.uint8)[: buffer.size]
+
+
+def _check_limits(launch: Launch) -> None:
+    """Raises DeviceError for a kernel that a browser would refuse under TVM's web runtime."""
+    buffers = sum(type(argument) is int for argument in launch.arguments)
+    if buffers > _MAX_BUFFERS:
+        raise DeviceError(
+            f"{launch.kernel} takes {buffers} storage buffers, and TVM's web runtime has a "
+            f"maxStorageBuffersPerShaderStage of {_MAX_BUFFERS}"
+        )
+    too_long = any(size > most for size, most in zip(launch.block, _LARGEST_BLOCK, strict=True))
+    if too_long or math.prod(launch.block) > _MAX_THREADS:
+        raise DeviceError(
+            f"{launch.kernel} has the workgroup size {launch.block}, and TVM's web runtime allows "
+            f"{_LARGEST_BLOCK} with {_MAX_THREADS} invocations in all"
+        )
 
 
 def _folded(grid: tuple[int, ...]) -> tuple[int, int, int]:

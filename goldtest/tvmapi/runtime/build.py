@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import tempfile
 import uuid
@@ -10,7 +11,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import tvm
 from tvm import relax, tirx
@@ -18,9 +18,12 @@ from tvm.support import cc
 
 from goldtest.failure import Unsupported
 from goldtest.tvmapi import registry
-from goldtest.tvmapi.ir import modules as ir
+from goldtest.tvmapi.ir.modules import function_names, global_symbol
 from goldtest.tvmapi.patches import Patches
-from goldtest.tvmapi.runtime import signatures, targets
+from goldtest.tvmapi.runtime import nvidia, signatures, targets
+from goldtest.tvmapi.runtime.nvidia import CudaForm
+from goldtest.tvmapi.runtime.pipelines import DEFAULTS, Pipelines
+from goldtest.tvmapi.types import Module, RuntimeModule, Target
 
 _HOST_MODULES = ("llvm", "c", "const_loader", "relax.VMExecutable", "library", "static_library")
 
@@ -29,33 +32,59 @@ _HOST_MODULES = ("llvm", "c", "const_loader", "relax.VMExecutable", "library", "
 class Built:
     """`symbol` is what the chosen function is called in the executable."""
 
-    executable: Any
+    executable: RuntimeModule
     symbol: str
     has_kernel: bool
 
 
-def compile_module(mod: Any, target: Any, func: str | None = None, vm: str = "bytecode") -> Built:
-    """Builds as `tvm.compile` does, with `func` callable. Raises what TVM raises."""
+def compile_module(
+    mod: Module,
+    target: Target,
+    func: str | None = None,
+    vm: str = "bytecode",
+    pipelines: Pipelines = DEFAULTS,
+    cuda_form: CudaForm = "cubin",
+) -> Built:
+    """Builds as `tvm.compile` does, with `func` callable. Raises what TVM raises.
+
+    `cuda_form` is how far CUDA kernels are compiled if there is a driver. Else they stay source.
+    """
     if reason := _no_toolchain(targets.kind_of(target)):
         raise Unsupported(f"not compiled: {reason}", targets.kind_of(target))
     symbol = ""
     if func is not None:
         # MakePackedAPI puts this prefix on a symbol, and a look-up puts it on again.
-        symbol = (ir.global_symbol(mod[func]) or func).removeprefix("__tvm_ffi_")
-        if ir.global_symbol(mod[func]) is None:
-            mod = mod.clone()
-            mod[mod.get_global_var(func)] = mod[func].with_attr("global_symbol", func)
-        if isinstance(mod[func], tirx.PrimFunc):
-            primitives = {v: f for v, f in mod.functions.items() if isinstance(f, tirx.PrimFunc)}
-            mod = tvm.IRModule(primitives, attrs=mod.attrs)
-    if any(isinstance(function, relax.Function) for function in mod.functions.values()):
-        executable = relax.build(mod.clone(), target, exec_mode=vm)
-    elif any(signatures.is_packed(mod, name) for name in ir.function_names(mod)):
-        executable = _compile_lowered(mod.clone(), target)
-    else:
-        executable = tvm.compile(mod.clone(), target)
+        symbol = (global_symbol(mod[func]) or func).removeprefix("__tvm_ffi_")
+        mod = _with_entry(mod, func)
+    with nvidia.building(cuda_form):
+        executable = _compile(mod.clone(), target, vm, pipelines)
     external = bool(mod.attrs) and bool(mod.attrs.get("external_mods", ()))
     return Built(executable, symbol, external or bool(device_modules(executable)))
+
+
+def _with_entry(mod: Module, func: str) -> Module:
+    """The module with `func` public, and with no Relax function if `func` is a PrimFunc."""
+    if global_symbol(mod[func]) is None:
+        mod = mod.clone()
+        mod[mod.get_global_var(func)] = mod[func].with_attr("global_symbol", func)
+    if isinstance(mod[func], tirx.PrimFunc):
+        primitives = {v: f for v, f in mod.functions.items() if isinstance(f, tirx.PrimFunc)}
+        mod = tvm.IRModule(primitives, attrs=mod.attrs)
+    return mod
+
+
+def _compile(mod: Module, target: Target, vm: str, pipelines: Pipelines) -> RuntimeModule:
+    if any(isinstance(function, relax.Function) for function in mod.functions.values()):
+        return relax.build(
+            mod, target, relax_pipeline=pipelines.relax, tir_pipeline=pipelines.tir, exec_mode=vm
+        )
+    if not any(signatures.is_packed(mod, name) for name in function_names(mod)):
+        return tvm.compile(mod, target, tir_pipeline=pipelines.tir)
+    # TVM's pipeline cannot be run on its own output, and its build has no way to leave it out.
+    _, *finishing = tirx.get_tir_pipeline(pipelines.tir)
+    rest = (lambda lowered: lowered, *finishing)
+    with Patches(lambda: [(tirx, "get_tir_pipeline", lambda name: rest)]):
+        return tvm.compile(mod, target)
 
 
 def _no_toolchain(kind: str) -> str | None:
@@ -76,15 +105,7 @@ def _no_toolchain(kind: str) -> str | None:
     return None
 
 
-def _compile_lowered(mod: Any, target: Any) -> Any:
-    """TVM's pipeline cannot be run on its own output, and its build has no way to leave it out."""
-    _, *finishing = tirx.get_tir_pipeline("default")
-    rest = (lambda lowered: lowered, *finishing)
-    with Patches(lambda: [(tirx, "get_tir_pipeline", lambda name: rest)]):
-        return tvm.compile(mod, target)
-
-
-def modules(executable: Any) -> list[Any]:
+def modules(executable: RuntimeModule) -> list[RuntimeModule]:
     """Each runtime module in the executable, importers first."""
     found = [executable.mod]
     for module in found:
@@ -92,8 +113,15 @@ def modules(executable: Any) -> list[Any]:
     return found
 
 
-def device_modules(executable: Any) -> list[Any]:
+def device_modules(executable: RuntimeModule) -> list[RuntimeModule]:
     return [module for module in modules(executable) if module.kind not in _HOST_MODULES]
+
+
+def called_by_vm(built: Built) -> list[str]:
+    """The names of the functions that the Relax bytecode calls."""
+    if not isinstance(built.executable, relax.VMExecutable):
+        return []
+    return re.findall(r"^@(\S+) packed_func", built.executable.as_text(), re.MULTILINE)
 
 
 def c_compiler() -> str | None:
@@ -120,7 +148,7 @@ def exported(
         yield path
 
 
-def load(built: Built, export: bool) -> Any:
+def load(built: Built, export: bool) -> RuntimeModule:
     """The runtime module: from a library that is exported first, or compiled in memory."""
     if not export:
         return built.executable.jit()

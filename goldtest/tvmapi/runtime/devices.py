@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+import ctypes
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 
 import tvm
-from tvm_ffi.utils import FileLock
 
 from goldtest.failure import Span, mistake, suggest
 from goldtest.tvmapi import registry
 from goldtest.tvmapi.runtime import signatures, targets
+from goldtest.tvmapi.types import Device, Module, Target
+
+_GPU_RUNTIMES = ("cuda", "rocm", "vulkan", "opencl", "metal")
 
 
 def runtime_of(kind: str) -> str:
@@ -34,7 +34,7 @@ def llvm_version() -> int:
     return int(tvm.target.codegen.llvm_version_major())
 
 
-def refuse_unknown_hardware(target: Any, span: Span) -> None:
+def refuse_unknown_hardware(target: Target, span: Span) -> None:
     """LLVM only warns of an `mcpu` or `mattr` that it does not know, and builds without it."""
     if targets.kind_of(target) != "llvm" or not has_llvm():
         return
@@ -42,7 +42,7 @@ def refuse_unknown_hardware(target: Any, span: Span) -> None:
     triple = targets.triple(target) or str(codegen.llvm_get_system_triple())
     cpu = str(target.attrs.get("mcpu", ""))
 
-    def bare(**attributes: Any) -> Any:
+    def bare(**attributes: object) -> Target:
         return tvm.target.Target({"kind": "llvm", "mtriple": triple, **attributes})
 
     try:
@@ -52,9 +52,8 @@ def refuse_unknown_hardware(target: Any, span: Span) -> None:
     cpus = [str(name) for name in codegen.llvm_get_cpu_archlist(bare())]
     if cpu and cpu not in cpus and not codegen.llvm_is_valid_cpu(cpu, triple):
         raise mistake(f"LLVM knows no mcpu '{cpu}' for {triple}", span, suggest(cpu, cpus))
-    for feature in (
-        f for listed in target.attrs.get("mattr", ()) for f in str(listed).split(",") if f
-    ):
+    features = ",".join(map(str, target.attrs.get("mattr", ()))).split(",")
+    for feature in filter(None, features):
         if not feature.startswith(("+", "-")):
             raise mistake(f"mattr '{feature}' has no sign", span, f"write '+{feature}'")
         if feature[1:] not in codegen.llvm_get_cpu_features(bare(mattr=[f"+{feature[1:]}"])):
@@ -74,25 +73,55 @@ def name_of(kind: str) -> str:
     return str(tvm.device(runtime_of(kind), 0).device_name or f"{runtime_of(kind)}:0")
 
 
-def places(mod: Any, target: Any) -> list[tuple[str, int]]:
+def places(mod: Module, target: Target) -> list[tuple[str, int]]:
     """The kind and number of each device that the module needs, in the order of the VM's list."""
     virtual = signatures.virtual_devices(mod)
     found = [(targets.kind_of(device.target), int(device.vdevice_id)) for device in virtual]
     return found or [(targets.kind_of(target), 0)]
 
 
-def local(kind: str, index: int) -> Any:
+def local(kind: str, index: int) -> Device:
     return tvm.device(runtime_of(kind), index)
 
 
 @contextmanager
-def gpu_lock() -> Iterator[None]:
-    """Holds the lock that TVM's tests take in `tvm.testing.run_with_gpu_lock`.
+def untouched() -> Iterator[None]:
+    """Inside, the first use of a GPU's runtime raises. For what runs ahead of a fork.
 
-    That function cannot be used in a `with`, and its package imports pytest.
+    TVM asks the device even to parse `T.target("cuda")`, and a child of a process that has opened
+    the driver finds no device.
     """
-    chosen = os.environ.get("TVM_TEST_LOCK_DIR")
-    folder = Path(chosen or f"{tempfile.gettempdir()}/tvm-testing-locks").expanduser()
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(str(folder / "gpu.lock")):
+
+    def refuse() -> None:
+        raise RuntimeError("no device may be opened before the process forks")
+
+    with ExitStack() as stack:
+        for kind in filter(has_runtime, _GPU_RUNTIMES):
+            stack.enter_context(registry.registered(f"device_api.{kind}", refuse))
         yield
+
+
+@dataclass
+class _Health:
+    error: str | None = None
+
+
+_health = _Health()
+
+
+def lost() -> str | None:
+    """The error that has made a GPU unusable for the rest of this process, if one has."""
+    return _health.error
+
+
+def check_after_error(used: Sequence[Device], held: object) -> None:
+    """Finds out whether the error was of the kind that sticks, such as an illegal address.
+
+    If so, `held` is never freed: freeing device memory would throw in a destructor, and abort.
+    """
+    try:
+        for device in used:
+            device.sync()
+    except Exception as error:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(held))
+        _health.error = str(error).strip().rpartition("\n")[2]

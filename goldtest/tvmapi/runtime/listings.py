@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import tvm
 
-from goldtest.tvmapi.runtime import build
+from goldtest.failure import Unsupported
+from goldtest.tvmapi.runtime import build, nvidia
+from goldtest.tvmapi.types import Module, PassInfo, RuntimeModule, Target
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def recorded_passes() -> Iterator[list[str]]:
     names: list[str] = []
 
     class Recorder:
-        def run_before_pass(self, mod: Any, info: Any) -> None:
+        def run_before_pass(self, mod: Module, info: PassInfo) -> None:
             names.append(str(info.name))
 
     context = tvm.transform.PassContext.current()
@@ -42,18 +42,13 @@ def ptx_from_llvm(built: build.Built) -> str:
     return _joined(build.device_modules(built.executable), "ptx")
 
 
-def nvcc() -> str | None:
-    return shutil.which("nvcc")
+def ptx_from_nvidia(built: build.Built, target: Target) -> str:
+    """The CUDA source, compiled. Raises nvidia.Rejected and Unsupported."""
+    if reason := nvidia.unavailable():
+        raise Unsupported(f"the CUDA source was generated, but {reason}", "nvcc")
+    sources = [str(module.inspect_source()) for module in build.device_modules(built.executable)]
+    return "\n".join(nvidia.ptx(text, target) for text in sources)
 
 
-def ptx_from_nvcc(built: build.Built, target: Any) -> str:
-    from tvm.support.nvcc import compile_cuda
-
-    # It reads the architecture from the current target.
-    with target:
-        codes = [str(module.inspect_source()) for module in build.device_modules(built.executable)]
-        return "\n".join(bytes(compile_cuda(c, "ptx", compiler="nvcc")).decode() for c in codes)
-
-
-def _joined(modules: list[Any], form: str) -> str:
+def _joined(modules: list[RuntimeModule], form: str) -> str:
     return "\n".join(str(module.inspect_source(form)) for module in modules)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,35 @@ import tvm_ffi
 from tvm import relax
 
 from goldtest.failure import Unsupported
+from goldtest.numeric.dtypes import Array
 from goldtest.numeric.references import RESULT, Outcome, Tree
 from goldtest.numeric.signature import Scalar, Shape, Signature, Tensor, Tuple, Type
+from goldtest.tvmapi.runtime.devices import check_after_error
 from goldtest.tvmapi.runtime.memory import Guarded, guarded_vm, poison_workspaces
+from goldtest.tvmapi.types import Device, RuntimeModule
+
+
+@dataclass
+class _Held:
+    """All that one call has on its devices. `arguments` has each tensor with its first value."""
+
+    arguments: dict[str, tuple[Guarded, Array]] = field(default_factory=dict)
+    values: list[object] = field(default_factory=list)
+    storage: list[Guarded] = field(default_factory=list)
+    vm: relax.VirtualMachine | None = None
+    returned: object = None
 
 
 class Program:
     """`devices` answer to the module's virtual devices, and `host` is the CPU beside them."""
 
     def __init__(
-        self, module: Any, symbol: str, signature: Signature, devices: Sequence[Any], host: Any
+        self,
+        module: RuntimeModule,
+        symbol: str,
+        signature: Signature,
+        devices: Sequence[Device],
+        host: Device,
     ) -> None:
         self._module, self._symbol, self._signature = module, symbol, signature
         self._remote = host != tvm.cpu(0)
@@ -30,43 +50,56 @@ class Program:
         if not signature.relax:
             self._function = module.get_function(symbol, query_imports=not self._remote)
 
-    def call(self, arguments: Mapping[str, Any]) -> Outcome:
+    def call(self, arguments: Mapping[str, object]) -> Outcome:
         """Raises what TVM raises."""
-        placed: dict[str, tuple[Guarded, Any]] = {}
-        parameters = self._signature.parameters.items()
-        values = [self._place(name, kind, arguments[name], placed) for name, kind in parameters]
-        storage: list[Guarded] = []
+        held = _Held()
+        try:
+            for name, kind in self._signature.parameters.items():
+                held.values.append(self._place(name, kind, arguments[name], held.arguments))
+            self._invoke(held)
+        except Exception as error:
+            if not self._remote:
+                check_after_error(self._devices, (held, error, self._module))
+            raise
+        return self._outcome(held, arguments)
+
+    def _invoke(self, held: _Held) -> None:
         if not self._remote:
             for index in {device.index for device in self._devices}:
                 poison_workspaces(index)
         if not self._signature.relax:
-            returned = self._function(*values)
+            held.returned = self._function(*held.values)
         elif self._remote:
             # Only tensors cross an RPC connection, so a tuple has to be fetched field by field.
-            vm = relax.VirtualMachine(self._module, self._devices)
-            vm.module["set_input"](self._symbol, *values)
-            vm.invoke_stateful(self._symbol)
-            returned = vm.get_outputs(self._symbol)
+            held.vm = relax.VirtualMachine(self._module, self._devices)
+            held.vm.module["set_input"](self._symbol, *held.values)
+            held.vm.invoke_stateful(self._symbol)
+            held.returned = held.vm.get_outputs(self._symbol)
         else:
-            with guarded_vm(self._devices, len(placed)) as storage:
-                returned = relax.VirtualMachine(self._module, self._devices)[self._symbol](*values)
+            with guarded_vm(self._devices, len(held.arguments)) as held.storage:
+                held.vm = relax.VirtualMachine(self._module, self._devices)
+                held.returned = held.vm[self._symbol](*held.values)
         for device in self._devices:
             device.sync()
 
+    def _outcome(self, held: _Held, arguments: Mapping[str, object]) -> Outcome:
         results: dict[str, Tree] = {}
         faults = []
-        for name, (memory, initial) in placed.items():
+        for name, (memory, initial) in held.arguments.items():
             content, breaches = memory.fetch(f"'{name}'", initial.itemsize)
             faults += breaches
             if name in arguments:
                 results[name] = content.view(initial.dtype).reshape(initial.shape)
-        for memory in storage:
+        for memory in held.storage:
             faults += memory.fetch("storage that the VM allocated")[1]
         if self._signature.result is not None:
-            results[RESULT] = _fetch(returned, self._signature.result)
+            results[RESULT] = _fetch(held.returned, self._signature.result)
         return Outcome(results, tuple(dict.fromkeys(faults)))
 
-    def _place(self, name: str, kind: Type, value: Any, placed: dict[str, Any]) -> Any:
+    def _place(
+        self, name: str, kind: Type, value: Any, placed: dict[str, tuple[Guarded, Array]]
+    ) -> object:
+        """What the compiled function takes for a value. Tensors are added to `placed`."""
         if self._remote and isinstance(kind, Tuple | Shape):
             raise Unsupported(f"TVM's RPC cannot pass '{name}': it is a tuple or a shape", "rpc")
         if isinstance(kind, Tuple):
@@ -90,7 +123,8 @@ class Program:
         return memory.view(value.shape, value.dtype.name)
 
 
-def _fetch(value: Any, kind: Type | None) -> Tree:
+def _fetch(value: object, kind: Type | None) -> Tree:
+    """What a function returned, as NumPy values."""
     if isinstance(value, tvm.runtime.Tensor):
         return np.asarray(value.numpy())
     if isinstance(value, tvm_ffi.Shape):

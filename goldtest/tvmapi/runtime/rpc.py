@@ -6,6 +6,7 @@ import contextlib
 import math
 import os
 import random
+import re
 import secrets
 import socket
 import threading
@@ -15,6 +16,7 @@ from typing import Any
 
 from goldtest.tvmapi import registry
 from goldtest.tvmapi.runtime import devices
+from goldtest.tvmapi.types import Device, RuntimeModule
 
 ANSWER_SECONDS = 5
 # A server that has just restarted needs a moment to register again.
@@ -35,13 +37,13 @@ class Connection:
     def __init__(self, session: Any) -> None:
         self._session = session
 
-    def device(self, kind: str, index: int) -> Any:
+    def device(self, kind: str, index: int) -> Device:
         return self._session.device(devices.runtime_of(kind), index)
 
     def has(self, kind: str, index: int) -> bool:
         return bool(self.device(kind, index).exist)
 
-    def load(self, library: Path) -> Any:
+    def load(self, library: Path) -> RuntimeModule:
         self._session.upload(str(library))
         return self._session.load_module(library.name)
 
@@ -91,7 +93,17 @@ def request(host: str, port: int, key: str, seconds: float) -> Connection:
 
 
 def _keys(tracker: Any) -> set[str]:
-    return {server["key"].split(":")[1] for server in tracker.summary()["server_info"]}
+    """The keys of the devices that the tracker has, free or busy."""
+    summary = tracker.summary()
+    # A queue outlives its servers, so only one with a free device shows that the key is in use.
+    keys = {key for key, queue in summary["queue_info"].items() if queue["free"]}
+    for server in summary["server_info"]:
+        name = server["key"].removeprefix("server:")
+        if proxied := re.fullmatch(r"proxy\[(.*)\]", name):
+            keys.update(proxied[1].split(","))
+        else:
+            keys.add(name.partition(":")[0])
+    return keys
 
 
 class LocalServer:

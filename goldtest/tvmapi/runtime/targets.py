@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import tvm
 
 from goldtest.failure import Span, mistake, suggest
+from goldtest.tvmapi.types import Target
 
 
 @functools.cache
@@ -17,11 +17,13 @@ def kinds() -> frozenset[str]:
     return frozenset(str(kind) for kind in tvm.target.Target.list_kinds())
 
 
-def kind_of(target: Any) -> str:
+def kind_of(target: Target) -> str:
     return str(target.kind.name)
 
 
-def make(spec: Any, attributes: Mapping[str, Any], host: Any, span: Span) -> Any:
+def make(
+    spec: Target | str, attributes: Mapping[str, object], host: Target | str | None, span: Span
+) -> Target:
     """A Target from a kind, a tag, a table or another Target. Raises Mistake."""
     if isinstance(spec, str) and spec not in kinds() and not spec.lstrip().startswith("{"):
         tags = [str(tag) for tag in tvm.target.list_tags() or ()]
@@ -41,33 +43,35 @@ def make(spec: Any, attributes: Mapping[str, Any], host: Any, span: Span) -> Any
         raise mistake(f"TVM refuses this target: {reason}", span) from None
 
 
-def is_cpu(target: Any) -> bool:
+def is_cpu(target: Target) -> bool:
     return bool(target.get_target_device_type() == tvm.cpu().dlpack_device_type())
 
 
-def is_gpu(target: Any) -> bool:
+def is_gpu(target: Target) -> bool:
     return "gpu" in target.keys
 
 
-def host_of(target: Any) -> Any:
+def host_of(target: Target) -> Target | None:
     """The target of the code that a caller enters; None if TVM is left to choose."""
-    return target.host if target.host is not None else target if is_cpu(target) else None
+    if target.host is not None:
+        return target.host
+    return target if is_cpu(target) else None
 
 
-def triple(target: Any) -> str:
+def triple(target: Target) -> str:
     """The LLVM triple of the host code; empty if that is not stated."""
     host = host_of(target)
     return "" if host is None else str(host.attrs.get("mtriple", ""))
 
 
-def other_platform(target: Any) -> bool:
+def other_platform(target: Target) -> bool:
     """Whether the host code is for another architecture or system than this machine's."""
     if not triple(target) or not tvm.runtime.enabled("llvm"):
         return False
     return _platform(triple(target)) != _platform(tvm.target.codegen.llvm_get_system_triple())
 
 
-def foreign(target: Any) -> str | None:
+def foreign(target: Target) -> str | None:
     """Why this machine's processor cannot run the target's host code, or None if it can."""
     host = host_of(target)
     if host is None or kind_of(host) != "llvm" or not tvm.runtime.enabled("llvm"):

@@ -1,0 +1,123 @@
+"""CUDA kernels on the CPU. NVIDIA's compiler judges the source, and the system's one runs it."""
+
+from __future__ import annotations
+
+import math
+import re
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from goldtest.executors.base import Job, Runner, require
+from goldtest.executors.gpu import emulated
+from goldtest.executors.gpu.on_cpu import launch as launching
+from goldtest.executors.gpu.on_cpu import rewriting, toolchain
+from goldtest.executors.gpu.on_cpu.cache import Shelf
+from goldtest.failure import MemoryFault
+from goldtest.numeric.launch import DeviceError, Launch
+from goldtest.tvmapi.runtime import nvidia
+from goldtest.tvmapi.runtime.emulation import DeviceSource, Emulated
+
+FEATURE = "cuda_on_cpu"
+
+_ACCEPTED = Shelf("accepted-by-nvidia", capacity=4000)
+
+_ALIGNMENT = r"(?:alignas|__align__)\(\d+\) "
+_DYNAMIC_SHARED = re.compile(
+    rf"extern __shared__ (?:{_ALIGNMENT})?(?P<type>\w[\w ]*?) +(?P<name>\w+)\[\];"
+)
+_SHARED = re.compile(rf"__shared__ (?:{_ALIGNMENT})?{rewriting.DECLARATION}")
+_LOCAL = re.compile(rf"(?<=  )alignas\(\d+\) {rewriting.DECLARATION}")
+_ASM = r"\b(?:asm|__asm__)(?:\s+(?:volatile|__volatile__))?\s*\("
+_EMPTY_ASM = re.compile(rf'{_ASM}""\s*:::\s*"memory"\)')
+_NARROW_FLOATS = re.compile(r"#include <cuda_fp[468]\.h>")
+
+_MOST_THREADS = 1024
+_LARGEST_BLOCK = (1024, 1024, 64)
+_LARGEST_GRID = (2**31 - 1, 65535, 65535)
+# The most shared memory that a block can ask for, in KiB. No architecture has more than sm_90.
+_SHARED_KIB = {75: 64, 80: 163, 86: 99, 87: 163, 89: 99, 90: 227, 120: 99}
+
+
+def unavailable(kind: str) -> str | None:
+    return nvidia.unavailable() or toolchain.unavailable(_language())
+
+
+def describe(kind: str) -> str:
+    return f"a stand-in for CUDA on the CPU, through {toolchain.compiler()} and {nvidia.describe()}"
+
+
+def build(job: Job) -> Emulated:
+    """Raises what TVM raises, and nvidia.Rejected."""
+    built = emulated.build(job)
+    if nvidia.unavailable() is None:
+        for source in built.sources:
+            _have_nvidia_judge(source)
+    return built
+
+
+def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:
+    if reason := unavailable(job.kind):
+        require(f"there is no cuda device, and {reason}", FEATURE)
+    require(built.obstacle, FEATURE)
+    libraries = {source.text: _library(source, job.sanitize) for source in built.sources}
+    architectures = {source.text: nvidia.architecture(source.target) for source in built.sources}
+
+    def engine(launch: Launch) -> list[MemoryFault]:
+        _check_limits(launch, architectures[launch.source])
+        return launching.run(launch, libraries[launch.source], job.sanitize, FEATURE)
+
+    return emulated.start(job, built, describe(job.kind), engine)
+
+
+def _language() -> toolchain.Language:
+    return toolchain.Language("cuda", nvidia.header_folders())
+
+
+def _have_nvidia_judge(source: DeviceSource) -> None:
+    key = "\0".join([nvidia.settings(), str(source.target), source.text])
+    _ACCEPTED.entry(key, lambda folder: nvidia.check(source.text, source.target))
+
+
+def _library(source: DeviceSource, sanitize: bool) -> Path:
+    try:
+        return toolchain.library(_language(), _as_cpp(source), sanitize)
+    except toolchain.CompilerError as error:
+        # NVIDIA's compiler has accepted the source, so the fault is the headers'.
+        quoted = rewriting.quote_line(source.text, error.line)
+        raise launching.lacking(f"something: {error.message}", quoted, FEATURE) from None
+
+
+def _as_cpp(source: DeviceSource) -> str:
+    text = _DYNAMIC_SHARED.sub(
+        r"\g<type>* \g<name> = (\g<type>*)goldtest::dynamic_shared_memory();", source.text
+    )
+    text = _SHARED.sub(rewriting.shared_declaration, text)
+    text = _LOCAL.sub(rewriting.local_declaration, text)
+    text = re.sub(_ASM, "GOLDTEST_PTX(", _EMPTY_ASM.sub("", text))
+    text = rewriting.keep_lanes_in_step(text)
+
+    # NVIDIA's headers must not see __CUDA_ARCH__, or they would use PTX. The kernel must.
+    lines = _NARROW_FLOATS.findall(text)
+    lines.append(f"#define __CUDA_ARCH__ {nvidia.architecture(source.target) * 10}")
+    lines.append(rewriting.numbered(text))
+    for name, kernel in source.kernels.items():
+        addresses = [f"cells + {index}" for index in range(len(kernel.scalars))]
+        lines.append(rewriting.entry(name, name, addresses))
+    return "\n".join(lines)
+
+
+def _check_limits(launch: Launch, architecture: int) -> None:
+    """Raises DeviceError for a launch that the driver would refuse."""
+    sizes = zip((*launch.grid, *launch.block), (*_LARGEST_GRID, *_LARGEST_BLOCK), strict=True)
+    if math.prod(launch.block) > _MOST_THREADS or any(size > most for size, most in sizes):
+        raise DeviceError(
+            f"CUDA_ERROR_INVALID_VALUE: {launch.kernel} has the grid {launch.grid} and the block "
+            f"{launch.block}; the limits are {_LARGEST_GRID}, and {_LARGEST_BLOCK} with "
+            f"{_MOST_THREADS} threads in all"
+        )
+    most = _SHARED_KIB.get(architecture, _SHARED_KIB[90]) * 1024
+    if launch.shared_bytes > most:
+        raise DeviceError(
+            f"{launch.kernel} asks for {launch.shared_bytes} bytes of dynamic shared memory, and "
+            f"sm_{architecture} allows {most}"
+        )

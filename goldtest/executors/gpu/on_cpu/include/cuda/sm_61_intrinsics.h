@@ -1,0 +1,1 @@
+// arithmetic.h has __dp4a.

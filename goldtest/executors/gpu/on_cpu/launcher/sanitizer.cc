@@ -1,0 +1,216 @@
+// The functions that the compiler's instrumentation calls, in place of its own sanitizers'
+// libraries, which know nothing of blocks and barriers.
+//
+// -fsanitize=alignment is always on. With sanitize=True, -fsanitize=thread reports each access to
+// memory and -fsanitize=bounds each index outside an array.
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "launcher.h"
+
+namespace goldtest {
+
+bool sanitizing = false;
+
+namespace {
+
+// A byte's last write, and a read that nothing is known to follow. A block of 0 means none.
+struct History {
+  Moment write, read;
+  bool changed;
+};
+
+struct Shadow {
+  const Region* region;
+  History* bytes;
+};
+std::vector<Shadow> shadows;
+
+// The call comes before the write, whose value is known only at the thread's next step.
+struct {
+  const Region* region = nullptr;
+  unsigned char* address;
+  std::vector<unsigned char> old;
+  void* code;
+} last_write;
+
+std::string first_race;
+int first_race_code;
+bool bounds_reported = false;
+
+History* history_of(const Region* region, const unsigned char* address) {
+  for (const Shadow& shadow : shadows) {
+    if (shadow.region == region) return shadow.bytes + (address - region->data);
+  }
+  shadows.push_back({region, static_cast<History*>(calloc(region->size + 1, sizeof(History)))});
+  if (!shadows.back().bytes) unsupported(0, "the memory to sanitize buffers of this size");
+  return history_of(region, address);
+}
+
+// Minus the offset in the kernel's library of the call that returns to `code`. The reply has it in
+// place of a line.
+int code_offset(void* code) {
+  Dl_info library;
+  if (!code || !dladdr(code, &library)) return 0;
+  return -int(static_cast<char*>(code) - 1 - static_cast<char*>(library.dli_fbase));
+}
+
+// Whether nothing makes the earlier access come before what the running thread does now.
+bool is_unordered(Moment earlier, const Region* region) {
+  Moment present = now();
+  if (earlier.block == 0) return false;
+  if (earlier.block != present.block) return !region->shared;
+  if (earlier.thread == present.thread || earlier.barriers != present.barriers) return false;
+  bool same_warp = earlier.thread / kWarpSize == present.thread / kWarpSize;
+  return !same_warp || earlier.meetings == present.meetings;
+}
+
+void note_race(const char* verb, const char* earlier_verb, Moment earlier, const Region* region,
+               const void* address, void* code) {
+  if (!first_race.empty()) return;
+  const char* other = earlier.block == now().block ? "another thread" : "another block";
+  first_race = format("data race: a %s %s, %s, and a %s by %s have no barrier between them", verb,
+                      region->place(address).c_str(), running_thread().c_str(), earlier_verb, other);
+  first_race_code = code_offset(code);
+}
+
+// The region that holds all of the access. Null for local memory, and for an access out of bounds.
+const Region* region_of(const volatile void* address, Size size, const char* verb, void* code) {
+  const Region* region = region_near(address);
+  if (!region) return nullptr;
+  long first = intptr_t(address) - intptr_t(region->data);
+  if (first >= 0 && first + size <= region->size) return region;
+  if (!bounds_reported) {
+    bounds_reported = true;
+    long outside = first < 0 || Size(first) > region->size ? first : region->size;
+    std::string place = region->place(region->data + outside);
+    report("bounds", code_offset(code),
+           format("out-of-bounds %s %s, %s", verb, place.c_str(), running_thread().c_str()));
+  }
+  return nullptr;
+}
+
+void on_read(void* pointer, Size size, void* code) {
+  const Region* region = region_of(pointer, size, "read", code);
+  if (!region) return;
+  unsigned char* address = static_cast<unsigned char*>(pointer);
+  History* history = history_of(region, address);
+  for (Size i = 0; i < size; ++i) {
+    History& byte = history[i];
+    if (byte.changed && is_unordered(byte.write, region)) {
+      note_race("read", "write", byte.write, region, address + i, code);
+    }
+    if (!is_unordered(byte.read, region)) byte.read = now();
+  }
+}
+
+void on_write(void* pointer, Size size, void* code) {
+  const Region* region = region_of(pointer, size, "write", code);
+  if (!region) return;
+  judge_last_write();
+  last_write.region = region;
+  last_write.address = static_cast<unsigned char*>(pointer);
+  last_write.old.assign(last_write.address, last_write.address + size);
+  last_write.code = code;
+}
+
+// The start of what -fsanitize=alignment and -fsanitize=bounds pass.
+struct Check {
+  const char* file;
+  uint32_t line, column;
+  struct Type {
+    uint16_t kind, details;
+    char name[1];
+  }* type;
+
+  int kernel_line() const { return file && !strcmp(file, "kernel") ? line : 0; }
+};
+
+}  // namespace
+
+void check_bounds(const volatile void* address, Size size, const char* verb, void* code) {
+  region_of(address, size, verb, code);
+}
+
+// Correct kernels write one value from many threads, so only a write that changes something counts.
+void judge_last_write() {
+  const Region* region = last_write.region;
+  if (!region) return;
+  last_write.region = nullptr;
+  unsigned char* address = last_write.address;
+  bool changed = memcmp(address, last_write.old.data(), last_write.old.size());
+  History* history = history_of(region, address);
+  for (Size i = 0; i < last_write.old.size(); ++i) {
+    History& byte = history[i];
+    if (changed && is_unordered(byte.write, region)) {
+      note_race("write", "write", byte.write, region, address + i, last_write.code);
+    } else if (changed && is_unordered(byte.read, region)) {
+      note_race("write", "read", byte.read, region, address + i, last_write.code);
+    }
+    byte.write = now();
+    byte.changed = changed;
+  }
+}
+
+void forget_accesses() {
+  for (Shadow& shadow : shadows) free(shadow.bytes);
+  shadows.clear();
+}
+
+void report_race() {
+  // Threads can be ordered by a fence and a flag, which is not followed here.
+  if (!first_race.empty() && !used_fences) report("race", first_race_code, first_race);
+}
+
+#define CALLER __builtin_return_address(0)
+#define ACCESSES_OF(size)                                                         \
+  void __tsan_read##size(void* address) { on_read(address, size, CALLER); }       \
+  void __tsan_write##size(void* address) { on_write(address, size, CALLER); }     \
+  void __tsan_unaligned_read##size(void* address) { on_read(address, size, CALLER); } \
+  void __tsan_unaligned_write##size(void* address) { on_write(address, size, CALLER); }
+
+extern "C" {
+
+ACCESSES_OF(1)
+ACCESSES_OF(2)
+ACCESSES_OF(4)
+ACCESSES_OF(8)
+ACCESSES_OF(16)
+void __tsan_read_range(void* address, Size size) { on_read(address, size, CALLER); }
+void __tsan_write_range(void* address, Size size) { on_write(address, size, CALLER); }
+void __tsan_init() {}
+void __tsan_func_entry(void*) {}
+void __tsan_func_exit() {}
+
+// Clang copies and fills structures through these.
+void* __tsan_memcpy(void* to, void* from, Size size) {
+  on_read(from, size, CALLER);
+  on_write(to, size, CALLER);
+  return memmove(to, from, size);
+}
+void* __tsan_memset(void* to, int byte, Size size) {
+  on_write(to, size, CALLER);
+  return memset(to, byte, size);
+}
+
+void __ubsan_handle_type_mismatch_v1(const Check* check, void* address) {
+  // A thread's own variables are registers on a GPU, which have no alignment.
+  if (const Region* region = region_near(address)) {
+    std::string place = region->place(address);
+    fail(check->kernel_line(),
+         format("misaligned address: a %s %s", check->type->name, place.c_str()).c_str());
+  }
+}
+
+void __ubsan_handle_out_of_bounds(const Check* check, void*) {
+  if (bounds_reported) return;
+  bounds_reported = true;
+  report("bounds", check->kernel_line(),
+         format("out-of-bounds index into a %s, %s", check->type->name, running_thread().c_str()));
+}
+
+}  // extern "C"
+
+}  // namespace goldtest

@@ -1,0 +1,73 @@
+"""The few edits that make a kernel's source C++. Each keeps every line where it is."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from goldtest.executors.gpu.on_cpu.toolchain import SOURCE_NAME
+
+# The end of a declaration, after its address space: `float name[4];`
+DECLARATION = r"(?P<type>\w[\w ]*?) +(?P<name>\w+)(?P<extents>(?:\[\d+\])*);"
+
+_VOLATILE_CAST = re.compile(r"\(volatile ([\w ]+\*)\)")
+_LOOP = re.compile(r"^( *)(?:for|while) \(.*\{$")
+# What depends on which lanes are in step.
+_IN_STEP = re.compile(r"InStep|__activemask|\bsimd(?:group)?_\w+ ?\(|wmma::\w+_sync")
+
+
+def numbered(source: str) -> str:
+    """Has the compiler count lines from the start of `source`."""
+    return f'#line 1 "{SOURCE_NAME}"\n{source}\n#line 1 "entries"\n'
+
+
+def shared_declaration(declaration: re.Match[str]) -> str:
+    """Replaces a match of DECLARATION by a reference to guarded memory of the block."""
+    name, whole_type = declaration["name"], declaration["type"] + declaration["extents"]
+    return f'auto& {name} = goldtest::shared<{whole_type}>("{name}");'
+
+
+def local_declaration(declaration: re.Match[str]) -> str:
+    """Replaces a match of DECLARATION by a reference to guarded memory of the thread."""
+    name, whole_type = declaration["name"], declaration["type"] + declaration["extents"]
+    holder = f"goldtest_{name}"
+    return f'goldtest::Local<{whole_type}> {holder}("{name}"); auto& {name} = {holder}.data();'
+
+
+def keep_lanes_in_step(source: str) -> str:
+    """Makes the lanes of a warp wait for each other where a GPU would have them in lockstep.
+
+    That is at each access to volatile memory, and at the end of each round of a loop in which it
+    matters. Without the second, lanes that skip a branch would overtake those that take it.
+    """
+    lines = _VOLATILE_CAST.sub(r"(\1)(goldtest::InStep)", source).split("\n")
+    for first, line in enumerate(lines):
+        loop = _LOOP.match(line)
+        closing = f"{loop[1]}}}" if loop else None
+        if closing is None or closing not in lines[first:]:
+            continue
+        last = lines.index(closing, first)
+        if any(map(_IN_STEP.search, lines[first:last])):
+            lines[last] = "goldtest::meet_active_lanes(__LINE__); }"
+    return "\n".join(lines)
+
+
+def entry_name(kernel: str) -> str:
+    return f"goldtest_entry_{kernel}"
+
+
+def entry(kernel: str, function: str, addresses: Sequence[str]) -> str:
+    """The function that the launcher calls. It takes each parameter from one of the addresses."""
+    call = f"goldtest::call({', '.join([function, *addresses])})"
+    return f'extern "C" void {entry_name(kernel)}(goldtest::Cell* cells) {{ {call}; }}\n'
+
+
+def quote_line(source: str, line: int) -> str:
+    """A line of the source with its number, for a message; empty if there is no such line."""
+    lines = source.split("\n")
+    if not 0 < line <= len(lines):
+        return ""
+    text = lines[line - 1].strip()
+    if len(text) > 300:
+        text = f"{text[:300]} ..."
+    return f"line {line} of the generated source: {text}"

@@ -1,0 +1,170 @@
+"""Compiles the launcher, and kernels for it, with the system's C++ compiler."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+import platform
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from goldtest.executors.gpu.on_cpu.cache import Shelf
+
+_HERE = Path(__file__).parent
+_TOOLS = Shelf("tools", capacity=12)
+_LIBRARIES = Shelf("libraries", capacity=4000)
+
+# What `#line` calls the kernel's source. launcher/sanitizer.cc knows it too.
+SOURCE_NAME = "kernel"
+
+# Kernels are small and their inputs too, so optimising would cost more time than it saves.
+_KERNEL_FLAGS = (
+    *("-std=c++17", "-O0", "-w", "-fPIC", "-fno-exceptions", "-fno-rtti"),
+    *("-fno-threadsafe-statics", "-fno-stack-protector", "-fsigned-char", "-fwrapv"),
+    *("-fno-strict-aliasing", "-ffp-contract=off", "-fsanitize=alignment"),
+)
+_SANITIZING_FLAGS = ("-fsanitize=thread,bounds", "-g1")
+# The launcher has the functions that the instrumentation calls, so their libraries stay out.
+_LINK_FLAGS = ("-shared", "-nostdlib", "-lgcc")
+# A fortified longjmp refuses to go from one stack to another.
+_LAUNCHER_FLAGS = ("-std=c++17", "-O1", "-U_FORTIFY_SOURCE", "-fcf-protection=none", "-rdynamic")
+_LAUNCHER_LIBRARIES = ("-ldl", "-Wl,--no-as-needed", "-lm")
+_FROM_STDIN = ("-x", "c++", "-")
+
+_ERROR = re.compile(r"^(.*?):(\d+):(?:\d+:)? (?:fatal )?error: (.*)$", re.MULTILINE)
+
+
+class CompilerError(Exception):
+    """The compiler refused. `message` is its first error, which is at `line` of the kernel's
+    source; the line is 0 if the error is in one of the headers."""
+
+    def __init__(self, output: str) -> None:
+        super().__init__(output)
+        first = _ERROR.search(output)
+        self.message = first[3] if first else output.strip().partition("\n")[0]
+        self.line = int(first[2]) if first and first[1] == SOURCE_NAME else 0
+
+
+@dataclass(frozen=True)
+class Language:
+    """`name` is a folder of include/. `headers` are further folders, which come after it."""
+
+    name: str
+    headers: tuple[Path, ...] = ()
+
+    def flags(self, sanitize: bool) -> list[str]:
+        flags = [*_KERNEL_FLAGS, f"-I{_HERE / 'include' / self.name}"]
+        flags += [f"-I{folder}" for folder in self.headers]
+        if sanitize:
+            flags += _SANITIZING_FLAGS
+        return flags
+
+
+def compiler() -> str | None:
+    chosen = os.environ.get("CXX")
+    names = [chosen] if chosen else ["g++", "clang++", "c++"]
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def unavailable(language: Language) -> str | None:
+    """Why no kernel of the language can be compiled here, or None if one can."""
+    if platform.system() != "Linux":
+        return "kernels run on the CPU only on Linux"
+    if compiler() is None:
+        return "there is no C++ compiler; install g++, or set CXX"
+    return _compiler_problem(language)
+
+
+@functools.cache
+def _compiler_problem(language: Language) -> str | None:
+    try:
+        launcher()
+        _prelude(language, sanitize=False)
+    except CompilerError as error:
+        advice = "set CXX to g++ 12 or later"
+        return f"{compiler()} cannot compile goldtest's headers ({error.message}); {advice}"
+    return None
+
+
+def launcher() -> Path:
+    """The program that runs kernels. Raises CompilerError."""
+
+    def fill(folder: Path) -> None:
+        parts = sorted((_HERE / "launcher").glob("*.cc"))
+        whole = "".join(f'#include "{part}"\n' for part in parts)
+        flags = [flag for flag in _LAUNCHER_FLAGS if _applies_here(flag)]
+        _compile([*_FROM_STDIN, *flags, *_LAUNCHER_LIBRARIES], folder / "launcher", whole)
+
+    return _TOOLS.entry(_key(*_LAUNCHER_FLAGS), fill) / "launcher"
+
+
+def library(language: Language, code: str, sanitize: bool) -> Path:
+    """Compiles C++ that follows the language's prelude. Raises CompilerError."""
+    flags = language.flags(sanitize)
+
+    def fill(folder: Path) -> None:
+        prelude = ["-include", str(_prelude(language, sanitize))]
+        _compile([*_FROM_STDIN, *flags, *prelude, *_LINK_FLAGS], folder / "kernels.so", code)
+
+    return _LIBRARIES.entry(_key(*flags, _stamp(*language.headers), code), fill) / "kernels.so"
+
+
+def line_at(library: Path, offset: int) -> int:
+    """The line of the kernel's source for an address in a sanitized library; 0 if unknown."""
+    tool = shutil.which("addr2line")
+    if tool is None:
+        return 0
+    answer = subprocess.run([tool, "-e", library, hex(offset)], capture_output=True, text=True)
+    found = re.search(rf"(?:^|/){SOURCE_NAME}:(\d+)", answer.stdout)
+    return int(found[1]) if found else 0
+
+
+def _prelude(language: Language, sanitize: bool) -> Path:
+    """A header that has a precompiled form beside it, which the compiler takes in its place."""
+    flags = language.flags(sanitize)
+
+    def fill(folder: Path) -> None:
+        prelude = _HERE / "include" / language.name / "prelude.h"
+        (folder / "prelude.h").write_text(f'#include "{prelude}"\n')
+        _compile(["-x", "c++-header", str(prelude), *flags], folder / "prelude.h.gch")
+
+    return _TOOLS.entry(_key(*flags, _stamp(*language.headers)), fill) / "prelude.h"
+
+
+def _applies_here(flag: str) -> bool:
+    return not flag.startswith("-fcf-protection") or platform.machine() == "x86_64"
+
+
+def _compile(arguments: Sequence[str], output: Path, code: str = "") -> None:
+    command = [str(compiler()), "-pipe", *arguments, "-o", str(output)]
+    # The messages are read, so they must be in English and have plain quotes.
+    environment = {**os.environ, "LC_ALL": "C"}
+    done = subprocess.run(
+        command, input=code.encode(), capture_output=True, cwd=output.parent, env=environment
+    )
+    if done.returncode:
+        raise CompilerError(done.stderr.decode(errors="replace"))
+
+
+def _key(*parts: str) -> str:
+    """Names a compilation: the parts, the compiler and goldtest's C++."""
+    return "\0".join([_stamp(Path(str(compiler()))), _own_sources(), *parts])
+
+
+def _stamp(*paths: Path) -> str:
+    """Changes when one of the files or folders is installed anew."""
+    return " ".join(f"{path.resolve()}@{path.stat().st_mtime_ns}" for path in paths)
+
+
+@functools.cache
+def _own_sources() -> str:
+    digest = hashlib.sha256()
+    for path in sorted([*(_HERE / "include").rglob("*"), *(_HERE / "launcher").glob("*")]):
+        if path.is_file():
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
