@@ -22,16 +22,16 @@ from goldtest.result import Status
 
 REPLACEMENT = """\
 import tvm
-from goldtest.tvmapi import passes
+from goldtest.tvmapi.passes import catalog
 
 
 def identity(*arguments, **options):
     return tvm.transform.module_pass(lambda mod, context: mod, opt_level=0, name="Identity")
 
 
-catalog = passes.catalog()
-assert all(getattr(f, "__name__", "") != "identity" for f in catalog.values()), "a worker is reused"
-catalog[{name!r}] = identity
+factories = catalog.catalog()
+assert all(getattr(f, "__name__", "") != "identity" for f in factories.values()), "a reused worker"
+factories[{name!r}] = identity
 """
 
 

@@ -38,14 +38,14 @@ def main(argv: list[str]) -> int:
         ("targets", "targets", "asking for TVM's targets failed", ""),
         ("constants", "probe", "this TVM and tvm-ffi do not work together", f"{pip} '{GOOD_FFI}'"),
     )
-    for probe, title, fault, remedy in probes:
+    for probe, title, fault, fix in probes:
         works, text = _probe(probe)
         terminal.write([("title", title)] if title else [])
         terminal.write(("plain", f"  {line}") for line in text.splitlines())
         if not works:
             problems += 1
             terminal.write([("FAIL", f"problem: {fault}")])
-            terminal.write([("command", f"to mend it: {remedy}")] if remedy else [])
+            terminal.write([("command", f"to mend it: {fix}")] if fix else [])
             if probe == "versions":
                 break
     terminal.write([] if problems else [("PASS", "no problems found")])

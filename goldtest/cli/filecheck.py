@@ -19,7 +19,7 @@ from goldtest.filecheck.matcher import Matcher
 from goldtest.filecheck.numeric import evaluate, parse_number
 from goldtest.filecheck.scan import scan
 from goldtest.filecheck.steps import compile_steps, undefined_uses
-from goldtest.filecheck.text import Input, canonical
+from goldtest.filecheck.text import InputText, canonical
 from goldtest.filecheck.variables import NAME, Names, NoValue, Values
 
 
@@ -45,7 +45,7 @@ def _check(flags: Flags) -> int:
     steps, mistakes = compile_steps(_check_lines(flags), flags.options, names)
     if mistakes:
         raise Mistake(*mistakes)
-    source = Input(_read(flags.input_file), flags.options.strict_whitespace)
+    source = InputText(_read(flags.input_file), flags.options.strict_whitespace)
     if not source.text and not flags.options.allow_empty:
         raise mistake("the input is empty", None, "if it may be, pass --allow-empty")
     # LLVM finds these only while matching, and so exits with 1.

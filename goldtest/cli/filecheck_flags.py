@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from goldtest.failure import mistake, suggest
 from goldtest.filecheck.explain import CONTEXT
-from goldtest.filecheck.lines import Options
+from goldtest.filecheck.lines import MatchOptions
 
 _SWITCHES = {
     "match-full-lines": "a positive check must match a whole line",
@@ -59,7 +59,7 @@ class Flags:
     comment_prefixes: tuple[str, ...]
     allow_unused_prefixes: bool
     definitions: tuple[str, ...]
-    options: Options
+    options: MatchOptions
     dump_input: str
     context: int | None
     verbose: bool
@@ -90,7 +90,7 @@ def parse_flags(argv: Sequence[str]) -> Flags:
         comment_prefixes=comment_prefixes,
         allow_unused_prefixes="allow-unused-prefixes" in on,
         definitions=tuple(given["D"]),
-        options=Options(
+        options=MatchOptions(
             match_full_lines="match-full-lines" in on,
             strict_whitespace="strict-whitespace" in on,
             implicit_not=tuple(given["implicit-check-not"]),

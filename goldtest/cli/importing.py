@@ -10,7 +10,7 @@ from goldtest.cli import flags as common
 from goldtest.failure import UsageError
 from goldtest.failure_text import printable
 from goldtest.importer import account
-from goldtest.importer.conversion import Job, convert
+from goldtest.importer.conversion import ImportJob, convert
 from goldtest.report import files
 
 
@@ -36,7 +36,7 @@ def main(argv: list[str]) -> int:
         parser.error("name the tests to import, as for pytest")
     if flags.json:
         files.prepare(flags.json)
-    job = Job(arguments, flags.output, flags.force, flags.jobs, flags.timeout)
+    job = ImportJob(arguments, flags.output, flags.force, flags.jobs, flags.timeout)
     try:
         try:
             entries = convert(job, _progress)

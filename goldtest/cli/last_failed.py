@@ -35,7 +35,7 @@ def remember(plan: Plan, report: Report) -> None:
     is_bad = {result.id: result.status.bad for result in report.results}
     for path, tests in _files(plan.everything).items():
         before = {test.id for test in _failed(path, tests)}
-        # A case that is wrong has one test, which stands for all that it will have once mended.
+        # A case that is wrong has one test, which stands for all that it will have once fixed.
         names = [
             f"{test.name}[]" if test.mistakes else test.name
             for test in tests
@@ -64,7 +64,7 @@ def _record(path: str) -> Path:
 
 
 def _failed(path: str, tests: Sequence[Test]) -> Sequence[Test]:
-    """Mending a test may change its id. Then its case stands for it, or else its whole file."""
+    """Fixing a test may change its id. Then its case stands for it, or else its whole file."""
     try:
         names = {str(name) for name in json.loads(_record(path).read_bytes())}
     except OSError:

@@ -14,15 +14,17 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 
 from goldtest.failure import Failure, Kind, Mistake, Span, mistake
-from goldtest.filecheck.lines import CheckLine, Options
+from goldtest.filecheck.lines import CheckLine, MatchOptions
 
-__all__ = ["CheckLine", "Options", "match", "search", "validate"]
+__all__ = ["CheckLine", "MatchOptions", "Options", "match", "search", "validate"]
+
+Options = MatchOptions  # The name in the first release.
 
 # The functions import the rest on first use: reading a golden file needs only the two classes.
 
 
 def validate(
-    lines: Sequence[CheckLine], options: Options, variables: Collection[str]
+    lines: Sequence[CheckLine], options: MatchOptions, variables: Collection[str]
 ) -> list[Failure]:
     """Every mistake that shows without an input. `variables` names the predefined ones."""
     from goldtest.filecheck.steps import compile_steps, undefined_uses
@@ -33,7 +35,7 @@ def validate(
 
 
 def match(
-    lines: Sequence[CheckLine], text: str, options: Options, variables: Mapping[str, str]
+    lines: Sequence[CheckLine], text: str, options: MatchOptions, variables: Mapping[str, str]
 ) -> list[Failure]:
     """The checks that `text` fails, at most one group for each label. Empty is a pass.
 
@@ -43,7 +45,7 @@ def match(
     from goldtest.filecheck.explain import explain
     from goldtest.filecheck.matcher import Matcher
     from goldtest.filecheck.steps import compile_steps, undefined_uses
-    from goldtest.filecheck.text import Input
+    from goldtest.filecheck.text import InputText
     from goldtest.filecheck.variables import Names, predefine
 
     if not lines and not options.implicit_not:
@@ -57,11 +59,11 @@ def match(
         return [
             Failure(Kind.PATTERN, "the text to check is empty", lines[0].span if lines else None)
         ]
-    source = Input(text, options.strict_whitespace)
+    source = InputText(text, options.strict_whitespace)
     return [explain(miss, source) for miss in Matcher(source.text, options, values).run(steps)]
 
 
 def search(pattern: str, span: Span, text: str, variables: Mapping[str, str]) -> bool:
     """Whether one pattern occurs in `text`. Raises Mistake if it is malformed or empty."""
     line = CheckLine("RAISES", "", pattern, span)
-    return not match([line], text, Options(allow_empty=True), variables)
+    return not match([line], text, MatchOptions(allow_empty=True), variables)

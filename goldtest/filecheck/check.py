@@ -9,7 +9,7 @@ from filecheck.finput import InputRange
 from filecheck.ops import RE, Capture, Literal, Subst, UOp
 
 from goldtest.failure import Span, mistake
-from goldtest.filecheck.lines import KINDS, CheckLine, Malformed, Options
+from goldtest.filecheck.lines import KINDS, CheckLine, Malformed, MatchOptions
 from goldtest.filecheck.longest import Again, Mark, Piece, find
 from goldtest.filecheck.numeric import Number, evaluate
 from goldtest.filecheck.pattern import parse_pattern
@@ -17,11 +17,11 @@ from goldtest.filecheck.regex import Nodes, parse_regex
 from goldtest.filecheck.text import canonical, original_column
 from goldtest.filecheck.variables import Names, NoValue, Values, assign, look_up
 
-# The prefix of the lines that are made from Options.implicit_not. They have no place in a file.
+# The prefix of the lines that are made from MatchOptions.implicit_not. They have no place in a file.
 IMPLICIT = "implicit CHECK"
 
 
-class Check(NamedTuple):
+class CompiledCheck(NamedTuple):
     line: CheckLine
     uops: tuple[UOp, ...]
     ignore_case: bool = False
@@ -83,7 +83,7 @@ def _span(line: CheckLine, offset: int, width: int) -> Span | None:
     return replace(line.span, column=line.span.column + offset, width=width)
 
 
-def compile_check(line: CheckLine, options: Options, names: Names) -> Check:
+def compile_check(line: CheckLine, options: MatchOptions, names: Names) -> CompiledCheck:
     """Reads a line's pattern, and records its definitions in `names`. Raises Mistake."""
     whole = canonical(line.pattern.removesuffix("\r"), options.strict_whitespace)
     keeps_blanks = options.strict_whitespace and options.match_full_lines
@@ -98,10 +98,10 @@ def compile_check(line: CheckLine, options: Options, names: Names) -> Check:
         column = original_column(line.pattern, skipped + error.offset, options.strict_whitespace)
         name = f"{line.name} '{line.pattern}'" if line.prefix == IMPLICIT else line.name
         raise mistake(f"{name}: {error.message}", _span(line, column, 0), error.hint) from None
-    return Check(line, tuple(uops), options.ignore_case)
+    return CompiledCheck(line, tuple(uops), options.ignore_case)
 
 
-def _parse(line: CheckLine, source: str, options: Options, names: Names) -> list[UOp]:
+def _parse(line: CheckLine, source: str, options: MatchOptions, names: Names) -> list[UOp]:
     if line.kind and line.kind not in KINDS:
         raise Malformed("unknown kind of check")
     if line.count < 1:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from goldtest.filecheck.text import Input
+from goldtest.filecheck.text import InputText
 
 _WIDTH = 120
 _LEAD = 40
@@ -19,7 +19,7 @@ class Note(NamedTuple):
     label: str
 
 
-def excerpt(source: Input, notes: Sequence[Note], context: int | None) -> str:
+def excerpt(source: InputText, notes: Sequence[Note], context: int | None) -> str:
     """The noted lines and `context` lines around each, cut to width; with None, all, uncut."""
     # The nothing after a final newline is no line, unless a note points at it.
     count = len(source.lines) - (source.lines[-1] == "")

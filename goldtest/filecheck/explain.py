@@ -12,7 +12,7 @@ from goldtest.filecheck.excerpt import Note, excerpt
 from goldtest.filecheck.matcher import Miss
 from goldtest.filecheck.numeric import Number, evaluate
 from goldtest.filecheck.pattern import uses
-from goldtest.filecheck.text import Input, readable
+from goldtest.filecheck.text import InputText, readable
 from goldtest.filecheck.variables import NoValue
 
 CONTEXT = 2
@@ -24,7 +24,7 @@ _FOUND_LABELS = {
 }
 
 
-def explain(miss: Miss, source: Input, context: int | None = CONTEXT) -> Failure:
+def explain(miss: Miss, source: InputText, context: int | None = CONTEXT) -> Failure:
     """`context` is the number of lines shown around each mark; None shows the whole input."""
     start = miss.searched.start
     notes = [Note(start, start, "the search began here")]

@@ -31,7 +31,7 @@ class CheckLine:
 
 
 @dataclass(frozen=True)
-class Options:
+class MatchOptions:
     """LLVM's flags that change what matches."""
 
     match_full_lines: bool = False

@@ -27,7 +27,7 @@ class Again(NamedTuple):
     shape: Nodes
 
 
-class Found(NamedTuple):
+class MatchRange(NamedTuple):
     start: int
     end: int
     captures: dict[str, str]
@@ -39,12 +39,12 @@ _NEWLINE = chars(b"\n")
 _WORD = chars(posix_class("alnum") | {ord("_")})
 
 
-def find(pieces: Sequence[Piece], text: str, start: int, end: int, fold: bool) -> Found | None:
+def find(pieces: Sequence[Piece], text: str, start: int, end: int, fold: bool) -> MatchRange | None:
     """The first match in `text[start:end]`, whose ends count as ends of a line, as in LLVM."""
     for low, high in _windows(pieces, text, start, end, fold):
         found = _Window(text[low:high], fold).search(pieces)
         if found:
-            return Found(low + found.start, low + found.end, found.captures)
+            return MatchRange(low + found.start, low + found.end, found.captures)
     return None
 
 
@@ -98,7 +98,7 @@ class _Window:
         self.everywhere = (2 << len(text)) - 1
         self.masks: dict[bytes | str, int] = {}
 
-    def search(self, pieces: Sequence[Piece]) -> Found | None:
+    def search(self, pieces: Sequence[Piece]) -> MatchRange | None:
         starts = self.move(pieces, self.everywhere, forward=False)
         # The first start and end are the match, unless a repeated capture rules them out.
         while starts:
@@ -107,7 +107,7 @@ class _Window:
             for end in _descending(self.move(pieces, lowest, forward=True)):
                 captures = self.divide(pieces, start, end)
                 if captures is not None:
-                    return Found(start, end, captures)
+                    return MatchRange(start, end, captures)
             starts ^= lowest
         return None
 

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 from filecheck.finput import InputRange
 
-from goldtest.filecheck.check import Check
-from goldtest.filecheck.lines import Options
-from goldtest.filecheck.steps import Step, blocks
+from goldtest.filecheck.check import CompiledCheck
+from goldtest.filecheck.lines import MatchOptions
+from goldtest.filecheck.steps import MatchStep, blocks
 from goldtest.filecheck.variables import NoValue, Values, globals_of
 
 _LINE_BREAK = re.compile(r"\r\n|\n\r|[\r\n]")
@@ -21,7 +21,7 @@ class Miss(NamedTuple):
     """A check that failed, with the variables as they then were."""
 
     reason: Literal["absent", "forbidden", "misplaced", "taken", "valueless"]
-    check: Check
+    check: CompiledCheck
     searched: InputRange
     values: Values
     found: InputRange | None = None
@@ -35,14 +35,14 @@ class _Stop(Exception):
 class Matcher:
     """One run over one canonical text. `matches` lists what the positive checks found."""
 
-    def __init__(self, text: str, options: Options, values: Values) -> None:
+    def __init__(self, text: str, options: MatchOptions, values: Values) -> None:
         self.text = text
         self.options = options
         self.values = dict(values)
-        self.matches: list[tuple[Check, InputRange]] = []
+        self.matches: list[tuple[CompiledCheck, InputRange]] = []
         self.misses: list[Miss] = []
 
-    def run(self, steps: Sequence[Step]) -> list[Miss]:
+    def run(self, steps: Sequence[MatchStep]) -> list[Miss]:
         start = 0
         for block in blocks(steps):
             region = InputRange(start, len(self.text))
@@ -61,7 +61,7 @@ class Matcher:
                 continue
         return self.misses
 
-    def _step(self, step: Step, region: InputRange) -> int:
+    def _step(self, step: MatchStep, region: InputRange) -> int:
         """Runs one step, and returns where the next one starts."""
         if step.kind == "END":
             found = InputRange(region.end, region.end)
@@ -76,7 +76,7 @@ class Matcher:
             raise self._stop(*misses)
         return found.end
 
-    def _ordered(self, check: Check, region: InputRange) -> InputRange:
+    def _ordered(self, check: CompiledCheck, region: InputRange) -> InputRange:
         count = check.line.count
         found: list[InputRange] = []
         for done in range(count):
@@ -92,7 +92,7 @@ class Matcher:
                 raise self._stop(Miss("misplaced", check, region, self.values, found[0], detail))
         return InputRange(found[0].start, found[-1].end)
 
-    def _unordered(self, checks: Sequence[Check], region: InputRange) -> InputRange:
+    def _unordered(self, checks: Sequence[CompiledCheck], region: InputRange) -> InputRange:
         taken: list[InputRange] = []
         for check in checks:
             found = self._require(check, region)
@@ -111,13 +111,13 @@ class Matcher:
             self.matches.append((check, found))
         return InputRange(min(each.start for each in taken), max(each.end for each in taken))
 
-    def _require(self, check: Check, region: InputRange, detail: str = "") -> InputRange:
+    def _require(self, check: CompiledCheck, region: InputRange, detail: str = "") -> InputRange:
         found = self._search(check, region)
         if found is None:
             raise self._stop(Miss("absent", check, region, self.values, detail=detail))
         return found
 
-    def _search(self, check: Check, region: InputRange) -> InputRange | None:
+    def _search(self, check: CompiledCheck, region: InputRange) -> InputRange | None:
         try:
             return check.search(self.text, region, self.values)
         except NoValue as error:

@@ -86,7 +86,7 @@ def parse_number(source: str, names: Names, line: int | None) -> Number:
     name = name.strip(" \t")
     if colon and not NAME.fullmatch(name):
         raise Malformed(f"'{readable(name)}' is not a name for a numeric variable")
-    reader = _Reader(rest, names, line)
+    reader = _ExpressionReader(rest, names, line)
     expression = reader.constraint()
     form = explicit or reader.implied_format(digits)
     if name:
@@ -103,7 +103,7 @@ def _parse_format(spec: str) -> tuple[Format | None, int]:
     return Format(found[3], digits, bool(found[1])) if found[3] else None, digits
 
 
-class _Reader:
+class _ExpressionReader:
     def __init__(self, source: str, names: Names, line: int | None) -> None:
         self.rest = source.strip(" \t")
         self.names = names

@@ -98,7 +98,7 @@ class Regex(NamedTuple):
 @lru_cache(maxsize=1024)
 def parse_regex(source: str, ignore_case: bool = False) -> Regex:
     """Raises Malformed."""
-    reader = _Reader(source, ignore_case)
+    reader = _RegexReader(source, ignore_case)
     nodes = reader.alternatives(0)
     if reader.rest:
         raise Malformed("')' has no '('", r"write \) for the character")
@@ -119,7 +119,7 @@ def _repeated(body: Nodes, least: int, most: int | None) -> Nodes:
     return body * (least - 1) + (Choice((body, ())),) * (most - least) + body
 
 
-class _Reader:
+class _RegexReader:
     def __init__(self, source: str, ignore_case: bool) -> None:
         self.rest = source
         self.ignore_case = ignore_case

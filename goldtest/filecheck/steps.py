@@ -9,21 +9,21 @@ from typing import NamedTuple
 from filecheck.ops import Capture, Subst, UOp
 
 from goldtest.failure import Failure, Kind, Mistake, Span, mistake, suggest
-from goldtest.filecheck.check import IMPLICIT, Check, compile_check
-from goldtest.filecheck.lines import CheckLine, Options
+from goldtest.filecheck.check import IMPLICIT, CompiledCheck, compile_check
+from goldtest.filecheck.lines import CheckLine, MatchOptions
 from goldtest.filecheck.numeric import Number
 from goldtest.filecheck.pattern import definitions, uses
 from goldtest.filecheck.variables import Names, Values, assign, globals_of
 
 
-class Step(NamedTuple):
+class MatchStep(NamedTuple):
     """What must be found next, and what must not stand before it.
 
     `checks` is one ordered check, or a group of DAG checks, or empty for the end of the input.
     """
 
-    forbidden: tuple[Check, ...]
-    checks: tuple[Check, ...]
+    forbidden: tuple[CompiledCheck, ...]
+    checks: tuple[CompiledCheck, ...]
 
     @property
     def kind(self) -> str:
@@ -31,12 +31,12 @@ class Step(NamedTuple):
 
 
 def compile_steps(
-    lines: Sequence[CheckLine], options: Options, names: Names
-) -> tuple[list[Step], list[Failure]]:
+    lines: Sequence[CheckLine], options: MatchOptions, names: Names
+) -> tuple[list[MatchStep], list[Failure]]:
     """The steps and the mistakes. With any mistake, the steps are not fit to run."""
     mistakes: list[Failure] = []
 
-    def compiled(line: CheckLine, anchored: bool) -> Check:
+    def compiled(line: CheckLine, anchored: bool) -> CompiledCheck:
         try:
             check = compile_check(line, options, names)
             _check_place(check, anchored, names)
@@ -49,7 +49,7 @@ def compile_steps(
         compiled(CheckLine(IMPLICIT, "NOT", pattern, Span("", 0)), False)
         for pattern in options.implicit_not
     )
-    steps: list[Step] = []
+    steps: list[MatchStep] = []
     forbidden = implicit
     anchored = False
     for line in lines:
@@ -57,25 +57,25 @@ def compile_steps(
         if line.kind == "NOT":
             forbidden += (check,)
         elif line.kind != "DAG":
-            steps.append(Step(forbidden, (check,)))
+            steps.append(MatchStep(forbidden, (check,)))
             forbidden, anchored = implicit, True
         elif steps and steps[-1].kind == "DAG" and not forbidden:
-            steps[-1] = Step(steps[-1].forbidden, (*steps[-1].checks, check))
+            steps[-1] = MatchStep(steps[-1].forbidden, (*steps[-1].checks, check))
         else:
-            steps.append(Step(forbidden, (check,)))
+            steps.append(MatchStep(forbidden, (check,)))
             forbidden = ()
     if forbidden:
-        steps.append(Step(forbidden, ()))
+        steps.append(MatchStep(forbidden, ()))
     return steps, mistakes
 
 
-def _stand_in(line: CheckLine) -> Check:
+def _stand_in(line: CheckLine) -> CompiledCheck:
     """Defines what a malformed line meant to, so that later uses are not reported as well."""
     meant = re.findall(r"\[\[(#?)(?:%[^,]*,)? *([$\w]+) *:", line.pattern)
-    return Check(line, tuple(Capture(sign + name, "", str) for sign, name in meant))
+    return CompiledCheck(line, tuple(Capture(sign + name, "", str) for sign, name in meant))
 
 
-def _check_place(check: Check, anchored: bool, names: Names) -> None:
+def _check_place(check: CompiledCheck, anchored: bool, names: Names) -> None:
     line = check.line
     if line.kind in ("NEXT", "SAME", "EMPTY") and not anchored:
         message = f"{line.name}: there is no earlier {line.prefix}: line for it to follow"
@@ -93,7 +93,7 @@ def _fits_label(uop: UOp, names: Names) -> bool:
     return not isinstance(uop, Capture)
 
 
-def blocks(steps: Sequence[Step]) -> Iterator[Sequence[Step]]:
+def blocks(steps: Sequence[MatchStep]) -> Iterator[Sequence[MatchStep]]:
     """The steps up to and including each label, then the rest."""
     start = 0
     for end, step in enumerate(steps, 1):
@@ -102,7 +102,7 @@ def blocks(steps: Sequence[Step]) -> Iterator[Sequence[Step]]:
             start = end
 
 
-def undefined_uses(steps: Sequence[Step], options: Options, predefined: Values) -> list[Failure]:
+def undefined_uses(steps: Sequence[MatchStep], options: MatchOptions, predefined: Values) -> list[Failure]:
     """The uses of variables that can have no value yet, whatever the input."""
     known = dict(predefined)
     mistakes: list[Failure] = []
@@ -120,7 +120,7 @@ def undefined_uses(steps: Sequence[Step], options: Options, predefined: Values) 
     return list(dict.fromkeys(mistakes))
 
 
-def _undefined(check: Check, key: str, known: Values) -> Failure:
+def _undefined(check: CompiledCheck, key: str, known: Values) -> Failure:
     name = key.lstrip("#")
     if name in known:
         problem, hint = "is a string, not an integer", f"write [[{name}]]"

@@ -42,7 +42,7 @@ def original_column(line: str, offset: int, strict_whitespace: bool) -> int:
     return low
 
 
-class Input:
+class InputText:
     """The text under test: canonical for matching, as it was written for showing."""
 
     def __init__(self, original: str, strict_whitespace: bool) -> None:

@@ -20,7 +20,7 @@ _PREFIX_FLAG = re.compile(r"-check-prefix(?:es)?[= ]+[\"']?([\w,-]+)")
 _DIRECTIVE_SUFFIX = re.compile(rf"-(?:{'|'.join(KINDS)})(?:-\d+)?$")
 
 
-def _is_slip(word: str, right: str) -> bool:
+def _is_typo(word: str, right: str) -> bool:
     """Whether one letter, dropped, added, changed or swapped with the next, makes `word` right."""
     if not word.isalpha():
         return False
@@ -37,11 +37,11 @@ def _meant_suffix(tail: str) -> str | None:
     words = re.findall(r"[A-Z]+|\d+", tail.upper())
     if not words:
         return ""
-    if _is_slip(words[0], "LITERAL"):
+    if _is_typo(words[0], "LITERAL"):
         return "{LITERAL}"
     for kind in KINDS:
         abridged = len(words[0]) >= 3 and words[0] == re.sub("[AEIOU]", "", kind)
-        if abridged or _is_slip(words[0], kind):
+        if abridged or _is_typo(words[0], kind):
             if kind == "COUNT":
                 return f"-COUNT-{words[-1] if words[-1].isdigit() else '<n>'}"
             return f"-{kind}"
@@ -53,7 +53,7 @@ def _resembles(head: str, prefix: str) -> bool:
         return True
     # Prefixes come in families, as ARCHA and ARCHB do, so the last letter may differ.
     sibling = prefix != "CHECK" and head.startswith(prefix[:-1])
-    return len(prefix) >= 4 and head.isupper() and not sibling and _is_slip(head, prefix)
+    return len(prefix) >= 4 and head.isupper() and not sibling and _is_typo(head, prefix)
 
 
 class Typos:

@@ -52,7 +52,9 @@ class Format(NamedTuple):
         if value < 0 and self.letter != "d":
             raise NoValue(f"{value} is negative, and the format {self} has no sign")
         digits = format(abs(value), self.letter.replace("u", "d")).zfill(self.digits)
-        return "-" * (value < 0) + "0x" * self.prefixed + digits
+        sign = "-" if value < 0 else ""
+        prefix = "0x" if self.prefixed else ""
+        return sign + prefix + digits
 
 
 class Names:

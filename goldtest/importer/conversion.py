@@ -19,8 +19,8 @@ from goldtest.workers import launch
 
 
 @dataclass(frozen=True)
-class Job:
-    """`arguments` are pytest's."""
+class ImportJob:
+    """What to import, and where to. `arguments` are pytest's."""
 
     arguments: Sequence[str]
     folder: Path
@@ -29,7 +29,7 @@ class Job:
     timeout: float
 
 
-def convert(job: Job, progress: Callable[[str], None]) -> list[account.Entry]:
+def convert(job: ImportJob, progress: Callable[[str], None]) -> list[account.Entry]:
     """Raises UsageError, and OSError if the folder cannot be written."""
     records: list[Recorded] = []
     modules: Collection[str] = ()
@@ -54,14 +54,14 @@ def convert(job: Job, progress: Callable[[str], None]) -> list[account.Entry]:
     for module, path in paths.items():
         if own := [record for record in records if record.module == module and record.drafts]:
             drafts = [draft for record in own for draft in record.drafts]
-            files.append(proving.File(path, module, own[0].module_comment, drafts))
+            files.append(proving.DraftFile(path, module, own[0].module_comment, drafts))
     if files:
         progress("running the cases")
         _prove_and_write(job, files, modules)
     return account.entries(records, files, job.folder)
 
 
-def _prove_and_write(job: Job, files: Sequence[proving.File], modules: Collection[str]) -> None:
+def _prove_and_write(job: ImportJob, files: Sequence[proving.DraftFile], modules: Collection[str]) -> None:
     job.folder.mkdir(parents=True, exist_ok=True)
     # Within the folder, the cases run under the goldtest.toml that they will have.
     with (
@@ -81,7 +81,7 @@ def _prove_and_write(job: Job, files: Sequence[proving.File], modules: Collectio
             os.replace(stage / path, job.folder / path)
 
 
-def _refuse_overwriting(job: Job, paths: Collection[Path], modules: Collection[str]) -> None:
+def _refuse_overwriting(job: ImportJob, paths: Collection[Path], modules: Collection[str]) -> None:
     there = [job.folder / path for path in paths if os.path.lexists(job.folder / path)]
     sources = {Path(module).resolve() for module in set(modules)}
     for path in there:

@@ -13,8 +13,8 @@ from goldtest.importer.scope import Scope
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.ir import wellformed
 from goldtest.tvmapi.passes import catalog
-from goldtest.tvmapi.recording import comparisons as claims
-from goldtest.tvmapi.recording.hooks import Watcher
+from goldtest.tvmapi.recording import comparisons
+from goldtest.tvmapi.recording.hooks import Recorder
 from goldtest.tvmapi.recording.trace import Application, Comparison, Site
 from goldtest.update.new_file.draft import Draft, Piece
 
@@ -43,21 +43,24 @@ class _Refused(Exception):
     """Its arguments are those of a Reason."""
 
 
-def comparisons(watcher: Watcher) -> list[Comparison]:
-    return [c for c in watcher.ledger.comparisons if c.asserts or assertions.is_asserted(c.site)]
+def asserted_comparisons(recorder: Recorder) -> list[Comparison]:
+    return [c for c in recorder.trace.comparisons if c.asserts or assertions.is_asserted(c.site)]
 
 
-def draft(watcher: Watcher, subject: Subject) -> tuple[list[Draft], list[Reason]]:
+def draft(recorder: Recorder, subject: Subject) -> tuple[list[Draft], list[Reason]]:
     """The cases, and a reason for each check that has none."""
-    if not watcher.ledger.applies_pass:
+    if not recorder.trace.applies_pass:
         return [], [Reason("it applies no pass")]
     used: set[Application] = set()
     checks: list[tuple[Site, Callable[[], Draft]]] = [
-        *((c.site, partial(_compared, watcher, subject, c, used)) for c in comparisons(watcher)),
-        *((c.site, partial(_raised, watcher, subject, c, used)) for c in subject.caught),
+        *(
+            (c.site, partial(_compared, recorder, subject, c, used))
+            for c in asserted_comparisons(recorder)
+        ),
+        *((c.site, partial(_raised, recorder, subject, c, used)) for c in subject.caught),
     ]
-    if not checks and watcher.ledger.comparisons:
-        asked = assertions.quote(watcher.ledger.comparisons[0].site)
+    if not checks and recorder.trace.comparisons:
+        asked = assertions.quote(recorder.trace.comparisons[0].site)
         return [], [Reason("it calls structural_equal outside an assertion", asked)]
     if not checks:
         return [], [Reason("it checks the output by other means than structural equality")]
@@ -65,7 +68,7 @@ def draft(watcher: Watcher, subject: Subject) -> tuple[list[Draft], list[Reason]
     for site, make in checks:
         try:
             drafts.append(make())
-        except (_Refused, claims.NoClaim) as refused:
+        except (_Refused, comparisons.NotConvertible) as refused:
             reasons.append(Reason(*refused.args))
             lost.append(assertions.quote(site))
     code = [subject.function, *subject.fixtures, *subject.given]
@@ -73,9 +76,9 @@ def draft(watcher: Watcher, subject: Subject) -> tuple[list[Draft], list[Reason]
     lost += assertions.others(code, subject.owner, [site for site, _ in checks], carried)
     lost = list(dict.fromkeys(lost))
     notes = [f"not carried over: {text}" for text in lost[:MOST_QUOTED]]
-    if lost[MOST_QUOTED:]:
+    if len(lost) > MOST_QUOTED:
         notes.append(f"not carried over: {len(lost) - MOST_QUOTED} more of the test's checks")
-    if not lost and (idle := [a for a in watcher.ledger.applications if a not in used]):
+    if not lost and (idle := [a for a in recorder.trace.applications if a not in used]):
         notes.append(f"not carried over: a further run of passes, from {_name(idle[0])} on")
     notes += subject.blank.notes
     return [replace(one, notes=(*one.notes, *notes)) for one in drafts], reasons
@@ -86,47 +89,51 @@ def _name(application: Application) -> str:
 
 
 def _raised(
-    watcher: Watcher, subject: Subject, caught: errors.Caught, used: set[Application]
+    recorder: Recorder, subject: Subject, caught: errors.Caught, used: set[Application]
 ) -> Draft:
-    raising = [a for a in watcher.ledger.applications if a.error is caught.error]
+    raising = [a for a in recorder.trace.applications if a.error is caught.error]
     if not raising:
         raise _Refused("the error that it expects comes from no pass")
     used.update(raising[-1].chain)
     pattern, notes = errors.pattern(caught)
-    scope, made = _running(watcher, subject, raising[-1].chain, [], False)
+    scope, made = _running(recorder, subject, raising[-1].chain, [], False)
     return _finished(scope, subject, made, f"RAISES: {pattern}", notes=notes)
 
 
 def _compared(
-    watcher: Watcher, subject: Subject, comparison: Comparison, used: set[Application]
+    recorder: Recorder, subject: Subject, comparison: Comparison, used: set[Application]
 ) -> Draft:
-    claim = claims.read(comparison, watcher.ledger)
-    used.update(claim.chain, claim.after)
+    expectation = comparisons.read(comparison, recorder.trace)
+    used.update(expectation.chain, expectation.after)
     free_vars = comparison.free_vars
-    whole = claim.expected is None
-    scope, made = _running(watcher, subject, claim.chain, claim.after, free_vars, whole)
-    options = [f"func={_word(claim.function)}"] if claim.function else []
-    if claim.expected is None:
+    whole = expectation.expected is None
+    scope, made = _running(
+        recorder, subject, expectation.chain, expectation.after, free_vars, whole
+    )
+    options = [f"func={_word(expectation.function)}"] if expectation.function else []
+    if expectation.expected is None:
         check = f"EXPECT: {', '.join(['unchanged', *options])}"
-        return _finished(scope, subject, made, check, notes=claim.notes)
+        return _finished(scope, subject, made, check, notes=expectation.notes)
     try:
-        after = tuple(steps.steps(scope, claim.after, subject.row))
-        if after and difference.equal(claim.expected, claim.chain[0].given):
+        after = tuple(steps.steps(scope, expectation.after, subject.row))
+        if after and difference.equal(expectation.expected, expectation.chain[0].given):
             if made.run == after and steps.UNEVEN in made.notes:
                 raise _Refused("it compares the same passes under two settings")
             if made.run == after:
-                return _finished(scope, subject, made, "VERIFY: deterministic", notes=claim.notes)
+                return _finished(
+                    scope, subject, made, "VERIFY: deterministic", notes=expectation.notes
+                )
             if made.run == after * 2 and not options:
                 return _finished(scope, subject, replace(made, run=after), "VERIFY: idempotent")
-        callers = claim.after[0].callers if claim.after else comparison.callers
+        callers = expectation.after[0].callers if expectation.after else comparison.callers
         golden, why_text = modules.write_or_build(
-            scope, claim.expected, "Expected", free_vars, callers
+            scope, expectation.expected, "Expected", free_vars, callers
         )
         if why_text and after:
             raise Unwritable(why_text)
     except Unwritable as error:
         raise _Refused("its expectation cannot be written down", str(error)) from error
-    notes = list(claim.notes)
+    notes = list(expectation.notes)
     if why_text:
         options.insert(0, "text")
         notes.append(f"the golden is compared as text, since {why_text.splitlines()[0]}")
@@ -140,7 +147,7 @@ def _word(name: str) -> str:
 
 
 def _running(
-    watcher: Watcher,
+    recorder: Recorder,
     subject: Subject,
     chain: Sequence[Application],
     after: Sequence[Application],
@@ -150,7 +157,7 @@ def _running(
     """A case up to its check. Unless the `whole` chain is needed, it may start further on."""
     refusal = None
     for start in range(1 if whole or after else len(chain)):
-        scope = Scope(watcher, subject.stem, modules.define)
+        scope = Scope(recorder, subject.stem, modules.define)
         doing = "its input cannot be written down"
         try:
             piece = modules.write_input(scope, chain[start], free_vars)
@@ -176,9 +183,12 @@ def _running(
         if subject.function is not None:
             lost = registrations.carry(scope, subject.function, subject.fixtures, chain[0].callers)
             notes += [f"not carried over: {text}" for text in lost]
-        allow = ["free_vars"] * free_vars
+        allow = []
+        if free_vars:
+            allow.append("free_vars")
         given = (chain[start].given, *(a.output for a in chain[start:] if a.output))
-        allow += ["ill_formed"] * any(wellformed.ill_formed(module, free_vars) for module in given)
+        if any(wellformed.ill_formed(module, free_vars) for module in given):
+            allow.append("ill_formed")
         made = replace(subject.blank, run=run, config=config, target=target)
         return scope, replace(made, allow=tuple(allow), notes=tuple(notes))
     raise _Refused(*refusal or ())

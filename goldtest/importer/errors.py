@@ -49,7 +49,9 @@ def hooks(note: Callable[[Caught], None]) -> Patches:
 def pattern(caught: Caught) -> tuple[str, list[str]]:
     """The pattern, and notes. FileCheck's regexes are not Python's, so it quotes what matched."""
     name, _, message = errors.describe_error(caught.error).partition(": ")
-    notes = ["not carried over: the check= of pytest.raises"] * caught.has_check
+    notes = []
+    if caught.has_check:
+        notes.append("not carried over: the check= of pytest.raises")
     if caught.regex is None:
         return name, notes
     regex = getattr(caught.regex, "pattern", caught.regex)

@@ -23,9 +23,9 @@ Definition = ast.FunctionDef | ast.ClassDef
 
 
 @dataclass(frozen=True)
-class Module:
+class SourceFile:
     lines: list[str]
-    tree: ast.Module
+    tree: ast.SourceFile
     nodes: list[Any]  # The statements and the lambdas, outermost first.
 
     def around(self, line: int) -> Iterator[Any]:
@@ -52,14 +52,14 @@ def _without_docstrings(body: list[Any]) -> list[str]:
 
 
 @functools.lru_cache(maxsize=8)
-def module(file: str) -> Module:
+def module(file: str) -> SourceFile:
     """A file that cannot be read is an empty one."""
     lines = linecache.getlines(file)
     try:
         tree = ast.parse("".join(lines))
     except SyntaxError:
         tree = ast.parse("")
-    return Module(lines, tree, [n for n in ast.walk(tree) if isinstance(n, ast.stmt | ast.Lambda)])
+    return SourceFile(lines, tree, [n for n in ast.walk(tree) if isinstance(n, ast.stmt | ast.Lambda)])
 
 
 def first_line(node: Any) -> int:
@@ -94,7 +94,7 @@ def _holds(node: Any, place: tuple[int, int]) -> bool:
 def binding(file: str, line: int, name: str) -> ast.stmt | None:
     """The one statement that gives a name its value, as seen from a line."""
     source = module(file)
-    scopes: list[ast.FunctionDef | ast.Module]
+    scopes: list[ast.FunctionDef | ast.SourceFile]
     scopes = [node for node in source.around(line) if isinstance(node, ast.FunctionDef)]
     for scope in [*scopes, source.tree]:
         found = [s for s in scope.body if _binds(s, name)]

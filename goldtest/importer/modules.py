@@ -32,7 +32,7 @@ def write(scope: Scope, module: Any, name: str, free_vars: bool) -> tuple[Piece,
 
     What the piece needs is added to the scope; the piece itself is not. Raises Unwritable.
     """
-    for definition in scope.watcher.ledger.definitions(module):
+    for definition in scope.recorder.trace.definitions(module):
         for piece in _wordings(definition, module, name):
             with contextlib.suppress(Unwritable), scope.attempt():
                 parsed = _parsed(scope, piece, definition.caller)
@@ -64,16 +64,17 @@ def write_or_build(
         piece, reason = write(scope, module, name, free_vars)
     except Unwritable as error:
         reason = str(error)
-    for caller in callers if reason else ():
-        for source in builders.sources(caller, module, name.lower()):
-            with contextlib.suppress(Unwritable), scope.attempt():
-                calls = scope.watcher.calls
-                built = _parsed(scope, Piece(name.lower(), source), caller)
-                if name == "Expected" and scope.watcher.calls != calls:
-                    raise Unwritable("it may build the output, which is equal too")
-                if modules.is_ir(built) and _equal(modules.as_module(built), module, free_vars):
-                    return Piece(name.lower(), source), ""
-                raise Unwritable("it builds something else")
+    if reason:
+        for caller in callers:
+            for source in builders.sources(caller, module, name.lower()):
+                with contextlib.suppress(Unwritable), scope.attempt():
+                    calls = scope.recorder.calls
+                    built = _parsed(scope, Piece(name.lower(), source), caller)
+                    if name == "Expected" and scope.recorder.calls != calls:
+                        raise Unwritable("it may build the output, which is equal too")
+                    if modules.is_ir(built) and _equal(modules.as_module(built), module, free_vars):
+                        return Piece(name.lower(), source), ""
+                    raise Unwritable("it builds something else")
     if piece is None:
         raise Unwritable(reason)
     return piece, reason
@@ -81,7 +82,7 @@ def write_or_build(
 
 def define(scope: Scope, value: Any) -> str:
     """The name of a module or a function that is an argument, or that other TVMScript uses."""
-    for definition in scope.watcher.ledger.definitions(value):
+    for definition in scope.recorder.trace.definitions(value):
         with contextlib.suppress(Unwritable), scope.attempt():
             piece = Piece(definition.name, _source(definition))
             if piece in scope.pieces and _equal(definition.value, value, False):
@@ -143,7 +144,7 @@ def _parsed(scope: Scope, piece: Piece, caller: Caller) -> Any:
 
 def _rendered(
     scope: Scope, module: Any, free_vars: bool, name: str, bare: bool = True
-) -> render.Golden:
+) -> render.RenderedGolden:
     mapped = free_vars or wellformed.ill_formed(module) is not None
     # Nothing that is printed can depend on other TVMScript, so that need not be parsed again.
     with _namespace(scope, scripts=False) as namespace:

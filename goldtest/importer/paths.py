@@ -22,7 +22,7 @@ def importable(value: Any) -> str | None:
     for length in range(1, len(parts) + 1):
         home = sys.modules.get(".".join(parts[:length]))
         found = vars(home).get(name) if home and _is_installed(home) else None
-        # The watcher's wrapper stands in for a factory.
+        # The recorder's wrapper stands in for a factory.
         if found is value or getattr(found, "__wrapped__", None) is value:
             return ".".join([*parts[:length], name])
     return None

@@ -1,4 +1,4 @@
-"""The process that runs pytest under the watcher, and reports each test to the importer."""
+"""The process that runs pytest under the recorder, and reports each test to the importer."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from goldtest.importer import drafting, errors, excerpts
 from goldtest.importer.model import Collected, Reason, Recorded, Started
 from goldtest.tvmapi.ir.errors import describe_error
 from goldtest.tvmapi.parsing.fast.shortcuts import SHORTCUTS
-from goldtest.tvmapi.recording.hooks import Watcher
+from goldtest.tvmapi.recording.hooks import Recorder
 from goldtest.update.new_file import naming
 from goldtest.update.new_file.draft import Draft
 
@@ -27,7 +27,7 @@ class Plugin:
     """`done` holds the tests and the modules that an earlier process has dealt with."""
 
     def __init__(self, channel: IO[bytes], done: set[str], timeout: float) -> None:
-        self.watcher = Watcher()
+        self.recorder = Recorder()
         self.caught: list[errors.Caught] = []
         self._channel = channel
         self._done = done
@@ -77,11 +77,11 @@ class Plugin:
         self._start(item, "run")
         self._result = None
         self.caught.clear()
-        self.watcher.ledger.begin_test()
+        self.recorder.trace.begin_test()
         result = yield
         if self._result:
             self._send(self._result)
-        self.watcher.ledger.end_test()
+        self.recorder.trace.end_test()
         return result
 
     @pytest.hookimpl(wrapper=True)
@@ -97,7 +97,7 @@ class Plugin:
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report = yield
         if report.when == "setup":
-            self.watcher.ledger.keep()
+            self.recorder.trace.keep()
         if not report.passed and (self._result is None or self._result.drafts):
             text = "it fails under pytest" if report.failed else "pytest skips it"
             text = "it is expected to fail" if hasattr(report, "wasxfail") else text
@@ -110,11 +110,11 @@ class Plugin:
         return report
 
     def _record(self, item: pytest.Item, xfail: bool) -> Recorded:
-        watcher = self.watcher
-        compares = bool(watcher.ledger.applies_pass and drafting.comparisons(watcher))
+        recorder = self.recorder
+        compares = bool(recorder.trace.applies_pass and drafting.asserted_comparisons(recorder))
         try:
-            with watcher.paused():
-                drafts, reasons = drafting.draft(watcher, self._subject(item, xfail))
+            with recorder.paused():
+                drafts, reasons = drafting.draft(recorder, self._subject(item, xfail))
         except Exception as error:  # One odd test must not cost all the others.
             drafts, reasons = (
                 [],
@@ -191,7 +191,7 @@ def main() -> None:
     )
     with open(descriptor, "wb") as channel:
         plugin = Plugin(channel, done, timeout)
-        with SHORTCUTS, plugin.watcher.hooks, errors.hooks(plugin.caught.append):
+        with SHORTCUTS, plugin.recorder.hooks, errors.hooks(plugin.caught.append):
             # pytest's own fault handler would cancel the time limit.
             code = pytest.main(["-p", "no:faulthandler", *arguments], [plugin])
     sys.exit(code)

@@ -18,7 +18,7 @@ from goldtest.workers.launch import Launcher
 
 
 @dataclass
-class File:
+class DraftFile:
     """A golden file in the making. `path` is below the output folder."""
 
     path: Path
@@ -28,7 +28,7 @@ class File:
     refused: list[tuple[Draft, Reason]] = field(default_factory=list)
 
     @property
-    def cases(self) -> list[layout.Case]:
+    def cases(self) -> list[layout.DraftCase]:
         return layout.cases(self.drafts)
 
     @property
@@ -40,7 +40,7 @@ class File:
 
 
 def prove(
-    files: Sequence[File],
+    files: Sequence[DraftFile],
     stage: Path,
     run: Callable[[Sequence[str]], Sequence[Result]],
 ) -> None:
@@ -67,7 +67,7 @@ def results(
     return report.results
 
 
-def _revise(file: File, results: Sequence[Result]) -> bool:
+def _revise(file: DraftFile, results: Sequence[Result]) -> bool:
     """Whether the file has changed, and so must run again."""
     failed = {id(draft): result for draft, result in _failures(file, results)}
     kept = []
@@ -83,7 +83,7 @@ def _revise(file: File, results: Sequence[Result]) -> bool:
     return bool(failed)
 
 
-def _failures(file: File, results: Sequence[Result]) -> Iterator[tuple[Draft, Result]]:
+def _failures(file: DraftFile, results: Sequence[Result]) -> Iterator[tuple[Draft, Result]]:
     for case in file.cases:
         own = [result for result in results if result.case == case.name]
         if len(own) != len(case.rows) or any(result.case is None for result in results):

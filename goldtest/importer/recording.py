@@ -49,7 +49,9 @@ def record(arguments: Sequence[str], timeout: float) -> Generator[Collected | Re
             break
         done.add(running.test)
         yield Recorded(running.test, running.module, (), (_crash(running, process, words),))
-    for test, module in collected.modules.items() if collected else ():
+    if not collected:
+        return
+    for test, module in collected.modules.items():
         if test not in done:
             yield Recorded(test, module, reasons=(Reason("pytest did not run it"),))
 

@@ -29,7 +29,9 @@ def carry(scope: Scope, test: Any, fixtures: Sequence[Any], callers: Sequence[Ca
         around = excerpts.module(file).around(function.__code__.co_firstlineno)
         node: Any = next((node for node in around if isinstance(node, ast.FunctionDef)), None)
         body = node.body if node else []
-        for caller in callers if body else ():
+        for caller in callers:
+            if not body:
+                break
             if caller.site[0] == file and body[0].lineno <= caller.site[1] <= body[-1].end_lineno:
                 body, names = [s for s in body if s.end_lineno < caller.site[1]], caller.scope
                 break
@@ -54,7 +56,7 @@ def _imports(file: str, scope: Scope) -> Iterator[Piece]:
         elif isinstance(node, ast.ImportFrom) and node.module:
             names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
     for name in dict.fromkeys(names):
-        late = name in sys.modules and name not in scope.watcher.preloaded
+        late = name in sys.modules and name not in scope.recorder.preloaded
         if late and name.startswith("tvm.") and ".testing" not in name:
             yield Piece(name, f"import {name}\n", "import")
 

@@ -21,7 +21,7 @@ from goldtest.tvmapi.ir import modules, nodes
 from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.printing import constants
 from goldtest.tvmapi.recording import to_python
-from goldtest.tvmapi.recording.hooks import Watcher, is_library
+from goldtest.tvmapi.recording.hooks import Recorder, is_library
 from goldtest.tvmapi.recording.trace import Recipe, Site, handle
 from goldtest.update.new_file import wrapping
 from goldtest.update.new_file.draft import Piece
@@ -30,11 +30,11 @@ from goldtest.update.new_file.draft import Piece
 class Scope:
     """Methods raise Unwritable. `define` writes IR under a name of its choice, and returns that."""
 
-    def __init__(self, watcher: Watcher, stem: str, define: Callable[[Scope, Any], str]) -> None:
-        self.watcher = watcher
+    def __init__(self, recorder: Recorder, stem: str, define: Callable[[Scope, Any], str]) -> None:
+        self.recorder = recorder
         self.stem = stem
         self.pieces: list[Piece] = []
-        self.tensors = constants.Speller(stem)
+        self.tensors = constants.ConstantWriter(stem)
         self.input: tuple[str, Any] | None = None
         self._define = define
         self._values: dict[str, Any] = {}
@@ -77,7 +77,8 @@ class Scope:
                 continue
             if to_python.is_dialect(name, visible.get(name)) and to_python.lacks(name, source):
                 piece = Piece(name, to_python.dialect_import(name), "import")
-                self.pieces += [piece] * (piece not in self.pieces)
+                if piece not in self.pieces:
+                    self.pieces.append(piece)
             try:
                 with self.attempt():
                     if name in visible:
@@ -120,7 +121,7 @@ class Scope:
         elif isinstance(value, list | tuple):
             for item in value:
                 self.count_uses(item)
-        elif recipe := self.watcher.ledger.recipe(value):
+        elif recipe := self.recorder.trace.recipe(value):
             self._uses[handle(value)] += 1
             if self._uses[handle(value)] == 1:
                 self.count_uses([recipe.args, dict(recipe.kwargs)])
@@ -154,7 +155,7 @@ class Scope:
     def _object(self, value: Any, hint: str) -> str:
         if modules.is_ir(value):
             return self._define(self, value)
-        if recipe := self.watcher.ledger.recipe(value):
+        if recipe := self.recorder.trace.recipe(value):
             text = self._made(value, recipe)
             shared = to_python.is_pattern(value) and self._uses[handle(value)] > 1
             return self.assign(self.fresh(hint or "node"), text, value) if shared else text
@@ -189,7 +190,7 @@ class Scope:
         return found or self.call(recipe.factory, recipe.args, recipe.kwargs)
 
     def _library(self, path: str, value: Any) -> str:
-        short = paths.without_import(path, self.watcher.preloaded)
+        short = paths.without_import(path, self.recorder.preloaded)
         if short and (short.count(".") < 2 or not short.islower()):
             return short
         name = self.fresh(path.rpartition(".")[2])

@@ -22,8 +22,8 @@ UNEVEN = "the test gives this CONFIG or TARGET to only some of the steps"
 
 def steps(scope: Scope, chain: Sequence[Application], row: Mapping[str, Any]) -> list[str]:
     """`row` holds the test's parameters. Raises Unwritable."""
-    ledger = scope.watcher.ledger
-    singles = [one for each in chain for one in comparisons.single_passes(each, ledger)]
+    trace = scope.recorder.trace
+    singles = [one for each in chain for one in comparisons.single_passes(each, trace)]
     scope.count_uses([one.pass_ for one in singles])
     found = []
     for one in singles:
@@ -33,7 +33,7 @@ def steps(scope: Scope, chain: Sequence[Application], row: Mapping[str, Any]) ->
 
 
 def _step(scope: Scope, pass_: Any, row: Mapping[str, Any]) -> str:
-    recipe = scope.watcher.ledger.recipe(pass_)
+    recipe = scope.recorder.trace.recipe(pass_)
     if recipe is None:
         if plain := comparisons.plain_step(pass_):
             return plain
@@ -87,8 +87,8 @@ def surroundings(
     scope: Scope, applications: Sequence[Application], row: Mapping[str, Any]
 ) -> tuple[tuple[str, ...], str, list[str]]:
     """The arguments of CONFIG, the TARGET, and notes. Raises Unwritable."""
-    ledger = scope.watcher.ledger
-    forced = {catalog.own_name(a.pass_) for a in applications if comparisons.is_forced(a, ledger)}
+    trace = scope.recorder.trace
+    forced = {catalog.own_name(a.pass_) for a in applications if comparisons.is_forced(a, trace)}
     each = [
         (_config(scope, a.settings, row, forced), _target(scope, a.target)) for a in applications
     ]

@@ -13,7 +13,7 @@ from goldtest.suite import Suite, Suites
 
 
 @dataclass(frozen=True)
-class Found:
+class DiscoveredFile:
     """A file to plan. With `faults`, it is a file or a folder that cannot be planned."""
 
     path: Path
@@ -47,18 +47,19 @@ def is_in_suite(path: Path, suites: Suites) -> bool:
         return not is_skipped(path, Suite(), path.is_dir())
 
 
-def discover(path: Path, suites: Suites) -> Iterator[Found]:
-    """`path` is absolute. A file that is named is taken whatever its name."""
+def discover(path: Path, suites: Suites) -> Iterator[DiscoveredFile]:
+    """The golden files at or under an absolute path. A file is taken whatever its name."""
     if path.is_dir():
         yield from _walk(path, suites, frozenset())
         return
     try:
-        yield Found(path, suites.of(path.parent))
+        yield DiscoveredFile(path, suites.of(path.parent))
     except Mistake as error:
-        yield Found(path, Suite(), error.failures)
+        yield DiscoveredFile(path, Suite(), error.failures)
 
 
-def _walk(folder: Path, suites: Suites, above: frozenset[str]) -> Iterator[Found]:
+def _walk(folder: Path, suites: Suites, above: frozenset[str]) -> Iterator[DiscoveredFile]:
+    """The golden files under a folder. `above` holds the real paths of its parents."""
     real = os.path.realpath(folder)
     try:
         if real in above:
@@ -66,13 +67,13 @@ def _walk(folder: Path, suites: Suites, above: frozenset[str]) -> Iterator[Found
         suite = suites.of(folder)
         entries = sorted(folder.iterdir())
     except Mistake as error:
-        yield Found(folder, Suite(), error.failures)
+        yield DiscoveredFile(folder, Suite(), error.failures)
         return
     except OSError as error:
         fault = Failure(
             Kind.MISTAKE, f"cannot read the folder: {error.strerror}", Span(str(folder), 1)
         )
-        yield Found(folder, Suite(), (fault,))
+        yield DiscoveredFile(folder, Suite(), (fault,))
         return
     for entry in entries:
         is_folder = os.path.isdir(entry)
@@ -82,6 +83,6 @@ def _walk(folder: Path, suites: Suites, above: frozenset[str]) -> Iterator[Found
             yield from _walk(entry, suites, above | {real})
         elif os.path.exists(entry) and not os.path.isfile(entry):  # To read a pipe would hang.
             fault = Failure(Kind.MISTAKE, "this is not a regular file", Span(str(entry), 1))
-            yield Found(entry, suite, (fault,))
+            yield DiscoveredFile(entry, suite, (fault,))
         else:
-            yield Found(entry, suite)
+            yield DiscoveredFile(entry, suite)

@@ -29,11 +29,12 @@ _PLAIN = (bool, int, float, complex, str, bytes, type(None), range)
 
 
 def names(param: nodes.Param | None) -> list[nodes.Word]:
+    """The names that a PARAM line defines."""
     return [word for words, _ in param.axes for word in words] if param else []
 
 
 def rows(param: nodes.Param | None) -> list[dict[str, Any]]:
-    """Raises Mistake."""
+    """Each combination of a PARAM's values that its condition allows. Raises Mistake."""
     if param is None:
         return [{}]
     seen: set[str] = set()
@@ -42,7 +43,7 @@ def rows(param: nodes.Param | None) -> list[dict[str, Any]]:
             problem = "is given twice" if word.text in seen else "is not a Python name"
             raise mistake(f"the PARAM '{word.text}' {problem}", word.span)
         seen.add(word.text)
-    evaluator = Evaluator()
+    evaluator = _PureEvaluator()
     found = []
     for row in _product(param, 0, {}, evaluator):
         if param.condition is None or evaluator.evaluate(param.condition, row):
@@ -65,8 +66,9 @@ def _label(value: Any) -> str:
 
 
 def _product(
-    param: nodes.Param, axis: int, row: dict[str, Any], evaluator: Evaluator
+    param: nodes.Param, axis: int, row: dict[str, Any], evaluator: _PureEvaluator
 ) -> Iterator[dict[str, Any]]:
+    """The rows that extend `row` by the axes from `axis` on."""
     if axis == len(param.axes):
         yield row
         return
@@ -79,35 +81,35 @@ def _product(
         evaluator.work += 1
         if evaluator.work > MAX_WORK:
             raise mistake(f"PARAM tries more than the limit of {MAX_WORK:,} values", param.span)
-        parts = value if words[1:] else (value,)
+        parts = value if len(words) > 1 else (value,)
         if not isinstance(parts, list | tuple) or len(parts) != len(words):
             raise mistake(f"{value!r} does not have {len(words)} parts", written.span)
-        if not _plain(value):
+        if not _is_literal(value):
             raise mistake("a PARAM value must be a literal, or a collection of them", written.span)
         bound = {word.text: part for word, part in zip(words, parts, strict=True)}
         yield from _product(param, axis + 1, {**row, **bound}, evaluator)
 
 
-def _plain(value: Any) -> bool:
+def _is_literal(value: Any) -> bool:
     if isinstance(value, dict):
-        return _plain(list(value.items()))
+        return _is_literal(list(value.items()))
     if isinstance(value, list | tuple):
-        return all(map(_plain, value))
+        return all(map(_is_literal, value))
     return isinstance(value, _PLAIN)
 
 
-class Evaluator(ast.NodeTransformer):
+class _PureEvaluator(ast.NodeTransformer):
     """Evaluates literals and pure builtins, within a budget: this runs in the reporting process."""
 
     def __init__(self) -> None:
         self.work = 0
         self._compiled: dict[str, CodeType] = {}
         pure = {name: getattr(builtins, name) for name in _PURE}
-        pure["pow"] = lambda base, exponent: self._grow("pow", base, exponent)
-        self._builtins = {**pure, "range": self._range, "_grow": self._grow, "_each": self._each}
+        pure["pow"] = lambda base, exponent: self._bounded_operation("pow", base, exponent)
+        self._builtins = {**pure, "range": self._range, "_bounded_operation": self._bounded_operation, "_counted": self._counted}
 
     def evaluate(self, value: nodes.Value, row: Mapping[str, Any]) -> Any:
-        """Raises Mistake."""
+        """Evaluates an expression with the names of a row. Raises Mistake."""
         if value.text not in self._compiled:
             tree = ast.parse(value.text, mode="eval")
             _refuse_impure(tree, value, row)
@@ -128,18 +130,20 @@ class Evaluator(ast.NodeTransformer):
         if name is None:
             return node
         return ast.Call(
-            ast.Name("_grow", ast.Load()), [ast.Constant(name), node.left, node.right], []
+            ast.Name("_bounded_operation", ast.Load()), [ast.Constant(name), node.left, node.right], []
         )
 
     def visit_comprehension(self, node: ast.comprehension) -> ast.AST:
         self.generic_visit(node)
-        node.iter = ast.Call(ast.Name("_each", ast.Load()), [node.iter], [])
+        node.iter = ast.Call(ast.Name("_counted", ast.Load()), [node.iter], [])
         return node
 
-    def _each(self, items: Any) -> Iterator[Any]:
-        for item in sorted(items, key=repr) if isinstance(items, set | frozenset) else items:
+    def _counted(self, items: Any) -> Iterator[Any]:
+        if isinstance(items, set | frozenset):
+            items = sorted(items, key=repr)
+        for item in items:
             self.work += 1
-            _limit(self.work)
+            _check_limit(self.work)
             yield item
 
     def _range(self, *bounds: int) -> range:
@@ -147,15 +151,16 @@ class Evaluator(ast.NodeTransformer):
         return range(*bounds)
 
     def _spend(self, items: int) -> None:
-        """Builtins go through items much faster than rows are made, so these count for less."""
-        _limit(items)
+        """Charges a builtin's items to the budget, at a tenth of the cost of a row each."""
+        _check_limit(items)
         self.work += items // 10
-        _limit(self.work)
+        _check_limit(self.work)
 
-    def _grow(self, name: str, left: Any, right: Any) -> Any:
+    def _bounded_operation(self, name: str, left: Any, right: Any) -> Any:
+        """Applies `**`, `*` or `<<`, unless the result would be too large."""
         if isinstance(left, int) and isinstance(right, int):
             bits = {"pow": left.bit_length() * right, "lshift": right}.get(name, 0)
-            _limit(bits * 100)
+            _check_limit(bits * 100)
         elif name == "mul":
             for items, times in ((left, right), (right, left)):
                 if isinstance(items, str | bytes | list | tuple) and isinstance(times, int):
@@ -164,23 +169,24 @@ class Evaluator(ast.NodeTransformer):
 
 
 def _size(value: Any) -> int:
-    """Its items, with those of the lists inside it. Raises OverflowError past the limit."""
+    """Counts a value's items, nested ones too. Raises OverflowError past the limit."""
     if isinstance(value, str | bytes):
         return len(value)
     size, pending = 0, [value]
     for items in pending:
         size += len(items)
-        _limit(size)
+        _check_limit(size)
         pending += (item for item in items if isinstance(item, list | tuple))
     return size
 
 
-def _limit(size: int) -> None:
+def _check_limit(size: int) -> None:
     if size > MAX_WORK:
         raise OverflowError(f"this passes PARAM's limit of {MAX_WORK:,} values")
 
 
 def _refuse_impure(tree: ast.AST, value: nodes.Value, row: Mapping[str, Any]) -> None:
+    """Raises Mistake for a name or a method that PARAM does not offer."""
     parts = list(ast.walk(tree))
     known = {*_PURE, *row}
     known.update(n.id for n in parts if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))

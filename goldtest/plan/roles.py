@@ -30,19 +30,23 @@ class Code:
 
 
 def is_read(name: str, statements: Sequence[Statement], but: Statement | None = None) -> bool:
+    """Whether any of the statements, other than `but`, reads a name."""
     # Python reads some letters as others, such as the micro sign as a mu.
     likely = (s for s in statements if name in s.source or not s.source.isascii())
     return any(s is not but and name in names_read(s.source) for s in likely)
 
 
 def roles(section: nodes.Section, named: Collection[str], heirs: Sequence[Statement] = ()) -> Code:
-    """`named` holds the names that directives read, and `heirs` the code that sees this code."""
+    """Finds a section's input and golden.
+
+    `named` holds the names that directives read, and `heirs` the code that sees this code.
+    """
     statements = section.statements
     expect = next((d for d in section.directives if isinstance(d, nodes.Expect)), None)
     mistakes = _shadowed(statements)
-    golden = _golden(statements, expect, named, heirs)
+    golden = _find_golden(statements, expect, named, heirs)
     bound = [name for name in INPUT_NAMES if any(name in s.binds for s in statements)]
-    if bound[1:]:
+    if len(bound) > 1:
         # One of the two may be built from the other.
         bound = [name for name in bound if not is_read(name, statements)]
         if len(bound) != 1:
@@ -62,14 +66,15 @@ def roles(section: nodes.Section, named: Collection[str], heirs: Sequence[Statem
     return Code(statements, bound[0] if bound else "", golden, tuple(mistakes))
 
 
-def _golden(
+def _find_golden(
     statements: Sequence[Statement],
     expect: nodes.Expect | None,
     named: Collection[str],
     heirs: Sequence[Statement],
 ) -> Golden | None:
+    """The golden, with the declarations above it that only it uses; None if there is none."""
     bound = [name for name in GOLDEN_NAMES if any(name in s.binds for s in statements)]
-    if bound[1:]:
+    if len(bound) > 1:
         bound = [name for name in bound if not is_read(name, statements)] or bound
     name = bound[0] if bound else ""
     following = [s for s in statements if expect and s.span.line > expect.span.line]
@@ -82,7 +87,7 @@ def _golden(
     last = binding[-1]
     others = [s for s in statements if s is not last]
     written = last.kind in ("script", "string") and last.inert and len(last.binds) == 1
-    if not written or binding[1:] or name in named or is_read(name, [*others, *heirs]):
+    if not written or len(binding) > 1 or name in named or is_read(name, [*others, *heirs]):
         return Golden(name, (last,), computed=True, inherited=False)
     # What TVM prints before a definition, such as `n = TypeVar("n")`, belongs to the golden.
     own = [last]
@@ -92,17 +97,18 @@ def _golden(
             break
         later = [s for s in (*others, *heirs) if s not in own and s is not statement]
         later = [s for s in later if s.span.line > last.span.line or s.kind != "script"]
-        if any(
+        used_elsewhere = any(
             n in INPUT_NAMES or is_read(n, later) or (n in named and not declares)
             for n in statement.binds
-        ) or not any(is_read(n, own) for n in statement.binds):
+        )
+        if used_elsewhere or not any(is_read(n, own) for n in statement.binds):
             break
         own.insert(0, statement)
     return Golden(name, tuple(own), computed=False, inherited=False)
 
 
 def _shadowed(statements: Sequence[Statement]) -> list[Failure]:
-    """Definitions that a later one replaces before anything has read them."""
+    """Reports the definitions that a later one replaces before anything has read them."""
     mistakes = []
     latest: dict[str, int] = {}
     for index, statement in enumerate(statements):
@@ -121,7 +127,7 @@ def _shadowed(statements: Sequence[Statement]) -> list[Failure]:
 
 
 def unused(code: Code, readers: Sequence[Statement], named: Collection[str]) -> list[Failure]:
-    """TVMScript, or a near miss of a special name, that is no input, no golden and not used."""
+    """Reports unused TVMScript, and unused names that look like a misspelt input or golden."""
     special = {code.input_name, code.golden.name if code.golden else "", *GOLDEN_NAMES}
     mistakes = []
     for statement in code.statements:
@@ -129,7 +135,7 @@ def unused(code: Code, readers: Sequence[Statement], named: Collection[str]) -> 
         suspects = [name for name in statement.binds if name in scripts or _is_near_miss(name)]
         if scripts and statement.kind == "function":
             suspects = [*statement.binds]
-        idle = [
+        unread = [
             name
             for name in suspects
             if name not in special and name not in named and not is_read(name, readers, statement)
@@ -137,9 +143,9 @@ def unused(code: Code, readers: Sequence[Statement], named: Collection[str]) -> 
         ]
         # One that is nested in a function or a class is used if the code spells its name again.
         nested = (name for name in scripts if name not in statement.binds and name not in named)
-        idle += [name for name in nested if not _is_repeated(name, statement, readers)]
-        for name in idle[:1]:
-            message = f"'{name}' is no input and no golden, and nothing uses it"
+        unread += [name for name in nested if not _is_repeated(name, statement, readers)]
+        if unread:
+            message = f"'{unread[0]}' is no input and no golden, and nothing reads_tested_ir it"
             hint = "name the input Before or before, and the golden Expected or expected, unnested"
             mistakes.append(_mistake(message, statement.span, hint))
     return mistakes
@@ -150,6 +156,7 @@ def _is_near_miss(name: str) -> bool:
 
 
 def _is_repeated(name: str, statement: Statement, readers: Sequence[Statement]) -> bool:
+    """Whether the name of a nested definition is spelt anywhere but in that definition."""
     if len(re.findall(rf"\b{name}\b", statement.source)) > script_names(statement).count(name):
         return True
     return any(f".{name}" in reader.source for reader in readers)
@@ -166,14 +173,15 @@ def depends(statements: Sequence[Statement], name: str, on: str) -> bool:
 
 
 def helpers(code: Code) -> Code:
-    """What the later parts of a split file inherit: all but its tested IR and what uses that."""
+    """What the later parts of a split file inherit: all but its tested IR and what reads_tested_ir that."""
     gone = {code.input_name, code.golden.name if code.golden else ""} - {""}
     kept = []
     for statement in code.statements:
         own = code.golden is not None and statement in code.golden.statements
-        uses = statement.kind != "function" and any(is_read(name, [statement]) for name in gone)
-        if own or uses or gone & {*statement.binds}:
-            gone.update(() if own else statement.binds)
+        reads_tested_ir = statement.kind != "function" and any(is_read(name, [statement]) for name in gone)
+        if own or reads_tested_ir or gone & {*statement.binds}:
+            if not own:
+                gone.update(statement.binds)
         else:
             kept.append(statement)
     return Code(tuple(kept), helps=True)

@@ -14,7 +14,7 @@ from pathlib import Path
 from goldtest.failure import Mistake, UsageError, suggest
 from goldtest.failure_text import shown_path
 from goldtest.plan import features, planner
-from goldtest.plan.discovery import Found, discover
+from goldtest.plan.discovery import DiscoveredFile, discover
 from goldtest.plan.model import Test, Unit
 from goldtest.suite import Suites
 from goldtest.syntax import nodes, source
@@ -39,7 +39,7 @@ def choose(
     shard: tuple[int, int] | None = None,
     update: bool = False,
 ) -> Plan:
-    """Raises UsageError, also if no test is left before sharding."""
+    """Plans the paths and applies the filters. Raises UsageError, also if no test is left."""
     matches = keyword_filter(keyword)
     everything, wanted = collect(paths, update)
     check_targets(targets, everything)
@@ -56,23 +56,23 @@ def choose(
 
 
 def check_targets(targets: Sequence[str], units: Sequence[Unit]) -> None:
-    """A misspelt target would select nothing, and that would look like success."""
+    """Raises UsageError for an unknown target, which would select nothing and so succeed."""
     if targets:
         known = {*features.KINDS, *(t.target or "llvm" for unit in units for t in unit.tests)}
-        _check("--target", targets, known.union(*(unit.suite.targets for unit in units)))
+        _require_known("--target", targets, known.union(*(unit.suite.targets for unit in units)))
 
 
 def check_required(required: Sequence[str], units: Sequence[Unit]) -> None:
-    """A misspelt feature would never be missed."""
+    """Raises UsageError for an unknown feature, which no test would ever miss."""
     if required:
         suites = {id(unit.suite): unit.suite for unit in units}.values()
         known = {name for suite in suites for name in features.plain_names(suite)}
         for condition in (c for unit in units if unit.case for c in unit.case.conditions):
             known.update(leaf.text for leaf in features.leaves(condition.expression))
-        _check("--require", required, known)
+        _require_known("--require", required, known)
 
 
-def _check(flag: str, names: Sequence[str], known: set[str]) -> None:
+def _require_known(flag: str, names: Sequence[str], known: set[str]) -> None:
     for name in names:
         if name not in known:
             raise UsageError(f"{flag} {name} is not known; {suggest(name, known)}".rstrip("; "))
@@ -93,7 +93,8 @@ def targets_from_environment() -> tuple[str, ...]:
     return tuple(kinds)
 
 
-def plan_file(found: Found, update: bool = False) -> list[Unit]:
+def plan_file(found: DiscoveredFile, update: bool = False) -> list[Unit]:
+    """Reads and plans one file. One that cannot be read gives a single ERROR test."""
     shown = shown_path(str(found.path))
     try:
         if found.faults:
@@ -130,6 +131,7 @@ def collect(paths: Sequence[str], update: bool = False) -> tuple[list[Unit], set
 
 
 def _named(tests: Sequence[Test], name: str, path: str) -> list[Test]:
+    """The tests that the part of an id after `::` names. Raises UsageError."""
     def own(test: Test) -> str:
         return test.id[len(test.file) + 2 :]
 
@@ -146,10 +148,13 @@ def _named(tests: Sequence[Test], name: str, path: str) -> list[Test]:
 
 
 def narrow(units: Iterable[Unit], keep: Callable[[Test], bool]) -> list[Unit]:
-    narrowed = ((unit, tuple(filter(keep, unit.tests))) for unit in units)
-    return [
-        u if len(kept) == len(u.tests) else replace(u, tests=kept) for u, kept in narrowed if kept
-    ]
+    """The units with only the tests to keep, less those that have none left."""
+    narrowed = []
+    for unit in units:
+        kept = tuple(filter(keep, unit.tests))
+        if kept:
+            narrowed.append(unit if len(kept) == len(unit.tests) else replace(unit, tests=kept))
+    return narrowed
 
 
 def keyword_filter(expression: str) -> Callable[[Test], bool]:

@@ -12,9 +12,9 @@ import pytest
 
 from goldtest.failure import Failure, Kind, Mistake, Span
 from goldtest.plan import discovery, selection
-from goldtest.plan.discovery import Found
+from goldtest.plan.discovery import DiscoveredFile
 from goldtest.pytest_plugin import items
-from goldtest.pytest_plugin.running import Run
+from goldtest.pytest_plugin.running import SuiteRun
 from goldtest.suite import Suite, Suites
 from goldtest.syntax import parser, source
 from goldtest.workers.launch import Launcher
@@ -30,7 +30,7 @@ class Collection:
         self._config = config
         self._suites = Suites()
         self._names: dict[str, Path] = {}
-        self._run = Run(config, launcher)
+        self._run = SuiteRun(config, launcher)
         config.pluginmanager.register(self._run, "goldtest-run")
         items.register_markers(config)
 
@@ -53,7 +53,7 @@ class Collection:
         above = path.parents if path != root and path.is_symlink() else ()
         if path.resolve() in (folder.resolve() for folder in above):
             message = f"cannot read the folder: it is a symlink loop, back to {path.resolve()}"
-            found = Found(path, Suite(), (Failure(Kind.MISTAKE, message, Span(str(path), 1)),))
+            found = DiscoveredFile(path, Suite(), (Failure(Kind.MISTAKE, message, Span(str(path), 1)),))
             return GoldenFile.from_parent(parent, path=path, found=found, collection=self)
         # Never a package, whose __init__.py pytest would run in its own process.
         return pytest.Dir.from_parent(parent, path=path)
@@ -118,7 +118,7 @@ def _has_directives(path: Path) -> bool:
 
 
 class GoldenFile(pytest.File):
-    def __init__(self, *, found: Found, collection: Collection, **arguments: Any) -> None:
+    def __init__(self, *, found: DiscoveredFile, collection: Collection, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.found = found
         self._collection = collection

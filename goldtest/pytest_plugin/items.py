@@ -99,9 +99,10 @@ def _markers(unit: Unit, test: Test) -> Iterator[str]:
         needed = [target.name for line in unit.case.execs for target in line.targets]
         names = [*needed, *(line.target.name for line in unit.case.emits)]
         yield from (kind for kind in features.KINDS if kind in names)
-    for condition in unit.case.conditions if unit.case else ():
-        if condition.name == "REQUIRES":
-            needed += _wanted(condition.expression)
+    if unit.case:
+        for condition in unit.case.conditions:
+            if condition.name == "REQUIRES":
+                needed += _wanted(condition.expression)
     if any(kind in features.GPU_KINDS for kind in needed):
         yield "gpu"
 

@@ -17,7 +17,7 @@ from goldtest.workers.launch import Launcher
 from goldtest.workers.pool import Pool
 
 
-class Run:
+class SuiteRun:
     """A plugin that is registered once there is a suite. Without a launcher it runs nothing."""
 
     def __init__(self, config: pytest.Config, launcher: Launcher | None) -> None:

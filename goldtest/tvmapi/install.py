@@ -28,10 +28,12 @@ def version(what: str) -> str | None:
 
 
 def location() -> str:
+    """The folder of TVM's Python package."""
     return os.path.dirname(str(tvm.__file__))
 
 
 def has_global_function(name: str) -> bool:
+    """Whether TVM has registered a global function of this name."""
     return tvm.get_global_func(name, allow_missing=True) is not None
 
 
@@ -62,7 +64,10 @@ def loaded_files() -> list[str]:
 
 
 def probe_constants() -> None:
-    """Does what a broken pairing of TVM and tvm-ffi dies of. Call it in a process of its own."""
+    """Serialises a tensor constant, which crashes if TVM and tvm-ffi do not match.
+
+    Call it in a process of its own.
+    """
     import numpy as np
 
     constant = tvm.relax.const(np.arange(4, dtype="float32"))

@@ -16,6 +16,7 @@ def find(name: str) -> Any:
 
 @contextmanager
 def registered(name: str, function: Any) -> Iterator[None]:
+    """Registers a global function within the block, and then restores the earlier one."""
     original = find(name)
     tvm_ffi.register_global_func(name, function, override=True)
     try:

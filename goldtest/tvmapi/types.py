@@ -68,3 +68,11 @@ Device: TypeAlias = Any
 
 Tensor: TypeAlias = Any
 """A `tvm.runtime.Tensor`."""
+
+# --- Parsing ---
+
+Parser: TypeAlias = Any
+"""TVMScript's parser, for one definition."""
+
+SyntaxNode: TypeAlias = Any
+"""A node of the parser's own copy of Python's syntax tree."""

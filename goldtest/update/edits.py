@@ -97,12 +97,13 @@ def edits_for(change: Change, document: Document) -> list[Edit]:
 
 
 def _directive(expect: nodes.Expect | None, text: bool) -> str:
-    names = [
-        w.text if w.text.isidentifier() else repr(w.text)
-        for w in (expect.functions if expect else ())
-    ]
-    listed = names[0] if len(names) == 1 else f"[{', '.join(names)}]"
-    arguments = ["text"] * text + [f"func={listed}"] * bool(names)
+    arguments = []
+    if text:
+        arguments.append("text")
+    if expect and expect.functions:
+        names = [w.text if w.text.isidentifier() else repr(w.text) for w in expect.functions]
+        listed = names[0] if len(names) == 1 else f"[{', '.join(names)}]"
+        arguments.append(f"func={listed}")
     return f"# EXPECT: {', '.join(arguments)}".rstrip()
 
 

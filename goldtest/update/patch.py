@@ -62,7 +62,10 @@ def _opcodes(old: list[bytes], new: list[bytes], edits: Sequence[Edit]) -> Itera
 
 def _split(data: bytes) -> list[bytes]:
     *lines, rest = data.split(b"\n")
-    return [line + b"\n" for line in lines] + [rest] * bool(rest)
+    pieces = [line + b"\n" for line in lines]
+    if rest:
+        pieces.append(rest)
+    return pieces
 
 
 def _line(sign: bytes, line: bytes) -> bytes:

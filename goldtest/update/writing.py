@@ -52,7 +52,8 @@ def write(source: Source, content: bytes | None, stored: Mapping[str, bytes]) ->
             for path in wanted:
                 is_new = not path.exists()
                 os.replace(staging_path(path), path)
-                created += [path] * is_new
+                if is_new:
+                    created.append(path)
                 staged.remove(staging_path(path))
             created.clear()
     except OSError as error:

@@ -13,7 +13,7 @@ def before(A: T.Buffer((2,), "int32")):
 """
 
 
-def test_last_failed_follows_tests_as_they_are_mended(run):
+def test_last_failed_follows_tests_as_they_are_fixed(run):
     def source(first, third):
         cases = {"a": first, "b": "CHECK: while", "c": third, "d": "CHECK: for"}
         return INPUT + "".join(f"# CASE: {name}\n# {line}\n" for name, line in cases.items())
@@ -24,8 +24,8 @@ def test_last_failed_follows_tests_as_they_are_mended(run):
     run.write({"t.py": source("CHECK: while", "CHEKC: for"), "u.py": ""})
     first = run.again(".", "--last-failed")
     assert len(first.tests) == 5 and "none of these tests was bad" in first.stderr
-    mended = source("CHECK: for", "EXEC: llvm\n# REF: A=7\n# CHECK: for")
-    run.write({"t.py": mended, "u.py": "# CHECK: for\n" + INPUT})
+    fixed = source("CHECK: for", "EXEC: llvm\n# REF: A=7\n# CHECK: for")
+    run.write({"t.py": fixed, "u.py": "# CHECK: for\n" + INPUT})
     assert listed() == ["t.py::a", "t.py::b", "t.py::c", "t.py::c[llvm]", "u.py::u"]
     assert run.again(".", "--last-failed", "-k", "not ::b").code == 0
     assert listed() == ["t.py::b"]

@@ -4,7 +4,7 @@ import pytest
 
 from goldtest.failure import UsageError
 from goldtest.importer import recording
-from goldtest.importer.conversion import Job, convert
+from goldtest.importer.conversion import ImportJob, convert
 from goldtest.importer.model import Collected
 
 GOOD = """
@@ -89,7 +89,7 @@ def test_force_spares_what_is_no_golden_file(tmp_path, monkeypatch, folder, word
     monkeypatch.setattr(recording, "record", record)
     (tmp_path / "a.py").write_text("# NOTE: the code under test\n")
     with pytest.raises(UsageError, match=words):
-        convert(Job([], tmp_path / folder, True, 1, 1), print)
+        convert(ImportJob([], tmp_path / folder, True, 1, 1), print)
 
 
 def test_writes_nothing_if_nothing_can_be_imported(run):

@@ -6,7 +6,7 @@ import pytest
 from goldtest import filecheck
 from goldtest.failure import Span
 from goldtest.importer import errors
-from goldtest.tvmapi.recording.hooks import Watcher
+from goldtest.tvmapi.recording.hooks import Recorder
 from goldtest.update.new_file import layout, naming, wrapping
 from goldtest.update.new_file.draft import Draft, Piece
 
@@ -23,7 +23,7 @@ def test_hooks_are_undone():
         ]
 
     before = hooked()
-    with Watcher().hooks:
+    with Recorder().hooks:
         assert not {*before} & {*hooked()}
     assert hooked() == before
 

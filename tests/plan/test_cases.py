@@ -17,7 +17,7 @@ def bound(case):
     return [name for statement in case.code for name in statement.binds]
 
 
-def test_ids_follow_rows_targets_and_ways(plan):
+def test_ids_follow_rows_targets_and_via(plan):
     units = plan(
         "# PARAM: n in [4, 8], m in range(1, n) if n * m in (4, 8)\n"
         "# RUN: a\n# CHECK: x\n"

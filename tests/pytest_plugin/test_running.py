@@ -14,7 +14,7 @@ EXPECTED = {
     "crashes": "CRASH",
     "hangs": "TIMEOUT",
     "known": "XFAIL",
-    "mended": "XPASS",
+    "fixed": "XPASS",
     "lacking": "UNSUPPORTED",
     "misspelt": "ERROR",
     "computes": "PASS",

@@ -37,7 +37,7 @@ def test_any_text_gives_a_plan_or_a_located_error(pieces, joiner):
         assert render_failure(failure).startswith("t.py:")
 
 
-def _slips(name):
+def _typos(name):
     for at in range(len(name)):
         yield name[:at] + name[at + 1 :]
         for other in string.ascii_letters[::5] + name[at].lower() + "0_-#:. /é\u0421":
@@ -51,8 +51,8 @@ def test_one_wrong_character_in_a_name_is_never_ignored(mistakes, line):
     rest = "\n# EMIT: cuda, prefix=CUDA\n# CUDA: b\n" + INPUT
     assert mistakes(rest) == ""
     escaped = []
-    for slip in _slips(name):
-        counts = name.startswith("CHECK-COUNT") and slip[-1].isdigit() and slip[:-1] == name[:-1]
-        if not counts and not mistakes(f"# {slip}:{body}{rest}").startswith("t.py:1:"):
-            escaped.append(slip)
+    for typo in _typos(name):
+        counts = name.startswith("CHECK-COUNT") and typo[-1].isdigit() and typo[:-1] == name[:-1]
+        if not counts and not mistakes(f"# {typo}:{body}{rest}").startswith("t.py:1:"):
+            escaped.append(typo)
     assert escaped == []

@@ -10,9 +10,13 @@ from tvm.tirx import ForKind
 from tvm_ffi.access_path import AccessKind
 
 from goldtest.tvmapi.ir import nodes
+from goldtest.tvmapi.types import AccessPath, Node
 
 _LONGEST_VALUE = 100
 _MISSING = object()
+
+# The nodes from a root down to one of its parts, each with the field or index that leads to it.
+Trail = list[tuple[Any, Node]]
 
 # What a field of a node is to a reader. Fields that only lead further in are left out.
 _PARTS = {
@@ -54,7 +58,7 @@ _PARTS = {
 }
 
 
-def follow(root: Any, path: Any) -> list[tuple[Any, Any]]:
+def follow(root: Node, path: AccessPath) -> Trail:
     """The (key, value) pairs that an access path passes, from the root on."""
     trail = [(None, root)]
     for step in path.to_steps():
@@ -71,8 +75,8 @@ def follow(root: Any, path: Any) -> list[tuple[Any, Any]]:
     return trail
 
 
-def _field(node: Any, name: str) -> Any:
-    """By TVM's reflection, since Python's classes hide some fields, such as `__dict__`."""
+def _field(node: Node, name: str) -> Node:
+    """Reads a field by TVM's reflection, since Python's classes hide some, such as `__dict__`."""
     for cls in type(node).__mro__:
         for field in getattr(vars(cls).get("__tvm_ffi_type_info__"), "fields", ()):
             if field.name == name:
@@ -80,8 +84,11 @@ def _field(node: Any, name: str) -> Any:
     return getattr(node, name, _MISSING)
 
 
-def place(trail: list[tuple[Any, Any]]) -> str:
-    """Such as "the value of the store to A, in loop i"; empty if there is nothing to say."""
+def place(trail: Trail) -> str:
+    """Says where a trail ends.
+
+    Such as "the value of the store to A, in loop i"; empty if there is nothing to say.
+    """
     scopes: list[str] = []
     part = ""
     for index, (_, node) in enumerate(trail[:-1]):
@@ -96,7 +103,8 @@ def place(trail: list[tuple[Any, Any]]) -> str:
     return f"{part} of {where}" if part and where else part or where
 
 
-def _scope(node: Any) -> str:
+def _scope(node: Node) -> str:
+    """Names a loop, block, store or binding; empty for other nodes."""
     match nodes.kind(node):
         case "For":
             return f"loop {node.loop_var.name}"
@@ -113,10 +121,8 @@ def _scope(node: Any) -> str:
     return ""
 
 
-def contrast(
-    left: list[tuple[Any, Any]], right: list[tuple[Any, Any]], labels: tuple[str, str]
-) -> str:
-    """What each side has at the end of its trail, in a way that tells the two apart."""
+def contrast(left: Trail, right: Trail, labels: tuple[str, str]) -> str:
+    """Says what each side has at the end of its trail, in enough detail to tell the two apart."""
     a, b = left[-1][1], right[-1][1]
     if isinstance(a, tvm_ffi.Tensor) and isinstance(b, tvm_ffi.Tensor):
         return _tensors(a, b, labels)
@@ -132,7 +138,8 @@ def contrast(
     return f"they differ in {'.'.join(str(key) for key, _ in left[1:][-4:])}"
 
 
-def _needs_field(trail: list[tuple[Any, Any]], a: Any, b: Any) -> bool:
+def _needs_field(trail: Trail, a: Node, b: Node) -> bool:
+    """Whether the two values mean nothing without the name of their field."""
     key = trail[-1][0]
     if not isinstance(key, str) or (len(trail) > 2 and trail[-2][0] == "__dict__"):
         return False
@@ -140,7 +147,8 @@ def _needs_field(trail: list[tuple[Any, Any]], a: Any, b: Any) -> bool:
     return (plain and key not in ("value", "kind")) or key == "dtype"
 
 
-def _tensors(a: Any, b: Any, labels: tuple[str, str]) -> str:
+def _tensors(a: Node, b: Node, labels: tuple[str, str]) -> str:
+    """Says how two tensor constants differ."""
     if tuple(a.shape) != tuple(b.shape) or a.dtype != b.dtype:
         return f"{labels[0]} has {_brief(a)}, {labels[1]} has {_brief(b)}"
     x, y = a.numpy(), b.numpy()
@@ -159,7 +167,8 @@ def _tensors(a: Any, b: Any, labels: tuple[str, str]) -> str:
     )
 
 
-def _brief(value: Any) -> str:
+def _brief(value: Node) -> str:
+    """A value in one short line."""
     if value is _MISSING or value is None:
         return "nothing"
     if isinstance(value, tvm_ffi.Tensor):
@@ -183,7 +192,8 @@ def _brief(value: Any) -> str:
     return lines[0] if len(lines[0]) <= _LONGEST_VALUE else lines[0][:_LONGEST_VALUE] + "..."
 
 
-def _typed(value: Any) -> str:
+def _typed(value: Node) -> str:
+    """A value in one short line, with its type."""
     kind = ("" if isinstance(value, tvm_ffi.Object) else "plain ") + nodes.kind(value)
     dtype = getattr(getattr(value, "ty", None), "dtype", "")
     return f"{_brief(value)} ({f'{dtype} {kind}'.strip()})"

@@ -1,4 +1,4 @@
-"""Structural comparison of modules, and the explanation of a mismatch."""
+"""Structural pair of modules, and the explanation of a mismatch."""
 
 from __future__ import annotations
 
@@ -6,16 +6,16 @@ import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import tvm
 import tvm_ffi
 
 from goldtest.failure import Block
 from goldtest.tvmapi.compare import describe, textdiff
-from goldtest.tvmapi.compare.equality import Comparison, Mismatch
+from goldtest.tvmapi.compare.equality import Mismatch, ModulePair
 from goldtest.tvmapi.ir.errors import describe_error
 from goldtest.tvmapi.ir.modules import as_module, function_names, is_ir, is_module, print_module
+from goldtest.tvmapi.types import AccessPath, Module, Node
 
 _CARETS = re.compile(r"\s*\^[\s^]*$")
 _MOST_UNDERLINED = 4
@@ -31,90 +31,93 @@ class Difference:
     function: str | None = None
 
 
-def equal(a: Any, b: Any, free_vars: bool = False) -> bool:
+def equal(a: Node, b: Node, free_vars: bool = False) -> bool:
     """Whether two modules or functions are the same but for names and the order of functions."""
     if not (is_ir(a) and is_ir(b)) or is_module(a) != is_module(b):
         return bool(tvm_ffi.structural_equal(a, b, free_vars))
     sides = [as_module(side, keep_symbol=True) for side in (a, b)]
-    return Comparison(sides, free_vars).mismatch() is None
+    return ModulePair(sides, free_vars).mismatch() is None
 
 
 def difference(
-    expected: Any,
-    actual: Any,
+    expected: Module,
+    actual: Module,
     free_vars: bool = False,
     functions: Sequence[str] = (),
     labels: tuple[str, str] = ("expected", "actual"),
 ) -> Difference | None:
     """The first difference between two modules, or between the named functions of them."""
     sides = (expected, actual)
-    comparison = Comparison(sides, free_vars)
-    if not functions and comparison.mismatch() is None:
+    pair = ModulePair(sides, free_vars)
+    if not functions and pair.mismatch() is None:
         return None
     ours, theirs = (set(function_names(side)) for side in sides)
     wanted = sorted(set(functions) or ours | theirs)
     unpaired = [name for name in wanted if name not in ours or name not in theirs]
     paired = [name for name in wanted if name in ours and name in theirs]
-    changed = [name for name in paired if comparison.mismatch(name)]
+    changed = [name for name in paired if pair.mismatch(name)]
     notes = []
     if missing := [name for name in unpaired if name not in theirs]:
-        notes.append(f"{labels[1]} lacks {_listed(missing)}")
+        notes.append(f"{labels[1]} lacks {_function_list(missing)}")
     if extra := [name for name in unpaired if name in theirs]:
-        notes.append(f"{labels[1]} has {_listed(extra)}, which {labels[0]} lacks")
+        notes.append(f"{labels[1]} has {_function_list(extra)}, which {labels[0]} lacks")
     if changed:
-        first = _within(comparison, changed[0], labels)
+        first = _function_difference(pair, changed[0], labels)
         notes.append(first.message)
-        if changed[1:]:
-            notes.append(f"there are also differences in {_listed(changed[1:])}")
+        if len(changed) > 1:
+            notes.append(f"there are also differences in {_function_list(changed[1:])}")
         return Difference("; ".join(notes), first.blocks, changed[0])
     if unpaired:
         shown = [_excerpt(side, unpaired[:_MOST_NAMES]) for side in sides]
         return Difference("; ".join(notes), _diff(shown, labels), unpaired[0])
-    return None if functions else _around_functions(comparison, labels)
+    return None if functions else _module_difference(pair, labels)
 
 
-def _listed(names: list[str]) -> str:
+def _function_list(names: list[str]) -> str:
     more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
     quoted = ", ".join(f"'{name}'" for name in names[:_MOST_NAMES])
-    return f"the function{'s' if names[1:] else ''} {quoted}{more}"
+    return f"the function{'s' if len(names) > 1 else ''} {quoted}{more}"
 
 
-def _excerpt(mod: Any, names: Sequence[str], attrs: Any = None) -> Any:
+def _excerpt(mod: Module, names: Sequence[str], attrs: Node = None) -> Module:
     """A module of some functions only, so that neither time nor text goes to the others."""
     kept = {var: mod[var] for var in mod.get_global_vars() if var.name_hint in names}
     return tvm.IRModule(kept, attrs, mod.global_infos)
 
 
-def _within(comparison: Comparison, name: str, labels: tuple[str, str]) -> Difference:
-    shown = [_excerpt(side, [name]) for side in comparison.sides]
-    found = comparison.mismatch(name)
+def _function_difference(pair: ModulePair, name: str, labels: tuple[str, str]) -> Difference:
+    """The difference within one function, which must have one."""
+    shown = [_excerpt(side, [name]) for side in pair.sides]
+    found = pair.mismatch(name)
     assert found is not None
     message = f"function '{name}' differs{in_words(found, labels)}"
-    marked = _marked(shown, found.paths, labels) if is_module(found.roots[0]) else ()
+    marked = _underlined_blocks(shown, found.paths, labels) if is_module(found.roots[0]) else ()
     return Difference(message, marked + _diff(shown, labels), name)
 
 
-def _around_functions(comparison: Comparison, labels: tuple[str, str]) -> Difference:
+def _module_difference(pair: ModulePair, labels: tuple[str, str]) -> Difference:
     """The difference between modules whose functions are equal one by one."""
-    shown = [_excerpt(side, [], side.attrs) for side in comparison.sides]
-    found = comparison.mismatch()
+    shown = [_excerpt(side, [], side.attrs) for side in pair.sides]
+    found = pair.mismatch()
     assert found is not None
     return Difference(f"the modules differ{in_words(found, labels)}", _diff(shown, labels))
 
 
 def in_words(found: Mismatch, labels: tuple[str, str]) -> str:
-    """The end of a sentence that begins "... differs"."""
+    """Describes a mismatch, as the end of a sentence that begins "... differs"."""
     try:
         left, right = map(describe.follow, found.roots, found.paths)
         place = found.place or describe.place(right) or describe.place(left)
-        return f"{f' in {place}' if place else ''}: {describe.contrast(left, right, labels)}"
+        contrast = describe.contrast(left, right, labels)
+        return f" in {place}: {contrast}" if place else f": {contrast}"
     except Exception:  # a node that Python cannot look into must not cost the verdict
         return f" at {found.paths[1]}"
 
 
-def _marked(
-    mods: Sequence[Any], paths: Sequence[Any], labels: tuple[str, str]
+def _underlined_blocks(
+    mods: Sequence[Module], paths: Sequence[AccessPath], labels: tuple[str, str]
 ) -> tuple[Block, ...]:
+    """Each side's text around the mismatch, which is underlined."""
     blocks = []
     for mod, path, label in zip(mods, paths, labels, strict=True):
         try:
@@ -122,11 +125,12 @@ def _marked(
         except Exception as error:  # TVM's printer throws on some IR
             blocks.append(Block(label, f"TVM cannot print it: {describe_error(error)}"))
         else:
-            blocks += [Block(label, text, "marked")] if text else []
+            if text:
+                blocks.append(Block(label, text, "marked"))
     return tuple(blocks)
 
 
-def _underlined(mod: Any, path: Any) -> str:
+def _underlined(mod: Module, path: AccessPath) -> str:
     """The underlined lines, with a few around them."""
     lines = print_module(mod, path_to_underline=[path]).split("\n")
     lines = lines[next(i for i, line in enumerate(lines) if line.startswith("class ")) :]
@@ -148,7 +152,8 @@ def _underlined(mod: Any, path: Any) -> str:
     return "\n".join(out)
 
 
-def _diff(mods: Sequence[Any], labels: tuple[str, str]) -> tuple[Block, ...]:
+def _diff(mods: Sequence[Module], labels: tuple[str, str]) -> tuple[Block, ...]:
+    """The diff of two printed modules; nothing if TVM cannot print them."""
     try:
         expected, actual = (_class_body(print_module(mod)) for mod in mods)
     except Exception:  # TVM's printer throws on some IR

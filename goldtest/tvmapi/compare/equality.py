@@ -11,7 +11,6 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import tvm
 import tvm_ffi
@@ -19,6 +18,7 @@ from tvm import relax, tirx
 
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.wellformed import ill_formed
+from goldtest.tvmapi.types import AccessPath, Module, ModuleOrFunction, Node
 
 _STAND_IN = relax.ExternFunc("a function that is not compared")
 
@@ -27,19 +27,20 @@ _STAND_IN = relax.ExternFunc("a function that is not compared")
 class Mismatch:
     """On each side, an access path from a root to what differs."""
 
-    roots: Sequence[Any]
-    paths: Sequence[Any]
+    roots: Sequence[Node]
+    paths: Sequence[AccessPath]
     place: str = ""
 
 
-class Comparison:
+class ModulePair:
     """Two modules, to be compared as a whole or function by function."""
 
-    def __init__(self, sides: Sequence[Any], free_vars: bool) -> None:
+    def __init__(self, sides: Sequence[Module], free_vars: bool) -> None:
         self.sides = sides
         self._free_vars = free_vars
 
     def mismatch(self, function: str | None = None) -> Mismatch | None:
+        """The first mismatch in the named function, or in the whole modules; None if equal."""
         parts = self.sides if function is None else [side[function] for side in self.sides]
         if not tvm_ffi.structural_equal(*parts):
             roots = [_self_contained(side, function) for side in self.sides]
@@ -48,15 +49,15 @@ class Comparison:
                 paths = tvm_ffi.get_first_structural_mismatch(*roots, True)
             if paths:
                 return Mismatch(roots, paths)
-        return _inverses(parts)
+        return _inverse_mismatch(parts)
 
     @functools.cached_property
     def _maps_variables(self) -> bool:
-        """Where no variable is really free, pairing up those that seem so loses nothing."""
+        """Whether to pair up variables that seem free, which is safe if none really is."""
         return self._free_vars or not any(map(ill_formed, self.sides))
 
 
-def _self_contained(mod: Any, function: str | None) -> Any:
+def _self_contained(mod: Module, function: str | None) -> Module:
     """The module, or one function of it, with a stand-in for each other function it names."""
     variables = mod.get_global_vars() if function is None else [mod.get_global_var(function)]
     kept = {variable: mod[variable] for variable in variables}
@@ -70,8 +71,11 @@ def _self_contained(mod: Any, function: str | None) -> Any:
     return tvm.IRModule(kept)
 
 
-def _inverses(parts: Sequence[Any]) -> Mismatch | None:
-    """Only where both sides state an inverse: TVM's printer may leave it out of a golden."""
+def _inverse_mismatch(parts: Sequence[ModuleOrFunction]) -> Mismatch | None:
+    """Compares the inverses of equal index maps.
+
+    Only where both sides state an inverse: TVM's printer may leave it out of a golden.
+    """
     ours = [m for m in _index_maps(parts[0]) if m.inverse_index_map is not None]
     theirs = _index_maps(parts[1]) if ours else []
     for index_map in ours:
@@ -88,7 +92,7 @@ def _inverses(parts: Sequence[Any]) -> Mismatch | None:
     return None
 
 
-def _index_maps(part: Any) -> list[Any]:
+def _index_maps(part: ModuleOrFunction) -> list[Node]:
     functions = list(part.functions.values()) if isinstance(part, tvm.IRModule) else [part]
     in_relax = [function for function in functions if isinstance(function, relax.Function)]
     calls = nodes.find(in_relax, tvm.ir.Call) if in_relax else []

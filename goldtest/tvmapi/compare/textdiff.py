@@ -62,22 +62,24 @@ def clip(line: str, column: int = 0) -> str:
 
 
 def _changed(sign: str, lines: list[str], others: list[str]) -> Iterator[str]:
+    """The lines of one side of a change, clipped around where they differ from the other's."""
     for index, line in enumerate(lines[:_MOST_CHANGED]):
         other = others[index] if index < len(others) else ""
-        column = _shared(line, other) if max(len(line), len(other)) > _WIDEST else 0
+        column = _common_prefix_length(line, other) if max(len(line), len(other)) > _WIDEST else 0
         yield sign + clip(line, column)
     if len(lines) > _MOST_CHANGED:
         yield f"{sign}... {len(lines) - _MOST_CHANGED} more lines"
 
 
-def _shared(a: Sequence[str], b: Sequence[str]) -> int:
+def _common_prefix_length(a: Sequence[str], b: Sequence[str]) -> int:
     pairs = enumerate(zip(a, b, strict=False))
     return next((index for index, (x, y) in pairs if x != y), min(len(a), len(b)))
 
 
 def _align(left: list[str], right: list[str]) -> Iterator[Opcode]:
-    head = _shared(left, right)
-    tail = _shared(left[head:][::-1], right[head:][::-1])
+    """difflib's opcodes for two lists of lines, in time linear in their length."""
+    head = _common_prefix_length(left, right)
+    tail = _common_prefix_length(left[head:][::-1], right[head:][::-1])
     left_end, right_end = len(left) - tail, len(right) - tail
     yield "equal", 0, head, 0, head
     i = j = head
@@ -106,7 +108,9 @@ class _Side:
         """The line under other names; with None, under no names at all."""
 
         def word(name: str) -> str:
-            return name if name in _FIXED else "_" if names is None else names.get(name, name)
+            if name in _FIXED:
+                return name
+            return "_" if names is None else names.get(name, name)
 
         def token(found: re.Match[str]) -> str:
             text = found[0]
@@ -126,10 +130,11 @@ class _Side:
             groups = (group for found in _BINDERS.findall(line) for group in found)
             names = [name for group in groups for name in _WORD.findall(group)]
         names += [token for token in _TOKEN.findall(line) if token.startswith("T.sblock")]
-        for name in _WORD.findall(line) if self.unseen_sizes else ():
-            if name in self.unseen_sizes:
-                self.unseen_sizes.remove(name)
-                names.append(name)
+        if self.unseen_sizes:
+            for name in _WORD.findall(line):
+                if name in self.unseen_sizes:
+                    self.unseen_sizes.remove(name)
+                    names.append(name)
         return names
 
 

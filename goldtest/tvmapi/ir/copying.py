@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import tvm
 
+from goldtest.tvmapi.types import Module
 
-def can_copy(mod: Any) -> bool:
-    """Not for Relax that lacks types: TVM knows a missing type by the identity of one object."""
+
+def can_copy(mod: Module) -> bool:
+    """Whether `deep_copy` gives an equal module.
+
+    Not for Relax that lacks types: TVM knows a missing type by the identity of one object.
+    """
     try:
         tvm.ir.save_json(mod)
         return bool(tvm.relax.analysis.check_well_formed(mod))
@@ -16,5 +19,6 @@ def can_copy(mod: Any) -> bool:
         return False
 
 
-def deep_copy(mod: Any) -> Any:
+def deep_copy(mod: Module) -> Module:
+    """Copies a module by serialising it."""
     return tvm.ir.load_json(tvm.ir.save_json(mod))

@@ -83,6 +83,7 @@ def describe_error(error: BaseException) -> str:
 
 
 def message(error: BaseException) -> str:
+    """An error's text without backtraces and printed IR."""
     kept = []
     in_ir = False
     for line in _NOISE.sub("", _BACKTRACE.sub("", str(error))).split("\n"):

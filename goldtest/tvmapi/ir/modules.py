@@ -9,19 +9,23 @@ import tvm
 import tvm_ffi
 from tvm import relax, tirx
 
+from goldtest.tvmapi.types import Function, Module, ModuleOrFunction
+
 _PREAMBLE = re.compile(r"\A(?:(?:# )?(?:from \S+ )?import .*\n|\n)+")
 
 
 def is_ir(value: object) -> bool:
+    """Whether a value is a module, a PrimFunc or a Relax function."""
     return isinstance(value, tvm.IRModule | tirx.PrimFunc | relax.Function)
 
 
 def is_module(value: object) -> bool:
+    """Whether a value is an IRModule."""
     return isinstance(value, tvm.IRModule)
 
 
-def as_module(value: Any, keep_symbol: bool = False) -> Any:
-    """A module of one's own to add functions to. A bare function becomes its `main`."""
+def as_module(value: ModuleOrFunction, keep_symbol: bool = False) -> Module:
+    """A shallow copy of a module, or a module whose `main` is the given function."""
     if is_module(value):
         return value.clone()
     if not keep_symbol and global_symbol(value) not in (None, "main"):
@@ -29,21 +33,23 @@ def as_module(value: Any, keep_symbol: bool = False) -> Any:
     return tvm.IRModule({"main": value})
 
 
-def global_symbol(function: Any) -> str | None:
+def global_symbol(function: Function) -> str | None:
+    """The name under which a function is exported; None for a private one."""
     symbol = function.attrs.get("global_symbol") if function.attrs is not None else None
     return None if symbol is None else str(symbol)
 
 
-def function_names(mod: Any) -> list[str]:
+def function_names(mod: Module) -> list[str]:
+    """The names of a module's functions, sorted."""
     return sorted(str(variable.name_hint) for variable in mod.get_global_vars())
 
 
-def fingerprint(mod: Any) -> int:
+def fingerprint(mod: Module) -> int:
     """A number that changes when anything in the module does, tensor contents too."""
     return int(tvm_ffi.structural_hash(mod))
 
 
-def print_module(mod: Any, **options: Any) -> str:
+def print_module(mod: Module, **options: Any) -> str:
     """TVMScript without the import comments. The options are those of TVM's printer."""
     # From Python 3.12 on, TVM would print `def main[n](...)`.
     text = mod.script(extra_config={"script.use_pep695": False}, **options)

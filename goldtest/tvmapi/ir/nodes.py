@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import tvm_ffi
 
+from goldtest.tvmapi.types import Node
 
-def find(root: Any, kind: type) -> list[Any]:
+
+def find(root: Node, kind: type) -> list[Node]:
     """The nodes of one class, children before their parents."""
-    found: list[Any] = []
+    found: list[Node] = []
     tvm_ffi.structural_walk(root, (kind, lambda node: found.append(node)))
     return found
 
 
-def replace(root: Any, kind: type, change: Callable[[Any], Any], order: str = "post") -> Any:
+def replace(root: Node, kind: type, change: Callable[[Node], Node], order: str = "post") -> Node:
     """A copy of `root` in which each node of one class is what `change` makes of it.
 
     In "post" order `change` sees a node after its children have changed, in "pre" order before.
     """
 
-    def visit(node: Any, mutator: Any) -> Any:
+    def visit(node: Node, mutator: Node) -> Node:
         if order == "pre":
             return mutator.default_mutate(change(node))
         return change(mutator.default_mutate(node))
@@ -31,9 +32,11 @@ def replace(root: Any, kind: type, change: Callable[[Any], Any], order: str = "p
     return tvm_ffi.structural_mutate(root, [keep, (kind, visit)])
 
 
-def kind(node: Any) -> str:
+def kind(node: Node) -> str:
+    """The name of a node's class, which stays the same when TVM moves the class."""
     return type(node).__name__
 
 
-def name(variable: Any) -> str:
+def name(variable: Node) -> str:
+    """The name of a variable or a buffer."""
     return str(getattr(variable, "name", None) or getattr(variable, "name_hint", "?"))

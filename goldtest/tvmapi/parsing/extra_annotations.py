@@ -18,6 +18,7 @@ import tvm
 from tvm import tirx
 
 from goldtest.tvmapi.ir import nodes
+from goldtest.tvmapi.types import ModuleOrFunction, PrimFunc, Stmt
 
 _NESTED = "goldtest.nested"
 _THREAD_DTYPE = "goldtest.thread_dtype"
@@ -25,7 +26,8 @@ _VARIABLE = "goldtest.variable"
 MENTIONED = re.compile("|".join(map(re.escape, (_NESTED, _THREAD_DTYPE, _VARIABLE))))
 
 
-def add(function: Any) -> Any:
+def add(function: PrimFunc) -> PrimFunc:
+    """The function with annotations for the details that printing would lose."""
     # Parents first: rebuilding a sequence around a changed child would flatten it.
     function = nodes.replace(function, tirx.SeqStmt, _mark_nested, order="pre")
     pragmas = [a for a in nodes.find(function, tirx.AttrStmt) if a.attr_key.startswith("pragma_")]
@@ -35,19 +37,19 @@ def add(function: Any) -> Any:
         if any(loop.loop_var.same_as(pragma.node) for loop in nodes.find(pragma.body, tirx.For))
     ]
 
-    def annotate(loop: Any) -> Any:
-        hints = {}
+    def annotate(loop: Stmt) -> Stmt:
+        added = {}
         if loop.thread_binding is not None and loop.thread_binding.var.ty != loop.loop_var.ty:
-            hints[_THREAD_DTYPE] = str(loop.thread_binding.var.ty.dtype)
+            added[_THREAD_DTYPE] = str(loop.thread_binding.var.ty.dtype)
         if any(loop.loop_var.same_as(variable) for variable in early):
-            hints[_VARIABLE] = loop.loop_var
-        return _rebuilt(loop, annotations={**loop.annotations, **hints}) if hints else loop
+            added[_VARIABLE] = loop.loop_var
+        return _loop_with(loop, annotations={**loop.annotations, **added}) if added else loop
 
     return nodes.replace(function, tirx.For, annotate)
 
 
-def resolve(value: Any) -> Any:
-    """A module or function with its hints carried out."""
+def resolve(value: ModuleOrFunction) -> ModuleOrFunction:
+    """A module or function with its annotations turned into what they stand for."""
     if isinstance(value, tvm.IRModule):
         for variable, function in value.functions_items():
             if isinstance(function, tirx.PrimFunc):
@@ -57,8 +59,8 @@ def resolve(value: Any) -> Any:
     return _nest(value)
 
 
-def _mark_nested(sequence: Any) -> Any:
-    def marked(statement: Any) -> Any:
+def _mark_nested(sequence: Stmt) -> Stmt:
+    def marked(statement: Stmt) -> Stmt:
         nested = isinstance(statement, tirx.SeqStmt)
         return tirx.AttrStmt(0, _NESTED, 1, _mark_nested(statement)) if nested else statement
 
@@ -67,8 +69,11 @@ def _mark_nested(sequence: Any) -> Any:
     return tirx.SeqStmt([marked(statement) for statement in sequence.seq])
 
 
-def _nest(value: Any) -> Any:
-    """By way of the serialized graph, because every constructor in reach flattens a sequence."""
+def _nest(value: ModuleOrFunction) -> ModuleOrFunction:
+    """Turns each marked statement back into a nested sequence.
+
+    It edits the serialised graph, because every constructor in reach flattens a sequence.
+    """
     if all(attribute.attr_key != _NESTED for attribute in nodes.find(value, tirx.AttrStmt)):
         return value
     graph = json.loads(tvm.ir.save_json(value))
@@ -85,7 +90,8 @@ def _nest(value: Any) -> Any:
     return tvm.ir.load_json(json.dumps(graph))
 
 
-def _resolve_loop(loop: Any) -> Any:
+def _resolve_loop(loop: Stmt) -> Stmt:
+    """The loop with what its annotations stand for, and without them."""
     annotations = dict(loop.annotations)
     changes: dict[str, Any] = {}
     if (dtype := annotations.pop(_THREAD_DTYPE, None)) is not None:
@@ -99,9 +105,9 @@ def _resolve_loop(loop: Any) -> Any:
         changes["body"] = nodes.replace(
             loop.body, tirx.Var, lambda used: earlier if used.same_as(loop.loop_var) else used
         )
-    return _rebuilt(loop, annotations=annotations, **changes) if changes else loop
+    return _loop_with(loop, annotations=annotations, **changes) if changes else loop
 
 
-def _rebuilt(loop: Any, **changes: Any) -> Any:
+def _loop_with(loop: Stmt, **changes: Any) -> Stmt:
     fields = ("loop_var", "min", "extent", "kind", "body", "thread_binding", "annotations", "step")
     return tirx.For(**{field: getattr(loop, field) for field in fields} | changes)

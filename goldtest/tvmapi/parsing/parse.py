@@ -25,6 +25,7 @@ from goldtest import stored
 from goldtest.tvmapi.ir.errors import ScriptError, as_script_error
 from goldtest.tvmapi.parsing import extra_annotations, sources
 from goldtest.tvmapi.parsing.fast.shortcuts import SHORTCUTS
+from goldtest.tvmapi.types import ModuleOrFunction
 
 _DEFINITION = re.compile(r"^\f*(?:def|class)[ \t]+(?P<name>\w+)", re.M)
 
@@ -60,8 +61,8 @@ def python_module(file: str, text: str) -> Iterator[dict[str, Any]]:
 
 def parse_definition(
     source: str, namespace: dict[str, Any], file: str, line: int, check_well_formed: bool = False
-) -> Any:
-    """What the decorator of one top-level definition would give. `source` starts on `line`."""
+) -> ModuleOrFunction:
+    """Parses one decorated top-level definition, which starts on `line`. Raises ScriptError."""
     try:
         with SHORTCUTS:
             return _parse(source, namespace, file, line, check_well_formed)
@@ -75,7 +76,9 @@ def parse_definition(
         raise found from error
 
 
-def _parse(source: str, namespace: dict[str, Any], file: str, line: int, check: bool) -> Any:
+def _parse(
+    source: str, namespace: dict[str, Any], file: str, line: int, check: bool
+) -> ModuleOrFunction:
     header = _DEFINITION.search(source)
     if header is None:
         raise SyntaxError("expected a decorated 'def' or 'class'")
@@ -105,7 +108,8 @@ def _decorator(node: ast.expr, namespace: dict[str, Any]) -> tuple[Any, dict[str
     for keyword in node.keywords:
         value = _evaluate(keyword.value, namespace)
         options.update({keyword.arg: value} if keyword.arg else value)
-    for option in options.keys() - _parameters(decorator):
+    if unknown := options.keys() - _parameters(decorator):
+        option = min(unknown)
         raise TypeError(f"{decorator.__name__}() got an unexpected keyword argument '{option}'")
     return decorator, options
 

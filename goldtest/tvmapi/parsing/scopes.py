@@ -20,7 +20,9 @@ def visible_names(function: Any) -> dict[str, Any]:
     """TVM's capture, with the variables of the running functions around `function` on top."""
     names: dict[str, Any] = _plain_capture(function)
     code = function.__code__
-    hidden = set(names).difference(code.co_freevars) if "<locals>" in function.__qualname__ else ()
+    if "<locals>" not in function.__qualname__:
+        return names
+    hidden = set(names).difference(code.co_freevars)
     found: dict[str, Any] = {}
     frame: FrameType | None = sys._getframe()
     while hidden and frame is not None:

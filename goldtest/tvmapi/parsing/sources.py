@@ -22,6 +22,7 @@ from tvm.script.parser.core import diagnostics, entry, utils
 
 from goldtest.tvmapi.parsing import scopes
 from goldtest.tvmapi.patches import Patches, Replacement, overlay
+from goldtest.tvmapi.types import ModuleOrFunction
 
 # TVM quotes a faulty line by `splitlines`, which counts more line ends than Python does.
 _ODD_BREAKS = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
@@ -59,8 +60,10 @@ class _Located(str):
     line: int
 
 
-def parse_at(source: str, file: str, line: int, namespace: dict[str, Any], **options: Any) -> Any:
-    """TVM's `from_source`, whose errors and spans would name `<str>` and count from its top."""
+def parse_at(
+    source: str, file: str, line: int, namespace: dict[str, Any], **options: Any
+) -> ModuleOrFunction:
+    """Parses TVMScript, with errors and spans that name its place in the file."""
     located = _Located(source)
     located.file, located.line = file, line
     with _PATCHES:
@@ -68,6 +71,7 @@ def parse_at(source: str, file: str, line: int, namespace: dict[str, Any], **opt
 
 
 def _placed_source(program: Any) -> Any:
+    """TVM's Source of a program, with the file and line of a `_Located` one."""
     source = diagnostics.Source(program)
     if isinstance(program, _Located):
         source.source_name, source.start_line = program.file, program.line
@@ -88,6 +92,7 @@ def _without_odd_breaks(text: str) -> str:
 
 
 def _source_lines(definition: Any) -> tuple[list[str], int]:
+    """`inspect.getsourcelines`, from the registered text if the definition is in one."""
     definition = inspect.unwrap(definition)
     text = _texts.get(getattr(definition, "__module__", ""))
     if text is None:

@@ -11,18 +11,22 @@ import tvm
 import tvm_ffi
 from tvm import relax, s_tir, tirx
 
+from goldtest.tvmapi.types import Expr, Function, Module, PrimFunc, Schedule, Var
+
 SCHEDULE_SEED = 1
 
 
-def new_schedule(mod: Any) -> Any:
+def new_schedule(mod: Module) -> Schedule:
+    """A schedule of the module, with a fixed seed and all of TVM's own checks on."""
     return s_tir.Schedule(mod, seed=SCHEDULE_SEED, debug_mask="all")
 
 
-def scheduled_module(schedule: Any) -> Any:
+def scheduled_module(schedule: Schedule) -> Module:
+    """The module as the schedule has changed it so far."""
     return schedule.mod
 
 
-def replay(schedule: Any, mod: Any) -> Any:
+def replay(schedule: Schedule, mod: Module) -> Module:
     """The module that a schedule's trace makes of `mod`, after the trace has been through JSON."""
 
     def plain(value: Any) -> Any:
@@ -34,35 +38,38 @@ def replay(schedule: Any, mod: Any) -> Any:
     return again.mod
 
 
-def bindable_names(mod: Any) -> set[str]:
+def bindable_names(mod: Module) -> set[str]:
+    """The names that `specialize` can bind in this module."""
     return {name for _, function in mod.functions_items() for name in _bindable(function)}
 
 
-def specialize(mod: Any, values: Mapping[str, Any]) -> Any:
+def specialize(mod: Module, values: Mapping[str, Any]) -> Module:
     """Binds scalar parameters and symbolic sizes by name."""
     functions = mod.functions_items()
-    # A kernel's `n` need not be its caller's, so Relax functions have the first claim on a name.
-    claimed = {n for _, f in functions if isinstance(f, relax.Function) for n in _bindable(f)}
+    # A kernel's `n` need not be its caller's, so a name that Relax has is bound in Relax alone.
+    relax_names = {n for _, f in functions if isinstance(f, relax.Function) for n in _bindable(f)}
     result = mod.clone()
     for variable, function in functions:
         free = _bindable(function)
         is_relax = isinstance(function, relax.Function)
-        bound = {
-            free[n]: v for n, v in values.items() if n in free and (is_relax or n not in claimed)
-        }
-        if bound:
-            result[variable] = (_bind_relax if is_relax else _bind_tir)(function, bound)
+        names = [n for n in values if n in free and (is_relax or n not in relax_names)]
+        bound = {free[name]: values[name] for name in names}
+        if bound and is_relax:
+            result[variable] = _bind_relax(function, bound)
+        elif bound:
+            result[variable] = _bind_tir(function, bound)
     return result
 
 
-def _is_scalar(variable: Any) -> bool:
+def _is_scalar(variable: Var) -> bool:
     return isinstance(variable.ty, tvm.ir.PrimType)
 
 
-def _bindable(function: Any) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+def _bindable(function: Function) -> dict[str, Var]:
+    """A function's scalar parameters and symbolic sizes, by name."""
+    found: dict[str, Var] = {}
 
-    def note(variable: Any) -> None:
+    def note(variable: Var) -> None:
         if _is_scalar(variable):
             found[str(variable.name)] = variable
 
@@ -72,14 +79,14 @@ def _bindable(function: Any) -> dict[str, Any]:
     return found
 
 
-def _constant(variable: Any, value: Any) -> Any:
+def _constant(variable: Var, value: Any) -> Expr:
     dtype = str(variable.ty.dtype)
     if not isinstance(value, numbers.Real) or ("int" in dtype and value % 1):
         raise TypeError(f"'{variable.name}' is {dtype}, so it cannot be {value!r}")
     return tirx.const(int(value) if isinstance(value, float) and "int" in dtype else value, dtype)
 
 
-def _bind_tir(function: Any, bound: Mapping[Any, Any]) -> Any:
+def _bind_tir(function: Function, bound: Mapping[Var, object]) -> PrimFunc:
     # TVM specialises parameters alone, so a size becomes one for the moment.
     sizes = [v for v in bound if not any(v.same_as(p) for p in function.params)]
     if sizes:
@@ -88,33 +95,34 @@ def _bind_tir(function: Any, bound: Mapping[Any, Any]) -> Any:
     return function.specialize({v: _constant(v, value) for v, value in bound.items()})
 
 
-def _bind_relax(function: Any, bound: Mapping[Any, Any]) -> Any:
+def _bind_relax(function: Function, bound: Mapping[Var, object]) -> Function:
     constants = {v: _constant(v, value) for v, value in bound.items()}
     scalars = {v: c for v, c in constants.items() if any(v.same_as(p) for p in function.params)}
     sizes = {v: c for v, c in constants.items() if not any(v.same_as(p) for p in scalars)}
     if sizes:
         function = function.bind_symbolic_vars(sizes)
-    return (
-        function.bind_params({str(v.name): c for v, c in scalars.items()}) if scalars else function
-    )
+    if scalars:
+        function = function.bind_params({str(v.name): c for v, c in scalars.items()})
+    return function
 
 
 def pipeline_names() -> list[str]:
+    """The names of TVM's registered pipelines, such as `relax.zero`."""
     from tvm.tirx.compilation_pipeline import PIPELINE_MAP
 
     relax_names = [f"relax.{name}" for name in relax.pipeline.PIPELINE_MAP]
     return relax_names + [f"tirx.{name}" for name in PIPELINE_MAP]
 
 
-def pipeline(name: str, options: Mapping[str, Any]) -> Callable[[Any], Any]:
-    """`name` is one of `pipeline_names()`."""
+def pipeline(name: str, options: Mapping[str, Any]) -> Callable[[Module], Module]:
+    """A function that applies one of the pipelines in `pipeline_names()`."""
     space, _, short = name.partition(".")
     if space == "relax":
-        made: Callable[[Any], Any] = relax.get_pipeline(short, **options)
+        made: Callable[[Module], Module] = relax.get_pipeline(short, **options)
         return made
     lower = tirx.get_tir_pipeline(short, **options)[0]
 
-    def run(mod: Any) -> Any:
+    def run(mod: Module) -> Module:
         # TVM's build binds a target and a host first, and its pipelines count on that.
         target = tvm.target.Target.current() or tvm.target.Target("llvm")
         host = target.host or (target if target.kind.name in ("llvm", "c") else "llvm")
@@ -123,12 +131,12 @@ def pipeline(name: str, options: Mapping[str, Any]) -> Callable[[Any], Any]:
     return run
 
 
-def only(mod: Any, names: Sequence[str]) -> Any:
+def only(mod: Module, names: Sequence[str]) -> Module:
     """The module with these functions alone, and those that they call."""
     kept = list(names)
     present = {str(variable.name_hint) for variable in mod.get_global_vars()}
 
-    def note(variable: Any) -> None:
+    def note(variable: Var) -> None:
         if variable.name_hint in present and variable.name_hint not in kept:
             kept.append(str(variable.name_hint))
 

@@ -15,6 +15,8 @@ import tvm_ffi
 from tvm import relax, s_tir, tirx
 from tvm.s_tir import dlight
 
+from goldtest.tvmapi.types import Module, Pass
+
 NAMESPACES = ("tirx", "s_tir", "relax", "dl")
 
 # What the transform modules export besides passes.
@@ -69,28 +71,32 @@ def describe(name: str) -> tuple[str, str]:
 
 
 def is_pass(value: object) -> bool:
+    """Whether a value is one of TVM's passes."""
     return isinstance(value, tvm.transform.Pass)
 
 
 def as_pass(value: Any) -> Any:
-    """A dlight rule stands for the pass that applies it."""
+    """Wraps a dlight rule in the pass that applies it. Other values are returned as they are."""
     return dlight.ApplyDefaultSchedule(value) if isinstance(value, dlight.ScheduleRule) else value
 
 
-def callable_for(pass_: Any) -> Callable[[Any], Any]:
-    """dlight's pass puts its results into the module that it is given, so it gets its own."""
+def callable_for(pass_: Pass) -> Callable[[Module], Module]:
+    """A function that applies the pass and leaves its argument unchanged.
+
+    dlight's pass puts its results into the module that it is given, so it gets its own.
+    """
     if isinstance(pass_, dlight.ApplyDefaultSchedule):
         return lambda mod: pass_(mod.clone())
-    made: Callable[[Any], Any] = pass_
+    made: Callable[[Module], Module] = pass_
     return made
 
 
-def own_name(pass_: Any) -> str:
+def own_name(pass_: Pass) -> str:
     """What a pass calls itself: the only name that TVM's `disabled_pass` heeds."""
     return str(pass_.info.name)
 
 
-def inner_names(pass_: Any) -> Iterator[str]:
+def inner_names(pass_: Pass) -> Iterator[str]:
     """The names of the passes in a Sequential, at any depth."""
     for inner in getattr(pass_, "passes", ()):
         yield own_name(inner)
@@ -105,7 +111,7 @@ def below_level(value: Any, opt_level: int) -> list[str]:
 
 
 @functools.cache
-def _sample(name: str) -> Any:
+def _sample(name: str) -> Pass:
     """An instance of the pass, made only to be asked for its name; None if none can be made."""
     factory = catalog()[name]
     for arguments in itertools.chain.from_iterable(
@@ -128,9 +134,11 @@ def own_names(name: str) -> tuple[str, ...]:
 
 @functools.cache
 def all_own_names() -> frozenset[str]:
+    """Every name under which TVM may know a pass of the catalog."""
     inner = (own for name in catalog() for own in inner_names(_sample(name)))
     return frozenset([*inner, *(own for name in catalog() for own in own_names(name))])
 
 
 def is_pass_class(value: object) -> bool:
+    """Whether a value is a class whose instances are passes."""
     return inspect.isclass(value) and issubclass(value, tvm.transform.Pass)

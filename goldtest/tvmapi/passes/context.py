@@ -9,6 +9,8 @@ from typing import Any
 
 import tvm
 
+from goldtest.tvmapi.types import PassContext
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -22,11 +24,12 @@ class Settings:
 
 
 def config_keys() -> list[str]:
+    """The names of the options that TVM's passes have registered."""
     return [str(key) for key in tvm.transform.PassContext.list_configs()]
 
 
-def make(settings: Settings, required: Sequence[str] = ()) -> Any:
-    """Raises if TVM refuses a value."""
+def make(settings: Settings, required: Sequence[str] = ()) -> PassContext:
+    """Makes a PassContext that also requires the named passes. Raises if TVM refuses a value."""
     return tvm.transform.PassContext(
         opt_level=settings.opt_level,
         required_pass=[*settings.required_pass, *required],
@@ -48,5 +51,6 @@ def config_fields(key: str) -> list[str] | None:
 
 @contextmanager
 def pass_context(settings: Settings, required: Sequence[str] = ()) -> Iterator[None]:
+    """Makes a PassContext the current one within the block."""
     with make(settings, required):
         yield

@@ -12,7 +12,10 @@ _SCOPES = {"T.alloc_buffer": "", "T.alloc_shared": "shared", "T.alloc_local": "l
 
 
 def define_once(source: str) -> str:
-    """A variable that is mentioned before its definition is printed as two of the same name."""
+    """Makes the later definition of a declared variable bind that same variable.
+
+    A variable that is mentioned before its definition is printed as two of the same name.
+    """
     if not re.search(r" = T\.(Buffer|handle)\(", source):
         return source
     editor = Editor(source)
@@ -36,7 +39,10 @@ def define_once(source: str) -> str:
 
 
 def explicit_allocations(source: str) -> str:
-    """`T.alloc_buffer` turns a plain True among its annotations into `T.bool(True)`."""
+    """Writes allocations with boolean annotations as `AllocBuffer` statements.
+
+    `T.alloc_buffer` turns a plain True among its annotations into `T.bool(True)`.
+    """
     editor = Editor(source)
     for statement, call in _assignments(editor, *_SCOPES):
         options = _options(editor, call)
@@ -50,7 +56,10 @@ def explicit_allocations(source: str) -> str:
 
 
 def explicit_declarations(source: str) -> str:
-    """`T.decl_buffer` ignores its `scope` in favour of the pointer's."""
+    """Writes declarations with a scope as `DeclBuffer` statements.
+
+    `T.decl_buffer` ignores its `scope` in favour of the pointer's.
+    """
     editor = Editor(source)
     for statement, call in _assignments(editor, "T.decl_buffer"):
         options = _options(editor, call)

@@ -15,6 +15,7 @@ from tvm import relax
 
 from goldtest import stored
 from goldtest.tvmapi.ir import nodes
+from goldtest.tvmapi.types import Module, Node, Tensor
 
 MOST_INLINE = 64
 CONSTANT: type = type(relax.const(0))
@@ -25,14 +26,14 @@ class Inexpressible(Exception):
     """A value that has no spelling in TVMScript."""
 
 
-def tensor_of(value: Any) -> Any:
+def tensor_of(value: Any) -> Tensor:
     """The tensor that a value is or holds as a Relax constant; else None."""
     if isinstance(value, CONSTANT):
         value = getattr(value, "value", getattr(value, "data", None))
     return value if isinstance(value, tvm_ffi.Tensor) else None
 
 
-def metadata(mod: Any) -> dict[str, list[Any]]:
+def metadata(mod: Module) -> dict[str, list[Node]]:
     """What `metadata[...]` stands for in a printed module."""
     text = mod.script(show_meta=True, extra_config={"script.use_pep695": False})
     found = re.search(r'^metadata = tvm\.ir\.load_json\((""".*?""")\)$', text, re.M | re.S)
@@ -43,14 +44,15 @@ def metadata(mod: Any) -> dict[str, list[Any]]:
     return {str(kind): list(values) for kind, values in table.items()}
 
 
-class Speller:
-    """Spells values, and collects the files that large tensors go to."""
+class ConstantWriter:
+    """Writes values as Python source, and collects the files that large tensors go to."""
 
     def __init__(self, stem: str) -> None:
         self._stem = stem
         self.files: dict[str, bytes] = {}
 
     def value(self, value: Any) -> str:
+        """An expression that gives exactly this value. Raises Inexpressible."""
         if (tensor := tensor_of(value)) is not None:
             return self._tensor(tensor, constant=value is not tensor)
         if nodes.kind(value) in ("IntImm", "FloatImm"):
@@ -72,7 +74,7 @@ class Speller:
             return f"{{{', '.join(sorted(entries))}}}"
         raise Inexpressible(f"TVMScript has no spelling for a {nodes.kind(value)}")
 
-    def _tensor(self, tensor: Any, constant: bool) -> str:
+    def _tensor(self, tensor: Tensor, constant: bool) -> str:
         array = tensor.numpy()
         dtype = quoted(str(tensor.dtype))
         if array.size > MOST_INLINE:
@@ -103,6 +105,7 @@ def _literal(array: Any) -> str | None:
 
 
 def _shortest(element: Any) -> Any:
+    """The number with the fewest digits that rounds to this element."""
     number = element.item()
     if not isinstance(number, float):
         return number

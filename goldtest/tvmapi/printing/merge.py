@@ -8,21 +8,28 @@ from typing import Any
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.parsing.parse import parse_definition
+from goldtest.tvmapi.types import Module
 
 
 def merged(
-    old: str, was: Any, new: str, output: Any, namespace: dict[str, Any], free_vars: bool
+    old: str,
+    old_module: Module,
+    new: str,
+    output: Module,
+    namespace: dict[str, Any],
+    free_vars: bool,
 ) -> str:
-    """`new`, a golden of `output`, with as much of `old`, the source of `was`, as still holds."""
-    ours, theirs = _split(old), _split(new)
-    if ours is None or theirs is None:
+    """The new golden of `output`, with the old text of each function that has not changed."""
+    old_parts, new_parts = _split(old), _split(new)
+    if old_parts is None or new_parts is None:
         return new
-    head, fresh = theirs
-    functions = {name: fresh[name] for name in [*ours[1], *fresh] if name in fresh}
-    for name, source in ours[1].items():
+    _, old_functions = old_parts
+    head, fresh = new_parts
+    functions = {name: fresh[name] for name in [*old_functions, *fresh] if name in fresh}
+    for name, source in old_functions.items():
         # The updater moves the old golden's comments above the new one.
         if name in fresh and "#" not in source:
-            if difference.difference(was, output, free_vars, [name]) is None:
+            if difference.difference(old_module, output, free_vars, [name]) is None:
                 functions[name] = source
     source = head + "\n".join(functions.values())
     above, _, definition = source.partition("@")
@@ -32,9 +39,9 @@ def merged(
         parsed = parse_definition(f"@{definition}", names, "<golden>", 1)
     except Exception:  # The old text may need a name that only the old golden declared.
         return new
-    return (
-        source if modules.is_module(parsed) and difference.equal(parsed, output, free_vars) else new
-    )
+    if modules.is_module(parsed) and difference.equal(parsed, output, free_vars):
+        return source
+    return new
 
 
 def _split(source: str) -> tuple[str, dict[str, str]] | None:

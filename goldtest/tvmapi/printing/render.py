@@ -15,12 +15,13 @@ import tvm_ffi
 from goldtest import stored
 from goldtest.failure import Block, Failed, Failure, Kind
 from goldtest.tvmapi.compare.difference import Difference, difference, equal, in_words
-from goldtest.tvmapi.compare.equality import Comparison
+from goldtest.tvmapi.compare.equality import ModulePair
 from goldtest.tvmapi.compare.textdiff import clip
 from goldtest.tvmapi.ir import errors, modules, nodes
 from goldtest.tvmapi.ir.errors import ScriptError
 from goldtest.tvmapi.parsing.parse import default_names, parse_definition
 from goldtest.tvmapi.printing import constants, respell, retry
+from goldtest.tvmapi.types import Module, ModuleOrFunction
 
 _MOST_ATTEMPTS = 40
 _DECORATOR = re.compile(r"^@", re.M)
@@ -30,7 +31,7 @@ _RELIED_ON = frozenset({"np", "tvm", "tirx", "stored", "float", "range"})
 
 
 @dataclass(frozen=True)
-class Golden:
+class RenderedGolden:
     """Top-level Python that defines a golden, and the NumPy files to put beside it.
 
     With `text`, the source assigns the text form as a string, and `reason` says why.
@@ -43,7 +44,7 @@ class Golden:
 
 
 def render(
-    mod: Any,
+    mod: Module,
     *,
     bare: bool,
     stem: str,
@@ -51,25 +52,24 @@ def render(
     free_vars: bool = False,
     name: str | None = None,
     names_triple: bool = False,
-) -> Golden:
+) -> RenderedGolden:
     """A structural golden if one parses back equal in `namespace`; else a text golden.
 
     Unless the test itself `names_triple`, this machine's is left out of targets, where TVM puts it.
     """
-    draft = _Draft(mod, stem, namespace, free_vars)
+    renderer = _Renderer(mod, stem, namespace, free_vars)
     bare = bare and _is_bare(mod, name or "expected")
+    defined_name = name or ("expected" if bare else "Expected")
     reasons = []
     for sugar, inner_sizes in ((True, True), (True, False), (False, True)):
-        outcome = draft.attempt(
-            name or ("expected" if bare else "Expected"), bare, sugar, inner_sizes
-        )
-        if isinstance(outcome, Golden):
-            return outcome if names_triple else draft.portable(outcome)
+        outcome = renderer.attempt(defined_name, bare, sugar, inner_sizes)
+        if isinstance(outcome, RenderedGolden):
+            return outcome if names_triple else renderer.portable(outcome)
         reasons.append(outcome)
-    return Golden(f"{name or 'Expected'} = r'''\n{text_form(mod)}'''\n", True, reasons[0])
+    return RenderedGolden(f"{name or 'Expected'} = r'''\n{text_form(mod)}'''\n", True, reasons[0])
 
 
-def _is_bare(mod: Any, name: str) -> bool:
+def _is_bare(mod: Module, name: str) -> bool:
     """Whether the module is just `main`, with nothing that a function called `name` would lose."""
     if modules.function_names(mod) != ["main"] or mod.attrs or mod.global_infos:
         return False
@@ -82,30 +82,32 @@ def _is_bare(mod: Any, name: str) -> bool:
     )
 
 
-class _Draft:
-    """Attempts at one golden, each of which learns from how the last one failed."""
+class _Renderer:
+    """Prints one module again and again, adding a workaround after each failure."""
 
-    def __init__(self, mod: Any, stem: str, namespace: dict[str, Any], free_vars: bool) -> None:
+    def __init__(self, mod: Module, stem: str, namespace: dict[str, Any], free_vars: bool) -> None:
         self._mod = mod
         self._stem = stem
         self._namespace = namespace
         self._free_vars = free_vars
-        self._lessons = respell.Lessons()
+        self._workarounds = respell.Workarounds()
         self._failed: dict[str, str] = {}
         # A size written as "n" takes the value of an `n` that the case has.
         self._taken = _RELIED_ON | (_size_names(mod) & _bound_names(namespace))
 
-    def attempt(self, name: str, bare: bool, sugar: bool, inner_sizes: bool) -> Golden | str:
+    def attempt(
+        self, name: str, bare: bool, sugar: bool, inner_sizes: bool
+    ) -> RenderedGolden | str:
         """The golden in one style, or why there is none."""
         reason = ""
         for _ in range(_MOST_ATTEMPTS):
-            speller = constants.Speller(self._stem)
+            writer = constants.ConstantWriter(self._stem)
             try:
                 source = respell.spell(
                     self._mod,
                     name,
-                    speller,
-                    self._lessons,
+                    writer,
+                    self._workarounds,
                     taken=self._taken,
                     sugar=sugar,
                     inner_sizes=inner_sizes,
@@ -113,17 +115,17 @@ class _Draft:
                 source = _ascii(_as_function(source, name) if bare else source)
                 if source in self._failed and not reason:
                     return self._failed[source]
-                reason, learnt = self._verify(source, name, speller)
+                reason, can_retry = self._verify(source, name, writer)
             except Exception as error:  # TVM throws, or prints what is not Python
                 return f"TVM cannot print it as TVMScript: {errors.describe_error(error)}"
             if not reason:
-                return Golden(source, files=speller.files)
+                return RenderedGolden(source, files=writer.files)
             self._failed[source] = reason
-            if not learnt:
+            if not can_retry:
                 break
         return reason
 
-    def portable(self, golden: Golden) -> Golden:
+    def portable(self, golden: RenderedGolden) -> RenderedGolden:
         """The golden without this machine's triple, if it parses to the same IR."""
         if '"mtriple"' not in golden.source:
             return golden
@@ -141,23 +143,23 @@ class _Draft:
             namespace["stored"] = lambda file: stored.decode(file, files[file])
         return namespace
 
-    def _verify(self, source: str, name: str, speller: constants.Speller) -> tuple[str, bool]:
-        """Why the source will not do, if so, and whether another attempt may do better."""
+    def _verify(self, source: str, name: str, writer: constants.ConstantWriter) -> tuple[str, bool]:
+        """Parses the source back. Returns what is wrong, if anything, and whether to retry."""
         try:
-            parsed = _parse(source, self._with_files(speller.files))
+            parsed = _parse(source, self._with_files(writer.files))
         except ScriptError as error:
-            learnt = retry.from_error(self._lessons, self._mod, source, error)
-            return f"TVM cannot parse it back: {error.message}", learnt
+            can_retry = retry.from_error(self._workarounds, self._mod, source, error)
+            return f"TVM cannot parse it back: {error.message}", can_retry
         parsed = modules.as_module(parsed, keep_symbol=modules.global_symbol(parsed) != name)
-        found = Comparison((parsed, self._mod), self._free_vars).mismatch()
+        found = ModulePair((parsed, self._mod), self._free_vars).mismatch()
         if found is None:
             return "", False
         how = in_words(found, ("the golden", "the output"))
-        learnt = retry.from_mismatch(self._lessons, found, speller)
-        return f"what TVM parses back differs{how}", learnt
+        can_retry = retry.from_mismatch(self._workarounds, found, writer)
+        return f"what TVM parses back differs{how}", can_retry
 
 
-def _size_names(mod: Any) -> set[str]:
+def _size_names(mod: Module) -> set[str]:
     variables = nodes.find(list(mod.functions.values()), tvm.ir.Var)
     return {v.name for v in variables if nodes.kind(v.ty) == "PrimType"}
 
@@ -167,6 +169,7 @@ def _bound_names(namespace: dict[str, Any]) -> set[str]:
 
 
 def _as_function(source: str, name: str) -> str:
+    """Turns the source of a module with only `main` into that of a function called `name`."""
     above, _, body = source.partition(f"@I.ir_module\nclass {name}:\n")
     function = re.sub(r"^    ", "", body, flags=re.M)
     return above + re.sub(r"^def main\(", f"def {name}(", function, count=1, flags=re.M)
@@ -177,15 +180,15 @@ def _ascii(source: str) -> str:
     return source.encode("ascii", "backslashreplace").decode()
 
 
-def _parse(source: str, namespace: dict[str, Any]) -> Any:
-    """A definition, after the assignments that stand before it."""
+def _parse(source: str, namespace: dict[str, Any]) -> ModuleOrFunction:
+    """Parses a definition, after running the assignments that stand before it."""
     decorator = _DECORATOR.search(source)
     above = source[: decorator.start()] if decorator else ""
     exec(above, namespace)
     return parse_definition(source[len(above) :], namespace, "<golden>", above.count("\n") + 1)
 
 
-def text_form(mod: Any) -> str:
+def text_form(mod: Module) -> str:
     """The printed module, and what printing leaves out. It fits any `r'''...'''` literal."""
     try:
         text = modules.print_module(mod)
@@ -211,6 +214,7 @@ def _escaped(character: str) -> str:
 
 
 def _summary(value: Any) -> str:
+    """One line that tells a constant from any other."""
     if (tensor := constants.tensor_of(value)) is not None:
         array = tensor.numpy()
         if not array.shape:
@@ -221,7 +225,7 @@ def _summary(value: Any) -> str:
     return f"a {nodes.kind(value)} with hash {tvm_ffi.structural_hash(value, True):016x}"
 
 
-def roundtrip(mod: Any, free_vars: bool = False) -> Difference | None:
+def roundtrip(mod: Module, free_vars: bool = False) -> Difference | None:
     """How a module differs after TVM's own printer and parser; None if it does not."""
     namespace = default_names()
     try:

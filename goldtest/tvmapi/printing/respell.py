@@ -1,7 +1,7 @@
-"""Prints a module so that it parses back, by mending what TVM's printer and parser lose.
+"""Prints a module so that it parses back, by restoring what TVM's printer and parser lose.
 
 A node that needs another spelling is swapped for a marker before printing, and the marker's text
-is then replaced. Remedies that cost readability are used only where `Lessons` calls for them.
+is then replaced. Spellings that cost readability are used only where `Workarounds` asks for them.
 """
 
 from __future__ import annotations
@@ -12,7 +12,6 @@ import functools
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
 
 import tvm
 import tvm_ffi
@@ -24,6 +23,7 @@ from goldtest.tvmapi.ir.modules import print_module
 from goldtest.tvmapi.parsing import extra_annotations
 from goldtest.tvmapi.printing import buffers, constants, sizes
 from goldtest.tvmapi.printing.editing import Editor, called
+from goldtest.tvmapi.types import Expr, Function, Module, Node, Stmt, Var
 
 _MARK = "goldtest.mark."
 _CONSTANT_MARK = re.compile(rf'R\.ExternFunc\("{re.escape(_MARK)}(\d+)"\)')
@@ -32,7 +32,7 @@ _THREAD_KEYS = ("thread_extent", "virtual_thread")
 
 
 @dataclass
-class Lessons:
+class Workarounds:
     """What earlier attempts at one module have shown to need spelling out."""
 
     calls: set[tuple[str, str]] = field(default_factory=set)
@@ -42,18 +42,18 @@ class Lessons:
     index_maps: bool = False
 
 
-def call_key(call: Any) -> tuple[str, str] | None:
-    """Calls of one operator and one type share their faults."""
+def call_key(call: Expr) -> tuple[str, str] | None:
+    """Groups the calls that TVM misprints alike: by operator and type. None for other callees."""
     if nodes.kind(call.op) != "Op":
         return None
     return call.op.name, "" if call.op.name.startswith("relax.") else str(call.ty)
 
 
 def spell(
-    mod: Any,
+    mod: Module,
     name: str,
-    speller: constants.Speller,
-    lessons: Lessons,
+    writer: constants.ConstantWriter,
+    workarounds: Workarounds,
     *,
     taken: Collection[str],
     sugar: bool,
@@ -62,7 +62,7 @@ def spell(
     """The source of a class called `name`, whose sizes avoid the names in `taken`."""
     spellings: list[str] = []
     functions = {
-        variable: _marked(mod[variable], speller, lessons, spellings)
+        variable: _marked(mod[variable], writer, workarounds, spellings)
         for variable in mod.get_global_vars()
     }
     marked = _without_clashes(tvm.IRModule(functions, mod.attrs, mod.global_infos), taken)
@@ -71,8 +71,8 @@ def spell(
     source = _ESCAPES.sub(_as_characters, source)
     source = _CONSTANT_MARK.sub(lambda found: spellings[int(found[1])], source)
     if constants.METADATA.search(source):
-        source = _inline_metadata(source, constants.metadata(marked), speller)
-    if lessons.calls:
+        source = _inline_metadata(source, constants.metadata(marked), writer)
+    if workarounds.calls:
         source = _explicit_calls(source)
     source = source.replace(f'"{_MARK}', '"')
     # As a type argument, the parser takes `T.int64` for a variable.
@@ -80,32 +80,39 @@ def spell(
     source = buffers.define_once(source)
     if re.search(r"lambda .*\b(and|or|not)\b", source):
         source = _logic_in_lambdas(source)
-    if lessons.allocations:
+    if workarounds.allocations:
         source = buffers.explicit_allocations(source)
-    if lessons.declarations:
+    if workarounds.declarations:
         source = buffers.explicit_declarations(source)
-    if lessons.entries or lessons.index_maps:
-        source = _explicit_widths(source, lessons)
+    if workarounds.entries or workarounds.index_maps:
+        source = _explicit_widths(source, workarounds)
     return sizes.declare_inside(source) if inner_sizes else source
 
 
 def _as_characters(escapes: re.Match[str]) -> str:
-    """The printer escapes each byte of UTF-8, which Python reads as a character of its own."""
+    """Decodes a run of escaped bytes.
+
+    The printer escapes each byte of UTF-8, which Python reads as a character of its own.
+    """
     if len(escapes[0]) == 2:
         return escapes[0]
     return bytes.fromhex(escapes[0].replace("\\x", "")).decode(errors="replace")
 
 
-def _marked(function: Any, speller: constants.Speller, lessons: Lessons, texts: list[str]) -> Any:
-    def constant(node: Any) -> Any:
+def _marked(
+    function: Function, writer: constants.ConstantWriter, workarounds: Workarounds, texts: list[str]
+) -> Function:
+    """Swaps the nodes that need another spelling for markers. Constants' go to `texts`."""
+
+    def constant(node: Expr) -> Expr:
         plain = constants.tensor_of(node) is not None and nodes.kind(node.ty) == "TensorType"
         if not plain:
             return node
-        texts.append(speller.value(node))
+        texts.append(writer.value(node))
         return relax.ExternFunc(f"{_MARK}{len(texts) - 1}")
 
-    def call(node: Any) -> Any:
-        if call_key(node) not in lessons.calls or node.attrs is not None:
+    def call(node: Expr) -> Expr:
+        if call_key(node) not in workarounds.calls or node.attrs is not None:
             return node
         mark = _MARK + node.op.name
         if node.op.name.startswith("relax."):
@@ -116,15 +123,18 @@ def _marked(function: Any, speller: constants.Speller, lessons: Lessons, texts: 
         function = nodes.replace(function, constants.CONSTANT, constant)
     if isinstance(function, tirx.PrimFunc):
         function = nodes.replace(extra_annotations.add(function), tirx.AttrStmt, _unsugared_thread)
-    return nodes.replace(function, tvm.ir.Call, call) if lessons.calls else function
+    return nodes.replace(function, tvm.ir.Call, call) if workarounds.calls else function
 
 
-def _unsugared_thread(attribute: Any) -> Any:
-    """`T.launch_thread` infers the key and the thread's range, which passes leave stale."""
+def _unsugared_thread(attribute: Stmt) -> Stmt:
+    """Marks a thread's attribute that `T.launch_thread` would not give back.
+
+    `T.launch_thread` infers the key and the thread's range, which passes leave stale.
+    """
     thread = attribute.node
     if attribute.attr_key not in _THREAD_KEYS or not isinstance(thread, tirx.IterVar):
         return attribute
-    inferred = _THREAD_KEYS[thread.thread_tag == "vthread"]
+    inferred = "virtual_thread" if thread.thread_tag == "vthread" else "thread_extent"
     if attribute.attr_key == inferred and (
         thread.dom is not None and tvm_ffi.structural_equal(thread.dom.extent, attribute.value)
     ):
@@ -132,10 +142,10 @@ def _unsugared_thread(attribute: Any) -> Any:
     return tirx.AttrStmt(thread, _MARK + attribute.attr_key, attribute.value, attribute.body)
 
 
-def _without_clashes(mod: Any, taken: Collection[str]) -> Any:
+def _without_clashes(mod: Module, taken: Collection[str]) -> Module:
     """Renames variables that would hide a name of the case, or be hidden by it."""
 
-    def variables(root: Any) -> list[Any]:
+    def variables(root: Module) -> list[Var]:
         return nodes.find(list(root.functions.values()), tirx.Var)
 
     names = {variable.name for variable in variables(mod)}
@@ -151,7 +161,10 @@ def _without_clashes(mod: Any, taken: Collection[str]) -> Any:
     return mod
 
 
-def _inline_metadata(source: str, values: dict[str, list[Any]], speller: constants.Speller) -> str:
+def _inline_metadata(
+    source: str, values: dict[str, list[Node]], writer: constants.ConstantWriter
+) -> str:
+    """Writes out each `metadata[...]` as the value that it stands for."""
     editor = Editor(source)
     in_messages = {
         node
@@ -164,12 +177,15 @@ def _inline_metadata(source: str, values: dict[str, list[Any]], speller: constan
             found := constants.METADATA.fullmatch(editor.text(node))
         ):
             value = values[found["kind"]][int(found["index"])]
-            editor.replace(node, speller.value(value.value if node in in_messages else value))
+            editor.replace(node, writer.value(value.value if node in in_messages else value))
     return editor.result()
 
 
 def _explicit_calls(source: str) -> str:
-    """For operators whose Python wrapper drops a type, or refuses what the printer gives it."""
+    """Writes the marked calls as `T.Call` or `R.emit_with_ty`.
+
+    For operators whose Python wrapper drops a type, or refuses what the printer gives it.
+    """
     editor = Editor(source)
     for call in editor.calls("T.call_extern", "R.call_packed"):
         in_relax = called(call) == "R.call_packed"
@@ -204,7 +220,10 @@ class _LogicAsCalls(ast.NodeTransformer):
 
 
 def _logic_in_lambdas(source: str) -> str:
-    """Python itself runs a lambda, such as argmax's reducer, and cannot apply `and` to IR."""
+    """Writes `and`, `or` and `not` in lambdas as calls.
+
+    Python itself runs a lambda, such as argmax's reducer, and cannot apply `and` to IR.
+    """
     editor = Editor(source)
     for node in ast.walk(editor.tree):
         if isinstance(node, ast.Lambda) and re.search(r"\b(and|or|not)\b", editor.text(node)):
@@ -212,16 +231,20 @@ def _logic_in_lambdas(source: str) -> str:
     return editor.result()
 
 
-def _explicit_widths(source: str, lessons: Lessons) -> str:
-    """An attribute's `T.int32(1)` is printed as `1`, and an index map without its dtype."""
+def _explicit_widths(source: str, workarounds: Workarounds) -> str:
+    """Writes the integer types that the printer leaves out.
+
+    An attribute's `T.int32(1)` is printed as `1`, and an index map without its dtype.
+    """
     editor = Editor(source)
     for node in ast.walk(editor.tree):
         if isinstance(node, ast.Dict):
             for key, value in zip(node.keys, node.values, strict=True):
                 entry = (editor.text(key), editor.text(value)) if key else ("", "")
-                if entry in lessons.entries:
-                    editor.replace(value, lessons.entries[entry])
-    for call in editor.calls("T.index_map") if lessons.index_maps else ():
-        if not re.search(r"T\.int64\(|index_dtype=", editor.text(call)):
-            editor.splice(editor.end(call) - 1, editor.end(call) - 1, ', index_dtype="int32"')
+                if entry in workarounds.entries:
+                    editor.replace(value, workarounds.entries[entry])
+    if workarounds.index_maps:
+        for call in editor.calls("T.index_map"):
+            if not re.search(r"T\.int64\(|index_dtype=", editor.text(call)):
+                editor.splice(editor.end(call) - 1, editor.end(call) - 1, ', index_dtype="int32"')
     return editor.result()

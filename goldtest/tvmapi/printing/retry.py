@@ -13,48 +13,51 @@ from goldtest.tvmapi.compare.equality import Mismatch
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.errors import ScriptError
 from goldtest.tvmapi.printing import constants
-from goldtest.tvmapi.printing.respell import Lessons, call_key
+from goldtest.tvmapi.printing.respell import Workarounds, call_key
+from goldtest.tvmapi.types import Module
 
 
-def from_error(lessons: Lessons, mod: Any, source: str, error: ScriptError) -> bool:
-    """Blames the operator whose call did not parse. False if there is nothing new to try."""
+def from_error(workarounds: Workarounds, mod: Module, source: str, error: ScriptError) -> bool:
+    """Adds a workaround for the call that did not parse. Returns False if none is new."""
     lines = source.split("\n")
     faulty = lines[error.line - 1][error.column - 1 :] if error.line <= len(lines) else ""
     called = re.match(r"[\w.]*?(\w+)\(", faulty)
     if called is None:
         return False
     calls = nodes.find(list(mod.functions.values()), tvm.ir.Call)
-    keys = {key: call for call in calls if (key := call_key(call)) and key not in lessons.calls}
+    keys = {key: call for call in calls if (key := call_key(call)) and key not in workarounds.calls}
     suspects = {key for key in keys if key[0].endswith(called[1])}
     # The wrappers are written for numbers, so a call on pointers is the likelier culprit.
     likeliest = {key for key in suspects if nodes.kind(keys[key].ty) != "PrimType"}
-    lessons.calls |= likeliest or suspects
+    workarounds.calls |= likeliest or suspects
     return bool(suspects)
 
 
-def from_mismatch(lessons: Lessons, found: Mismatch, speller: constants.Speller) -> bool:
-    """Blames the innermost node around the mismatch that has another spelling."""
+def from_mismatch(
+    workarounds: Workarounds, found: Mismatch, writer: constants.ConstantWriter
+) -> bool:
+    """Adds a workaround for the innermost node at fault. Returns False if none is new."""
     trail = describe.follow(found.roots[1], found.paths[1])
     for index in range(len(trail) - 1, 0, -1):
         key, node = trail[index]
         kind = nodes.kind(node)
-        if kind == "IndexMap" and not lessons.index_maps:
-            lessons.index_maps = True
+        if kind == "IndexMap" and not workarounds.index_maps:
+            workarounds.index_maps = True
             return True
-        if kind == "DeclBuffer" and not lessons.declarations:
-            lessons.declarations = True
+        if kind == "DeclBuffer" and not workarounds.declarations:
+            workarounds.declarations = True
             return True
-        if kind == "Call" and (call := call_key(node)) and call not in lessons.calls:
-            lessons.calls.add(call)
+        if kind == "Call" and (call := call_key(node)) and call not in workarounds.calls:
+            workarounds.calls.add(call)
             return True
         if isinstance(key, str) and isinstance(trail[index - 1][1], tvm_ffi.Map):
             in_allocation = nodes.kind(trail[max(index - 2, 0)][1]) == "AllocBuffer"
-            if in_allocation and isinstance(node, bool) and not lessons.allocations:
-                lessons.allocations = True
+            if in_allocation and isinstance(node, bool) and not workarounds.allocations:
+                workarounds.allocations = True
                 return True
             entry = (constants.quoted(key), _as_printed(node))
-            if entry[1] and entry not in lessons.entries:
-                lessons.entries[entry] = speller.value(node)
+            if entry[1] and entry not in workarounds.entries:
+                workarounds.entries[entry] = writer.value(node)
                 return True
     return False
 

@@ -17,6 +17,7 @@ _INTEGER = re.compile(r"T\.u?int\d+")
 
 
 def declare_inside(source: str) -> str:
+    """Moves the declarations of sizes from above a printed module into its functions."""
     editor = Editor(source)
     *above, module = editor.tree.body
     type_vars = {assigned(statement) for statement in above}
@@ -90,7 +91,7 @@ def _dimensions(node: ast.AST) -> Iterator[ast.expr]:
 
 
 def _declares(statement: ast.stmt) -> bool:
-    """Such as `n = T.int64()` or `m, n = T.int64(), T.int64()`."""
+    """Whether it declares sizes, as `n = T.int64()` and `m, n = T.int64(), T.int64()` do."""
     if not isinstance(statement, ast.Assign):
         return False
     values = getattr(statement.value, "elts", [statement.value])

@@ -1,11 +1,10 @@
-"""Reads a test's comparison as a claim: these passes make that of this module."""
+"""Works out what a test's comparison expects: which passes turn which module into which."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import tvm
 from tvm import relax, tirx
@@ -16,62 +15,63 @@ from goldtest.tvmapi.passes import catalog
 from goldtest.tvmapi.recording.trace import (
     Application,
     Comparison,
-    Ledger,
     Origin,
     Side,
+    Trace,
     bodies,
     functions,
     handle,
 )
+from goldtest.tvmapi.types import Function, Module, ModuleOrFunction, Pass, Stmt
 
 
-class NoClaim(Exception):
+class NotConvertible(Exception):
     """A golden file cannot say this, for the given reason."""
 
 
 @dataclass(frozen=True)
-class Claim:
-    """`expected` is a module, which goes through `after` first. None stands for the input.
+class Expectation:
+    """The passes of `chain` must give `expected`, or leave the input as it is if that is None.
 
-    Only `function` is compared, if there is one.
+    `expected` goes through the passes of `after` first. Only `function` is compared, if given.
     """
 
     chain: list[Application]
-    expected: Any
+    expected: Module
     after: list[Application]
     function: str | None
     notes: tuple[str, ...] = ()
 
 
-def read(comparison: Comparison, ledger: Ledger) -> Claim:
-    """Raises NoClaim."""
+def read(comparison: Comparison, trace: Trace) -> Expectation:
+    """What a comparison expects of the passes. Raises NotConvertible."""
     sides = list(comparison.sides)
     notes: tuple[str, ...] = ()
     if not all(modules.is_ir(side.value) for side in sides):
-        sides = [_owner(side.value, ledger) for side in sides]
+        sides = [_side_with_body(side.value, trace) for side in sides]
         notes = ("the test compares the bodies alone, and this case the whole functions",)
-    output, other = sorted(sides, key=lambda side: _rank(side, ledger), reverse=True)
+    output, other = sorted(sides, key=lambda side: _rank(side, trace), reverse=True)
     if output.origin is None:
-        made = {body for a in ledger.known if a.output for body in _made(a)}
+        made = {body for a in trace.known if a.output for body in _new_bodies(a)}
         if any(made & bodies(side.value) for side in sides):
-            raise NoClaim("it changes the pass's output before comparing it")
-        raise NoClaim("neither side of the comparison is a pass's output")
+            raise NotConvertible("it changes the pass's output before comparing it")
+        raise NotConvertible("neither side of the comparison is a pass's output")
     chain, name = output.origin.application.chain, output.origin.function
     if other.origin:
         after = other.origin.application.chain
         if other.origin.application is output.origin.application:
-            raise NoClaim("it compares the output with itself")
+            raise NotConvertible("it compares the output with itself")
         if other.origin.function != name:
-            raise NoClaim("it compares two outputs' functions of different names")
-        return Claim(chain, after[0].given, after, name, notes)
-    _refuse_copy_of_output(other.value, chain, ledger)
-    computed = bodies(other.value) - ledger.written(other.value)
-    if any(_made(a) & computed for a in ledger.known if a.output):
+            raise NotConvertible("it compares two outputs' functions of different names")
+        return Expectation(chain, after[0].given, after, name, notes)
+    _refuse_copy_of_output(other.value, chain, trace)
+    computed = bodies(other.value) - trace.written(other.value)
+    if any(_new_bodies(a) & computed for a in trace.known if a.output):
         notes += ("the test builds its expectation with passes, and the golden is what they gave",)
     given, expected = functions(chain[0].given), other.value
     if name is None:
         unchanged = difference.equal(expected, chain[0].given)
-        return Claim(chain, None if unchanged else expected, [], None, notes)
+        return Expectation(chain, None if unchanged else expected, [], None, notes)
     if output.origin.renamed:
         # The test does not look at the symbol, so the one to expect is that of the input.
         symbol = modules.global_symbol(given[name]) if name in given else name
@@ -80,75 +80,79 @@ def read(comparison: Comparison, ledger: Ledger) -> Claim:
     result = output.origin.application.output
     alone = len(functions(result)) == 1 and not result.attrs and not result.global_infos
     if name in given and difference.equal(expected, given[name]):
-        return Claim(chain, None, [], None if alone and len(given) == 1 else name, notes)
-    module = _home(expected, name, ledger)
+        return Expectation(chain, None, [], None if alone and len(given) == 1 else name, notes)
+    module = _module_holding(expected, name, trace)
     whole = alone and len(functions(module)) == 1 and not module.attrs and not module.global_infos
-    return Claim(chain, module, [], None if whole else name, notes)
+    return Expectation(chain, module, [], None if whole else name, notes)
 
 
-def _rank(side: Side, ledger: Ledger) -> tuple[bool, bool, int]:
+def _rank(side: Side, trace: Trace) -> tuple[bool, bool, int]:
     """Greatest for the side under test. Tests put it on either hand, and run passes on both."""
     if side.origin is None:
         return False, False, 0
     chain = side.origin.application.chain
-    names = [definition.name for definition in ledger.definitions(chain[0].given)]
-    length = sum(1 for application in chain for _ in single_passes(application, ledger))
+    names = [definition.name for definition in trace.definitions(chain[0].given)]
+    length = sum(1 for application in chain for _ in single_passes(application, trace))
     return True, not any(re.search("(?i)expect", name) for name in names), length
 
 
-def _made(application: Application) -> set[int]:
+def _new_bodies(application: Application) -> set[int]:
+    """The bodies of the functions that a pass made or changed."""
     return bodies(application.output) - bodies(application.given)
 
 
-def _owner(body: Any, ledger: Ledger) -> Side:
+def _side_with_body(body: Stmt, trace: Trace) -> Side:
     """The PrimFunc whose body this is."""
     if isinstance(body, tirx.Stmt):
         wanted = {handle(body)}
-        for application in reversed(ledger.known):
-            if application.output and wanted <= _made(application):
+        for application in reversed(trace.known):
+            if application.output and wanted <= _new_bodies(application):
                 for name, function in functions(application.output).items():
                     if bodies(function) == wanted:
                         return Side(function, Origin(application, name, renamed=True))
-        for definition in ledger.definitions(tirx.PrimFunc([], body)):
+        for definition in trace.definitions(tirx.PrimFunc([], body)):
             for function in functions(definition.value).values():
                 if bodies(function) == wanted:
                     return Side(function, None)
-    raise NoClaim("it compares something smaller than a function")
+    raise NotConvertible("it compares something smaller than a function")
 
 
-def _refuse_copy_of_output(expected: Any, chain: list[Application], ledger: Ledger) -> None:
-    """A golden that comes from the output would only record what the pass does today."""
+def _refuse_copy_of_output(expected: Module, chain: list[Application], trace: Trace) -> None:
+    """Raises NotConvertible if the expectation may be made from the output.
+
+    A golden that comes from the output would only record what the pass does today.
+    """
     given, last = chain[0].given, chain[-1]
-    if bodies(expected) <= ledger.written(expected) | bodies(given):
+    if bodies(expected) <= trace.written(expected) | bodies(given):
         # A pass that only sets attributes keeps the bodies, and makes new functions of them.
         new = {*map(handle, functions(last.output).values())}
         new -= {*map(handle, functions(given).values())}
         own = functions(expected).values()
-        copied = any(handle(f) in new and not ledger.is_written(f) for f in own)
+        copied = any(handle(f) in new and not trace.is_written(f) for f in own)
     else:
         copied = last.serialised or bool(_parts(expected) & (_parts(last.output) - _parts(given)))
     if copied:
-        raise NoClaim("its expectation may be made from the pass's own output")
+        raise NotConvertible("its expectation may be made from the pass's own output")
 
 
-def _parts(value: Any) -> set[int]:
+def _parts(value: ModuleOrFunction) -> set[int]:
     roots = list(functions(value).values())
     return {handle(node) for kind in (tirx.Stmt, relax.Binding) for node in nodes.find(roots, kind)}
 
 
-def _home(function: Any, name: str, ledger: Ledger) -> Any:
+def _module_holding(function: Function, name: str, trace: Trace) -> Module:
     """A module with this function: the test's own, if it has one, for what the function calls."""
-    for definition in ledger.definitions(function):
+    for definition in trace.definitions(function):
         own = functions(definition.value).get(name) if modules.is_module(definition.value) else None
         if own is not None and difference.equal(own, function):
             return definition.value
     return tvm.IRModule({name: function})
 
 
-def single_passes(application: Application, ledger: Ledger) -> Iterator[Application]:
+def single_passes(application: Application, trace: Trace) -> Iterator[Application]:
     """A Sequential as the passes in it that ran, or that CONFIG will keep from running."""
     pass_, settings = application.pass_, application.settings
-    recipe = ledger.recipe(pass_)
+    recipe = trace.recipe(pass_)
     sequential = tvm.transform.Sequential
     if not isinstance(pass_, sequential) or (recipe and recipe.factory is not sequential):
         yield application
@@ -156,12 +160,12 @@ def single_passes(application: Application, ledger: Ledger) -> Iterator[Applicat
     for inner in pass_.passes:
         required = catalog.own_name(inner) in settings.required_pass
         if required or inner.info.opt_level <= settings.opt_level:
-            yield from single_passes(replace(application, pass_=inner), ledger)
+            yield from single_passes(replace(application, pass_=inner), trace)
 
 
-def is_forced(application: Application, ledger: Ledger) -> bool:
+def is_forced(application: Application, trace: Trace) -> bool:
     """Whether it is one pass by itself, which TVM runs even if `disabled_pass` names it."""
-    return list(single_passes(application, ledger)) == [application]
+    return list(single_passes(application, trace)) == [application]
 
 
 def foreign_instruments(application: Application) -> list[str]:
@@ -170,7 +174,7 @@ def foreign_instruments(application: Application) -> list[str]:
     return [name for name in names if name != "WellFormedInstrument"]
 
 
-def plain_step(pass_: Any) -> str | None:
+def plain_step(pass_: Pass) -> str | None:
     """The step for a pass of unknown making, if TVM has one of its name that takes nothing."""
     own = catalog.own_name(pass_)
     for name in catalog.matching(own.rpartition(".")[2]):

@@ -1,6 +1,6 @@
 """Hooks that write down which passes a test makes and applies, and what it compares.
 
-They change no result. They are in place within `with Watcher().hooks`, which must be entered
+They change no result. They are in place within `with Recorder().hooks`, which must be entered
 before the tests are imported, since tests bind TVM's functions by `from ... import`.
 """
 
@@ -24,7 +24,7 @@ from tvm.runtime.script_printer import Scriptable
 from tvm.script.parser.core import entry
 
 from goldtest.tvmapi import warmup
-from goldtest.tvmapi.ir import modules as ir
+from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.passes import catalog
 from goldtest.tvmapi.passes.context import Settings
 from goldtest.tvmapi.patches import Patches, Replacement
@@ -33,12 +33,13 @@ from goldtest.tvmapi.recording.trace import (
     Caller,
     Comparison,
     Definition,
-    Ledger,
     Origin,
     Recipe,
     Side,
+    Trace,
     handle,
 )
+from goldtest.tvmapi.types import Module, Node, Pass
 
 _Function = Callable[..., Any]
 _PACKAGES = tuple(
@@ -53,7 +54,7 @@ _PACKAGES = tuple(
 
 
 def is_library(file: str) -> bool:
-    """Whether a golden file can import this code, unlike a test's own."""
+    """Whether a file belongs to Python or an installed package, and not to the tests."""
     return file.startswith((*_PACKAGES, "<frozen"))
 
 
@@ -66,47 +67,50 @@ def own_frames() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-class Watcher:
-    """`preloaded` names the modules that a golden file's worker has without importing them.
+class Recorder:
+    """Fills `trace` while its `hooks` are in place.
 
-    `calls` counts the passes that were applied, also while the watcher was paused.
+    `preloaded` names the modules that a golden file's worker has without importing them.
+
+    `calls` counts the passes that were applied, also while the recorder was paused.
     """
 
     def __init__(self) -> None:
         catalog.catalog()  # It must hold the factories themselves, not their wrappers.
         warmup.warm_up()
         self.preloaded = frozenset(sys.modules)
-        self.ledger = Ledger()
+        self.trace = Trace()
         self.calls = 0
         self.hooks = Patches(self._replacements)
-        self._busy = False
+        self._paused = False
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        was, self._busy = self._busy, True
+        """Records nothing within the block."""
+        was, self._paused = self._paused, True
         try:
             yield
         finally:
-            self._busy = was
+            self._paused = was
 
     def _replacements(self) -> list[Replacement]:
         after = self._after
-        modules = {n: m for n, m in sys.modules.items() if n.partition(".")[0] == "tvm"}
+        loaded = {n: m for n, m in sys.modules.items() if n.partition(".")[0] == "tvm"}
         wrappers = {
             entry.parse: after(entry.parse, self._parsed),
             tvm.ir.save_json: after(tvm.ir.save_json, self._serialised),
             tvm.ir.assert_structural_equal: after(tvm.ir.assert_structural_equal, self._asserted),
         }
-        for module in modules.values():
+        for module in loaded.values():
             wrappers.update({f: self._factory(f) for f in vars(module).values() if _is_factory(f)})
         found: list[Replacement] = [
             (module, name, wrappers[value])
-            for module in dict.fromkeys(modules.values())
+            for module in dict.fromkeys(loaded.values())
             for name, value in vars(module).items()
             if inspect.isfunction(value) and value in wrappers
         ]
         for base in (tvm.transform.Pass, dpl.DFPattern, relax.transform.FusionPattern):
-            built = (c for c in _family(base) if "__init__" in vars(c))
+            built = (c for c in _class_and_subclasses(base) if "__init__" in vars(c))
             found += [(c, "__init__", self._constructor(c.__init__)) for c in built]
         found.append((tvm.transform.Pass, "__call__", self._apply(tvm.transform.Pass.__call__)))
         from_func = after(tirx.IndexMap.from_func, self._mapped)
@@ -116,7 +120,7 @@ class Watcher:
             (tvm.ir.BaseFunc, "with_attr", self._attributed),
             (tvm.ir.BaseFunc, "without_attr", self._attributed),
             (Scriptable, "script", self._printed),
-            (tvm_ffi, "structural_equal", self._asked),
+            (tvm_ffi, "structural_equal", self._queried),
             # What pickle and `copy` go through.
             (tvm_ffi.core, "_OBJECT_TO_JSON_GRAPH_STR", self._serialised),
         ]
@@ -131,7 +135,7 @@ class Watcher:
         @functools.wraps(function, updated=())
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             result = function(*args, **kwargs)
-            if not self._busy:
+            if not self._paused:
                 with self.paused():
                     observe(result, *args, **kwargs)
             return result
@@ -139,6 +143,8 @@ class Watcher:
         return wrapper
 
     def _factory(self, factory: _Function, decorates: Recipe | None = None) -> _Function:
+        """Wraps a pass factory, so that each pass is recorded with its arguments."""
+
         @functools.wraps(factory)
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             recipe = Recipe(factory, _copied(args), _copied(kwargs))
@@ -146,7 +152,7 @@ class Watcher:
             if decorates:
                 recipe = Recipe(decorates.factory, (*args, *decorates.args), decorates.kwargs)
             if catalog.is_pass(made) or catalog.is_pass_class(made):
-                self.ledger.note_recipe(made, recipe)
+                self.trace.note_recipe(made, recipe)
             if catalog.is_pass_class(made):
                 made.__init__ = self._constructor(made.__init__)
             # As in `module_pass(opt_level=0)`, which has yet to be given its function.
@@ -156,19 +162,23 @@ class Watcher:
         return wrapper
 
     def _constructor(self, initialise: _Function) -> _Function:
+        """Wraps an `__init__`, so that each instance is recorded with its arguments."""
+
         def note(_: None, made: Any, /, *args: Any, **kwargs: Any) -> None:
-            self.ledger.note_recipe(made, Recipe(type(made), _copied(args), _copied(kwargs)))
+            self.trace.note_recipe(made, Recipe(type(made), _copied(args), _copied(kwargs)))
 
         return self._after(initialise, note)
 
     def _apply(self, call: _Function) -> _Function:
+        """Wraps `Pass.__call__`, so that each application is recorded."""
+
         @functools.wraps(call)
-        def wrapper(pass_: Any, mod: Any) -> Any:
+        def wrapper(pass_: Pass, mod: Module) -> Any:
             self.calls += 1
-            if self._busy or not ir.is_module(mod):
+            if self._paused or not modules.is_module(mod):
                 return call(pass_, mod)
             with self.paused():  # The passes that this one applies are its own affair.
-                origin = self.ledger.origin(mod)
+                origin = self.trace.origin(mod)
                 target = tvm.target.Target.current(allow_none=True)
                 previous = origin.application if origin else None
                 callers = () if previous else tuple(map(_caller, own_frames()))
@@ -176,14 +186,14 @@ class Watcher:
                 application = Application(
                     pass_, mod.clone(), _settings(), target, previous, callers, cells
                 )
-                self.ledger.applications.append(application)
+                self.trace.applications.append(application)
                 try:
                     output = call(pass_, mod)
                 except Exception as error:
                     application.error = error
                     raise
                 application.output = output.clone()
-                self.ledger.note_origin(output, Origin(application))
+                self.trace.note_origin(output, Origin(application))
             return output
 
         return wrapper
@@ -194,7 +204,7 @@ class Watcher:
             return
         seen[key] = value
         parts: list[Any] = []
-        if recipe := self.ledger.recipe(value):
+        if recipe := self.trace.recipe(value):
             parts = [recipe.factory, recipe.args, recipe.kwargs]
         elif isinstance(value, list | tuple | dict):
             parts = list(value.values() if isinstance(value, dict) else value)
@@ -212,50 +222,50 @@ class Watcher:
 
     def _parsed(self, value: Any, program: Any, *_: Any, **__: Any) -> None:
         frame = next(own_frames(), None)
-        if frame and ir.is_ir(value) and hasattr(program, "__name__"):
-            kept = value.clone() if ir.is_module(value) else value
-            self.ledger.note_definition(Definition(kept, program.__name__, _caller(frame)))
+        if frame and modules.is_ir(value) and hasattr(program, "__name__"):
+            kept = value.clone() if modules.is_module(value) else value
+            self.trace.note_definition(Definition(kept, program.__name__, _caller(frame)))
 
-    def _mapped(self, index_map: Any, /, *args: Any, **kwargs: Any) -> None:
-        self.ledger.note_recipe(index_map, Recipe(tirx.IndexMap.from_func, args, kwargs))
+    def _mapped(self, index_map: Node, /, *args: Any, **kwargs: Any) -> None:
+        self.trace.note_recipe(index_map, Recipe(tirx.IndexMap.from_func, args, kwargs))
 
-    def _selected(self, function: Any, mod: Any, key: Any) -> None:
-        origin = self.ledger.noted_origin(mod)
+    def _selected(self, function: Any, mod: Module, key: Any) -> None:
+        origin = self.trace.noted_origin(mod)
         name = str(getattr(key, "name_hint", key))
         output = origin.application.output if origin else None
-        if origin and output is not None and name in ir.function_names(output):
+        if origin and output is not None and name in modules.function_names(output):
             if output[name].same_as(function):
-                self.ledger.note_origin(function, Origin(origin.application, name))
+                self.trace.note_origin(function, Origin(origin.application, name))
 
     def _attributed(self, result: Any, function: Any, *args: Any, **_: Any) -> None:
         keys = list(args[0]) if args and isinstance(args[0], dict) else list(args[:1])
-        if keys == ["global_symbol"] and (origin := self.ledger.origin(function)):
-            self.ledger.note_origin(result, Origin(origin.application, origin.function, True))
+        if keys == ["global_symbol"] and (origin := self.trace.origin(function)):
+            self.trace.note_origin(result, Origin(origin.application, origin.function, True))
 
     def _printed(self, text: str, value: Any, *_: Any, **__: Any) -> None:
         if _called_by_test():
             self._serialised(text, value)
 
     def _serialised(self, text: str, value: Any, *_: Any, **__: Any) -> None:
-        if origin := self.ledger.origin(value):
+        if origin := self.trace.origin(value):
             origin.application.serialised = True
 
-    def _asserted(self, _: None, lhs: Any, rhs: Any, map_free_vars: bool = False) -> None:
+    def _asserted(self, _: None, lhs: Node, rhs: Node, map_free_vars: bool = False) -> None:
         self._compared((lhs, rhs), map_free_vars, asserts=True)
 
-    def _asked(
-        self, equal: bool, lhs: Any, rhs: Any, map_free_vars: bool = False, *_: Any, **__: Any
+    def _queried(
+        self, equal: bool, lhs: Node, rhs: Node, map_free_vars: bool = False, *_: Any, **__: Any
     ) -> None:
         if equal and _called_by_test():
             self._compared((lhs, rhs), map_free_vars, asserts=False)
 
-    def _compared(self, values: tuple[Any, Any], free_vars: bool, asserts: bool) -> None:
+    def _compared(self, values: tuple[Node, Node], free_vars: bool, asserts: bool) -> None:
         if callers := tuple(map(_caller, own_frames())):
             left, right = (
-                Side(v.clone() if ir.is_module(v) else v, self.ledger.origin(v)) for v in values
+                Side(v.clone() if modules.is_module(v) else v, self.trace.origin(v)) for v in values
             )
             comparison = Comparison((left, right), bool(free_vars), callers, asserts)
-            self.ledger.comparisons.append(comparison)
+            self.trace.comparisons.append(comparison)
 
 
 def _caller(frame: FrameType) -> Caller:
@@ -263,7 +273,7 @@ def _caller(frame: FrameType) -> Caller:
 
 
 def _copied(value: Any) -> Any:
-    """Some factories convert the items of their arguments in place."""
+    """Copies nested containers, whose items some factories convert in place."""
     if type(value) is dict:
         return {key: _copied(item) for key, item in value.items()}
     return type(value)(map(_copied, value)) if type(value) in (list, tuple) else value
@@ -282,8 +292,8 @@ def _is_factory(value: Any) -> bool:
     return home and (name[0].isupper() or (name[0] != "_" and name.endswith(("_pass", "pipeline"))))
 
 
-def _family(base: Any) -> list[Any]:
-    members = (member for child in base.__subclasses__() for member in _family(child))
+def _class_and_subclasses(base: Any) -> list[Any]:
+    members = (member for child in base.__subclasses__() for member in _class_and_subclasses(child))
     return list(dict.fromkeys([base, *members]))
 
 

@@ -18,6 +18,7 @@ from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.passes import catalog, context
 from goldtest.tvmapi.printing import constants
 from goldtest.tvmapi.recording.trace import Recipe, functions
+from goldtest.tvmapi.types import Function, Module, Target, Var
 
 Spell = Callable[[Any], str]
 _DIALECTS = {"I": "ir", "T": "tirx", "R": "relax"}
@@ -33,9 +34,12 @@ def plain(value: Any) -> Any:
 
 
 def expression(
-    value: Any, spell: Spell, bind: Callable[[str, Any], None], tensors: constants.Speller
+    value: Any, spell: Spell, bind: Callable[[str, Any], None], tensors: constants.ConstantWriter
 ) -> str | None:
-    """None if this has no spelling here. `bind` defines a variable that the value mentions."""
+    """A Python expression that gives this value.
+
+    None if this has no spelling here. `bind` defines a variable that the value mentions.
+    """
     if isinstance(value, np.ndarray):
         tensor = tensors.value(tvm.runtime.tensor(value))
         return tensor.removeprefix("tvm.runtime.tensor(")[:-1]
@@ -84,7 +88,7 @@ def _node(value: Any, spell: Spell, bind: Callable[[str, Any], None]) -> str | N
     return f"{spell(kind)}({', '.join(f'{name}={spell(v)}' for name, v in fields.items())})"
 
 
-def target_table(target: Any) -> dict[str, Any]:
+def target_table(target: Target) -> dict[str, Any]:
     """A target's kind, and the attributes that do not follow from it."""
     whole = {str(key): plain(value) for key, value in target.export().items()}
     table = {"kind": whole["kind"], **dict(sorted(whole.items()))}
@@ -117,6 +121,7 @@ def step_name(factory: Any) -> str | None:
 
 
 def is_pattern(value: Any) -> bool:
+    """Whether a value is a Relax dataflow pattern."""
     return isinstance(value, dpl.DFPattern)
 
 
@@ -130,22 +135,27 @@ def pattern(recipe: Recipe, spell: Spell) -> str | None:
     if recipe.factory is dpl.ExprPattern and isinstance(given["expr"], tvm.ir.Op):
         return f"{spell(dpl.is_op)}({spell(given['expr'].name)})"
     if recipe.factory is dpl.CallPattern and given["args"] is not None:
-        rest = ["varg_default_wildcard=True"] * bool(given.get("varg_default_wildcard"))
-        return f"{spell(given['op'])}({', '.join([*map(spell, given['args']), *rest])})"
+        operator = spell(given["op"])
+        arguments = [spell(argument) for argument in given["args"]]
+        if given.get("varg_default_wildcard"):
+            arguments.append("varg_default_wildcard=True")
+        return f"{operator}({', '.join(arguments)})"
     return None
 
 
 def is_variable(value: Any) -> bool:
+    """Whether a value is a TIR or Relax variable."""
     return isinstance(value, tvm.ir.Var)
 
 
-def mentions(module: Any, variable: Any) -> bool:
+def mentions(module: Module, variable: Var) -> bool:
+    """Whether a module or a function uses this very variable."""
     used = nodes.find(list(functions(module).values()), tvm.ir.Var)
     return any(variable.same_as(other) for other in used)
 
 
-def place(variable: Any, name: str, module: Any) -> str | None:
-    """The way to a variable from the module `Name`, or from the bare function `name`."""
+def place(variable: Var, name: str, module: Module) -> str | None:
+    """An expression that reaches a variable from the module `Name` or the function `name`."""
     for own, function in functions(module).items():
         for path, candidate in _variables(function):
             if variable.same_as(candidate):
@@ -153,7 +163,7 @@ def place(variable: Any, name: str, module: Any) -> str | None:
     return None
 
 
-def _variables(function: Any) -> Iterator[tuple[str, Any]]:
+def _variables(function: Function) -> Iterator[tuple[str, Var]]:
     for index, parameter in enumerate(getattr(function, "params", ())):
         yield f".params[{index}]", parameter
         shape = getattr(getattr(parameter.ty, "shape", parameter.ty), "values", None)

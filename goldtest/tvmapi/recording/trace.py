@@ -1,4 +1,4 @@
-"""What a pytest test did with TVM, as `watching` writes it down."""
+"""What a pytest test did with TVM, as the hooks record it."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.passes.context import Settings
+from goldtest.tvmapi.types import Function, Module, Node, Pass, Target
 
 Site = tuple[str, int]  # A file and a line.
 
@@ -36,7 +37,7 @@ class Caller:
 class Definition:
     """TVMScript that was parsed."""
 
-    value: Any
+    value: Node
     name: str
     caller: Caller
 
@@ -48,25 +49,27 @@ class Application:
     `cells` are the variables that the pass's callbacks enclose, with the values that they had.
     """
 
-    pass_: Any
-    given: Any
+    pass_: Pass
+    given: Module
     settings: Settings
-    target: Any
+    target: Target
     previous: Application | None
     callers: tuple[Caller, ...]
     cells: list[tuple[CellType, Any]]
-    output: Any = None
+    output: Module = None
     error: BaseException | None = None
     serialised: bool = False
 
     @property
     def chain(self) -> list[Application]:
         """The applications that led to this one, and itself."""
-        return [*(self.previous.chain if self.previous else ()), self]
+        if self.previous is None:
+            return [self]
+        return [*self.previous.chain, self]
 
     @contextmanager
     def rewound(self) -> Iterator[None]:
-        """A test that loops has given its callbacks' variables other values since."""
+        """Gives the callbacks' variables, within the block, the values that they had then."""
         now = [(cell, cell.cell_contents) for cell, _ in self.cells]
         try:
             for cell, value in self.cells:
@@ -88,7 +91,9 @@ class Origin:
 
 @dataclass(frozen=True)
 class Side:
-    value: Any
+    """One of two compared values, with the pass that it came from, if any."""
+
+    value: Node
     origin: Origin | None
 
 
@@ -103,29 +108,33 @@ class Comparison:
 
     @property
     def site(self) -> Site:
+        """The line of the test that compared them."""
         return self.callers[0].site
 
 
-def handle(value: Any) -> int:
+def handle(value: Node) -> int:
     """The identity of a node. Each access from Python makes a new wrapper around it."""
     return int(value.__chandle__()) if hasattr(type(value), "__chandle__") else id(value)
 
 
-def functions(value: Any) -> dict[str, Any]:
+def functions(value: Node) -> dict[str, Function]:
     """A module's functions by name. Indexing it would be seen as the test's own doing."""
     if not modules.is_module(value):
         return {"main": value}
     return {str(variable.name_hint): f for variable, f in value.functions.items()}
 
 
-def bodies(value: Any) -> set[int]:
-    """What stays the same when a function is given attributes or put into another module."""
+def bodies(value: Node) -> set[int]:
+    """The identities of the function bodies, which survive new attributes and new modules."""
     return {handle(getattr(function, "body", function)) for function in functions(value).values()}
 
 
 @dataclass
-class Ledger:
-    """Each table holds on to the objects of its keys, so that no identity is used twice."""
+class Trace:
+    """The passes that tests have made and applied, and the values that they have compared.
+
+    Each table holds on to the objects of its keys, so that no identity is used twice.
+    """
 
     applications: list[Application] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
@@ -148,49 +157,58 @@ class Ledger:
         return bool(self.applications) or any(side.origin for side in sides)
 
     def begin_test(self) -> None:
+        """Starts a test, keeping what has been recorded outside tests."""
         self.keep()
         self.applications, self.comparisons = [], []
 
     def keep(self) -> None:
-        """The IR so far is a module's or a fixture's, and may serve later tests."""
+        """Keeps the IR so far, which is a module's or a fixture's, for later tests."""
         self._lasting = len(self._definitions)
         self._earlier, self._earlier_origins = self.known, dict(self._origins)
 
     def end_test(self) -> None:
+        """Forgets the IR that only this test could see."""
         del self._definitions[self._lasting :]
         self.applications, self._origins = [], dict(self._earlier_origins)
 
     def note_recipe(self, made: Any, recipe: Recipe) -> None:
+        """Records the call that made a pass or a pattern."""
         self._recipes[handle(made)] = (made, recipe)
 
     def recipe(self, made: Any) -> Recipe | None:
+        """The call that made a pass or a pattern, if it was recorded."""
         return self._recipes.get(handle(made), (None, None))[1]
 
     def note_definition(self, definition: Definition) -> None:
+        """Records TVMScript that a test has parsed."""
         self._definitions.append((bodies(definition.value), definition))
 
-    def definitions(self, value: Any) -> list[Definition]:
+    def definitions(self, value: Node) -> list[Definition]:
         """Those that have a function's body in common with a module, a function or a body."""
         wanted = bodies(value)
         return [definition for own, definition in reversed(self._definitions) if own & wanted]
 
-    def written(self, value: Any) -> set[int]:
+    def written(self, value: Node) -> set[int]:
         """The bodies in a module or a function that the test's own TVMScript has given."""
         return bodies(value) & {b for d in self.definitions(value) for b in bodies(d.value)}
 
-    def is_written(self, function: Any) -> bool:
+    def is_written(self, function: Function) -> bool:
         """Whether this very function, attributes and all, is one of the test's TVMScript."""
         own = (f for d in self.definitions(function) for f in functions(d.value).values())
         return any(function.same_as(other) for other in own)
 
-    def note_origin(self, value: Any, origin: Origin) -> None:
+    def note_origin(self, value: Node, origin: Origin) -> None:
+        """Records which pass a module or a function came from."""
         self._origins[id(value)] = (value, origin)
 
-    def noted_origin(self, value: Any) -> Origin | None:
-        """By the wrapper, since a pass that changes nothing returns the node that it was given."""
+    def noted_origin(self, value: Node) -> Origin | None:
+        """The origin that was recorded for this Python object.
+
+        By the wrapper, since a pass that changes nothing returns the node that it was given.
+        """
         return self._origins.get(id(value), (None, None))[1]
 
-    def origin(self, value: Any) -> Origin | None:
+    def origin(self, value: Node) -> Origin | None:
         """The pass whose output this is, and still is."""
         noted = self.noted_origin(value)
         if noted and not (modules.is_module(value) and _differ(noted.application.output, value)):
@@ -209,5 +227,5 @@ class Ledger:
         return None
 
 
-def _differ(first: Any, second: Any) -> bool:
+def _differ(first: Module, second: Module) -> bool:
     return not difference.equal(first, second)

@@ -16,8 +16,11 @@ _SCRIPT = re.compile(r"^@\S*(prim_func|ir_module|function)\b", re.M)
 
 
 @dataclass(frozen=True)
-class Case:
-    """`shown` is what the file says. Each row is the drafts that one of its tests stands for."""
+class DraftCase:
+    """One case of the new file.
+
+    `shown` is what the file says. Each row is the drafts that one of its tests stands for.
+    """
 
     name: str
     shown: Draft
@@ -25,7 +28,7 @@ class Case:
     rows: list[list[Draft]]
 
 
-def cases(drafts: Sequence[Draft]) -> list[Case]:
+def cases(drafts: Sequence[Draft]) -> list[DraftCase]:
     """Rows of a test that differ in literals alone become one case with a PARAM."""
     groups: dict[str, dict[tuple[Piece, ...], list[Draft]]] = {}
     for draft in drafts:
@@ -36,7 +39,7 @@ def cases(drafts: Sequence[Draft]) -> list[Case]:
     tests: dict[str, set[str]] = {}
     for draft in drafts:
         tests.setdefault(draft.name, set()).add(draft.test)
-    found: list[Case] = []
+    found: list[DraftCase] = []
     for rows in groups.values():
         first = next(iter(rows.values()))[0]
         columns = [column for column in zip(*rows, strict=True) if len(set(column)) > 1]
@@ -44,24 +47,30 @@ def cases(drafts: Sequence[Draft]) -> list[Case]:
         covers_all = {draft.test for row in rows.values() for draft in row} == tests[first.name]
         name = first.name if covers_all or not first.row else f"{first.name}.{first.row}"
         name = naming.unique(name, [case.name for case in found])
-        found.append(Case(name, replace(first, code=code), _param(columns), list(rows.values())))
+        found.append(
+            DraftCase(name, replace(first, code=code), _param(columns), list(rows.values()))
+        )
     return found
 
 
 def _param(columns: Sequence[Sequence[Piece]]) -> tuple[str, ...]:
+    """The lines of a PARAM whose columns are these literals."""
     if not columns:
         return ()
 
     def joined(parts: Iterable[str]) -> str:
-        return f"({', '.join(parts)})" if columns[1:] else "".join(parts)
+        return f"({', '.join(parts)})" if len(columns) > 1 else "".join(parts)
 
     rows = [joined(p.source.partition(" = ")[2].strip() for p in row) for row in zip(*columns)]  # noqa: B905
     rows[0] = f"{joined(column[0].name for column in columns)} in [{rows[0]}"
     return (*rows[:-1], f"{rows[-1]}]")
 
 
-def text(module: str, about: str, every: Sequence[Case]) -> str:
-    """`module` is the name of the test module, and `about` its docstring."""
+def text(module: str, about: str, every: Sequence[DraftCase]) -> str:
+    """The text of the golden file.
+
+    `module` is the name of the test module, and `about` its docstring.
+    """
     header = _header(every)
     opening = comments.comment(f"{about}\n\nImported from {module}.".lstrip())
     directives = _directives(header, replace(header, run=(), config=(), target="", allow=()))
@@ -71,7 +80,7 @@ def text(module: str, about: str, every: Sequence[Case]) -> str:
     return "\n\n".join(sections)
 
 
-def _header(every: Sequence[Case]) -> Draft:
+def _header(every: Sequence[DraftCase]) -> Draft:
     """What all cases share, and the RUN that most do: a case can replace that, but not drop it."""
     drafts = [case.shown for case in every]
     first = drafts[0]
@@ -80,22 +89,23 @@ def _header(every: Sequence[Case]) -> Draft:
     code = [p for p, uses in imports.items() if uses > 1 and meanings[p.name] == 1]
     code.sort(key=lambda piece: (piece.source.startswith("from"), piece.source))
     # Later code may need earlier code, or a PARAM, so only a common beginning can move.
-    for piece in first.code if drafts[1:] and not any(case.param for case in every) else ():
-        if piece not in code:
-            if not all([p for p in d.code if p not in code][:1] == [piece] for d in drafts):
-                break
-            # A case's only TVMScript would be taken for its input, in place of the header's.
-            rest = (p for d in drafts for p in d.code if p not in (*code, piece))
-            if piece.name in INPUT_NAMES and any(_SCRIPT.search(p.source) for p in rest):
-                break
-            code.append(piece)
+    if len(drafts) > 1 and not any(case.param for case in every):
+        for piece in first.code:
+            if piece not in code:
+                if not all([p for p in d.code if p not in code][:1] == [piece] for d in drafts):
+                    break
+                # A case's only TVMScript would be taken for its input, in place of the header's.
+                rest = (p for d in drafts for p in d.code if p not in (*code, piece))
+                if piece.name in INPUT_NAMES and any(_SCRIPT.search(p.source) for p in rest):
+                    break
+                code.append(piece)
     # A RUN stays beside the names that it needs.
     local = {p.name for d in drafts for p in d.code if p not in code}
     runs = Counter(d.run for d in drafts if not local & {*re.findall(r"\w+", " ".join(d.run))})
     run, uses = runs.most_common(1)[0] if runs else ((), 0)
     return replace(
         first,
-        run=run if uses > 1 or not drafts[1:] else (),
+        run=run if uses > 1 or len(drafts) == 1 else (),
         config=tuple(c for c in first.config if all(c in d.config for d in drafts)),
         target=first.target if all(d.target == first.target for d in drafts) else "",
         allow=tuple(word for word in first.allow if all(word in d.allow for d in drafts)),
@@ -114,11 +124,13 @@ def _directives(draft: Draft, header: Draft) -> str:
     )
 
 
-def _case(case: Case, header: Draft) -> str:
+def _case(case: DraftCase, header: Draft) -> str:
     draft = case.shown
     notes = [textwrap.fill(f"NOTE: {n}", 98, subsequent_indent="      ") for n in draft.notes]
     top = f"# CASE: {case.name}\n" + comments.comment(draft.comment)
-    top += "#\n" * bool(draft.comment and notes) + comments.comment("\n".join(notes))
+    if draft.comment and notes:
+        top += "#\n"
+    top += comments.comment("\n".join(notes))
     top += wrapping.directive("PARAM", case.param, ",") + _directives(draft, header)
     code = _code([piece for piece in draft.code if piece not in header.code])
     if not draft.golden:
@@ -143,5 +155,7 @@ def _code(pieces: Sequence[Piece]) -> str:
             or (previous.kind == "import") != (piece.kind == "import")
             or piece.name in INPUT_NAMES
         )
-        out += "\n" * bool(apart) + piece.source
+        if apart:
+            out += "\n"
+        out += piece.source
     return out

@@ -46,7 +46,7 @@ def sleep(mod):
 # XFAIL: *, reason="a known fault"
 # CHECK: while
 
-# CASE: mended
+# CASE: fixed
 # XFAIL: *
 # CHECK: for
 

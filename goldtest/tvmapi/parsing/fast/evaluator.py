@@ -20,6 +20,8 @@ from tvm.script.parser.core import evaluator as plain
 from tvm.script.parser.core.error import ParserError
 from tvm.script.parser.core.parser import ScriptMacro
 
+from goldtest.tvmapi.types import Parser, SyntaxNode
+
 _CALL = eval(compile("lambda f, args, options: f(*args, **options)", "<ast>", "eval")).__code__
 _READ_THEIR_CALLER = frozenset({"eval", "exec", "locals", "globals", "vars", "dir"})
 _KEEP_SLICES = frozenset({"reads", "writes", "match_buffer"})
@@ -28,7 +30,7 @@ _KEEP_SLICES = frozenset({"reads", "writes", "match_buffer"})
 class Evaluator:
     """The evaluator of one parser, within the IR builder that is current when it is made."""
 
-    def __init__(self, parser: Any) -> None:
+    def __init__(self, parser: Parser) -> None:
         self._parser = parser
         self._builder = builder_api.IRBuilderCurrent()
         self._names: dict[str, Any] = {}
@@ -43,7 +45,8 @@ class Evaluator:
             self._assigning[text] = ":=" in text
         return self._assigning[text]
 
-    def value(self, node: Any) -> Any:
+    def value(self, node: SyntaxNode) -> Any:
+        """Evaluates an expression."""
         kind = type(node)
         if kind is doc.Constant:
             return node.value
@@ -67,7 +70,7 @@ class Evaluator:
             if entered:
                 self.leave()
 
-    def enter(self, node: Any) -> bool:
+    def enter(self, node: SyntaxNode) -> bool:
         """Makes a node's span the current one, if it has one."""
         if getattr(node, "lineno", None) is None or getattr(node, "col_offset", None) is None:
             return False
@@ -81,30 +84,33 @@ class Evaluator:
         return True
 
     def leave(self) -> None:
+        """Undoes an `enter` that returned True."""
         builder_api.IRBuilderPopSourceSpan(self._builder)
 
     def stamp(self, value: Any) -> Any:
+        """Gives an IR node the current span. Other values are returned as they are."""
         if isinstance(value, Object):
             return builder_api.IRBuilderSetCurrentSourceSpan(self._builder, value)
         return value
 
-    def _lookup(self, node: Any) -> Any:
+    def _lookup(self, node: SyntaxNode) -> Any:
         if values := self._parser.var_table.name2value.get(node.id):
             return values[-1]
         if found := vars(builtins).get(node.id):
             return found
         raise ParserError(node, f"Undefined variable: {node.id}")
 
-    def _apply(self, node: Any, function: Callable[..., Any], *operands: Any) -> Any:
+    def _apply(self, node: SyntaxNode, function: Callable[..., Any], *operands: Any) -> Any:
+        """Calls a function, and reports what it raises as an error at the node."""
         try:
             return function(*operands)
         except Exception as error:
             self._parser.report_error(node, error)
 
-    def _attribute(self, node: Any) -> Any:
+    def _attribute(self, node: SyntaxNode) -> Any:
         return self._apply(node, getattr, self.value(node.value), node.attr)
 
-    def _invocation(self, node: Any) -> Any:
+    def _invocation(self, node: SyntaxNode) -> Any:
         if type(node.func) is doc.Attribute and node.func.attr not in _KEEP_SLICES:
             _give_slices_steps(node.args)
         function = self.value(node.func)
@@ -112,30 +118,30 @@ class Evaluator:
         options = {keyword.arg: self.value(keyword.value) for keyword in node.keywords}
         return self._apply(node, self._call, function, args, options)
 
-    def _subscript(self, node: Any) -> Any:
+    def _subscript(self, node: SyntaxNode) -> Any:
         return self._apply(node, _item, self.value(node.value), self.value(node.slice))
 
-    def _slice(self, node: Any) -> Any:
+    def _slice(self, node: SyntaxNode) -> Any:
         parts = (node.lower, node.upper, node.step)
         return slice(*[None if part is None else self.value(part) for part in parts])
 
-    def _tuple(self, node: Any) -> Any:
+    def _tuple(self, node: SyntaxNode) -> Any:
         return tuple(self._list(node))
 
-    def _list(self, node: Any) -> Any:
+    def _list(self, node: SyntaxNode) -> Any:
         return [self.value(element) for element in node.elts]
 
-    def _dict(self, node: Any) -> Any:
+    def _dict(self, node: SyntaxNode) -> Any:
         keys = [self.value(key) for key in node.keys]
         values = [self.value(value) for value in node.values]
         return self._apply(node, dict, zip(keys, values, strict=True))
 
-    def _operation(self, node: Any, operator: Any, *operands: Any) -> Any:
+    def _operation(self, node: SyntaxNode, operator: SyntaxNode, *operands: Any) -> Any:
         _give_slices_steps(operands)
         values = [self.value(operand) for operand in operands]
         return self._apply(node, plain._eval_op, operator, values)
 
-    def _logic(self, node: Any) -> Any:
+    def _logic(self, node: SyntaxNode) -> Any:
         value = self.value(node.values[0])
         decisive = type(node.op) is doc.Or
         for operand in node.values[1:]:
@@ -164,7 +170,8 @@ def _item(container: Any, index: Any) -> Any:
     return container[index]
 
 
-def _is_uncommon(node: Any) -> bool:
+def _is_uncommon(node: SyntaxNode) -> bool:
+    """Whether an expression is of a form that is left to TVM's evaluator."""
     kind = type(node)
     if kind is doc.Call:
         if node.keywords:
@@ -184,7 +191,10 @@ def _is_uncommon(node: Any) -> bool:
 
 
 def _give_slices_steps(operands: Any) -> None:
-    """As an operand, `A[0:4]` is a vector and not a region; TVM marks that by a step of 1."""
+    """Gives a step of 1 to the slices in these operands.
+
+    As an operand, `A[0:4]` is a vector and not a region; TVM marks that by a step of 1.
+    """
     for operand in operands:
         if type(operand) is doc.Subscript:
             index = operand.slice

@@ -19,6 +19,7 @@ from tvm.script.parser.core import parser as core
 
 from goldtest.tvmapi.parsing.fast.evaluator import Evaluator
 from goldtest.tvmapi.patches import Replacement, overlay
+from goldtest.tvmapi.types import Parser, SyntaxNode
 
 _tirx_parser = importlib.import_module("tvm.tirx.script.parser.parser")
 _DECORATORS = [
@@ -32,6 +33,7 @@ _plain_annotation = getattr(_tirx_parser, "_eval_signature_annotation", None)
 
 
 def replacements(release: str) -> list[Replacement]:
+    """What to patch in the parser of this release of TVM."""
     quick_stack = overlay(inspect, stack=_stack)
     found: list[Replacement] = [
         *((module, "inspect", quick_stack) for module in _DECORATORS),
@@ -48,7 +50,7 @@ def replacements(release: str) -> list[Replacement]:
     return found
 
 
-class _Caller:
+class _FrameInfo:
     """What TVM reads of a FrameInfo. To make a real one, `inspect` searches all modules."""
 
     __slots__ = ("frame", "lineno")
@@ -63,13 +65,13 @@ class _Caller:
         return [line] if line else None
 
 
-def _outer_frames(frame: FrameType | None) -> Iterator[_Caller]:
+def _outer_frames(frame: FrameType | None) -> Iterator[_FrameInfo]:
     while frame is not None:
-        yield _Caller(frame)
+        yield _FrameInfo(frame)
         frame = frame.f_back
 
 
-def _stack() -> list[_Caller]:
+def _stack() -> list[_FrameInfo]:
     return list(_outer_frames(sys._getframe(1)))
 
 
@@ -82,7 +84,7 @@ _DOC_CLASSES = {
 _ATOMS = frozenset({str, int, float, bool, type(None)})
 
 
-def _to_doc(node: Any) -> Any:
+def _to_doc(node: SyntaxNode) -> SyntaxNode:
     kind = _DOC_CLASSES.get(type(node))
     if kind is None:
         return [_to_doc(item) for item in node] if type(node) is list else _plain_to_doc(node)
@@ -94,7 +96,7 @@ def _to_doc(node: Any) -> Any:
     return made
 
 
-def _copy(node: Any) -> Any:
+def _copy(node: SyntaxNode) -> SyntaxNode:
     if type(node) is list:
         return [_copy(item) for item in node]
     if not isinstance(node, doc.AST):
@@ -149,25 +151,29 @@ class _VarTable(core.VarTable):  # type: ignore[misc]
         return self._objects[value.__chandle__()] > 0
 
 
-def _evaluator(parser: Any) -> Evaluator:
+def _evaluator(parser: Parser) -> Evaluator:
     found: Evaluator | None = vars(parser).get("_evaluator")
     if found is None:
         found = parser._evaluator = Evaluator(parser)
     return found
 
 
-def _eval_expr(parser: Any, node: Any, extra_vars: dict[str, Any] | None = None) -> Any:
+def _eval_expr(parser: Parser, node: SyntaxNode, extra_vars: dict[str, Any] | None = None) -> Any:
     if extra_vars or _evaluator(parser).may_assign():
         return _plain_eval_expr(parser, node, extra_vars)
     return _evaluator(parser).value(node)
 
 
-def _eval_and_stamp(parser: Any, node: Any, extra_vars: dict[str, Any] | None = None) -> Any:
+def _eval_and_stamp(
+    parser: Parser, node: SyntaxNode, extra_vars: dict[str, Any] | None = None
+) -> Any:
     return _evaluator(parser).stamp(_eval_expr(parser, node, extra_vars))
 
 
-class _Span:
-    def __init__(self, parser: Any, node: Any) -> None:
+class _SpanScope:
+    """Makes a node's span the current one within a `with` block."""
+
+    def __init__(self, parser: Parser, node: SyntaxNode) -> None:
         self._evaluator = _evaluator(parser)
         self._node = node
 
@@ -179,11 +185,12 @@ class _Span:
             self._evaluator.leave()
 
 
-def _with_source_span(parser: Any, node: Any) -> _Span:
-    return _Span(parser, node)
+def _with_source_span(parser: Parser, node: SyntaxNode) -> _SpanScope:
+    return _SpanScope(parser, node)
 
 
-def _assign(target: Any, source: Any) -> Any:
+def _assign(target: SyntaxNode, source: Any) -> Any:
+    """The names that an assignment binds, with their values."""
     if type(target) is doc.Name and type(target.ctx) is doc.Store:
         return {target.id: source}
     if (
@@ -196,8 +203,11 @@ def _assign(target: Any, source: Any) -> Any:
     return _plain_assign(target, source)
 
 
-def _annotation(parser: Any, node: Any, dtypes: Any, **options: Any) -> Any:
-    """TVM copies a parameter's annotation four times, to look for names in a buffer's shape."""
+def _annotation(parser: Parser, node: SyntaxNode, dtypes: Any, **options: Any) -> Any:
+    """Evaluates a parameter's annotation, directly if it holds no name.
+
+    TVM copies a parameter's annotation four times, to look for names in a buffer's shape.
+    """
     if type(node) is doc.Attribute and type(node.value) is doc.Name:
         return parser.eval_expr(node)
     if (
@@ -212,8 +222,8 @@ def _annotation(parser: Any, node: Any, dtypes: Any, **options: Any) -> Any:
     return _plain_annotation(parser, node, dtypes, **options)
 
 
-def _is_number(node: Any) -> bool:
-    """Such as `4`, `T.int64(4)`, or a tuple of them."""
+def _is_number(node: SyntaxNode) -> bool:
+    """Whether it is a literal such as `4` or `T.int64(4)`, or a tuple of them."""
     if type(node) is doc.Call:
         owner = getattr(getattr(node.func, "value", None), "id", None)
         return owner == "T" and not node.keywords and all(map(_is_number, node.args))

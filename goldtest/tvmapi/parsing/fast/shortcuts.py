@@ -47,6 +47,7 @@ def parser_digest() -> str:
 
 
 def enabled() -> bool:
+    """Whether the shortcuts are wanted, and were checked against this TVM's parser."""
     return os.environ.get("GOLDTEST_PLAIN_PARSER") != "1" and parser_digest() in _RELEASES
 
 
