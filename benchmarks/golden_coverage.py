@@ -33,8 +33,7 @@ from goldtest.failure import Failed, Verdict
 from goldtest.plan import rules, selection
 from goldtest.plan.model import Options
 from goldtest.result import Status
-from goldtest.tvmapi.ir import modules as ir
-from goldtest.tvmapi.ir import wellformed
+from goldtest.tvmapi.ir import modules, wellformed
 from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.printing import render
 
@@ -77,7 +76,7 @@ def inputs(suite: Path) -> list[Any]:
         # A case may be about an input that does not parse.
         with helpers, session.cleanup, suppress(Verdict):
             if not wellformed.ill_formed(session.input, False):
-                found[ir.fingerprint(session.input)] = session.input
+                found[modules.fingerprint(session.input)] = session.input
     return list(found.values())
 
 
@@ -105,10 +104,10 @@ def outputs(module: Any) -> tuple[list[tuple[str, Any]], bool]:
     @tvm.ir.instrument.pass_instrument
     class Recorder:
         def run_before_pass(self, mod: Any, info: Any) -> None:
-            before.append(ir.fingerprint(mod))
+            before.append(modules.fingerprint(mod))
 
         def run_after_pass(self, mod: Any, info: Any) -> None:
-            if ir.fingerprint(mod) != before.pop():
+            if modules.fingerprint(mod) != before.pop():
                 found.append((str(info.name), mod.clone()))
 
     with suppress(Exception), tvm.transform.PassContext(instruments=[Recorder()]):
@@ -145,7 +144,7 @@ def sample(module: Any, folder: Path) -> None:
     """Writes the goldens of one input's outputs, except those that an earlier input led to."""
     found, finished = outputs(module)
     for step, output in found:
-        name = f"m{ir.fingerprint(output) % 2**64:016x}"
+        name = f"m{modules.fingerprint(output) % 2**64:016x}"
         if not (record := folder / f"{name}.sample").exists():
             outcome, cause = write_golden(output, folder / f"{name}.py")
             taken = Sample(name, stage_of(output), step, outcome, cause)
@@ -153,10 +152,10 @@ def sample(module: Any, folder: Path) -> None:
     sys.exit(0 if finished else STOPPED_EARLY)
 
 
-def sample_each(modules: list[Any], folder: Path) -> Counter[int | None]:
+def sample_each(sampled: list[Any], folder: Path) -> Counter[int | None]:
     """Each input gets a process of its own. Returns how often each exit code occurred."""
     codes: Counter[int | None] = Counter()
-    for module in modules:
+    for module in sampled:
         process = multiprocessing.get_context("fork").Process(target=sample, args=(module, folder))
         process.start()
         process.join()
@@ -200,14 +199,14 @@ def main() -> int:
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take each Nth input")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder for the goldens")
     flags = parser.parse_args()
-    modules = inputs(flags.suite)[:: flags.every]
+    sampled = inputs(flags.suite)[:: flags.every]
     with tempfile.TemporaryDirectory() as temporary:
         folder = flags.keep or Path(temporary, "goldens")
         folder.mkdir()
-        codes = sample_each(modules, folder)
+        codes = sample_each(sampled, folder)
         samples = list(checked(folder, flags.jobs))
-    died = len(modules) - codes[0] - codes[STOPPED_EARLY]
-    print(f"TVM {tvm.__version__}: {len(modules)} inputs")
+    died = len(sampled) - codes[0] - codes[STOPPED_EARLY]
+    print(f"TVM {tvm.__version__}: {len(sampled)} inputs")
     print(f"a pass raises on {codes[STOPPED_EARLY]} of them, and {died} kill their process\n")
     report(samples)
     return 1 if died or any(taken.outcome == "then fails" for taken in samples) else 0

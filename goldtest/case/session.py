@@ -66,7 +66,7 @@ class _CaseMonitor(Monitor):
 class Session:
     """What a unit's tests share. Methods raise a Verdict where they cannot go on.
 
-    `notes`, `warnings` and `proposals` belong to the test that is running, and end up in its Result.
+    `notes`, `warnings` and `proposals` belong to the running test, and end up in its Result.
     """
 
     def __init__(self, unit: Unit, case: Case, options: Options, supervisor: Supervisor) -> None:

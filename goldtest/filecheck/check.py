@@ -17,7 +17,7 @@ from goldtest.filecheck.regex import Nodes, parse_regex
 from goldtest.filecheck.text import canonical, original_column
 from goldtest.filecheck.variables import Names, NoValue, Values, assign, look_up
 
-# The prefix of the lines that are made from MatchOptions.implicit_not. They have no place in a file.
+# The prefix of the lines that come from MatchOptions.implicit_not. They have no place in a file.
 IMPLICIT = "implicit CHECK"
 
 

@@ -102,7 +102,9 @@ def blocks(steps: Sequence[MatchStep]) -> Iterator[Sequence[MatchStep]]:
             start = end
 
 
-def undefined_uses(steps: Sequence[MatchStep], options: MatchOptions, predefined: Values) -> list[Failure]:
+def undefined_uses(
+    steps: Sequence[MatchStep], options: MatchOptions, predefined: Values
+) -> list[Failure]:
     """The uses of variables that can have no value yet, whatever the input."""
     known = dict(predefined)
     mistakes: list[Failure] = []

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from goldtest.importer.model import Reason, Recorded
-from goldtest.importer.proving import File
+from goldtest.importer.proving import DraftFile
 
 _ALLOWED = {
     "ill_formed": "ALLOW: ill_formed, since its IR does not pass goldtest's standing check",
@@ -33,7 +33,7 @@ class Entry:
         return "left out" if not self.cases else "partial" if self.reasons else "imported"
 
 
-def entries(records: Sequence[Recorded], files: Sequence[File], folder: Path) -> list[Entry]:
+def entries(records: Sequence[Recorded], files: Sequence[DraftFile], folder: Path) -> list[Entry]:
     found = {r.test: Entry(r.test, r.compares, reasons=list(r.reasons)) for r in records}
     for file in files:
         for draft, reason in file.refused:

@@ -61,7 +61,9 @@ def convert(job: ImportJob, progress: Callable[[str], None]) -> list[account.Ent
     return account.entries(records, files, job.folder)
 
 
-def _prove_and_write(job: ImportJob, files: Sequence[proving.DraftFile], modules: Collection[str]) -> None:
+def _prove_and_write(
+    job: ImportJob, files: Sequence[proving.DraftFile], modules: Collection[str]
+) -> None:
     job.folder.mkdir(parents=True, exist_ok=True)
     # Within the folder, the cases run under the goldtest.toml that they will have.
     with (

@@ -25,7 +25,7 @@ Definition = ast.FunctionDef | ast.ClassDef
 @dataclass(frozen=True)
 class SourceFile:
     lines: list[str]
-    tree: ast.SourceFile
+    tree: ast.Module
     nodes: list[Any]  # The statements and the lambdas, outermost first.
 
     def around(self, line: int) -> Iterator[Any]:
@@ -59,7 +59,9 @@ def module(file: str) -> SourceFile:
         tree = ast.parse("".join(lines))
     except SyntaxError:
         tree = ast.parse("")
-    return SourceFile(lines, tree, [n for n in ast.walk(tree) if isinstance(n, ast.stmt | ast.Lambda)])
+    return SourceFile(
+        lines, tree, [n for n in ast.walk(tree) if isinstance(n, ast.stmt | ast.Lambda)]
+    )
 
 
 def first_line(node: Any) -> int:
@@ -94,7 +96,7 @@ def _holds(node: Any, place: tuple[int, int]) -> bool:
 def binding(file: str, line: int, name: str) -> ast.stmt | None:
     """The one statement that gives a name its value, as seen from a line."""
     source = module(file)
-    scopes: list[ast.FunctionDef | ast.SourceFile]
+    scopes: list[ast.FunctionDef | ast.Module]
     scopes = [node for node in source.around(line) if isinstance(node, ast.FunctionDef)]
     for scope in [*scopes, source.tree]:
         found = [s for s in scope.body if _binds(s, name)]

@@ -106,7 +106,12 @@ class _PureEvaluator(ast.NodeTransformer):
         self._compiled: dict[str, CodeType] = {}
         pure = {name: getattr(builtins, name) for name in _PURE}
         pure["pow"] = lambda base, exponent: self._bounded_operation("pow", base, exponent)
-        self._builtins = {**pure, "range": self._range, "_bounded_operation": self._bounded_operation, "_counted": self._counted}
+        self._builtins = {
+            **pure,
+            "range": self._range,
+            "_bounded_operation": self._bounded_operation,
+            "_counted": self._counted,
+        }
 
     def evaluate(self, value: nodes.Value, row: Mapping[str, Any]) -> Any:
         """Evaluates an expression with the names of a row. Raises Mistake."""
@@ -130,7 +135,9 @@ class _PureEvaluator(ast.NodeTransformer):
         if name is None:
             return node
         return ast.Call(
-            ast.Name("_bounded_operation", ast.Load()), [ast.Constant(name), node.left, node.right], []
+            ast.Name("_bounded_operation", ast.Load()),
+            [ast.Constant(name), node.left, node.right],
+            [],
         )
 
     def visit_comprehension(self, node: ast.comprehension) -> ast.AST:

@@ -145,7 +145,7 @@ def unused(code: Code, readers: Sequence[Statement], named: Collection[str]) -> 
         nested = (name for name in scripts if name not in statement.binds and name not in named)
         unread += [name for name in nested if not _is_repeated(name, statement, readers)]
         if unread:
-            message = f"'{unread[0]}' is no input and no golden, and nothing reads_tested_ir it"
+            message = f"'{unread[0]}' is no input and no golden, and nothing uses it"
             hint = "name the input Before or before, and the golden Expected or expected, unnested"
             mistakes.append(_mistake(message, statement.span, hint))
     return mistakes
@@ -173,12 +173,14 @@ def depends(statements: Sequence[Statement], name: str, on: str) -> bool:
 
 
 def helpers(code: Code) -> Code:
-    """What the later parts of a split file inherit: all but its tested IR and what reads_tested_ir that."""
+    """What the later parts of a split file inherit: all but its tested IR and what uses that."""
     gone = {code.input_name, code.golden.name if code.golden else ""} - {""}
     kept = []
     for statement in code.statements:
         own = code.golden is not None and statement in code.golden.statements
-        reads_tested_ir = statement.kind != "function" and any(is_read(name, [statement]) for name in gone)
+        reads_tested_ir = statement.kind != "function" and any(
+            is_read(name, [statement]) for name in gone
+        )
         if own or reads_tested_ir or gone & {*statement.binds}:
             if not own:
                 gone.update(statement.binds)

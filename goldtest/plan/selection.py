@@ -132,6 +132,7 @@ def collect(paths: Sequence[str], update: bool = False) -> tuple[list[Unit], set
 
 def _named(tests: Sequence[Test], name: str, path: str) -> list[Test]:
     """The tests that the part of an id after `::` names. Raises UsageError."""
+
     def own(test: Test) -> str:
         return test.id[len(test.file) + 2 :]
 

@@ -53,7 +53,9 @@ class Collection:
         above = path.parents if path != root and path.is_symlink() else ()
         if path.resolve() in (folder.resolve() for folder in above):
             message = f"cannot read the folder: it is a symlink loop, back to {path.resolve()}"
-            found = DiscoveredFile(path, Suite(), (Failure(Kind.MISTAKE, message, Span(str(path), 1)),))
+            found = DiscoveredFile(
+                path, Suite(), (Failure(Kind.MISTAKE, message, Span(str(path), 1)),)
+            )
             return GoldenFile.from_parent(parent, path=path, found=found, collection=self)
         # Never a package, whose __init__.py pytest would run in its own process.
         return pytest.Dir.from_parent(parent, path=path)

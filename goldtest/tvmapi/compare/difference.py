@@ -1,4 +1,4 @@
-"""Structural pair of modules, and the explanation of a mismatch."""
+"""Structural comparison of modules, and the explanation of a mismatch."""
 
 from __future__ import annotations
 
