@@ -1,5 +1,6 @@
 """Most tests write a small golden file and run the real command on it."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -18,6 +19,11 @@ AMBIENT = ("TVM_TEST_TARGETS", "TVM_TRACKER_HOST", "GITHUB_ACTIONS", "FORCE_COLO
 # Each test has a cache folder of its own, but the headers for GPU kernels take seconds to compile.
 USER_CACHE = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
 os.environ.setdefault("GOLDTEST_KERNEL_CACHE", f"{USER_CACHE}/goldtest/kernels")
+
+
+def pytest_sessionstart():
+    """Under PYTHONDONTWRITEBYTECODE, each of hundreds of commands would compile goldtest again."""
+    compileall.compile_dir(Path(__file__).parents[1] / "goldtest", quiet=2)
 
 
 @dataclass
@@ -39,6 +45,12 @@ class Outcome:
     @property
     def statuses(self):
         return {key: test["status"] for key, test in self.rows.items()}
+
+    def of_file(self, name):
+        """The tests of one file, with their messages as the text."""
+        tests = [test for test in self.tests if test["file"] == name]
+        assert tests, f"no test of {name}\n{self.text}"
+        return Outcome(self.code, "\n".join(t["message"] for t in tests), "", tests, self.folder)
 
     def __getitem__(self, key):
         assert key in self.rows, f"no test {key} among {list(self.rows)}\n{self.text}"

@@ -1,6 +1,19 @@
-"""Each case's code sees that case's values, whatever ran before it."""
+"""Each case's code sees that case's values, whatever ran before it.
+
+One command runs all the files of the table, in one worker.
+"""
 
 import pytest
+
+# By name: a file's text, its tests' statuses, and what the messages of those that do not pass say.
+FILES = {}
+DIFFERS = "the output differs from the golden: function"
+NO_MATCH = "not found"
+
+
+def add(name, text, statuses, reason=None):
+    assert name not in FILES
+    FILES[name] = (text, statuses, reason)
 
 
 def kernel(value, name="before", shape="(4,)", more=""):
@@ -38,41 +51,35 @@ READERS = {
 HELPERS = {"_one.py": "N = 1\n", "_two.py": "N = 2\n"}
 
 
-@pytest.mark.parametrize("header", READERS.values(), ids=READERS)
-def test_the_header_sees_the_cases_last_value_or_that_is_an_error(run, header):
+# The header sees the case's last value, or that is an error.
+for reader, header in READERS.items():
     text = f"{header}# CASE: kept\n{seen(1)}"
     text += "".join(f"# CASE: {name}\n{seen(2)}{code}\n" for name, code in REBINDINGS.items())
     text += "".join(f"# CASE: {name}\n{seen(1)}{code}\n" for name, code in TOO_LATE.items())
-    out = run(text, "-j1", files=HELPERS)
-    passing = dict.fromkeys(["kept", *REBINDINGS], "PASS")
-    assert out.statuses == {**passing, **dict.fromkeys(TOO_LATE, "ERROR")}, out.text
-    # Planning cannot see that a star gives N its first value, so it finds a circle.
-    circles = int("*" in header)
-    assert out.text.count("reads 'N', and this cannot run before it") == circles
-    assert out.text.count("this changes 'N' after the header's line") == len(TOO_LATE) - circles
+    statuses = dict.fromkeys(["kept", *REBINDINGS], "PASS") | dict.fromkeys(TOO_LATE, "ERROR")
+    add(f"last_value_{reader}", text, statuses, "'N'")
 
-
-def test_a_name_in_a_shapes_string_is_the_cases_too(run):
-    header = "N = 4\n" + kernel(1, shape='("N",)')
-    out = run(f"{header}# CASE: a\n# CHECK: (5,)\nN = 5\n")
-    assert out.statuses == {"a": "PASS"}, out.text
-
-
-def test_a_case_does_not_fix_a_symbolic_size_of_the_header(run):
-    header = kernel(1, shape='("n",)')
-    out = run(f"{header}# CASE: a\n# CHECK-NOT: (5,)\nn = 5\n")
-    assert out.statuses == {"a": "PASS"}, out.text
-
-
-def test_a_headers_function_may_name_what_the_case_makes_with_it(run):
-    header = "def size(again):\n    return M if again else 2\n"
-    out = run(f"{header}# CASE: a\n{seen(2)}M = size(False)\n{kernel('M')}")
-    assert out.statuses == {"a": "PASS"}, out.text
-
-
-def test_a_header_that_waits_overwrites_nothing_of_the_case(run):
-    out = run(f"K = 1\nM, N = K, 1\n{kernel('N')}# CASE: a\n{seen(2)}N = 2\nK = 3\n")
-    assert out.statuses == {"a": "PASS"}, out.text
+add(
+    "a_name_in_a_shapes_string_is_the_cases_too",
+    "N = 4\n" + kernel(1, shape='("N",)') + "# CASE: a\n# CHECK: (5,)\nN = 5\n",
+    {"a": "PASS"},
+)
+add(
+    "a_case_does_not_fix_a_symbolic_size_of_the_header",
+    kernel(1, shape='("n",)') + "# CASE: a\n# CHECK-NOT: (5,)\nn = 5\n",
+    {"a": "PASS"},
+)
+add(
+    "a_headers_function_may_name_what_the_case_makes_with_it",
+    "def size(again):\n    return M if again else 2\n"
+    f"# CASE: a\n{seen(2)}M = size(False)\n{kernel('M')}",
+    {"a": "PASS"},
+)
+add(
+    "a_header_that_waits_overwrites_nothing_of_the_case",
+    f"K = 1\nM, N = K, 1\n{kernel('N')}# CASE: a\n{seen(2)}N = 2\nK = 3\n",
+    {"a": "PASS"},
+)
 
 
 def factory(value, arguments="", shape="(4,)"):
@@ -118,90 +125,77 @@ DIFFERENT = {
         "N = 8\n",
     ),
 }
+for name, (header, own) in DIFFERENT.items():
+    text = f"# RUN: tirx.RemoveNoOp\n{header}# CASE: a\n{own}"
+    add(f"code_keeps_its_order_{name}", text, {"a": "FAIL"}, DIFFERS)
 
-
-@pytest.mark.parametrize(("header", "own"), DIFFERENT.values(), ids=DIFFERENT)
-def test_code_keeps_its_order(run, header, own):
-    out = run(f"# RUN: tirx.RemoveNoOp\n{header}# CASE: a\n{own}")
-    assert out.statuses == {"a": "FAIL"}, out.text
-
-
-def test_a_later_parts_code_keeps_its_order(run):
-    first = f"# RUN: tirx.RemoveNoOp\nV = 3\n{factory('V')}before = make()\nexpected = make()\n"
-    out = run(f"{first}# -----\n{TWICE}")
-    assert out.statuses == {"1": "PASS", "2": "FAIL"}, out.text
-
-
-@pytest.mark.parametrize(
-    "header",
-    [
-        "s = [2]\ns.append(N)\n" + kernel("s[-1]"),
-        "class Cfg:\n    n = 2\nCfg.n = N\n" + kernel("Cfg.n"),
-        "s = [2]\ndef grow():\n    s.append(N)\n_ = grow()\n" + kernel("s[-1]"),
-        factory("n", "n=N") + "before = make()\n",
-        kernel("N") + "def late():\n    return 8\n",
-    ],
-    ids=["list", "attribute", "helper", "default", "late_helper"],
+add(
+    "a_later_parts_code_keeps_its_order",
+    f"# RUN: tirx.RemoveNoOp\nV = 3\n{factory('V')}before = make()\nexpected = make()\n"
+    f"# -----\n{TWICE}",
+    {"1": "PASS", "2": "FAIL"},
+    DIFFERS,
 )
-def test_the_header_is_run_whole_with_the_cases_value(run, header):
+
+# The header is run whole with the case's value.
+WHOLE = {
+    "list": "s = [2]\ns.append(N)\n" + kernel("s[-1]"),
+    "attribute": "class Cfg:\n    n = 2\nCfg.n = N\n" + kernel("Cfg.n"),
+    "helper": "s = [2]\ndef grow():\n    s.append(N)\n_ = grow()\n" + kernel("s[-1]"),
+    "default": factory("n", "n=N") + "before = make()\n",
+    "late_helper": kernel("N") + "def late():\n    return 8\n",
+}
+for name, header in WHOLE.items():
     value = "late()" if "late" in header else "8"
-    out = run(f"N = 4\n{header}# CASE: a\n{seen(4)}# CASE: b\n{seen(8)}N = {value}\n")
-    assert out.statuses == {"a": "PASS", "b": "PASS"}, out.text
+    text = f"N = 4\n{header}# CASE: a\n{seen(4)}# CASE: b\n{seen(8)}N = {value}\n"
+    add(f"whole_header_{name}", text, {"a": "PASS", "b": "PASS"})
 
-
-@pytest.mark.parametrize(
-    ("header", "own", "message"),
-    [
-        (kernel(1, shape='("N",)'), "N = len(before.params)\n", "this cannot run before it"),
-        (
-            "s = [2]\ns.append(N)\n" + factory("v", "v"),
-            "before = make(s[-1])\nN = int('8')\n",
-            "this cannot run before it",
-        ),
-        (
-            "s = [2]\n" + kernel("N + len(s)"),
-            "s.append(3)\nN = int('8')\n",
-            "this cannot run before it",
-        ),
-        (
-            "import os\n" + kernel("N + len(os.environ.get('V', ''))"),
-            "os.environ['V'] = '2'\nN = int('8')\n",
-            "this cannot run before it",
-        ),
-        (
-            kernel(1, shape='("N",)') + "N = 2\n" + kernel(1, "expected", '("N",)'),
-            "N = 3\n",
-            "both values of 'N'",
-        ),
-        (
-            f"V = 0\ndef put(v):\n    global V\n    V = v\nput(N)\n{factory('v', 'v')}",
-            "before = make(V)\nN = int('8')\n",
-            "this cannot run before it",
-        ),
-        (kernel("len(N)"), "N = [1]\nN.append(2)\n", "this changes 'N' after the header's line"),
-        (kernel("N") + "N = 2\n" + kernel("N", "expected"), "N = 3\n", "both values of 'N'"),
-        (
-            "@T.inline\ndef put(A):\n    A[1] = N\n" + factory("1\n    put(A)"),
-            TWICE.replace("V", "N"),
-            "this changes 'N' after the header's line",
-        ),
-    ],
-    ids=[
-        "circle",
-        "half_filled",
-        "filled_early",
-        "imported",
-        "in_strings",
-        "set_by_a_helper",
-        "half_built",
-        "two_values",
-        "macro",
-    ],
-)
-def test_code_that_has_no_clear_order_is_an_error(run, header, own, message):
-    out = run(f"# RUN: tirx.RemoveNoOp\n# CHECK: A\nN = 1\n{header}# CASE: a\n{own}")
-    assert out.statuses == {"a": "ERROR"} and message in out.text, out.text
-
+NO_CLEAR_ORDER = {
+    "circle": (kernel(1, shape='("N",)'), "N = len(before.params)\n", "this cannot run before it"),
+    "half_filled": (
+        "s = [2]\ns.append(N)\n" + factory("v", "v"),
+        "before = make(s[-1])\nN = int('8')\n",
+        "this cannot run before it",
+    ),
+    "filled_early": (
+        "s = [2]\n" + kernel("N + len(s)"),
+        "s.append(3)\nN = int('8')\n",
+        "this cannot run before it",
+    ),
+    "imported": (
+        "import os\n" + kernel("N + len(os.environ.get('V', ''))"),
+        "os.environ['V'] = '2'\nN = int('8')\n",
+        "this cannot run before it",
+    ),
+    "in_strings": (
+        kernel(1, shape='("N",)') + "N = 2\n" + kernel(1, "expected", '("N",)'),
+        "N = 3\n",
+        "both values of 'N'",
+    ),
+    "set_by_a_helper": (
+        f"V = 0\ndef put(v):\n    global V\n    V = v\nput(N)\n{factory('v', 'v')}",
+        "before = make(V)\nN = int('8')\n",
+        "this cannot run before it",
+    ),
+    "half_built": (
+        kernel("len(N)"),
+        "N = [1]\nN.append(2)\n",
+        "this changes 'N' after the header's line",
+    ),
+    "two_values": (
+        kernel("N") + "N = 2\n" + kernel("N", "expected"),
+        "N = 3\n",
+        "both values of 'N'",
+    ),
+    "macro": (
+        "@T.inline\ndef put(A):\n    A[1] = N\n" + factory("1\n    put(A)"),
+        TWICE.replace("V", "N"),
+        "this changes 'N' after the header's line",
+    ),
+}
+for name, (header, own, message) in NO_CLEAR_ORDER.items():
+    text = f"# RUN: tirx.RemoveNoOp\n# CHECK: A\nN = 1\n{header}# CASE: a\n{own}"
+    add(f"no_clear_order_{name}", text, {"a": "ERROR"}, message)
 
 SCHEDULED = """
 @T.prim_func(s_tir=True)
@@ -217,24 +211,30 @@ LOOP = "for io in sch.get_loops('b'):\n    sch.parallel(io)\n"
 FRESH = "sch = s_tir.Schedule(base)\n"
 
 
-@pytest.mark.parametrize("work", [SPLIT, LOOP], ids=["split", "loop"])
-def test_a_reused_name_drops_none_of_the_headers_work(run, work):
-    header = f"# RUN: tirx.RemoveNoOp{SCHEDULED}{work}Before = sch.mod\n"
-    out = run(f"{header}# CASE: a\nio, ii = 1, 2\nExpected = s_tir.Schedule(base).mod\n")
-    assert out.statuses == {"a": "FAIL"}, out.text
+for name, work in {"split": SPLIT, "loop": LOOP}.items():
+    add(
+        f"a_reused_name_drops_none_of_the_headers_work_{name}",
+        f"# RUN: tirx.RemoveNoOp{SCHEDULED}{work}Before = sch.mod\n"
+        "# CASE: a\nio, ii = 1, 2\nExpected = s_tir.Schedule(base).mod\n",
+        {"a": "FAIL"},
+        DIFFERS,
+    )
 
+add(
+    "the_header_does_not_work_on_the_cases_object",
+    f"# RUN: tirx.RemoveNoOp{SCHEDULED}{SPLIT}Before = sch.mod\n"
+    f"# CASE: a\n{FRESH}Expected = sch.mod\n",
+    {"a": "ERROR"},
+    "works on the case's object",
+)
 
-def test_the_header_does_not_work_on_the_cases_object(run):
-    header = f"# RUN: tirx.RemoveNoOp{SCHEDULED}{SPLIT}Before = sch.mod\n"
-    out = run(f"{header}# CASE: a\n{FRESH}Expected = sch.mod\n")
-    assert out.statuses == {"a": "ERROR"} and "works on the case's object" in out.text
-
-
-def test_each_part_has_its_own_objects(run):
-    part = "# CHECK: T.parallel\nBefore = sch.mod\n"
-    out = run(f"{SCHEDULED}{LOOP}{part}# -----\n{FRESH}{part}# -----\n{FRESH}{LOOP}{part}")
-    assert out.statuses == {"1": "PASS", "2": "FAIL", "3": "PASS"}, out.text
-
+PART = "# CHECK: T.parallel\nBefore = sch.mod\n"
+add(
+    "each_part_has_its_own_objects",
+    f"{SCHEDULED}{LOOP}{PART}# -----\n{FRESH}{PART}# -----\n{FRESH}{LOOP}{PART}",
+    {"1": "PASS", "2": "FAIL", "3": "PASS"},
+    NO_MATCH,
+)
 
 CHANGES = {
     "schedule": f"{FRESH}v = sch\n{SPLIT}",
@@ -246,89 +246,79 @@ CHANGES = {
     "array": "v = np.ones(2)\nnp.add(v, 1, out=v)\n",
     "object": "class v:\n    n = 1\nv.n = 2\n",
 }
-
-
-def test_a_value_that_the_header_has_taken_does_not_change(run):
-    text = f"# CHECK: A{SCHEDULED}taken = v\nbefore = base\n# CASE: read\nv = [1]\nv.count(1)\n"
-    out = run(text + "".join(f"# CASE: {name}\n{code}" for name, code in CHANGES.items()))
-    assert out.statuses == {"read": "PASS", **dict.fromkeys(CHANGES, "ERROR")}, out.text
-    assert out.text.count("this changes 'v' after the header's line") == len(CHANGES)
-
-
-@pytest.mark.parametrize(
-    ("header", "own"),
-    [
-        (
-            f"s = [4]\n{factory('8', 's', 's')}before = k\nexpected = make(s)\n",
-            "k = make(s)\n",
-        ),
-        (
-            f"s = [4]\nw = np.ones(s)\nc = w.astype('int32').reshape(s)\n{kernel('int(c[0])')}",
-            "w0 = np.zeros(s)\nw0[0] = 8\nw = w0\n",
-        ),
-        (
-            f"N = M = 1\n{factory('v', 'v')}s = [N, M]\nbefore = make(s[1])\n",
-            "N = 4\nexpected = make(s[1])\nM = N * 2\n",
-        ),
-        (
-            f"N = V = 1\ndef put(v):\n    global V\n    V = v\nput(N)\n{factory('v', 'v')}",
-            "N = int('8')\nbefore = make(V)\n",
-        ),
-        (
-            "class C:\n    def get(self):\n        return 8 or M\n",
-            f"M = C().get()\n{kernel('M')}",
-        ),
-    ],
-    ids=["shared_shape", "filled_first", "derived_late", "setter", "method"],
+add(
+    "a_value_that_the_header_has_taken_does_not_change",
+    f"# CHECK: A{SCHEDULED}taken = v\nbefore = base\n# CASE: read\nv = [1]\nv.count(1)\n"
+    + "".join(f"# CASE: {name}\n{code}" for name, code in CHANGES.items()),
+    {"read": "PASS", **dict.fromkeys(CHANGES, "ERROR")},
+    "this changes 'v' after the header's line",
 )
-def test_independent_code_is_no_circle(run, header, own):
-    out = run(f"# RUN: tirx.RemoveNoOp\n{header}# CASE: a\n{seen(8)}{own}")
-    assert out.statuses == {"a": "PASS"}, out.text
 
+INDEPENDENT = {
+    "shared_shape": (
+        f"s = [4]\n{factory('8', 's', 's')}before = k\nexpected = make(s)\n",
+        "k = make(s)\n",
+    ),
+    "filled_first": (
+        f"s = [4]\nw = np.ones(s)\nc = w.astype('int32').reshape(s)\n{kernel('int(c[0])')}",
+        "w0 = np.zeros(s)\nw0[0] = 8\nw = w0\n",
+    ),
+    "derived_late": (
+        f"N = M = 1\n{factory('v', 'v')}s = [N, M]\nbefore = make(s[1])\n",
+        "N = 4\nexpected = make(s[1])\nM = N * 2\n",
+    ),
+    "setter": (
+        f"N = V = 1\ndef put(v):\n    global V\n    V = v\nput(N)\n{factory('v', 'v')}",
+        "N = int('8')\nbefore = make(V)\n",
+    ),
+    "method": (
+        "class C:\n    def get(self):\n        return 8 or M\n",
+        f"M = C().get()\n{kernel('M')}",
+    ),
+}
+for name, (header, own) in INDEPENDENT.items():
+    text = f"# RUN: tirx.RemoveNoOp\n{header}# CASE: a\n{seen(8)}{own}"
+    add(f"independent_code_is_no_circle_{name}", text, {"a": "PASS"})
 
-def test_header_and_case_may_share_a_counter(run):
-    header = "count = 0\ndef fresh():\n    global count\n    count += 1\n    return count\n"
-    out = run(f"{header}a = fresh()\n# CASE: a\n{seen(3)}b = fresh()\n{kernel('a + b')}")
-    assert out.statuses == {"a": "PASS"}, out.text
+add(
+    "header_and_case_may_share_a_counter",
+    "count = 0\ndef fresh():\n    global count\n    count += 1\n    return count\n"
+    f"a = fresh()\n# CASE: a\n{seen(3)}b = fresh()\n{kernel('a + b')}",
+    {"a": "PASS"},
+)
+add(
+    "param",
+    f"# PARAM: N in [2]\n{seen(1)}from _one import *\n{kernel('N')}",
+    {"param[N=2]": "ERROR"},
+    "param.py:3:1: this replaces the PARAM 'N'",
+)
 
-
-def test_nothing_replaces_a_param(run):
-    out = run(f"# PARAM: N in [2]\n{seen(1)}from _one import *\n{kernel('N')}", files=HELPERS)
-    assert out.statuses == {"t[N=2]": "ERROR"}
-    assert "t.py:3:1: this replaces the PARAM 'N'" in out.text
-
-
-@pytest.mark.parametrize("name", ["\u00b5", "\u2113", "\u0938\u0902\u0916\u094d\u092f\u093e"])
-def test_names_that_are_not_ascii(run, name):
+for number, name in enumerate(["\u00b5", "\u2113", "\u0938\u0902\u0916\u094d\u092f\u093e"]):
     text = f"{name} = 1\n{kernel(name)}# CASE: a\n{seen(1)}# CASE: b\n{seen(2)}{name} = 2\n"
     text += f"# CASE: c\n# PARAM: n in [3, 4]\n{seen('[[n]]')}{name} = n\n"
-    out = run(text, "-j1")
-    assert [*out.statuses.values()] == ["PASS"] * 4, out.text
+    add(f"not_ascii_{number}", text, dict.fromkeys(["a", "b", "c[n=3]", "c[n=4]"], "PASS"))
 
-
-def test_a_param_is_named_as_python_reads_it(run):
-    out = run(f"# PARAM: \u00b5 in [1, 2]\n{seen(1)}" + kernel("\u00b5"), "-j1")
-    assert [*out.statuses.values()] == ["PASS", "FAIL"], out.text
-
+# Python reads the micro sign as a mu.
+add(
+    "mu",
+    f"# PARAM: \u00b5 in [1, 2]\n{seen(1)}" + kernel("\u00b5"),
+    {"mu[\u03bc=1]": "PASS", "mu[\u03bc=2]": "FAIL"},
+    NO_MATCH,
+)
 
 RELAX = '@R.function\ndef f(x: R.Tensor((n,), "int32")):\n    return x\n'
 MODULE = "@I.ir_module\nclass f:\n" + nested(kernel("n", "g") + kernel(1, "h", "(n,)"))
+for kind, script in {"tir": kernel(1, "f", "(n,)"), "relax": RELAX, "module": MODULE}.items():
+    for timing, future in {"eager": "", "lazy": "from __future__ import annotations\n"}.items():
+        text = f"{future}def make(n):\n{nested(script)}    return f\n# PARAM: n in [3]\n"
+        text += "# CASE: right\n# CHECK-NOT: 3{{,|$}}\n# CHECK: (6,)\nbefore = make(n * 2)\n"
+        text += "# CASE: wrong\n# RUN: tirx.RemoveNoOp\nbefore = make(n)\nexpected = make(n * 2)\n"
+        statuses = {"right[n=3]": "PASS", "wrong[n=3]": "FAIL"}
+        add(f"a_param_does_not_hide_an_argument_{kind}_{timing}", text, statuses, DIFFERS)
 
-
-@pytest.mark.parametrize("future", ["", "from __future__ import annotations\n"], ids=["", "lazy"])
-@pytest.mark.parametrize(
-    "script", [kernel(1, "f", "(n,)"), RELAX, MODULE], ids=["tir", "relax", "module"]
-)
-def test_a_param_does_not_hide_a_factorys_argument(run, script, future):
-    text = f"{future}def make(n):\n{nested(script)}    return f\n# PARAM: n in [3]\n"
-    text += "# CASE: right\n# CHECK-NOT: 3{{,|$}}\n# CHECK: (6,)\nbefore = make(n * 2)\n"
-    text += "# CASE: wrong\n# RUN: tirx.RemoveNoOp\nbefore = make(n)\nexpected = make(n * 2)\n"
-    out = run(text)
-    assert out.statuses == {"right[n=3]": "PASS", "wrong[n=3]": "FAIL"}, out.text
-
-
-def test_what_a_step_imports_reaches_no_other_case(run):
-    text = """
+add(
+    "what_a_step_imports_reaches_no_other_case",
+    """
         @R.function
         def before(x: R.Tensor((16, 16), "float16")):
             with R.dataflow():
@@ -345,19 +335,47 @@ def test_what_a_step_imports_reaches_no_other_case(run):
         def before(A: T.Buffer((4,), "int32")):
             T.func_attr({"found": [p.name for p in tvm.relax.backend.get_patterns_with_prefix("c")]})
             A[0] = 1
-    """
-    out = run(text, "-j1")
-    assert out.statuses == {"imports": "PASS", "asks": "FAIL", "asks_in_tvmscript": "FAIL"}
+    """,
+    {"imports": "PASS", "asks": "FAIL", "asks_in_tvmscript": "FAIL"},
+    NO_MATCH,
+)
+add(
+    "what_a_directive_calls_reaches_no_other_case",
+    '# CASE: a\n# CONFIG: opt_level=np.seterr(all="raise") and 2\n# RUN: tirx.RemoveNoOp\n'
+    + seen(1)
+    + kernel(1)
+    + f"# CASE: b\n{seen(1)}"
+    + kernel("int(np.isinf(np.float32(1) / np.float32(0)))"),
+    {"a": "PASS", "b": "PASS"},
+)
+add(
+    "invisible",
+    '# FILECHECK: implicit_not=["A[0]\u00a0= 1"]\n' + kernel(1),
+    {"invisible": "ERROR"},
+    "no-break space",
+)
 
 
-def test_what_a_directive_calls_reaches_no_other_case(run):
-    text = '# CASE: a\n# CONFIG: opt_level=np.seterr(all="raise") and 2\n# RUN: tirx.RemoveNoOp\n'
-    text += seen(1) + kernel(1)
-    text += f"# CASE: b\n{seen(1)}" + kernel("int(np.isinf(np.float32(1) / np.float32(0)))")
-    out = run(text, "-j1")
-    assert out.statuses == {"a": "PASS", "b": "PASS"}, out.text
+@pytest.fixture(scope="module")
+def outcome(run_module):
+    run_module.write({f"{name}.py": text for name, (text, _, _) in FILES.items()} | HELPERS)
+    return run_module.again(".", "-j1")
 
 
-def test_a_forbidden_pattern_holds_no_invisible_character(run):
-    out = run('# FILECHECK: implicit_not=["A[0]\u00a0= 1"]\n' + kernel(1))
-    assert out.statuses == {"t": "ERROR"} and "no-break space" in out.text
+@pytest.mark.parametrize("name", FILES)
+def test_verdicts(outcome, name):
+    _, statuses, reason = FILES[name]
+    out = outcome.of_file(f"{name}.py")
+    assert out.statuses == statuses, out.text
+    for test in out.tests:
+        if test["status"] != "PASS":
+            assert reason in test["message"]
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_a_value_that_comes_too_late_is_explained(outcome, reader):
+    text = outcome.of_file(f"last_value_{reader}.py").text
+    # Planning cannot see that a star gives N its first value, so it finds a circle.
+    circles = 1 if reader == "star" else 0
+    assert text.count("reads 'N', and this cannot run before it") == circles
+    assert text.count("this changes 'N' after the header's line") == len(TOO_LATE) - circles

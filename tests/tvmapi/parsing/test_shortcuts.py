@@ -1,6 +1,7 @@
 """The shortcuts must be invisible: the same IR, spans and diagnostics as the plain parser."""
 
 import ast
+import functools
 import re
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from goldtest.tvmapi.parsing.parse import default_names, parse_definition
 
 HERE = Path(__file__).parents[1]
 FILES = [HERE / "Inputs" / "modules.py", *sorted((HERE.parents[1] / "goldens").rglob("*.py"))]
+SHARDS = 16
 DEFINITION = re.compile(
     r"^@(?:I\.ir_module|T\.prim_func|R\.function).*\n(?:(?:[ )#].*)?\n)*"
     r"(?:def|class) .*\n(?:(?:[ \t)#].*)?\n)*",
@@ -84,11 +86,16 @@ def test_samples_parse_alike(source, monkeypatch):
     assert_same(source, monkeypatch)
 
 
-def test_every_definition_in_the_suite_parses_alike(monkeypatch):
+@functools.cache
+def definitions():
     texts = (file.read_text(encoding="utf-8") + "\n" for file in FILES)
-    sources = {source for text in texts for source in DEFINITION.findall(text)}
-    assert len(sources) >= 12
-    for source in sorted(sources):
+    return sorted({source for text in texts for source in DEFINITION.findall(text)})
+
+
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_every_definition_in_the_suite_parses_alike(shard, monkeypatch):
+    assert len(definitions()) > 100
+    for source in definitions()[shard::SHARDS]:
         assert_same(source, monkeypatch)
 
 
