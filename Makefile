@@ -23,7 +23,7 @@ lint: $(VENV)/.installed
 # The TVM-facing code and the goldens, on the older of the two supported releases.
 test-tvm-0.26:
 	$(MAKE) VENV=.venv-tvm-0.26 TVM='apache-tvm==0.26.*' .venv-tvm-0.26/.installed
-	.venv-tvm-0.26/bin/pytest -q -n auto --dist loadfile tests/tvmapi tests/checks/test_ir_checks.py tests/importer
+	.venv-tvm-0.26/bin/pytest -q -n auto --dist loadfile tests/tvmapi tests/checks/test_ir_checks.py tests/importer tests/semantics
 	.venv-tvm-0.26/bin/goldtest -q goldens/
 
 # The plugin, on the oldest pytest that is declared.

@@ -21,10 +21,20 @@ def before(A: T.Buffer((2,), "int32")):
 """
 
 
+MODEL = """\
+# RUN: relax.LegalizeOps
+# CHECK: call_tir
+@R.function
+def before(x: R.Tensor((2,), "float32")):
+    y = R.add(x, x)
+    return y
+"""
+
+
 @pytest.fixture
 def benchmark_output(run):
-    """Runs a script in a folder that holds a suite of one test, and gives what it printed."""
-    run.write({"suite/t.py": SUITE})
+    """Runs a script in a folder that holds two suites of one test, and gives what it printed."""
+    run.write({"suite/t.py": SUITE, "model/t.py": MODEL})
 
     def output(script, *arguments):
         command = [sys.executable, BENCHMARKS / script, *arguments]
@@ -59,6 +69,8 @@ def test_what_a_script_imports_from_goldtest_exists(path):
         ("golden_pairs.py suite", "t.py::t"),
         ("suite_bites.py suite -j1", "a test fails for 1 of 1 passes"),
         ("golden_coverage.py suite -j1", "1 inputs"),
+        ("interpreter_coverage.py --keyword unroll --only tir --no-llvm", "modules run"),
+        ("relax_vs_llvm.py model", " functions;"),
     ],
 )
 def test_script_runs(benchmark_output, command, words):

@@ -46,9 +46,10 @@ def settings(arguments: tuple[nodes.Argument, ...], namespace: dict[str, Any]) -
 
 def _check_fields(key: str, value: Any, span: Span) -> None:
     fields = context.config_fields(key) if isinstance(value, dict) else None
-    for name in value if fields else ():
-        if fields and name not in fields:
-            raise mistake(f"{key} has no option '{name}'", span, suggest(str(name), fields))
+    if fields:
+        for name in value:
+            if name not in fields:
+                raise mistake(f"{key} has no option '{name}'", span, suggest(str(name), fields))
 
 
 def _own_names(name: Any, span: Span, namespace: dict[str, Any]) -> tuple[str, ...]:

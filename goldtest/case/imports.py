@@ -68,6 +68,7 @@ def dotted(path: str) -> object:
 
 
 def descend(found: object, parts: Sequence[str]) -> object:
+    """Follows a dotted path from an object, importing submodules where needed."""
     for part in parts:
         if not hasattr(found, part) and hasattr(found, "__path__"):
             name = f"{vars(found)['__name__']}.{part}"

@@ -34,11 +34,13 @@ def evaluate(value: nodes.Value, namespace: dict[str, Any]) -> Any:
 def call_arguments(
     arguments: tuple[nodes.Argument, ...] | None, namespace: dict[str, Any]
 ) -> tuple[list[Any], dict[str, Any]]:
+    """Evaluates a call's positional and keyword arguments."""
     positional = [evaluate(a.value, namespace) for a in arguments or () if a.key is None]
     return positional, {a.key.text: evaluate(a.value, namespace) for a in arguments or () if a.key}
 
 
 def as_mistake(error: BaseException, span: Span, namespace: dict[str, Any]) -> Mistake:
+    """An error that the test's own code raised, as a Mistake at its place."""
     return Mistake(explain(Kind.MISTAKE, "", error, span, namespace))
 
 

@@ -16,8 +16,7 @@ from goldtest.syntax.nodes import Step, Word
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.ir import copying, errors, modules
 from goldtest.tvmapi.passes import builtin_steps, catalog
-from goldtest.tvmapi.printing import merge
-from goldtest.tvmapi.printing import render as rendering
+from goldtest.tvmapi.printing import merge, render
 from goldtest.tvmapi.types import Module
 
 
@@ -133,7 +132,7 @@ def _text(session: Session, written: object, span: Span) -> list[Failure]:
     narrowed = _narrowed(session, session.output)
     session.doing("printing the output", span)
     try:
-        actual = _lines(rendering.text_form(narrowed))
+        actual = _lines(render.text_form(narrowed))
     except Exception as error:
         message = f"TVM cannot print the output: {errors.describe_error(error)}"
         raise Failed(Failure(Kind.PRINT, message, span)) from error
@@ -153,7 +152,7 @@ def _propose(session: Session, output: Module, only_structural: bool = False) ->
     case = session.case
     session.doing("writing the new golden", case.span)
     name = case.golden.name if case.golden else None
-    made = rendering.render(
+    made = render.render(
         _narrowed(session, output),
         bare=not modules.is_module(session.written_input),
         stem=session.unit.source.real.stem,

@@ -15,18 +15,21 @@ exit code: 0 if nothing is bad, 1 if something is, 2 for wrong usage or no tests
 
 
 def count(text: str) -> int:
+    """Parses a positive whole number."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
     return int(text)
 
 
 def seed(text: str) -> int:
+    """Parses a whole number."""
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
     return int(text)
 
 
 def seconds(text: str) -> float:
+    """Parses a positive, finite number of seconds."""
     try:
         if 0 < float(text) < float("inf"):
             return float(text)
@@ -36,6 +39,7 @@ def seconds(text: str) -> float:
 
 
 def shard(text: str) -> tuple[int, int]:
+    """Parses `I/N`."""
     index, _, parts = text.partition("/")
     if not (index.isdecimal() and parts.isdecimal() and 1 <= int(index) <= int(parts)):
         raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N")
@@ -43,10 +47,12 @@ def shard(text: str) -> tuple[int, int]:
 
 
 def names(text: str) -> list[str]:
+    """Splits a list of names at its commas."""
     return [name.strip() for name in text.split(",")]
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
+    """Parses the arguments of `goldtest PATH...`."""
     parser = argparse.ArgumentParser(
         prog="goldtest",
         usage="goldtest PATH... [options]",

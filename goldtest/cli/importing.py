@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from goldtest.cli import flags as common
+from goldtest.cli.flags import count, seconds
 from goldtest.failure import UsageError
 from goldtest.failure_text import printable
 from goldtest.importer import account
@@ -26,8 +26,8 @@ def main(argv: list[str]) -> int:
     add = parser.add_argument
     add("-o", "--output", required=True, type=Path, metavar="DIR", help="where the files go")
     add("--force", action="store_true", help="overwrite golden files that are there")
-    add("-j", "--jobs", type=common.count, metavar="N", help="workers that run the new cases")
-    add("--timeout", type=common.seconds, default=120, metavar="S", help="seconds for each test")
+    add("-j", "--jobs", type=count, metavar="N", help="workers that run the new cases")
+    add("--timeout", type=seconds, default=120, metavar="S", help="seconds for each test")
     add("--json", metavar="FILE", help="write what became of each test as JSON")
     split = argv.index("--") if "--" in argv else len(argv)
     flags, arguments = parser.parse_known_args(argv[:split])

@@ -45,9 +45,11 @@ def cases_by_pass(units: Iterable[Unit]) -> dict[str, set[tuple[str, str]]]:
 
     found = defaultdict(set)
     for unit in units:
-        for step in unit.case.steps if unit.case and not unit.tests[0].mistakes else ():
+        if unit.case is None or unit.tests[0].mistakes:
+            continue
+        for step in unit.case.steps:
             written = step.name.text.removeprefix("tvm.").replace(".transform.", ".")
-            if unit.case and len(names := catalog.matching(written)) == 1:
+            if len(names := catalog.matching(written)) == 1:
                 found[names[0]].add((unit.source.path, unit.case.name))
     return found
 

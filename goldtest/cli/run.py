@@ -5,13 +5,13 @@ from __future__ import annotations
 import argparse
 from contextlib import closing
 
-from goldtest.cli import flags as command_line
 from goldtest.cli.exit_codes import INTERRUPTED
+from goldtest.cli.flags import parse
 from goldtest.workers import launch
 
 
 def main(argv: list[str]) -> int:
-    flags = command_line.parse(argv)
+    flags = parse(argv)
     if flags.watch:
         from goldtest.cli.watch import watch
 

@@ -31,6 +31,7 @@ def _plan(flags: argparse.Namespace) -> selection.Plan:
 
 
 def list_tests(flags: argparse.Namespace) -> int:
+    """Prints the ids of the chosen tests and their mistakes. Returns the exit code."""
     tests = _plan(flags).tests
     sys.stdout.writelines(inert(test.id.replace("\n", "\\n")) + "\n" for test in tests)
     # A case that is wrong shows as one test, so the list may be short of others.
@@ -41,6 +42,7 @@ def list_tests(flags: argparse.Namespace) -> int:
 
 
 def run_tests(flags: argparse.Namespace, launcher: Launcher | None) -> Report:
+    """Runs the chosen tests, shows their results and writes the reports."""
     reports = {kind: path for kind in files.WRITERS if (path := getattr(flags, kind))}
     for path in reports.values():
         files.prepare(path)

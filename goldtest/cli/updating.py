@@ -23,6 +23,7 @@ def update(
     terminal: Terminal,
     results: Callable[[Sequence[Unit], Options], Iterator[Result]],
 ) -> Report:
+    """Runs an update from the command line, and returns the results as they then stand."""
     if flags.review and not sys.stdin.isatty():
         raise UsageError("--review needs a terminal; --dry-run shows the changes without one")
 

@@ -25,7 +25,10 @@ _FOUND_LABELS = {
 
 
 def explain(miss: Miss, source: InputText, context: int | None = CONTEXT) -> Failure:
-    """`context` is the number of lines shown around each mark; None shows the whole input."""
+    """The failure to report for a check that did not hold.
+
+    `context` is the number of lines shown around each mark; None shows the whole input.
+    """
     start = miss.searched.start
     notes = [Note(start, start, "the search began here")]
     hint = ""

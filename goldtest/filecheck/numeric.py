@@ -60,6 +60,7 @@ _LONGEST = 500
 
 
 def evaluate(expression: Expression, values: Values) -> int:
+    """The value of a numeric expression. Raises NoValue for an undefined variable."""
     if isinstance(expression, Call):
         function = _FUNCTIONS[expression.function]
         return function(evaluate(expression.left, values), evaluate(expression.right, values))

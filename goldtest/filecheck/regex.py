@@ -72,6 +72,7 @@ _BOUNDS = re.compile(r"\{([0-9]{1,9})(,([0-9]{1,9})?)?\}")
 
 
 def chars(members: Iterable[int]) -> Chars:
+    """The set of characters with these byte values."""
     table = bytearray(b"0" * 256)
     for member in members:
         table[member] = ord("1")
@@ -79,6 +80,7 @@ def chars(members: Iterable[int]) -> Chars:
 
 
 def posix_class(name: str) -> set[int]:
+    """The byte values in a class such as `[:alpha:]`. Raises Malformed."""
     if name not in _CLASSES:
         raise Malformed(f"unknown class '[:{readable(name)}:]'", suggest(name, _CLASSES))
     members = re.compile(f"[{_CLASSES[name]}]", re.ASCII)
@@ -97,7 +99,7 @@ class Regex(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def parse_regex(source: str, ignore_case: bool = False) -> Regex:
-    """Raises Malformed."""
+    """Parses a regular expression as LLVM does. Raises Malformed."""
     reader = _RegexReader(source, ignore_case)
     nodes = reader.alternatives(0)
     if reader.rest:

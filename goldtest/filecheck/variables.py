@@ -105,12 +105,14 @@ def predefine(variables: Mapping[str, str]) -> Values:
 
 
 def assign(values: Values, key: str, value: str | int) -> None:
+    """Sets a variable, and drops any string or numeric one of the same name."""
     # A predefined integer is both kinds; the other kind must not keep the old value.
     values.pop(key[1:] if key.startswith("#") else f"#{key}", None)
     values[key] = value
 
 
 def look_up(values: Values, key: str) -> str | int:
+    """The value of a variable. Raises NoValue."""
     if key not in values:
         raise NoValue(f"the variable '{key.lstrip('#')}' is not defined")
     return values[key]

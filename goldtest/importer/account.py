@@ -20,7 +20,10 @@ _ALLOWED = {
 
 @dataclass
 class Entry:
-    """`reasons` are for the test's checks that have no case; `notes` are about those that do."""
+    """What became of one test.
+
+    `reasons` are for the test's checks that have no case; `notes` are about those that do.
+    """
 
     test: str
     compares: bool
@@ -34,6 +37,7 @@ class Entry:
 
 
 def entries(records: Sequence[Recorded], files: Sequence[DraftFile], folder: Path) -> list[Entry]:
+    """One entry for each recorded test, with its cases or why it has none."""
     found = {r.test: Entry(r.test, r.compares, reasons=list(r.reasons)) for r in records}
     for file in files:
         for draft, reason in file.refused:
@@ -51,6 +55,7 @@ def entries(records: Sequence[Recorded], files: Sequence[DraftFile], folder: Pat
 
 
 def lines(every: Sequence[Entry], folder: Path) -> Iterator[str]:
+    """The summary of an import, for the terminal."""
     left = [entry for entry in every if not entry.cases]
     for text, count in Counter(entry.reasons[0].text for entry in left).most_common():
         yield f"Left out, because {text} ({count}):"
@@ -88,5 +93,6 @@ def _count(number: int, noun: str) -> str:
 
 
 def as_json(every: Sequence[Entry]) -> str:
+    """The entries, as `goldtest import --json` writes them."""
     tests = [{**dataclasses.asdict(entry), "status": entry.status} for entry in every]
     return json.dumps({"version": 1, "tests": tests}, indent=1) + "\n"

@@ -41,6 +41,7 @@ def _conjuncts(statement: ast.Assert) -> list[ast.expr]:
 
 
 def quote(site: Site) -> str:
+    """The shortened statement at a place in a test, or else its line number."""
     statement = _statement(site)
     return _shortened(statement) if statement else f"line {site[1]}"
 

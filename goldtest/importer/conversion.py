@@ -30,7 +30,10 @@ class ImportJob:
 
 
 def convert(job: ImportJob, progress: Callable[[str], None]) -> list[account.Entry]:
-    """Raises UsageError, and OSError if the folder cannot be written."""
+    """Imports pytest tests as golden files, and returns what became of each.
+
+    Raises UsageError, and OSError if the folder cannot be written.
+    """
     records: list[Recorded] = []
     modules: Collection[str] = ()
     paths: dict[str, Path] = {}
@@ -97,7 +100,10 @@ def _refuse_overwriting(job: ImportJob, paths: Collection[Path], modules: Collec
 
 
 def _is_golden(path: Path) -> bool:
-    """`test_x.py` becomes `x.py`, which may well be the code that it tests."""
+    """Whether an existing file is a golden file, and so may be overwritten.
+
+    `test_x.py` becomes `x.py`, which may well be the code that it tests.
+    """
     if not path.is_file():
         return False
     comments = re.findall(r"(?m)^\s*# *(.*)", path.read_text(errors="replace"))

@@ -40,10 +40,11 @@ class Subject:
 
 
 class _Refused(Exception):
-    """Its arguments are those of a Reason."""
+    """A check cannot become a case. The arguments are those of a Reason."""
 
 
 def asserted_comparisons(recorder: Recorder) -> list[Comparison]:
+    """The recorded comparisons on which the test's verdict depends."""
     return [c for c in recorder.trace.comparisons if c.asserts or assertions.is_asserted(c.site)]
 
 

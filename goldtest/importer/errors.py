@@ -28,6 +28,8 @@ class Caught:
 
 
 def hooks(note: Callable[[Caught], None]) -> Patches:
+    """Patches that report to `note` each error that `pytest.raises` catches."""
+
     def watch(leave: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(leave)
         def wrapper(context: Any, kind: Any, error: Any, traceback: Any) -> Any:

@@ -65,11 +65,12 @@ def module(file: str) -> SourceFile:
 
 
 def first_line(node: Any) -> int:
+    """The line on which a statement starts, counting its decorators."""
     return int(min([node.lineno, *(d.lineno for d in getattr(node, "decorator_list", ()))]))
 
 
 def definition_at(file: str, line: int, name: str) -> Definition:
-    """Raises Unwritable."""
+    """The function or class of this name at a line of a file. Raises Unwritable."""
     for node in module(file).around(line):
         if isinstance(node, Definition) and node.name == name:
             return node
@@ -77,7 +78,7 @@ def definition_at(file: str, line: int, name: str) -> Definition:
 
 
 def lambda_of(code: CodeType) -> str:
-    """Raises Unwritable."""
+    """The source of the lambda that has this code. Raises Unwritable."""
     nodes = module(code.co_filename).nodes
     found = [n for n in nodes if isinstance(n, ast.Lambda) and n.lineno == code.co_firstlineno]
     if found[1:] and hasattr(code, "co_positions"):
@@ -122,6 +123,7 @@ def free_names(source: str) -> list[str]:
 
 
 def is_builtin(name: str) -> bool:
+    """Whether Python defines this name without an import."""
     return hasattr(builtins, name)
 
 

@@ -48,7 +48,7 @@ def write(scope: Scope, module: Any, name: str, free_vars: bool) -> tuple[Piece,
 
 
 def write_input(scope: Scope, first: Application, free_vars: bool) -> Piece:
-    """Raises Unwritable."""
+    """The code that defines the module given to the first pass. Raises Unwritable."""
     piece, reason = write_or_build(scope, first.given, "Before", free_vars, first.callers)
     if reason:
         raise Unwritable(reason)

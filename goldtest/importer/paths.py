@@ -59,6 +59,7 @@ def without_import(path: str, preloaded: Collection[str]) -> str | None:
 
 
 def import_line(path: str, name: str) -> str:
+    """The statement that imports a dotted path under `name`."""
     home, _, last = path.rpartition(".")
     alias = "" if last == name else f" as {name}"
     return f"from {home} import {last}{alias}\n" if home else f"import {last}{alias}\n"

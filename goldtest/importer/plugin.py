@@ -24,7 +24,10 @@ from goldtest.update.new_file.draft import Draft
 
 
 class Plugin:
-    """`done` holds the tests and the modules that an earlier process has dealt with."""
+    """The pytest plugin that records each test and drafts its cases.
+
+    `done` holds the tests and the modules that an earlier process has dealt with.
+    """
 
     def __init__(self, channel: IO[bytes], done: set[str], timeout: float) -> None:
         self.recorder = Recorder()

@@ -60,6 +60,7 @@ def prove(
 def results(
     paths: Sequence[str], launcher: Launcher, jobs: int | None, timeout: float
 ) -> Sequence[Result]:
+    """Runs golden files and returns their results."""
     units = selection.choose(paths).units
     report = stream.gather(units, stream.stream(units, Options(timeout), launcher, jobs))
     if report.interrupted:

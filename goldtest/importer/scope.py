@@ -127,7 +127,10 @@ class Scope:
                 self.count_uses([recipe.args, dict(recipe.kwargs)])
 
     def expression(self, value: Any, hint: str = "") -> str:
-        """`hint` is a name for the value, should it need one."""
+        """Python source that gives a value.
+
+        `hint` is a name for the value, should it need one.
+        """
         spell = self.expression
         if isinstance(value, enum.Enum) and (value.name or "").isidentifier():
             return f"{spell(type(value))}.{value.name}"

@@ -21,7 +21,10 @@ UNEVEN = "the test gives this CONFIG or TARGET to only some of the steps"
 
 
 def steps(scope: Scope, chain: Sequence[Application], row: Mapping[str, Any]) -> list[str]:
-    """`row` holds the test's parameters. Raises Unwritable."""
+    """The steps of a RUN line that apply these passes.
+
+    `row` holds the test's parameters. Raises Unwritable.
+    """
     trace = scope.recorder.trace
     singles = [one for each in chain for one in comparisons.single_passes(each, trace)]
     scope.count_uses([one.pass_ for one in singles])

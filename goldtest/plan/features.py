@@ -19,10 +19,12 @@ KEYED = ("target", "module", "env", "func", "via", "vm")
 
 
 def plain_names(suite: Suite) -> list[str]:
+    """The features that take no value, the suite's own included."""
     return [*KINDS, *TOOLS, *PLATFORMS, *CONSTANTS, "exec", *suite.features, *suite.targets]
 
 
 def leaves(expression: Feature | Logic) -> Iterator[Feature]:
+    """The features that a condition mentions."""
     if isinstance(expression, Feature):
         yield expression
     else:

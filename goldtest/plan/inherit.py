@@ -16,6 +16,7 @@ _LEAVES = (str, int, Span, nodes.Word)
 
 
 def of_type(directives: Iterable[Directive], kind: type[_D], name: str = "") -> list[_D]:
+    """The directives of one class, and of one name if that is given."""
     return [d for d in directives if isinstance(d, kind) and name in ("", d.name)]
 
 
@@ -97,4 +98,5 @@ def _as_value(word: nodes.Word) -> nodes.Value:
 
 
 def names_used(directives: Sequence[Directive]) -> set[str]:
+    """The Python names that the directives' values read."""
     return {name for value in values(directives) for name in value.names}

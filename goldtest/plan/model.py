@@ -95,6 +95,7 @@ Subject: TypeAlias = Execution | nodes.Directive | None
 
 
 def target_of(subject: Subject) -> nodes.TargetRef | None:
+    """The target that a test builds for; None if it builds nothing."""
     return subject.target if isinstance(subject, Execution | nodes.Emit) else None
 
 

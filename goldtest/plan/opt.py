@@ -15,7 +15,7 @@ from goldtest.plan import cases, params
 from goldtest.plan.model import Case, Test, Unit
 from goldtest.suite import Suite, Suites
 from goldtest.syntax import directives, nodes, parser, source
-from goldtest.syntax.grammar import Text
+from goldtest.syntax.grammar import DirectiveText
 
 _SHELL_LINE = re.compile(r"\s*RUN:.*(%[sStp]\b|\bgoldtest opt\b)")
 
@@ -53,7 +53,7 @@ def plan(written: str, bodies: Mapping[str, str]) -> list[Unit]:
 
 def _directive(name: str, body: str) -> nodes.Directive:
     line = f"{name}: {body}".replace("\n", " ")
-    return directives.directive(name, Text.at(line, Span("<command line>", 1, 1, 0, line)))
+    return directives.directive(name, DirectiveText.at(line, Span("<command line>", 1, 1, 0, line)))
 
 
 def _without_lit(text: nodes.Source) -> nodes.Source:

@@ -15,7 +15,10 @@ from goldtest.syntax import nodes, parser
 
 
 def plan(source: nodes.Source, suite: Suite, shown: str, update: bool = False) -> list[Unit]:
-    """`shown` is the file's path in ids. With `update`, a missing golden is no mistake."""
+    """Turns a file into its units. Mistakes become ERROR tests.
+
+    `shown` is the file's path in ids. With `update`, a missing golden is no mistake.
+    """
     try:
         file = parser.parse(source, suite.comment_words)
         _require_directives(file)

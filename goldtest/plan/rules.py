@@ -37,6 +37,7 @@ def own_tests(case: Case) -> list[nodes.Directive]:
 
 
 def checks_nothing(case: Case) -> bool:
+    """Whether a case has neither an IR check nor a directive with a test of its own."""
     return not ir_checks(case) and not own_tests(case)
 
 
@@ -47,6 +48,7 @@ def can_update(case: Case) -> bool:
 
 
 def expects_failure(case: Case) -> bool:
+    """Whether a case has an XFAIL, whatever its condition."""
     return any(condition.name == "XFAIL" for condition in case.conditions)
 
 
@@ -56,6 +58,7 @@ def only_implicit(case: Case) -> bool:
 
 
 def check_lines(case: Case, prefix: str) -> list[filecheck.CheckLine]:
+    """A case's check lines with one prefix, as FileCheck takes them."""
     return [
         filecheck.CheckLine(c.prefix, c.kind, c.pattern.text, c.pattern.span, c.count, c.literal)
         for c in case.checks
@@ -64,6 +67,7 @@ def check_lines(case: Case, prefix: str) -> list[filecheck.CheckLine]:
 
 
 def check_options(case: Case, implicit_not: Collection[str] = ()) -> filecheck.Options:
+    """A case's FILECHECK options, as FileCheck takes them."""
     flags = {flag.text for flag in case.filecheck.flags} if case.filecheck else set()
     return filecheck.Options(
         match_full_lines="match_full_lines" in flags,

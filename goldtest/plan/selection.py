@@ -22,7 +22,10 @@ from goldtest.syntax import nodes, source
 
 @dataclass(frozen=True)
 class Plan:
-    """`units` hold the chosen tests alone. `everything` holds all the tests of their files."""
+    """The tests to run.
+
+    `units` hold the chosen tests alone. `everything` holds all the tests of their files.
+    """
 
     units: list[Unit]
     everything: list[Unit]

@@ -18,12 +18,16 @@ from goldtest.syntax import nodes
 
 
 def register_markers(config: pytest.Config) -> None:
+    """Declares a marker for each kind of target."""
     for kind in features.KINDS:
         config.addinivalue_line("markers", f"{kind}: a golden test that builds for {kind}")
 
 
 class GoldenItem(pytest.Item):
-    """`result` is set once it has run. `obtain` gives None where another process decides."""
+    """One golden test, as pytest sees it.
+
+    `result` is set once it has run. `obtain` gives None where another process decides.
+    """
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ from goldtest.plan.model import Options
 
 
 def options_of(config: pytest.Config) -> Options:
-    """Raises UsageError."""
+    """The workers' options, from pytest's command line. Raises UsageError."""
     return Options(
         timeout=config.option.goldtest_timeout,
         seed=config.option.goldtest_seed,
@@ -21,4 +21,5 @@ def options_of(config: pytest.Config) -> Options:
 
 
 def jobs_of(config: pytest.Config) -> int:
+    """The number of workers to start."""
     return int(config.option.goldtest_jobs or linux.usable_cores())

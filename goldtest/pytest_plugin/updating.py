@@ -30,6 +30,7 @@ _NAME = "goldtest-update"
 
 
 def key(item: GoldenItem) -> Key:
+    """Identifies a test alike in all of xdist's processes."""
     return os.path.relpath(item.path, item.config.rootpath), item.test.name
 
 
@@ -102,5 +103,6 @@ def defer(report: pytest.TestReport, own: Key, choice: Sequence[Key]) -> None:
 
 
 def settle(config: pytest.Config, report: pytest.TestReport) -> None:
+    """Gives a pending report the verdict that its test has after the update."""
     own, choice = vars(report).pop("goldtest_pending")
     verdicts.overwrite(config, report, of(config, lambda: choice).result(own))

@@ -77,6 +77,7 @@ def complete(report: pytest.TestReport, result: Result) -> None:
 
 
 def explanation(result: Result) -> ReprExceptionInfo:
+    """A result's message, in the form in which pytest shows a failure."""
     span = place_of(result)
     # pytest's own failures end in such a line, so editors know it.
     end = inert_text(f"{shown_path(span.file)}:{span.line}: {result.status.value}")

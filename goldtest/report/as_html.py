@@ -21,6 +21,7 @@ _Data = dict[str, Any]
 
 
 def render(report: Report) -> str:
+    """The report as one self-contained HTML page."""
     folder = Path(__file__).with_name("page")
     page, style, script = (
         (folder / f"page.{suffix}").read_text(encoding="utf-8") for suffix in ("html", "css", "js")

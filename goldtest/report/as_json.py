@@ -10,6 +10,7 @@ VERSION = 1
 
 
 def render(report: Report) -> str:
+    """The report as JSON, with one test a line."""
     tests = [
         {
             "id": result.id,

@@ -21,6 +21,7 @@ _ELEMENTS = {
 
 
 def render(report: Report) -> str:
+    """The report as JUnit XML."""
     suite = Element("testsuite", name="goldtest", time=f"{report.seconds:.3f}")
     suite.extend([_case(result) for result in report.results])
     if report.not_run or report.interrupted:  # A dashboard would show half a run as green.

@@ -33,6 +33,7 @@ def prepare(path: str) -> None:
 
 
 def write(kind: str, path: str, report: Report) -> None:
+    """Writes the report in one of the formats of WRITERS. Raises UsageError."""
     text = importlib.import_module(WRITERS[kind]).render(report)
     try:
         Path(path).write_text(text, encoding="utf-8", errors="backslashreplace")

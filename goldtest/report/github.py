@@ -17,17 +17,20 @@ MAX_CHARACTERS = 4000
 
 
 def annotate_results(stream: TextIO, results: Sequence[Result]) -> None:
+    """Writes a GitHub annotation for each bad result and each warning."""
     bad = (result for result in results if result.status.bad)
     _write(stream, (_annotation(place_of(r), f"{r.status.value} {r.id}", r.message) for r in bad))
     annotate_warnings(stream, dict.fromkeys(w for result in results for w in result.warnings))
 
 
 def annotate_warnings(stream: TextIO, warnings: Iterable[Failure]) -> None:
+    """Writes a GitHub annotation for each warning that has a place."""
     placed = ((w.span, render_failure(w)) for w in warnings if w.span)
     _write(stream, (_annotation(span, "goldtest", text, "warning") for span, text in placed))
 
 
 def annotate_mistakes(stream: TextIO, mistakes: Iterable[Failure]) -> None:
+    """Writes a GitHub annotation for each mistake that has a place."""
     _write(
         stream,
         (_annotation(m.span, "goldtest lint", render_failure(m)) for m in mistakes if m.span),

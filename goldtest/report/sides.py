@@ -16,6 +16,7 @@ _MOST_TOKENS = 300  # Matching takes quadratic time.
 
 
 def rows(lines: list[str]) -> list[Row]:
+    """Splits a unified diff into the rows of a side-by-side view."""
     found: list[Row] = []
     if len(lines) > 1 and lines[0].startswith("--- ") and lines[1].startswith("+++ "):
         found.append(("head", [lines[0][4:]], [lines[1][4:]]))

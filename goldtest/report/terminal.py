@@ -40,7 +40,10 @@ _STYLES = {
 
 
 class Terminal:
-    """`verbosity` is -1, 0 or 1. Without `live` there is no bar, so that a debugger can prompt."""
+    """Shows progress and results.
+
+    `verbosity` is -1, 0 or 1. Without `live` there is no bar, so that a debugger can prompt.
+    """
 
     def __init__(
         self, stream: TextIO, verbosity: int = 0, show_steps: bool = False, live: bool = True

@@ -25,10 +25,11 @@ def headline(result: Result) -> str:
 
 
 def totals(report: Report) -> str:
+    """How many tests ended with each status, in one line."""
     counts = Counter(result.status for result in report.results)
     parts = [f"{counts[status]} {status.value}" for status in Status if counts[status]]
     if warnings := len(report.warnings):
-        parts.append(f"{warnings} warning{'s' * (warnings != 1)}")
+        parts.append(f"{warnings} warning{'' if warnings == 1 else 's'}")
     if report.not_run:
         parts.append(f"{report.not_run} not run")
     total = len(report.results) + report.not_run

@@ -9,7 +9,7 @@ from typing import Literal
 
 from goldtest.failure import Span, mistake
 from goldtest.syntax import grammar, nodes, terms
-from goldtest.syntax.grammar import Node, Text, extent, tokens, trees
+from goldtest.syntax.grammar import DirectiveText, Node, extent, tokens, trees
 from goldtest.syntax.nodes import VIAS, VMS
 from goldtest.syntax.source import odd_character
 
@@ -27,7 +27,7 @@ class Parsed:
 
     name: str
     span: Span
-    text: Text
+    text: DirectiveText
     tree: Node
 
     def child(self, *rules: str) -> Node | None:
@@ -50,7 +50,7 @@ def build_check(it: Parsed) -> nodes.Directive:
     return nodes.Check(name, span, str(found["PREFIX"]), kind, count, literal, pattern)
 
 
-def _pattern(text: Text, start: int, literal: bool = False) -> nodes.Word:
+def _pattern(text: DirectiveText, start: int, literal: bool = False) -> nodes.Word:
     if not literal and not (text.text.isascii() and text.text.isprintable()):
         for at in range(start, len(text.text)):
             if odd := odd_character(text.text[at]):
@@ -210,7 +210,7 @@ def build_condition(it: Parsed) -> nodes.Directive:
     )
 
 
-def _expression(text: Text, tree: Node) -> nodes.Feature | nodes.Logic:
+def _expression(text: DirectiveText, tree: Node) -> nodes.Feature | nodes.Logic:
     if tree.data == "feature":
         name, operator, operand = (*map(str, tree.children), "", "")[:3]
         return nodes.Feature(name, operator, operand, text.span(*extent(tree)))
@@ -220,9 +220,9 @@ def _expression(text: Text, tree: Node) -> nodes.Feature | nodes.Logic:
     return nodes.Logic("||" if tree.data == "either" else "&&", operands)
 
 
-def _words(named: dict[str, Text], key: str) -> tuple[nodes.Word, ...]:
+def _words(named: dict[str, DirectiveText], key: str) -> tuple[nodes.Word, ...]:
     return terms.words(named[key]) if key in named else ()
 
 
-def _value(named: dict[str, Text], key: str) -> nodes.Value | None:
+def _value(named: dict[str, DirectiveText], key: str) -> nodes.Value | None:
     return terms.value(named[key]) if key in named else None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from goldtest.failure import Mistake, mistake
 from goldtest.syntax import builders, grammar, nodes
-from goldtest.syntax.grammar import Text
+from goldtest.syntax.grammar import DirectiveText
 
 
 class Inheritance(enum.Enum):
@@ -215,10 +215,11 @@ USAGE = {row.name: row.usage for row in _ROWS}
 
 
 def row_of(directive: nodes.Directive) -> Row:
+    """The table's row for a directive."""
     return TABLE["CHECK" if isinstance(directive, nodes.Check) else directive.name]
 
 
-def directive(name: str, text: Text) -> nodes.Directive:
+def directive(name: str, text: DirectiveText) -> nodes.Directive:
     """Parses the directive `name`, which `text` starts with. Raises Mistake."""
     span = text.span(0, len(name))
     usage = f"write it as in `# {name}: {USAGE[name]}`"

@@ -17,25 +17,25 @@ Node = Tree[Token]
 
 
 @dataclass(frozen=True)
-class Text:
+class DirectiveText:
     """Text from one or more comment lines. Each piece is an offset and where it is written."""
 
     text: str
     pieces: tuple[tuple[int, Span], ...]
 
     @classmethod
-    def at(cls, text: str, span: Span) -> Text:
+    def at(cls, text: str, span: Span) -> DirectiveText:
         return cls(text, ((0, span),))
 
     def span(self, start: int, end: int) -> Span:
         offset, span = next(piece for piece in reversed(self.pieces) if piece[0] <= start)
         return Span(span.file, span.line, span.column + start - offset, end - start, span.source)
 
-    def slice(self, start: int, end: int) -> Text:
+    def slice(self, start: int, end: int) -> DirectiveText:
         later = tuple((at - start, span) for at, span in self.pieces if start < at < end)
-        return Text(self.text[start:end], ((0, self.span(start, start)), *later))
+        return DirectiveText(self.text[start:end], ((0, self.span(start, start)), *later))
 
-    def joined(self, other: Text) -> Text:
+    def joined(self, other: DirectiveText) -> DirectiveText:
         moved = tuple((at + len(self.text), span) for at, span in other.pieces)
         return replace(self, text=self.text + other.text, pieces=self.pieces + moved)
 
@@ -62,6 +62,7 @@ def directive_names() -> frozenset[str]:
 
 
 def is_terminal(name: str, text: str) -> bool:
+    """Whether the whole text matches one of the grammar's terminals."""
     return re.fullmatch(_parser().get_terminal(name).pattern.to_regexp(), text) is not None
 
 
@@ -70,7 +71,7 @@ def _parse(text: str, rule: str) -> Node:
     return _parser().parse(text, start=rule)
 
 
-def parse(text: Text, rule: str, usage: str) -> Node:
+def parse(text: DirectiveText, rule: str, usage: str) -> Node:
     """Raises Mistake, with `usage` as its hint, if `text` does not fit the rule."""
     try:
         return _parse(text.text, rule)
@@ -78,7 +79,7 @@ def parse(text: Text, rule: str, usage: str) -> Node:
         raise _explain(error, text, usage) from None
 
 
-def _explain(error: UnexpectedInput, text: Text, usage: str) -> Mistake:
+def _explain(error: UnexpectedInput, text: DirectiveText, usage: str) -> Mistake:
     if isinstance(error, UnexpectedToken) and error.token.type == "$END":
         end = len(text.text.rstrip())
         closers = {"RPAR": ")", "RSQB": "]", "RBRACE": "}"}
@@ -109,6 +110,7 @@ def trees(node: Node, *rules: str) -> list[Node]:
 
 
 def extent(node: Node | Token) -> tuple[int, int]:
+    """The offsets at which a node or a token starts and ends."""
     first = last = node
     while isinstance(first, Tree):
         first = first.children[0]

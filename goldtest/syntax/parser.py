@@ -9,7 +9,7 @@ from pathlib import Path
 
 from goldtest.failure import Failure, Mistake, Span, mistake
 from goldtest.syntax import directives, nodes, python
-from goldtest.syntax.grammar import Text
+from goldtest.syntax.grammar import DirectiveText
 from goldtest.syntax.source import Comment, comments
 from goldtest.syntax.triage import Triage
 
@@ -97,14 +97,14 @@ def _finish(draft: _Draft, lines: list[str], end: int) -> nodes.Section:
     return nodes.Section(draft.name, draft.span, end, tuple(draft.directives), statements, mistakes)
 
 
-def _text(comment: Comment) -> Text:
+def _text(comment: Comment) -> DirectiveText:
     blanks = len(comment.text) - len(comment.text.lstrip(" \t\f"))
-    return Text.at(comment.text, comment.span).slice(blanks, len(comment.text))
+    return DirectiveText.at(comment.text, comment.span).slice(blanks, len(comment.text))
 
 
 def _logical_lines(
     found: list[Comment], triage: Triage
-) -> Iterator[tuple[Comment, Text, Mistake | None]]:
+) -> Iterator[tuple[Comment, DirectiveText, Mistake | None]]:
     """Each comment, with a directive's continuation lines joined to it."""
     index = 0
     while index < len(found):

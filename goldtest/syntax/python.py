@@ -115,6 +115,7 @@ def script_names(statement: Statement) -> list[str]:
 
 
 def tree(source: str, file: str = "<statement>") -> ast.Module:
+    """Parses Python without printing its warnings. Raises SyntaxError."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         # The blank line ends a statement whose last line has a stray backslash.

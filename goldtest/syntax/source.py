@@ -54,6 +54,7 @@ def read(path: str) -> Source:
 
 
 def decode(path: str, data: bytes) -> Source:
+    """Decodes a file's bytes. Raises Mistake."""
     if data[:2] in (b"\xff\xfe", b"\xfe\xff") or b"\0" in data[:4]:
         raise mistake("the file is saved as UTF-16 or UTF-32", Span(path, 1), "save it as UTF-8")
     if b"\0" in data:
@@ -98,6 +99,7 @@ def comments(source: Source, lines: list[str], restarts: Sequence[int] = ()) -> 
 
 
 def first_odd_character(text: str) -> str | None:
+    """Names the first character that `odd_character` objects to, if any."""
     return next(filter(None, map(odd_character, text)), None)
 
 

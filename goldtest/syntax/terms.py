@@ -11,18 +11,20 @@ from lark import Token
 
 from goldtest.failure import mistake, suggest
 from goldtest.syntax import grammar
-from goldtest.syntax.grammar import Node, Text, extent, tokens, trees
+from goldtest.syntax.grammar import DirectiveText, Node, extent, tokens, trees
 from goldtest.syntax.nodes import Argument, Step, TargetRef, Value, Word
 
 PIPELINE_USAGE = "write steps as in `tirx.UnrollLoop | tirx.NarrowDataType(32)`"
 TARGET_USAGE = 'write a target as in `llvm`, `cuda(arch="sm_80")` or `"nvidia/nvidia-a100"`'
 
 
-def part(text: Text, node: Node | Token) -> Text:
+def part(text: DirectiveText, node: Node | Token) -> DirectiveText:
+    """The text that a node or a token covers."""
     return text.slice(*extent(node))
 
 
-def word(text: Text, token: Token) -> Word:
+def word(text: DirectiveText, token: Token) -> Word:
+    """A name, or a string without its quotes."""
     bare = token[1:-1] if token.type == "STRING" else str(token)
     return Word(bare, text.span(*extent(token)))
 
@@ -36,7 +38,7 @@ def _names_read(code: str) -> frozenset[str]:
     return frozenset(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
 
 
-def value(text: Text) -> Value:
+def value(text: DirectiveText) -> Value:
     """Raises Mistake unless `text` is a Python expression."""
     try:
         return Value(text.text, text.span(0, len(text.text)), _names_read(text.text))
@@ -47,34 +49,38 @@ def value(text: Text) -> Value:
         raise mistake("this expression is nested too deeply", text.span(0, 1)) from None
 
 
-def split_arguments(text: Text, node: Node | None) -> list[tuple[Word | None, Text]]:
+def split_arguments(
+    text: DirectiveText, node: Node | None
+) -> list[tuple[Word | None, DirectiveText]]:
     """Each argument's key, if it has one, and its value's text."""
-    found: list[tuple[Word | None, Text]] = []
+    found: list[tuple[Word | None, DirectiveText]] = []
     keys: set[str] = set()
-    for child in trees(node) if node else ():
-        if child.data == "value":
-            body = part(text, child)
-            if keys and not body.text.startswith("**"):
-                message = "a positional argument follows a keyword argument"
-                hint = "several values for one option go in brackets, as in via=[jit, export]"
-                raise mistake(message, body.span(0, len(body.text)), hint)
-            found.append((None, body))
-            continue
-        key = word(text, tokens(child, "KEY", "REMARK")[0])
-        if key.text in keys:
-            raise mistake(f"'{key.text}' is given twice", key.span)
-        keys.add(key.text)
-        found.append((key, part(text, trees(child)[0])))
+    if node:
+        for child in trees(node):
+            if child.data == "value":
+                body = part(text, child)
+                if keys and not body.text.startswith("**"):
+                    message = "a positional argument follows a keyword argument"
+                    hint = "several values for one option go in brackets, as in via=[jit, export]"
+                    raise mistake(message, body.span(0, len(body.text)), hint)
+                found.append((None, body))
+                continue
+            key = word(text, tokens(child, "KEY", "REMARK")[0])
+            if key.text in keys:
+                raise mistake(f"'{key.text}' is given twice", key.span)
+            keys.add(key.text)
+            found.append((key, part(text, trees(child)[0])))
     return found
 
 
-def arguments(text: Text, node: Node | None) -> tuple[Argument, ...]:
+def arguments(text: DirectiveText, node: Node | None) -> tuple[Argument, ...]:
+    """The arguments in a node, each with its key if it has one."""
     return tuple(Argument(key, value(body)) for key, body in split_arguments(text, node))
 
 
 def options(
-    text: Text, node: Node | None, known: Collection[str]
-) -> tuple[list[Text], dict[str, Text]]:
+    text: DirectiveText, node: Node | None, known: Collection[str]
+) -> tuple[list[DirectiveText], dict[str, DirectiveText]]:
     """The positional arguments and the options. Raises Mistake for an unknown option."""
     positional, named = [], {}
     for key, body in split_arguments(text, node):
@@ -86,35 +92,40 @@ def options(
 
 
 def choice(given: Word, known: Collection[str], what: str) -> Word:
+    """Returns the word if it is a known one. Raises Mistake."""
     if given.text not in known:
         raise mistake(f"unknown {what} '{given.text}'", given.span, suggest(given.text, known))
     return given
 
 
-def words_of(text: Text, node: Node) -> tuple[Word, ...]:
+def words_of(text: DirectiveText, node: Node) -> tuple[Word, ...]:
+    """The names and strings in a parsed list."""
     while trees(node):
         node = trees(node)[0]
     return tuple(word(text, token) for token in tokens(node, "NAME", "STRING"))
 
 
-def words(text: Text) -> tuple[Word, ...]:
+def words(text: DirectiveText) -> tuple[Word, ...]:
+    """Parses a name or a list of names. Raises Mistake."""
     return words_of(text, grammar.parse(text, "words", "write a name, or names as in [a, b]"))
 
 
-def one_word(text: Text) -> Word:
+def one_word(text: DirectiveText) -> Word:
+    """Parses exactly one name. Raises Mistake."""
     first, *more = words(text)
     if more:
         raise mistake("only one name can stand here", more[0].span)
     return first
 
 
-def _call(text: Text, node: Node) -> tuple[Argument, ...] | None:
+def _call(text: DirectiveText, node: Node) -> tuple[Argument, ...] | None:
     for call in trees(node, "call"):
         return arguments(text, next(iter(trees(call)), None))
     return None
 
 
-def steps_of(text: Text, node: Node) -> tuple[Step, ...]:
+def steps_of(text: DirectiveText, node: Node) -> tuple[Step, ...]:
+    """The steps of a parsed pipeline."""
     while trees(node, "pipeline"):
         node = trees(node)[0]
     steps = []
@@ -125,11 +136,13 @@ def steps_of(text: Text, node: Node) -> tuple[Step, ...]:
     return tuple(steps)
 
 
-def steps(text: Text) -> tuple[Step, ...]:
+def steps(text: DirectiveText) -> tuple[Step, ...]:
+    """Parses a pipeline. Raises Mistake."""
     return steps_of(text, grammar.parse(text, "pipeline", PIPELINE_USAGE))
 
 
-def target_of(text: Text, node: Node) -> TargetRef:
+def target_of(text: DirectiveText, node: Node) -> TargetRef:
+    """The name and attributes of a parsed target. Raises Mistake."""
     token = tokens(node, "NAME", "STRING")[0]
     attributes = _call(text, node) or ()
     for attribute in attributes:
@@ -139,5 +152,6 @@ def target_of(text: Text, node: Node) -> TargetRef:
     return TargetRef(name.text, token.type == "STRING", attributes, name.span)
 
 
-def target(text: Text) -> TargetRef:
+def target(text: DirectiveText) -> TargetRef:
+    """Parses a target. Raises Mistake."""
     return target_of(text, grammar.parse(text, "target", TARGET_USAGE))

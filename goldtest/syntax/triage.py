@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from goldtest.failure import Mistake, mistake, suggest
 from goldtest.syntax import directives, grammar, nodes
-from goldtest.syntax.grammar import Text
+from goldtest.syntax.grammar import DirectiveText
 from goldtest.syntax.source import odd_character
 
 PROSE_WORDS = frozenset({"COM", "TODO", "NOTE", "FIXME", "XXX", "HACK", "WARNING"})
@@ -40,7 +40,7 @@ class Triage:
         prefix = head[0].partition("-")[0].partition("{")[0]
         return prefix if prefix in self.prefixes else None
 
-    def parse(self, name: str, text: Text) -> nodes.Directive:
+    def parse(self, name: str, text: DirectiveText) -> nodes.Directive:
         """Raises Mistake."""
         if (joined := ":".join(text.text.split(":", 2)[:2])).replace(":", "-") in self.spellings:
             raise self._unknown(joined, text)
@@ -48,12 +48,12 @@ class Triage:
             return directives.directive(name, text)
         head = text.text.partition(":")[0]
         try:
-            grammar.parse(Text.at(f"{head}:", text.span(0, 0)), "check", "")
+            grammar.parse(DirectiveText.at(f"{head}:", text.span(0, 0)), "check", "")
         except Mistake:
             raise self._unknown(head, text) from None
         return directives.directive("CHECK", text)
 
-    def refuse_near_miss(self, text: Text) -> None:
+    def refuse_near_miss(self, text: DirectiveText) -> None:
         """Raises Mistake if a comment that is no directive was probably meant as one."""
         written = text.text
         head = _HEAD.match(written)
@@ -90,7 +90,7 @@ class Triage:
         if sum(map(str.isupper, start)) >= 2:
             self._refuse_typos(start, text)
 
-    def _refuse_typos(self, start: str, text: Text) -> None:
+    def _refuse_typos(self, start: str, text: DirectiveText) -> None:
         """One wrong, missing or extra character, or another language's comment marker."""
         span = text.span(0, 0)
         if start[:2] == "# " and span.source[span.column - 2] != "#":
@@ -105,7 +105,7 @@ class Triage:
                 if start[length : length + 1] == ":" and _one_typo(start[:length], spelling):
                     raise self._unknown(start[:length], text)
 
-    def _refuse_odd_characters(self, text: Text) -> None:
+    def _refuse_odd_characters(self, text: DirectiveText) -> None:
         visible = "".join(c for c in text.text if unicodedata.category(c) != "Cf")
         head, colon, _ = unicodedata.normalize("NFKC", visible).partition(":")
         if self.name_of(head.strip() + colon):
@@ -114,12 +114,12 @@ class Triage:
             message = f"{odd} keeps this comment from being a directive"
             raise mistake(message, text.span(at, at + 1), "retype it in plain ASCII")
 
-    def _accepts(self, capitalised: str, text: Text) -> bool:
+    def _accepts(self, capitalised: str, text: DirectiveText) -> bool:
         name = self.name_of(capitalised)
         if name is None:
             return False
         try:
-            self.parse(name, Text(capitalised.rstrip().removesuffix("\\"), text.pieces))
+            self.parse(name, DirectiveText(capitalised.rstrip().removesuffix("\\"), text.pieces))
         except Mistake as refused:
             # An unknown option is a fault of a directive, where bad syntax is a sign of prose.
             why = refused.failures[0]
@@ -128,7 +128,7 @@ class Triage:
             return unknown or capitalised.rstrip().endswith("\\")
         return True
 
-    def _unknown(self, head: str, text: Text) -> Mistake:
+    def _unknown(self, head: str, text: DirectiveText) -> Mistake:
         hint = suggest(head, self.spellings)
         if not hint:
             hint = (

@@ -65,6 +65,7 @@ class Document:
 
 
 def edits_for(change: Change, document: Document) -> list[Edit]:
+    """The edits that put a proposed golden into its file."""
     case, proposal = change.case, change.proposal
     if isinstance(proposal, NewSnapshots):
         return []

@@ -17,6 +17,7 @@ _Opcode = tuple[Any, int, int, int, int]
 
 
 def of_text(path: Path, document: Document, edits: Sequence[Edit]) -> bytes:
+    """The patch that makes these edits to a file."""
     old, new = _split(document.data), _split(document.edited(edits))
     matcher = difflib.SequenceMatcher(None, old, new)
     if len(old) == len(document.raw) and document.data.endswith(b"\n"):

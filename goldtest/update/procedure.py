@@ -14,7 +14,10 @@ from goldtest.update.updater import Approver, Updater, options_for_update
 
 @dataclass(frozen=True)
 class Updated:
-    """`report` holds the chosen tests, as they stand once the files are written."""
+    """The outcome of an update.
+
+    `report` holds the chosen tests, as they stand once the files are written.
+    """
 
     report: Report
     remarks: Sequence[str]
@@ -28,6 +31,7 @@ def update(
     dry_run: bool = False,
     approve: Approver | None = None,
 ) -> Updated:
+    """Runs the chosen tests and writes the goldens that they propose."""
     chosen = {test.id for test in plan.tests}
     updater = Updater(plan.everything, chosen, dry_run, approve)
     units = decide.widen(plan.everything, plan.units)

@@ -32,6 +32,7 @@ def leave(results: dict[str, Result], name: str, reason: str) -> None:
 
 
 def explain_fixed_golden(unit: Unit, results: dict[str, Result]) -> None:
+    """Adds to a failed golden's result why an update cannot rewrite it."""
     result, case = results.get(unit.tests[0].id), unit.case
     if result and case and result.status.bad and not rules.can_update(case):
         if any(failure.kind is Kind.GOLDEN for failure in result.failures):

@@ -29,7 +29,9 @@ def options_for_update(options: Options) -> Options:
 
 @dataclass
 class Updater:
-    """`everything` holds all the units of the files, and `chosen` the ids that filters left.
+    """Decides which proposals to write, and writes them.
+
+    `everything` holds all the units of the files, and `chosen` the ids that filters left.
 
     A `dry_run` gathers a patch and writes nothing. `approve` is asked about each change.
     `remarks` end up holding what a user is to be told, besides the results.

@@ -32,7 +32,9 @@ def read_unchanged(source: Source) -> bytes:
 
 
 def write(source: Source, content: bytes | None, stored: Mapping[str, bytes]) -> None:
-    """`content` is None if only stored files change. Raises Refused.
+    """Replaces a golden file and the stored files beside it.
+
+    `content` is None if only stored files change. Raises Refused.
 
     Everything is written out under other names first, and then renamed, the golden file last: at
     no moment does it name a constant that is not there.

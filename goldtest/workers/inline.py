@@ -30,11 +30,12 @@ NOBODY = _Nobody()
 
 
 def results(units: Iterable[Unit], options: Options) -> Iterator[Result]:
-    from goldtest.checks import unit as running
+    """Runs units in this process, so that a debugger can stop in them."""
+    from goldtest.checks.unit import run
 
     for unit in units:
         if unit.tests[0].mistakes:
             yield unit.tests[0].result(Status.ERROR, options, *unit.tests[0].mistakes)
         else:
-            for result in running.run(unit, options, NOBODY):
+            for result in run(unit, options, NOBODY):
                 yield unit.judged(result, options)

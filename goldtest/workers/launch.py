@@ -45,6 +45,7 @@ class Launcher(Protocol):
 
 
 def launcher() -> Launcher:
+    """A launcher that forks its workers if it can, and otherwise spawns them."""
     if hasattr(os, "fork") and os.environ.get("GOLDTEST_START_METHOD") != "spawn":
         return Forker()
     return Spawner()
@@ -64,6 +65,7 @@ def python(module: str, *arguments: str, **options: Any) -> subprocess.Popen[byt
 
 
 def kill_group(pid: int) -> None:
+    """Ends a process and the processes that it started, if they still run."""
     with contextlib.suppress(OSError):
         if hasattr(os, "killpg"):
             os.killpg(pid, signal.SIGKILL)

@@ -63,6 +63,7 @@ class Done:
 
 
 def send(stream: IO[bytes], message: object) -> None:
+    """Writes one message to a pipe."""
     stream.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
     stream.flush()
 

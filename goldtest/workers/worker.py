@@ -20,7 +20,7 @@ from typing import IO, NoReturn
 
 from goldtest import filecheck
 from goldtest.case import loading
-from goldtest.checks import unit as running
+from goldtest.checks.unit import check_module, run
 from goldtest.engine import linux
 from goldtest.engine.isolate import Doing, Ending, isolated
 from goldtest.failure import Span
@@ -69,12 +69,13 @@ def warm_up() -> None:
     warmup.warm_up()
     for row in TABLE.values():
         if isinstance(row.use, IrCheck | OwnTest):
-            running.check_module(row.use.module)
+            check_module(row.use.module)
     catalog.catalog()
     filecheck.search("a", Span("", 1), "a", {})
 
 
 def serve(jobs: int, messages: int, output: int, scratch: str, can_fork: bool) -> NoReturn:
+    """Makes this process a worker, which reads `jobs` and answers on `messages`."""
     linux.die_with_parent()
     for fd in (jobs, messages, output):
         os.set_inheritable(fd, False)
@@ -116,7 +117,7 @@ def _run_task(task: protocol.Task) -> Ending[object]:
 def _run(unit: Unit, options: Options, channel: _Channel) -> bool:
     """Runs a unit. Returns whether a kernel went wrong, and so may have written anywhere."""
     suspect = False
-    for test, result in zip(unit.tests, running.run(unit, options, channel), strict=True):
+    for test, result in zip(unit.tests, run(unit, options, channel), strict=True):
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()

@@ -165,5 +165,5 @@ def test_conditions_bind_as_in_lit(plan):
 def test_every_directive_of_the_grammar_has_a_usage_that_parses(plan):
     assert set(directives.USAGE) == {*grammar.directive_names(), "CHECK"}
     for name, usage in directives.USAGE.items():
-        text = grammar.Text.at(f"{name}: {usage}", plan(GOOD)[0].case.span)
+        text = grammar.DirectiveText.at(f"{name}: {usage}", plan(GOOD)[0].case.span)
         assert directives.directive(name, text).name == name

@@ -30,7 +30,7 @@ class NotConvertible(Exception):
 
 
 @dataclass(frozen=True)
-class Expectation:
+class ExpectedResult:
     """The passes of `chain` must give `expected`, or leave the input as it is if that is None.
 
     `expected` goes through the passes of `after` first. Only `function` is compared, if given.
@@ -43,7 +43,7 @@ class Expectation:
     notes: tuple[str, ...] = ()
 
 
-def read(comparison: Comparison, trace: Trace) -> Expectation:
+def read(comparison: Comparison, trace: Trace) -> ExpectedResult:
     """What a comparison expects of the passes. Raises NotConvertible."""
     sides = list(comparison.sides)
     notes: tuple[str, ...] = ()
@@ -63,7 +63,7 @@ def read(comparison: Comparison, trace: Trace) -> Expectation:
             raise NotConvertible("it compares the output with itself")
         if other.origin.function != name:
             raise NotConvertible("it compares two outputs' functions of different names")
-        return Expectation(chain, after[0].given, after, name, notes)
+        return ExpectedResult(chain, after[0].given, after, name, notes)
     _refuse_copy_of_output(other.value, chain, trace)
     computed = bodies(other.value) - trace.written(other.value)
     if any(_new_bodies(a) & computed for a in trace.known if a.output):
@@ -71,7 +71,7 @@ def read(comparison: Comparison, trace: Trace) -> Expectation:
     given, expected = functions(chain[0].given), other.value
     if name is None:
         unchanged = difference.equal(expected, chain[0].given)
-        return Expectation(chain, None if unchanged else expected, [], None, notes)
+        return ExpectedResult(chain, None if unchanged else expected, [], None, notes)
     if output.origin.renamed:
         # The test does not look at the symbol, so the one to expect is that of the input.
         symbol = modules.global_symbol(given[name]) if name in given else name
@@ -80,10 +80,10 @@ def read(comparison: Comparison, trace: Trace) -> Expectation:
     result = output.origin.application.output
     alone = len(functions(result)) == 1 and not result.attrs and not result.global_infos
     if name in given and difference.equal(expected, given[name]):
-        return Expectation(chain, None, [], None if alone and len(given) == 1 else name, notes)
+        return ExpectedResult(chain, None, [], None if alone and len(given) == 1 else name, notes)
     module = _module_holding(expected, name, trace)
     whole = alone and len(functions(module)) == 1 and not module.attrs and not module.global_infos
-    return Expectation(chain, module, [], None if whole else name, notes)
+    return ExpectedResult(chain, module, [], None if whole else name, notes)
 
 
 def _rank(side: Side, trace: Trace) -> tuple[bool, bool, int]:

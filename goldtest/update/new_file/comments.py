@@ -6,20 +6,21 @@ import io
 import tokenize
 
 from goldtest.failure import Mistake, Span
-from goldtest.syntax.grammar import Text
+from goldtest.syntax.grammar import DirectiveText
 from goldtest.syntax.triage import Triage
 
 
 def _is_prose(text: str) -> bool:
     triage = Triage((), ())
     try:
-        triage.refuse_near_miss(Text.at(text, Span("", 1)))
+        triage.refuse_near_miss(DirectiveText.at(text, Span("", 1)))
     except Mistake:
         return False
     return triage.name_of(text) is None
 
 
 def comment(text: str) -> str:
+    """Prose as comment lines, none of which can be taken for a directive."""
     lines = []
     for line in text.splitlines():
         line = "".join(c if c.isprintable() else " " for c in line)

@@ -27,6 +27,7 @@ def files(modules: Iterable[str]) -> dict[str, Path]:
 
 
 def case(owner: str, function: str) -> str:
+    """The name of the case for a test function in a class, or in none."""
     parts = (re.sub(r"^[Tt]est_?", "", name) for name in (owner, function))
     return title(".".join(filter(None, parts))) or "test"
 
@@ -37,5 +38,6 @@ def title(text: str) -> str:
 
 
 def unique(name: str, taken: Collection[str]) -> str:
+    """The name, with a number added if it is taken."""
     names = (name, *(f"{name}-{number}" for number in range(2, len(taken) + 3)))
     return next(candidate for candidate in names if candidate not in taken)

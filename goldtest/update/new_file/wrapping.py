@@ -11,6 +11,7 @@ _BEFORE_KEY = re.compile(r'(?<=,) (?="\w+": )')
 
 
 def is_literal(text: str) -> bool:
+    """Whether the text is a Python literal."""
     try:
         ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError):
@@ -19,6 +20,7 @@ def is_literal(text: str) -> bool:
 
 
 def assignment(name: str, text: str) -> str:
+    """The statement `name = text`, wrapped to the width of a line."""
     return _lines(f"{name} = ", ast.parse(text, mode="eval").body, text.encode(), "", "")
 
 

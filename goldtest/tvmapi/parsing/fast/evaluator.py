@@ -27,7 +27,7 @@ _READ_THEIR_CALLER = frozenset({"eval", "exec", "locals", "globals", "vars", "di
 _KEEP_SLICES = frozenset({"reads", "writes", "match_buffer"})
 
 
-class Evaluator:
+class FastEvaluator:
     """The evaluator of one parser, within the IR builder that is current when it is made."""
 
     def __init__(self, parser: Parser) -> None:
@@ -151,14 +151,14 @@ class Evaluator:
         return value
 
 
-_RULES: dict[type, Callable[[Evaluator, Any], Any]] = {
-    doc.Attribute: Evaluator._attribute,
-    doc.Call: Evaluator._invocation,
-    doc.Subscript: Evaluator._subscript,
-    doc.Slice: Evaluator._slice,
-    doc.Tuple: Evaluator._tuple,
-    doc.List: Evaluator._list,
-    doc.Dict: Evaluator._dict,
+_RULES: dict[type, Callable[[FastEvaluator, Any], Any]] = {
+    doc.Attribute: FastEvaluator._attribute,
+    doc.Call: FastEvaluator._invocation,
+    doc.Subscript: FastEvaluator._subscript,
+    doc.Slice: FastEvaluator._slice,
+    doc.Tuple: FastEvaluator._tuple,
+    doc.List: FastEvaluator._list,
+    doc.Dict: FastEvaluator._dict,
     doc.BinOp: lambda self, node: self._operation(node, node.op, node.left, node.right),
     doc.UnaryOp: lambda self, node: self._operation(node, node.op, node.operand),
     doc.Compare: lambda self, node: self._operation(node, *node.ops, node.left, *node.comparators),

@@ -17,7 +17,7 @@ import tvm_ffi
 from tvm.script.parser.core import doc, evaluator
 from tvm.script.parser.core import parser as core
 
-from goldtest.tvmapi.parsing.fast.evaluator import Evaluator
+from goldtest.tvmapi.parsing.fast.evaluator import FastEvaluator
 from goldtest.tvmapi.patches import Replacement, overlay
 from goldtest.tvmapi.types import Parser, SyntaxNode
 
@@ -151,10 +151,10 @@ class _VarTable(core.VarTable):  # type: ignore[misc]
         return self._objects[value.__chandle__()] > 0
 
 
-def _evaluator(parser: Parser) -> Evaluator:
-    found: Evaluator | None = vars(parser).get("_evaluator")
+def _evaluator(parser: Parser) -> FastEvaluator:
+    found: FastEvaluator | None = vars(parser).get("_evaluator")
     if found is None:
-        found = parser._evaluator = Evaluator(parser)
+        found = parser._evaluator = FastEvaluator(parser)
     return found
 
 
