@@ -304,7 +304,7 @@ def indexing() -> Iterator[OperatorCase]:
         )
         yield case(
             lambda i: R.one_hot(i, 2.0, -1.0, 4, axis),
-            lambda i: by_onnx("OneHot", i, 4, np.float32([-1, 2]), axis=axis),
+            lambda i: by_onnx("OneHot", i, 4, np.float64([-1, 2]), axis=axis),
             index(2, 3, high=5),
         )
     yield case(lambda x, i: R.take(x, i, 0, "wrap"), lambda x, i: x[i % 3], x, whole(9))

@@ -10,7 +10,9 @@ from __future__ import annotations
 
 import argparse
 import sys
+from functools import partial
 
+import modules
 import numpy as np
 import torch
 import tvm
@@ -54,6 +56,15 @@ def difference(actual: object, expected: list[np.ndarray], same_dtype: bool = Tr
     return None
 
 
+def fits_its_type(module: Module, expected: list[np.ndarray]) -> bool:
+    """Whether each shape that TVM infers for the result is that of the reference."""
+    ty = module["main"].ret_ty
+    for field, array in zip(getattr(ty, "fields", [ty]), expected, strict=True):
+        if field.shape is not None and tuple(map(int, field.shape)) != array.shape:
+            return False
+    return True
+
+
 def interpreted(module: Module, case: OperatorCase, expected: list[np.ndarray]) -> str | None:
     model = to_model(module)
     for wide in (False, True):
@@ -65,12 +76,12 @@ def interpreted(module: Module, case: OperatorCase, expected: list[np.ndarray]) 
     return None
 
 
-def built(module: Module, case: OperatorCase, expected: list[np.ndarray]) -> str | None:
+def built(module: Module, case: OperatorCase, expected: list[np.ndarray]) -> str:
     target = tvm.target.Target("llvm")
     try:
         executable = tvm.compile(module, target, relax_pipeline=relax.get_default_pipeline(target))
         machine = relax.VirtualMachine(executable, tvm.cpu())
-        return difference(machine["main"](*map(tvm.runtime.tensor, case.inputs)), expected)
+        return difference(machine["main"](*map(tvm.runtime.tensor, case.inputs)), expected) or ""
     except Exception as error:
         return f"raises {str(error).strip().splitlines()[-1][:100]}"
 
@@ -81,7 +92,7 @@ def main() -> int:
     parser.add_argument("--llvm", action="store_true")
     flags = parser.parse_args()
     covered = set()
-    count = wrong = 0
+    count = wrong = mistyped = 0
     for family in FAMILIES:
         if flags.families and family.__name__ not in flags.families:
             continue
@@ -90,15 +101,20 @@ def main() -> int:
             expected = arrays(case.reference(*(torch.tensor(x) for x in case.inputs)))
             covered.add(call.op.name.removeprefix("relax."))
             count += 1
-            if problem := interpreted(module, case, expected):
+            if not fits_its_type(module, expected):
+                mistyped += 1
+                print(f"TVM infers another shape for {call}, so the interpreter refuses it")
+            elif problem := interpreted(module, case, expected):
                 wrong += 1
                 print(f"INTERPRETER {call}: {problem}")
-            if flags.llvm and (problem := built(module, case, expected)):
-                print(f"llvm {call}: {problem}", flush=True)
+            if flags.llvm:
+                problem = modules.in_child(partial(built, module, case, expected))
+                if problem != "":
+                    print(f"llvm {call}: {problem or 'crashes or hangs'}", flush=True)
     uncovered = [] if flags.families else sorted(set(OPERATORS) - covered)
     names = [name[6:] for name in tvm.ir.Op.list_op_names() if name.startswith("relax.")]
     undefined = sorted(name for name in names if name not in OPERATORS and not is_defined(name, {}))
-    print(f"{count - wrong} of {count} calls of {len(covered)} operators agree")
+    print(f"{count - wrong - mistyped} of {count} calls of {len(covered)} operators agree")
     print("defined, with no case:", ", ".join(uncovered) or "none")
     print("not defined:", ", ".join(undefined))
     return 1 if wrong or uncovered else 0

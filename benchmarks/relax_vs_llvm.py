@@ -3,7 +3,8 @@
     python benchmarks/relax_vs_llvm.py [SUITE] [-k KEYWORD]
 
 Each input and output of a case is built once. It is interpreted as it is, and after each pass of
-the build's Relax pipeline that changes it. Exits 1 if the interpreter disagrees or finds a fault.
+the build's Relax pipeline that changes it. Exits 1 if the interpreter disagrees, or finds a
+fault that the module does not have as it is written.
 """
 
 from __future__ import annotations
@@ -89,9 +90,12 @@ def check(case: str, module: Module, name: str, counts: dict[str, Counter[str]])
         return
     expected = modules.in_child(lambda: modules.run_on_llvm(module, name, [arguments])[0])
     problems = set()
+    is_faulty = isinstance(interpret(to_model(module), name, arguments), Faulted)
     for position, stage in enumerate(stages(module)):
         if name in stage:
             word, detail = verdict(interpret(to_model(stage), name, arguments), expected)
+            if word == "FAULT" and is_faulty:
+                word = "undefined on these arguments"
             counts["lowered" if position else "as written"][word] += 1
             if word.isupper() or detail:
                 problems.add(f"{word}: {case} {name}: {detail}")

@@ -57,6 +57,19 @@ def invoke_lowered(call: BuiltinCall, function: RelaxValue, *arguments: RelaxVal
     return call.invoke(function, arguments)
 
 
+@builtin("vm.builtin.cuda_graph.get_cached_alloc")
+def get_cached_alloc(call: BuiltinCall, function: RelaxValue, entry: int) -> RelaxValue:
+    """As on the first call of the program, when nothing is cached."""
+    return call.invoke(function, ())
+
+
+@builtin("vm.builtin.cuda_graph.run_or_capture")
+def run_or_capture(
+    call: BuiltinCall, function: RelaxValue, arguments: Values, *_: RelaxValue
+) -> RelaxValue:
+    return call.invoke(function, arguments)
+
+
 @builtin("make_closure")
 def make_closure(call: BuiltinCall, function: RelaxValue, captured: Values) -> Closure:
     if not isinstance(function, Closure):

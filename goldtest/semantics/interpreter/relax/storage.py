@@ -40,6 +40,11 @@ def alloc_lowered(
     return alloc_storage(call, size, device, scope, dtype)
 
 
+@builtin("runtime.disco.cuda_ipc.alloc_storage")
+def alloc_shared(call: BuiltinCall, size: ShapeValue, dtype: str) -> Memory:
+    return alloc_storage(call, size, 0, "global", dtype)
+
+
 @builtin("memory.alloc_tensor", "vm.alloc_tensor", "vm.builtin.alloc_tensor")
 def place_tensor(
     call: BuiltinCall, storage: Memory, offset: int, shape: ShapeValue, dtype: str, *_: RelaxValue
