@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from goldtest.semantics.interpreter.relax.element_types import is_float
 from goldtest.semantics.interpreter.relax.operators.table import operator
 from goldtest.semantics.interpreter.relax.tensor import OperatorContext, Shape, Tensor, select
 
@@ -55,6 +56,8 @@ def eye_like(x: Tensor, diagonal: int, *, dtype: str | None) -> Tensor:
 def arange(
     start: float, end: float, step: float, *, dtype: str, context: OperatorContext
 ) -> Tensor:
+    if step == 0 or (not is_float(dtype) and (start % 1 or step % 1)):
+        raise context.unsupported(f"a range of {dtype} from {start} in steps of {step}")
     count = max(0, math.ceil((end - start) / step))
     context.charge(count)
     return context.constant(start + step * np.arange(count), dtype)

@@ -59,10 +59,10 @@ def resize(
     for axis, count in reversed(list(enumerate(size, start=2))):
         length = x.shape[axis]
         x.context.charge(x.size // max(length, 1) * count)
-        sources = _source_coordinates(length, count, mode)
         if method == "nearest_neighbor":
-            x = x.take(np.clip(_ROUNDINGS[rounding](sources), 0, length - 1).astype(int), axis)
+            x = _nearest(x, axis, count, mode, rounding)
             continue
+        sources = _source_coordinates(length, count, mode)
         places, weights = _linear(sources) if method == "linear" else _cubic(sources, cubic_alpha)
         if method == "cubic" and cubic_exclude:
             weights = np.where((places >= 0) & (places < length), weights, 0)
@@ -116,18 +116,29 @@ def grid_sample(
     return result
 
 
-def _source_coordinates(length: int, count: int, mode: str) -> Array:
+def _source_coordinates(length: int, count: int, mode: str, dtype: str = "float64") -> Array:
     """Where in an axis of `length` pixels each of `count` new pixels lies."""
-    targets = np.arange(count)
+    targets = np.arange(count, dtype=dtype)
     if mode == "align_corners":
-        return targets * (length - 1) / max(count - 1, 1)
+        return targets * ((length - 1) / max(count - 1, 1))
+    scale = length / max(count, 1)
     if mode == "asymmetric":
-        return targets * length / count
+        return targets * scale
     if mode == "tf_half_pixel_for_nn":
-        return (targets + 0.5) * length / count
+        return (targets + 0.5) * scale
     if mode == "pytorch_half_pixel" and count == 1:
-        return np.zeros(1)
-    return (targets + 0.5) * length / count - 0.5
+        return targets
+    return (targets + 0.5) * scale - 0.5
+
+
+def _nearest(x: Tensor, axis: int, count: int, mode: str, rounding: str) -> Tensor:
+    length = x.shape[axis]
+    exact = np.round(_source_coordinates(length, count, mode), 9)
+    rough = _source_coordinates(length, count, mode, "float32")
+    places, others = (np.clip(_ROUNDINGS[rounding](s), 0, length - 1) for s in (exact, rough))
+    if not np.array_equal(places, others):
+        raise x.context.unsupported("a nearest pixel that depends on how its position is rounded")
+    return x.take(places.astype(np.int64), axis)
 
 
 def _linear(sources: Array) -> tuple[Array, Array]:

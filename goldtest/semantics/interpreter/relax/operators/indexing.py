@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from goldtest.numeric.dtypes import Array
+from goldtest.semantics.interpreter.relax.element_types import is_float
 from goldtest.semantics.interpreter.relax.operators.table import operator
 from goldtest.semantics.interpreter.relax.tensor import Tensor, apply, join, select
 
@@ -24,6 +25,8 @@ def take(x: Tensor, indices: Tensor | int, *, axis: int | None, mode: str) -> Te
     length = x.shape[axis]
     x.context.charge(x.size // max(length, 1) * indices.size)
     if mode == "nan":
+        if not is_float(x.dtype):
+            raise x.context.unsupported(f"NaN as an element of {x.dtype}")
         return x.take_or(indices.known("an index"), axis, x.scalar(math.nan))
     if mode == "wrap":
         indices = apply("floormod", indices.cast("int64"), length)

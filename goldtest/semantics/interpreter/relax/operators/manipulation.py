@@ -173,7 +173,8 @@ def pad(x: Tensor, *, pad_width: Sequence[int], pad_value: float, pad_mode: str)
             x = x.take(np.clip(places, 0, length - 1), axis)
         elif pad_mode == "circular":
             x = x.take(places % length, axis)
+        elif max(before, after) < max(length, 1):
+            x = x.take(length - 1 - np.abs(length - 1 - np.abs(places)), axis)
         else:
-            period = max(2 * (length - 1), 1)
-            x = x.take(np.minimum(places % period, -places % period), axis)
+            raise x.context.unsupported("a reflection that is longer than the axis")
     return x

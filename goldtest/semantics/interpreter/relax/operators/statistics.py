@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from goldtest.semantics.interpreter.relax.element_types import is_float
 from goldtest.semantics.interpreter.relax.operators.table import operator
 from goldtest.semantics.interpreter.relax.tensor import Shape, Tensor, apply, join
 
@@ -41,6 +42,8 @@ def mean(x: Tensor, *, axis: Axes, keepdims: bool = True) -> Tensor:
 
 @operator("variance")
 def variance(x: Tensor, *, axis: Axes, keepdims: bool = True) -> Tensor:
+    if not is_float(x.dtype):
+        raise x.context.unsupported("the variance of integers")
     deviation = x - mean(x, axis=axis)
     return mean(deviation * deviation, axis=axis, keepdims=keepdims)
 

@@ -1,0 +1,53 @@
+# Relax operators whose legalisation does not compute what their documentation and PyTorch say.
+# RUN: relax.LegalizeOps
+
+# CASE: layer_norm_always_scales
+# With scale=False and center=False, gamma and beta play no part.
+# XFAIL: *, reason="the legalisation ignores both attributes", match="in 2 of 2 elements"
+# EXEC: llvm
+# INPUT: x=[1, 3], gamma=5, beta=7 => [-1, 1]
+@R.function
+def before(x: R.Tensor((2,), "float32"), gamma: R.Tensor((2,), "float32"), beta: R.Tensor((2,), "float32")):
+    return R.nn.layer_norm(x, gamma, beta, axes=[0], epsilon=0.0, center=False, scale=False)
+
+# CASE: group_norm_always_shifts
+# XFAIL: *, reason="the legalisation ignores center", match="in 2 of 2 elements"
+# EXEC: llvm
+# INPUT: x=[[[1, 3]]], gamma=1, beta=7 => [[[-1, 1]]]
+@R.function
+def before(x: R.Tensor((1, 1, 2), "float32"), gamma: R.Tensor((1,), "float32"), beta: R.Tensor((1,), "float32")):
+    return R.nn.group_norm(x, gamma, beta, num_groups=1, channel_axis=1, axes=[2], epsilon=0.0, center=False)
+
+# CASE: instance_norm_always_scales
+# XFAIL: *, reason="the legalisation ignores scale", match="in 2 of 2 elements"
+# EXEC: llvm
+# INPUT: x=[[[1, 3]]], gamma=5, beta=0 => [[[-1, 1]]]
+@R.function
+def before(x: R.Tensor((1, 1, 2), "float32"), gamma: R.Tensor((1,), "float32"), beta: R.Tensor((1,), "float32")):
+    return R.nn.instance_norm(x, gamma, beta, channel_axis=1, axes=[2], epsilon=0.0, scale=False)
+
+# CASE: rms_norm_sorts_its_axes
+# Type inference lays the weight out in the order of `axes`, so here it is transposed.
+# XFAIL: *, reason="the legalisation indexes the weight by the sorted axes", match="in 2 of 4 elements"
+# EXEC: llvm
+# INPUT: x=1, weight=[[1, 2], [3, 4]] => [[[1, 3], [2, 4]]]
+@R.function
+def before(x: R.Tensor((1, 2, 2), "float32"), weight: R.Tensor((2, 2), "float32")):
+    return R.nn.rms_norm(x, weight, axes=[2, 1], epsilon=0.0)
+
+# CASE: logical_xor_is_bitwise
+# 1 and 2 are both true.
+# XFAIL: *, reason="integers are not converted to bool first", match="in 1 of 2 elements"
+# EXEC: llvm
+# INPUT: a=[1, 1], b=[2, 0] => [0, 1]
+@R.function
+def before(a: R.Tensor((2,), "int32"), b: R.Tensor((2,), "int32")):
+    return R.logical_xor(a, b)
+
+# CASE: pixel_shuffle_cannot_be_legalized
+# XFAIL: *, reason="topi.nn does not export the function", match="no attribute 'pixel_shuffle'"
+# EXEC: llvm
+# INPUT: x=[[[[1]], [[2]], [[3]], [[4]]]] => [[[[1, 2], [3, 4]]]]
+@R.function
+def before(x: R.Tensor((1, 4, 1, 1), "float32")):
+    return R.nn.pixel_shuffle(x, upscale_factor=2)
