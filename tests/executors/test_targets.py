@@ -143,11 +143,11 @@ def check(out, case, statuses, phrase=""):
         ("no_code_generator", "UNSUPPORTED", "not compiled"),
         ("no_kernel", "FAIL", "holds no kernel"),
         ("host_source", "PASS PASS PASS", ""),
-        ("wrong_source", "FAIL", ""),
+        ("wrong_source", "FAIL", "'__global__' not found"),
         ("no_such_listing", "ERROR ERROR", "has nothing in form=asm"),
         ("misspelt_hardware", "ERROR ERROR", "did you mean 'skylake'"),
         ("unknown_triple", "FAIL", "No available targets"),
-        ("disabled_pass", "FAIL", ""),
+        ("disabled_pass", "FAIL", "'tirx.CommonSubexprElim' not found"),
         ("enabled_pass", "PASS", ""),
     ],
 )

@@ -150,3 +150,5 @@ def test_the_cases_pass_and_notice_a_pass_that_stops_working(imported, run_modul
     assert {status for i, status in statuses.items() if i.startswith("out")} == {"PASS"}
     for case in ("config", "symbol_ignored", "bodies", "one_function", "passes_on_both_sides"):
         assert statuses[f"lazy.py::{case}"] == "FAIL"
+        (test,) = (test for test in outcome.tests if test["id"] == f"lazy.py::{case}")
+        assert "the output differs from" in test["message"]

@@ -270,7 +270,8 @@ def test_a_snapshot_is_stored_compared_and_replaced(run):
     (stored,) = run.folder.glob("*.npz")
     first = stored.read_bytes()
     run.write({"t.py": text.replace("+ 1", "+ 2").replace("# REF", "# CHECK: while\n# REF")})
-    assert run.again("t.py", "--update-goldens")["t[llvm]"].status == "FAIL"
+    refused = run.again("t.py", "--update-goldens")["t[llvm]"]
+    assert refused.status == "FAIL" and "the snapshot is not updated" in refused.message
     assert stored.read_bytes() == first
     run.write({"t.py": text.replace("+ 1", "+ 2")})
     assert run.again("t.py", "--update-goldens").code == 0
