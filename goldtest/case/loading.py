@@ -15,7 +15,7 @@ from typing import Any
 from goldtest.case.values import as_mistake, explain, is_own_error
 from goldtest.failure import Failure, Kind, Mistake, Span, mistake
 from goldtest.plan.model import Case, Unit
-from goldtest.plan.overrides import ChangeGuard, is_plain_function
+from goldtest.plan.overrides import ChangeGuard, is_plain_function, shared_object
 from goldtest.syntax import python
 from goldtest.syntax.nodes import Statement
 from goldtest.tvmapi.ir import modules, state, wellformed
@@ -112,7 +112,10 @@ def load(unit: Unit, case: Case, namespace: dict[str, Any], share: bool = True) 
             _run(statement, namespace, flags, again, parser_checks and is_input)
         except BaseException as error:
             if not (is_input and case.raises) or isinstance(error, KeyboardInterrupt):
-                raise as_mistake(error, statement.span, namespace) from error
+                failures = as_mistake(error, statement.span, namespace).failures
+                if not case.owns(statement.span) and (shared := shared_object(case)):
+                    failures = (shared, *failures)
+                raise Mistake(*failures) from error
             loaded.errors.setdefault(case.input_name, error)
         guard.after(statement)
     return loaded

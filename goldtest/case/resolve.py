@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -37,6 +38,7 @@ def resolve(step: nodes.Step, namespace: dict[str, Any]) -> Action:
             catalog.callable_for(made),
             names=inner if own == "sequential" else (own,),
             required=inner,
+            prerequisites=catalog.prerequisites(made),
         )
     if not callable(made):
         message = f"'{step.text}' is a {type(made).__name__}, not a pass or a function"
@@ -72,9 +74,19 @@ def _find(word: nodes.Word, namespace: dict[str, Any]) -> tuple[Any, bool]:
     except (AttributeError, ModuleNotFoundError) as error:
         if isinstance(error, ModuleNotFoundError) and error.name != head:
             raise
+        if isinstance(error, ModuleNotFoundError) and not _is_meant_as_namespace(head):
+            message = f"cannot import the module '{head}', which the step '{name}' names"
+            hint = "install it, or put it beside this file or in the root of its suite"
+            raise mistake(message, word.span, hint) from None
         if isinstance(error, AttributeError) and not (head in catalog.NAMESPACES and not rest[1:]):
             raise
     raise mistake(f"unknown pass '{name}'", word.span, _nearest(name, namespace))
+
+
+def _is_meant_as_namespace(head: str) -> bool:
+    """Whether a name is a misspelt or an old one of TVM's namespaces, such as `tir`."""
+    spaces = (*catalog.NAMESPACES, "transform", "dlight", "tvm")
+    return bool(difflib.get_close_matches(head.lower(), spaces, 1, 0.75))
 
 
 def _nearest(name: str, namespace: Mapping[str, Any]) -> str:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, nullcontext
 from typing import Any, Protocol, TypeVar
 
 from goldtest import extensions
-from goldtest.case import config, loading, values
+from goldtest.case import config, imports, loading, values
 from goldtest.case.resolve import resolve
 from goldtest.case.values import evaluate
 from goldtest.engine.isolate import Doing
@@ -18,6 +18,7 @@ from goldtest.failure import Failure, Kind, Span, Verdict, mistake, suggest, war
 from goldtest.plan.model import Case, Options, Unit
 from goldtest.result import Proposal, Result
 from goldtest.syntax import nodes
+from goldtest.tvmapi.checkpoint import Checkpoint, constants_in
 from goldtest.tvmapi.ir import copying
 from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.passes import context
@@ -82,6 +83,7 @@ class Session:
         self.monitor: Monitor = _CaseMonitor(supervisor, lambda: self.namespace)
         self._memo: dict[Hashable, tuple[Any, Verdict | None]] = {}
         self._memo_warnings: dict[Hashable, list[Failure]] = {}
+        self._after_steps: tuple[Checkpoint, set[Hashable]] | None = None
 
     def once(self, key: Hashable, make: Callable[[], _T]) -> _T:
         """Calls `make` once for this unit, then repeats its value, Verdict and warnings."""
@@ -107,6 +109,24 @@ class Session:
     def warn(self, message: str, span: Span | None, hint: str = "") -> None:
         """Adds a warning to the running test. Inside `once`, to each test that asks for the key."""
         self.warnings.append(warning(message, span, hint))
+
+    def undo_changes(self) -> None:
+        """Gives the case's values the contents that they had after the steps, for the next test."""
+        if self._after_steps is None:
+            return
+        checkpoint, kept = self._after_steps
+        if checkpoint.restore():
+            # What was computed since may have seen the change, or hold the changed array.
+            self._memo = {key: value for key, value in self._memo.items() if key in kept}
+
+    def _checkpoint(self) -> Checkpoint:
+        roots: list[object] = [self.namespace]
+        if self.case.verify and self.case.isolated:
+            for stage in self.stages_so_far:
+                roots += constants_in(stage.module)
+            if "input" in self._memo:
+                roots += constants_in(self.input)
+        return Checkpoint(roots, {self.unit.source.path, *imports.helper_files})
 
     def load(self, share: bool = True) -> loading.Loaded:
         """Runs the case's code in a new namespace."""
@@ -144,12 +164,34 @@ class Session:
         return self.once("written input", lambda: self.loaded.input_value(self.case))
 
     @property
+    def written_golden(self) -> object:
+        """The golden as the file makes it. Raises Mistake."""
+        return self.once("written golden", self._make_golden)
+
+    def _make_golden(self) -> object:
+        case = self.case
+        assert case.golden is not None
+        span = case.golden.statements[-1].span
+        self.doing("loading the golden", span)
+        # Only the IR test calls a golden's function, so the others must not see what it changes.
+        checkpoint = self._checkpoint() if case.golden.computed and case.execs else None
+        try:
+            return self.loaded.value(case.golden.name, case)
+        except BaseException as error:
+            raise values.as_mistake(error, span, self.namespace) from error
+        finally:
+            if checkpoint:
+                checkpoint.restore_data()
+
+    @property
     def applied(self) -> Applied:
         """What came of the steps of RUN. Raises Mistake if they cannot start."""
 
         def run() -> Applied:
             applied = self.apply(self.case.steps, self.disposable_input())
             self.stages_so_far = applied.stages
+            if len(self.unit.tests) > 1:
+                self._after_steps = (self._checkpoint(), {*self._memo, "applied"})
             return applied
 
         return self.once("applied", run)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import linecache
+import os
 import re
+import sysconfig
 import traceback
 from types import CodeType
 from typing import Any
@@ -71,14 +73,17 @@ def explain(
         hint = suggest(missing, (name for name in namespace if not name.startswith("__")))
     elif not hint and isinstance(error, AttributeError) and missing:
         hint = suggest(missing, (name for name in dir(error.obj) if not name.startswith("_")))
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if _is_users(f.filename, span)]
+    stack = traceback.extract_tb(error.__traceback__)
+    frames = [f for f in stack if _is_users(f.filename, span)]
+    shown = [f for f in stack if f in frames or _is_third_party(f.filename)]
     blocks: tuple[Block, ...] = ()
     if len(frames) == 1 and kind is Kind.MISTAKE and frames[0].filename == span.file:
         line = linecache.getline(span.file, frames[0].lineno or 1).rstrip("\n")
         indent = len(line) - len(line.lstrip())
         span = Span(span.file, frames[0].lineno or 1, indent + 1, len(line) - indent, line)
-    elif frames:
-        lines = (f"{f.filename}:{f.lineno}: in {f.name}\n    {f.line}" for f in frames[-8:])
+        frames = []
+    if frames or any(not _is_users(f.filename, span) for f in shown):
+        lines = (f"{f.filename}:{f.lineno}: in {f.name}\n    {f.line}" for f in shown[-8:])
         blocks = (Block("raised from", "\n".join(lines), "source"),)
     return Failure(kind, lead + message, span, blocks, hint, error=message)
 
@@ -101,6 +106,26 @@ def is_own_error(error: BaseException, span: Span) -> bool:
     # On its way out of a callback through C++, a NameError or the like becomes a RuntimeError.
     kinds = AttributeError | TypeError | LookupError | RuntimeError
     return (own[-1] or len(own) == 1) and not on_purpose and isinstance(error, kinds)
+
+
+def is_accident(error: BaseException, span: Span) -> bool:
+    """Whether the file's own Python raised an exception with no `raise` or `assert`."""
+    frames = traceback.extract_tb(error.__traceback__)
+    if not frames or errors.as_script_error(error):
+        return False
+    last = frames[-1]
+    is_own = last.filename == DIRECTIVE_FILE or _is_users(last.filename, span)
+    return is_own and not re.search(r"\b(raise|assert)\b", last.line or "")
+
+
+def _is_third_party(file: str) -> bool:
+    """Whether it is Python of another package than goldtest, TVM, NumPy and Python itself."""
+    ours = os.path.dirname(os.path.dirname(__file__))
+    if not file.endswith(".py") or file.startswith((ours + os.sep, install.location() + os.sep)):
+        return False
+    if "-packages" in file:
+        return not re.search(r"-packages.(tvm_ffi|numpy)\b", file)
+    return not file.startswith(sysconfig.get_path("stdlib")) and "/tvm_ffi/" not in file
 
 
 def _is_users(file: str, span: Span) -> bool:

@@ -6,7 +6,7 @@ import difflib
 from dataclasses import replace
 
 from goldtest.case.session import Session
-from goldtest.case.values import as_mistake
+from goldtest.checks import captured
 from goldtest.failure import Block, Failed, Failure, Kind, Mistake, Span, mistake, suggest
 from goldtest.plan import rules
 from goldtest.plan.model import Case, Golden
@@ -23,6 +23,7 @@ from goldtest.tvmapi.types import Module
 def check(session: Session) -> list[Failure]:
     """Compares the output with the golden, and proposes a new golden if an update wants one."""
     case = session.case
+    captured.refuse_captured_input(session)
     updatable = rules.can_update(case)
     try:
         failures = _compare(session)
@@ -48,11 +49,7 @@ def _compare(session: Session) -> list[Failure]:
     if case.golden is None:
         raise mistake("the case has no golden yet", case.expect.span if case.expect else case.span)
     span = case.golden.statements[-1].span
-    session.doing("loading the golden", span)
-    try:
-        written = session.loaded.value(case.golden.name, case)
-    except BaseException as error:
-        raise as_mistake(error, span, session.namespace) from error
+    written = session.written_golden
     if case.expect and case.expect.form == "text":
         return _text(session, written, span)
     expected = _expected_module(session, case.golden, written, span)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from goldtest import filecheck
-from goldtest.case import loading
+from goldtest.case import loading, values
 from goldtest.case.session import Session
 from goldtest.engine.monitor import CodeRaised
 from goldtest.engine.pipeline import shown
 from goldtest.failure import Block, Failed, Failure, Kind
 from goldtest.syntax import nodes
-from goldtest.tvmapi.ir import errors
+from goldtest.tvmapi.ir import errors, missing
 
 
 def check(session: Session) -> list[Failure]:
@@ -28,6 +28,7 @@ def must_raise(
     try:
         act()
     except CodeRaised as raised:
+        _refuse_own_error(session, raises, raised.__cause__)
         if failures := _match(session, raises, raised.error, None):
             raise Failed(*failures) from None
     else:
@@ -39,6 +40,7 @@ def _from_step(session: Session, raises: nodes.Raises) -> list[Failure]:
     try:
         output = session.output
     except CodeRaised as raised:
+        _refuse_own_error(session, raises, raised.__cause__)
         if len(session.applied.stages) < len(session.case.steps) - 1:
             message = f"RAISES is about the last step, {last.text}, but an earlier one raised"
             return [*raised.failures, Failure(Kind.RAISES, message, raises.span)]
@@ -52,6 +54,7 @@ def _from_parser(session: Session, raises: nodes.Raises) -> list[Failure]:
     if found is None:
         return [Failure(Kind.RAISES, "the input parses without an error", raises.span)]
     error, failure = found
+    _refuse_own_error(session, raises, error)
     if mismatch := _match(session, raises, errors.describe_error(error), None):
         return [*mismatch, failure]
     line = failure.span.line if failure.span else None
@@ -61,10 +64,32 @@ def _from_parser(session: Session, raises: nodes.Raises) -> list[Failure]:
     return []
 
 
+def _refuse_own_error(session: Session, raises: nodes.Raises, error: BaseException | None) -> None:
+    """Raises Mistake if the test's own Python failed to unpack, and warns of its other errors."""
+    if error is None or not values.is_accident(error, raises.span):
+        return
+    text = errors.describe_error(error)
+    pattern = raises.pattern
+    if "unpack" in text and "unpack" not in pattern.text:
+        raise values.as_mistake(error, raises.span, session.namespace) from error
+    if isinstance(error, ValueError) and _fits(session, raises, "ValueError: "):
+        message = f"the expected error comes from the test's own Python: {text}"
+        session.warn(message, pattern.span, "if that is meant, put its words in the pattern")
+
+
+def _fits(session: Session, raises: nodes.Raises, text: str) -> bool:
+    return filecheck.search(raises.pattern.text, raises.pattern.span, text, session.variables)
+
+
 def _match(session: Session, raises: nodes.Raises, text: str, step: str | None) -> list[Failure]:
     pattern = raises.pattern
     session.doing(f"matching the {raises.name} pattern", pattern.span)
-    if filecheck.search(pattern.text, pattern.span, text, session.variables):
+    if _fits(session, raises, text):
+        if (sentence := missing.sentence(text)) and _fits(
+            session, raises, missing.generic_part(text)
+        ):
+            message = f"the expected error is only about a name that does not exist: {sentence}"
+            session.warn(message, pattern.span, "fix the name, or put these words in the pattern")
         return []
     blocks = (Block("what was raised", text),)
     return [Failure(Kind.RAISES, "the error does not match", pattern.span, blocks, step=step)]

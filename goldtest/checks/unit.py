@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from types import ModuleType
 
-from goldtest.case import imports, loading
+from goldtest.case import hidden_typos, hints, imports, loading
 from goldtest.case.conditions import Conditions
 from goldtest.case.session import Session, Supervisor
 from goldtest.case.values import evaluate
@@ -40,6 +40,7 @@ def run(unit: Unit, options: Options, supervisor: Supervisor) -> Iterator[Result
     session = Session(unit, unit.case, options, supervisor)
     with imports.search_path(unit.source.path, unit.suite.roots), session.cleanup:
         for test in unit.tests:
+            session.undo_changes()
             yield _run_test(session, test, supervisor)
 
 
@@ -52,9 +53,10 @@ def _run_test(session: Session, test: Test, supervisor: Supervisor) -> Result:
         _set_limit(session, session.case, supervisor)
         loading.preload(session.unit)
         conditions = Conditions(session, test)
-        conditions.refuse_unsupported()
+        _refuse_unsupported(session, test, conditions)
         if expectation := conditions.expectation():
             supervisor.expecting(expectation)
+            hidden_typos.check_expected_to_fail(session, test)
         _check(session, test)
     except Unsupported as skipped:
         result = replace(result, status=Status.UNSUPPORTED, reason=str(skipped))
@@ -84,6 +86,15 @@ def _run_test(session: Session, test: Test, supervisor: Supervisor) -> Result:
     return result
 
 
+def _refuse_unsupported(session: Session, test: Test, conditions: Conditions) -> None:
+    """Raises Unsupported if the test is not to run here, but Mistake if its text shows one."""
+    try:
+        conditions.refuse_unsupported()
+    except Unsupported:
+        hidden_typos.check_skipped(session, test)
+        raise
+
+
 def _diagnosed(session: Session, verdict: Undiagnosed) -> tuple[Failure, ...]:
     """The failures with their cause, or as they are if looking for it raises."""
     try:
@@ -101,6 +112,7 @@ def _completed(session: Session, result: Result, started: float) -> Result:
         steps = step_blocks(session, as_diffs=options.print_after_all)
     return replace(
         result,
+        failures=hints.with_spelling_hints(result.failures, session.case),
         seconds=time.perf_counter() - started,
         notes=tuple(dict.fromkeys(session.notes)),
         warnings=tuple(dict.fromkeys([*result.warnings, *session.warnings])),

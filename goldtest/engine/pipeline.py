@@ -18,7 +18,8 @@ class Action:
     """A step that is ready to run. `text` and `span` name it in messages.
 
     `run` takes a module. It returns a module or a function, or a Schedule if it `schedules`.
-    `names` are TVM's names for the pass. `required` names the passes that it is made of.
+    `names` are TVM's names for the pass. `required` names the passes that it is made of, and
+    `prerequisites` those that it asks a Sequential to run first.
     """
 
     text: str
@@ -27,6 +28,7 @@ class Action:
     schedules: bool = False
     names: tuple[str, ...] = ()
     required: tuple[str, ...] = ()
+    prerequisites: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,11 @@ def apply_steps(
         if skipped := _skipped_passes(action, environment.context):
             level = environment.context.opt_level
             notes.append(f"at opt_level={level}, {action.text} skips {', '.join(skipped)}")
+        if action.prerequisites:
+            notes.append(
+                f"{action.text} ran without its required passes, which only a Sequential adds: "
+                + ", ".join(action.prerequisites)
+            )
         try:
             stages.append(_apply(action, module, environment, monitor))
         except Verdict as verdict:

@@ -11,10 +11,12 @@ from typing import Any
 
 import pytest
 
-from goldtest.tvmapi.ir import errors
+from goldtest.tvmapi.ir import errors, missing
 from goldtest.tvmapi.patches import Patches
 from goldtest.tvmapi.recording.hooks import own_frames
 from goldtest.tvmapi.recording.trace import Site
+
+_GAP = "{{(.|[[:space:]])*}}"
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,10 @@ def pattern(caught: Caught) -> tuple[str, list[str]]:
     notes = []
     if caught.has_check:
         notes.append("not carried over: the check= of pytest.raises")
+    # A pattern that does not ask for these words earns a warning, or is a mistake.
+    telling = missing.sentence(message) or ("unpack" if "values to unpack" in message else "")
+    if telling:
+        return f"{name}: {_GAP}{_literal(telling)}", notes
     if caught.regex is None:
         return name, notes
     regex = getattr(caught.regex, "pattern", caught.regex)
@@ -62,11 +68,10 @@ def pattern(caught: Caught) -> tuple[str, list[str]]:
     if not lines:
         lost = f"the test also matches {regex!r}, in a part of the error that RAISES omits"
         return name, [*notes, lost]
-    gap = "{{(.|[[:space:]])*}}"
     at_start = message.startswith(lines[0])
-    lead = "" if at_start else "{{.*}}" if lines[0] in message.partition("\n")[0] else gap
+    lead = "" if at_start else "{{.*}}" if lines[0] in message.partition("\n")[0] else _GAP
     end = "{{ *$}}" if re.search(r"(?<!\\)\$$|\\Z$", regex) else ""
-    return f"{name}: {lead}{gap.join(map(_literal, lines))}{end}", notes
+    return f"{name}: {lead}{_GAP.join(map(_literal, lines))}{end}", notes
 
 
 def _literal(text: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from goldtest.failure import Failure, Kind, Span
-from goldtest.plan import inherit, params, roles
+from goldtest.plan import inherit, overlooked, overrides, params, roles
 from goldtest.plan.inherit import of_type
 from goldtest.plan.model import Case
 from goldtest.syntax import nodes
@@ -31,9 +31,10 @@ class Merged:
     case: Case
     mistakes: tuple[Failure, ...]
     whole: bool
+    warnings: tuple[Failure, ...] = ()
 
 
-def cases(file: nodes.File) -> tuple[list[Merged], list[Failure]]:
+def cases(file: nodes.File, update: bool = False) -> tuple[list[Merged], list[Failure]]:
     """The file's cases, and the mistakes of the header that belong to no one case."""
     first = file.header or (file.sections[0] if file.layout == "split" else None)
     shared = first.directives if first else ()
@@ -60,12 +61,46 @@ def cases(file: nodes.File) -> tuple[list[Merged], list[Failure]]:
             twice = _mistake(f"line {line} has a case of this name already", section.span)
             one = replace(one, mistakes=(twice, *one.mistakes))
         merged.append(one)
+    merged = _with_overlooked(file, header, merged, readers, everywhere, update)
     if file.header is None or not all(one.whole for one in merged):
         return merged, []
     return merged, [
         *roles.unused(header, readers, everywhere),
         *_unconsumed(header, shared, merged),
     ]
+
+
+def _with_overlooked(
+    file: nodes.File,
+    header: roles.Code,
+    merged: Sequence[Merged],
+    readers: Sequence[nodes.Statement],
+    named: set[str],
+    update: bool,
+) -> list[Merged]:
+    """Adds what is found about unread names. A finding in the header goes to every case."""
+    every = [one.case for one in merged]
+    for_all: list[Failure] = []
+    by_param: dict[nodes.Param | None, list[Failure]] = {}
+    if all(one.whole for one in merged):
+        for param in {case.param for case in every} - {None}:
+            by_param[param] = [*overlooked.unread_params([c for c in every if c.param is param])]
+        if file.header:
+            for_all += overlooked.uncalled_tests(header.statements, readers, named)
+            for_all += overlooked.unused_input(header.input_name, header.statements, every)
+    revised = []
+    for section, one in zip(file.sections, merged, strict=True):
+        case = one.case
+        found = [*for_all, *by_param.get(case.param, ())]
+        if one.whole:
+            found += overlooked.uncalled_tests(section.statements, readers, named)
+            if case.span.line > 1:
+                found += overlooked.misspelt_overrides(case, header.statements)
+            found += overlooked.misnamed_golden(case, update)
+        mistakes = [failure for failure in found if failure.kind is Kind.MISTAKE]
+        warnings = [failure for failure in found if failure.kind is Kind.WARNING]
+        revised.append(Merged(case, (*one.mistakes, *mistakes), one.whole, tuple(warnings)))
+    return revised
 
 
 def _directive_at(fault: Failure) -> str:
@@ -111,11 +146,20 @@ def _merge(
         keep_golden = False
     names = [word.text for word in params.names(param)]
     full = roles.merge(header, own, keep_golden, names, named)
-    mistakes = [*faults, *section.mistakes, *inherit.repeats(section.directives), *full.mistakes]
+    case = _case(section, directives, full)
+    if not header.helps:
+        replaced = {name for statement in header.statements for name in statement.binds}
+        replaced &= {name for statement in own.statements for name in statement.binds}
+        case = replace(case, replaced=frozenset(replaced), header_input=header.input_name)
+    mistakes = [*faults, *section.mistakes, *inherit.repeats(section.directives)]
+    if full.mistakes != own.mistakes and (shared_object := overrides.shared_object(case)):
+        mistakes += [*own.mistakes, shared_object]
+    else:
+        mistakes += full.mistakes
     whole = not faults and not section.mistakes
     if whole:
         mistakes += roles.unused(own, *(users or (full.statements, named)))
-    return Merged(_case(section, directives, full), tuple(mistakes), whole)
+    return Merged(case, tuple(mistakes), whole)
 
 
 def _case(section: nodes.Section, directives: Sequence[nodes.Directive], full: roles.Code) -> Case:

@@ -35,7 +35,9 @@ class Case:
     `code` is in the order of evaluation, and includes the golden's statements. `expect` is None
     where there is no EXPECT line, also if there is a golden. `last_line` ends the case's own text.
     `is_part` marks a later part of a split file, whose names replace none of the inherited code's.
-    `directives` holds all that hold for the case, also those that have a field.
+    `directives` holds all that hold for the case, also those that have a field. `replaced` holds
+    the names that both the header and the case define, and `header_input` names the
+    header's input.
     """
 
     name: str
@@ -64,6 +66,8 @@ class Case:
     conditions: tuple[nodes.Condition, ...] = ()
     isolated: bool = False
     is_part: bool = False
+    replaced: frozenset[str] = frozenset()
+    header_input: str = ""
     directives: tuple[nodes.Directive, ...] = ()
 
     @property

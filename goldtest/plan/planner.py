@@ -24,7 +24,7 @@ def plan(source: nodes.Source, suite: Suite, shown: str, update: bool = False) -
         _require_directives(file)
     except Mistake as error:
         return [faulty(source, suite, shown, error.failures)]
-    merged, faults = cases.cases(file)
+    merged, faults = cases.cases(file, update)
     planner = _Planner(source, suite, shown, update)
     units = [faulty(source, suite, shown, faults)] if faults else []
     return units + [unit for one in merged for unit in planner.units(one)]
@@ -78,15 +78,17 @@ class _Planner:
             yield Unit(self.source, self.suite, case, (test,))
             return
         for row in rows:
-            tests = tuple(self._row_test(case, row, subject) for subject in subjects)
+            tests = tuple(self._row_test(merged, row, subject) for subject in subjects)
             yield Unit(self.source, self.suite, case, tests, row)
 
-    def _row_test(self, case: Case, row: Mapping[str, Any], subject: Subject) -> Test:
+    def _row_test(self, merged: cases.Merged, row: Mapping[str, Any], subject: Subject) -> Test:
         name, kind = None, None
         if ref := target_of(subject):
             name, kind = self._target(ref, row)
         fields = {"subject": subject, "target": name, "kind": kind, "row": params.label(row)}
-        return self._test(case, self._parts(row, subject), **fields)
+        return self._test(
+            merged.case, self._parts(row, subject), warnings=merged.warnings, **fields
+        )
 
     def _parts(self, row: Mapping[str, Any], subject: Subject) -> list[str]:
         """The words between the brackets of a test's id."""

@@ -95,9 +95,21 @@ def names_spelt(source: str) -> frozenset[str]:
     for node in ast.walk(tree(source)):
         if isinstance(node, ast.Name):
             names.add(node.id)
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            names.update(_WORD.findall(unicodedata.normalize("NFKC", node.value)))
+        elif isinstance(node, ast.Constant):
+            names.update(_words(node))
     return frozenset(names)
+
+
+def words_in_strings(source: str) -> set[str]:
+    """Every word in a statement's strings, where TVMScript may read it as a name."""
+    constants = [node for node in ast.walk(tree(source)) if isinstance(node, ast.Constant)]
+    return {word for constant in constants for word in _words(constant)}
+
+
+def _words(constant: ast.Constant) -> list[str]:
+    if not isinstance(constant.value, str):
+        return []
+    return _WORD.findall(unicodedata.normalize("NFKC", constant.value))
 
 
 def script_names(statement: Statement) -> list[str]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from goldtest.plan.model import Case
 from goldtest.result import NewSnapshots, NewTextGolden
 from goldtest.syntax import nodes, source
+from goldtest.update import docstrings
 from goldtest.update.decide import Change, shares_header_golden
 
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -124,6 +125,7 @@ def _replace(
         if comment.span.line not in rewritten
         and not _PRINTED_BY_TVM.fullmatch(comment.text.strip())
     ]
+    kept += docstrings.as_comments(statements[-1].source, "\n".join(golden))
     if directive and (not rewritten or first <= rewritten[0] <= last):
         return [Edit(first - 1, last, (*kept, directive, *golden))]
     edits = [Edit(first - 1, last, (*kept, *golden))]

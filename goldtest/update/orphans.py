@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from goldtest.numeric.names import snapshot_name
@@ -35,14 +35,7 @@ class Folder:
     def unused(self, units: Sequence[Unit], content: bytes) -> list[Path]:
         """Those of one golden file, given all its units and its new content."""
         own = units[0].source.real
-        snapshots = {
-            snapshot_name(str(own), unit.case.name, test.row, func.text if func else None)
-            for unit in units
-            if unit.case and unit.case.ref and unit.case.ref.snapshot
-            for test in unit.tests
-            if isinstance(test.subject, Execution)
-            for func in [test.subject.directive.func]
-        }
+        snapshots = _snapshots(units)
         names = [
             n for n in self._stored[own.stem] if n not in snapshots and _mark(n) not in content
         ]
@@ -60,6 +53,32 @@ class Folder:
                     content = (self.path / code).read_bytes()
                     names = [name for name in names if _mark(name) not in content]
         return [self.path / name for name in names]
+
+
+def is_snapshot(path: Path) -> bool:
+    return path.name.endswith(_SNAPSHOT_END)
+
+
+def lacks_a_snapshot(units: Sequence[Unit], updated: Collection[str]) -> bool:
+    """Whether a file needs a snapshot that is not stored, nor made by the `updated` tests."""
+    folder = units[0].source.real.parent
+    return any(
+        not (folder / name).exists() and not any(test in updated for test in tests)
+        for name, tests in _snapshots(units).items()
+    )
+
+
+def _snapshots(units: Sequence[Unit]) -> dict[str, list[str]]:
+    """The names of one file's snapshots, each with the ids of the tests that read it."""
+    readers = defaultdict(list)
+    for unit in units:
+        for test in unit.tests:
+            if unit.case and unit.case.has_snapshot and isinstance(test.subject, Execution):
+                func = test.subject.directive.func
+                path = str(unit.source.real)
+                name = snapshot_name(path, unit.case.name, test.row, func.text if func else None)
+                readers[name].append(test.id)
+    return dict(readers)
 
 
 def _mark(name: str) -> bytes:

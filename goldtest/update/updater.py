@@ -14,7 +14,7 @@ from goldtest.plan import planner
 from goldtest.plan.model import Options, Unit
 from goldtest.result import NewSnapshots, NewTextGolden, Report, Result, Status
 from goldtest.syntax import source
-from goldtest.update import decide, orphans, patch, revise, writing
+from goldtest.update import decide, docstrings, orphans, patch, revise, writing
 from goldtest.update.decide import Change
 from goldtest.update.edits import Document, Edit, edits_for
 from goldtest.update.writing import Refused
@@ -75,6 +75,7 @@ class Updater:
         text = units[0].source
         path = text.real
         changes, refused = decide.decide(units, results, self.chosen)
+        changes = [docstrings.with_docstrings(change) for change in changes]
         for name, reason in refused.items():
             revise.leave(results, name, reason)
         for unit in units:
@@ -93,8 +94,14 @@ class Updater:
         if not any(test.mistakes for test in tests):
             ran = [results.get(test.id) if test.id in self.chosen else None for test in tests]
             clean = all(r and (r.id in self._changed or not r.status.bad) for r in ran)
+            # It may be the only copy of the results of a renamed case that cannot run here.
+            awaited = orphans.lacks_a_snapshot(units, self._changed)
             for unused in self._folders[path.parent].unused(units, content):
-                self._remove(unused, clean)
+                if awaited and orphans.is_snapshot(unused):
+                    why = "a case has no snapshot yet, and may have been renamed"
+                    self.remarks.append(_unused(unused, why))
+                else:
+                    self._remove(unused, clean)
 
     def _change(
         self,

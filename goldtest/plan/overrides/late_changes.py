@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from goldtest.failure import mistake
+from goldtest.failure import Mistake, mistake
 from goldtest.plan.model import Case
 from goldtest.plan.overrides import uses
+from goldtest.plan.overrides.shared_objects import shared_object
 from goldtest.syntax.nodes import Statement
 
 # Gives equal results for one value unless that has been changed in place.
@@ -25,6 +26,7 @@ class ChangeGuard:
     def __init__(
         self, case: Case, namespace: dict[str, object], params: Iterable[str], state_of: StateOf
     ) -> None:
+        self._case = case
         self._namespace = namespace
         self._params = {name: namespace[name] for name in params}
         self._header_reads: _HeaderReads | None = None
@@ -43,7 +45,11 @@ class ChangeGuard:
                 message = f"this replaces the PARAM '{name}', so every row would be the same"
                 raise mistake(message, statement.span)
         if self._header_reads:
-            self._header_reads.after(statement)
+            try:
+                self._header_reads.after(statement)
+            except Mistake as found:
+                shared = shared_object(self._case)
+                raise (Mistake(shared) if shared else found) from None
 
 
 def _may_affect_header(case: Case) -> bool:

@@ -186,5 +186,8 @@ def _defines_a_constant(statement: Statement) -> bool:
 
 def _too_late(name: str, definition: Statement, reader: Statement) -> Failure:
     message = f"the header's line {reader.span.line} reads '{name}', and this cannot run before it"
-    hint = f"define '{name}' at the top of the case, from nothing that the header makes later"
+    hint = (
+        f"if '{name}' is a temporary of the case, rename it; to replace the header's, define it "
+        "at the top of the case, from nothing that the header makes later"
+    )
     return Failure(Kind.MISTAKE, message, definition.span, hint=hint)

@@ -54,3 +54,12 @@ def print_module(mod: Module, **options: Any) -> str:
     # From Python 3.12 on, TVM would print `def main[n](...)`.
     text = mod.script(extra_config={"script.use_pep695": False}, **options)
     return _PREAMBLE.sub("", text).rstrip("\n") + "\n"
+
+
+def has_function(mod: Any, function: object) -> bool:
+    """Whether a module holds this very function's body, perhaps under other attributes."""
+    if not is_ir(function) or is_module(function):
+        return False
+    body = getattr(function, "body", None)
+    bodies = [getattr(own, "body", None) for own in mod.functions.values()]
+    return any(own is not None and own.same_as(body) for own in bodies)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tvm
 import tvm_ffi
-from tvm import relax, s_tir
+from tvm import relax, s_tir, te, tirx
 
 from goldtest.tvmapi.ir import modules
 
@@ -37,6 +37,19 @@ def snapshot(value: object) -> list[object]:
             found += [len(held), *((id(one), one) for one in held)]
             pending += held
     return found
+
+
+def holds_ir_or_data(value: object) -> bool:
+    """Whether a value is or holds IR, a tensor or an array, and not just a size or a setting."""
+    if isinstance(value, dict):
+        return holds_ir_or_data(list(value.values()))
+    if isinstance(value, list | tuple):
+        return any(map(holds_ir_or_data, value))
+    kinds = (np.ndarray, tvm_ffi.Tensor, te.Tensor, s_tir.Schedule, relax.BlockBuilder, tirx.Stmt)
+    if modules.is_ir(value) or isinstance(value, kinds):
+        return True
+    is_expression = isinstance(value, tvm.ir.Expr) and not isinstance(value, tvm.ir.Var)
+    return is_expression and not isinstance(value, tirx.IntImm | tirx.FloatImm | relax.ShapeExpr)
 
 
 def _held(value: Any) -> list[object]:

@@ -19,8 +19,10 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from tvm.script.parser.core import diagnostics, entry, utils
+from tvm.script.parser.core.parser import Parser
 
 from goldtest.tvmapi.parsing import scopes
+from goldtest.tvmapi.parsing.annotations import SourceAnnotations
 from goldtest.tvmapi.patches import Patches, Replacement, overlay
 from goldtest.tvmapi.types import ModuleOrFunction
 
@@ -58,6 +60,7 @@ class _Located(str):
 
     file: str
     line: int
+    namespace: dict[str, object]
 
 
 def parse_at(
@@ -66,6 +69,7 @@ def parse_at(
     """Parses TVMScript, with errors and spans that name its place in the file."""
     located = _Located(source)
     located.file, located.line = file, line
+    located.namespace = namespace
     with _PATCHES:
         return entry.parse(located, namespace, **options)
 
@@ -75,10 +79,15 @@ def _placed_source(program: Any) -> Any:
     source = diagnostics.Source(program)
     if isinstance(program, _Located):
         source.source_name, source.start_line = program.file, program.line
+        source.goldtest_annotations = SourceAnnotations(program, program.namespace)
         source.full_source = "\n" * (program.line - 1) + _ODD_BREAKS.sub(" ", program)
     if source.source_name and not source.source_name.isascii():  # TVM takes only valid UTF-8.
         source.source_name = os.fsencode(source.source_name).decode(errors="replace")
     return source
+
+
+def _parser(source: Any, annotations: object, **options: object) -> Any:
+    return Parser(source, getattr(source, "goldtest_annotations", annotations), **options)
 
 
 @functools.lru_cache(maxsize=4)
@@ -155,6 +164,7 @@ def _replacements() -> list[Replacement]:
         (utils, "inspect", ours),
         (utils, "inspect_function_capture", scopes.visible_names),
         (entry, "Source", _placed_source),
+        (entry, "Parser", _parser),
     ]
 
 

@@ -96,6 +96,11 @@ def own_name(pass_: Pass) -> str:
     return str(pass_.info.name)
 
 
+def prerequisites(pass_: Any) -> tuple[str, ...]:
+    """The passes under a pass's `required=`, which only a Sequential runs before it."""
+    return tuple(str(name) for name in pass_.info.required)
+
+
 def inner_names(pass_: Pass) -> Iterator[str]:
     """The names of the passes in a Sequential, at any depth."""
     for inner in getattr(pass_, "passes", ()):

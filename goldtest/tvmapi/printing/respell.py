@@ -26,7 +26,8 @@ from goldtest.tvmapi.printing.editing import Editor, called
 from goldtest.tvmapi.types import Expr, Function, Module, Node, Stmt, Var
 
 _MARK = "goldtest.mark."
-_CONSTANT_MARK = re.compile(rf'R\.ExternFunc\("{re.escape(_MARK)}(\d+)"\)')
+# Among a call's first arguments, TVM prints an ExternFunc as a bare string.
+_CONSTANT_MARK = re.compile(rf'(R\.ExternFunc\()?"{re.escape(_MARK)}(\d+)"(?(1)\))')
 _ESCAPES = re.compile(r"(?:\\x[89a-f][0-9a-f])+|\\.", re.I)
 _THREAD_KEYS = ("thread_extent", "virtual_thread")
 
@@ -69,7 +70,7 @@ def spell(
     source = print_module(marked, name=name, syntax_sugar=sugar)
     source = re.sub(r"^ *#.*\n", "", source, flags=re.M).rstrip("\n") + "\n"
     source = _ESCAPES.sub(_as_characters, source)
-    source = _CONSTANT_MARK.sub(lambda found: spellings[int(found[1])], source)
+    source = _CONSTANT_MARK.sub(lambda found: spellings[int(found[2])], source)
     if constants.METADATA.search(source):
         source = _inline_metadata(source, constants.metadata(marked), writer)
     if workarounds.calls:

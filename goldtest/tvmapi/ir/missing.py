@@ -1,0 +1,24 @@
+"""Recognises the errors in which TVM says that a name does not exist."""
+
+from __future__ import annotations
+
+import re
+
+_SENTENCE = re.compile(
+    r"Cannot find a block with the name: .*"
+    r"|Cannot find global var .*"
+    r"|Could not find buffer .*"
+    r"|TensorIntrin '.*' is not registered"
+)
+_PARTICULARS = re.compile(rf"{_SENTENCE.pattern}|'get-block'|candidates are: .*")
+
+
+def sentence(error: str) -> str:
+    """The part of an error's text that says so; empty if it is another error."""
+    found = _SENTENCE.search(error)
+    return found[0] if found else ""
+
+
+def generic_part(error: str) -> str:
+    """The rest of the text, which other errors have too."""
+    return _PARTICULARS.sub("", error)
