@@ -46,8 +46,8 @@ def lowered(mod: Module) -> Module:
         return pipeline(tvm.tirx.transform.BindTarget(target)(mod))
 
 
-def draw(kinds: signature.Signature, seed: int, size: int = 4) -> list[Any]:
-    """Arguments: floats in (-1, 1), integers from 1 to 3, and `size` for every symbolic size."""
+def draw(kinds: signature.Signature, seed: int, size: int = 4, scale: int = 1) -> list[Any]:
+    """Arguments: floats within `scale`, small integers, and `size` for every symbolic size."""
     random = np.random.default_rng(seed)
     sizes = dict.fromkeys(kinds.sizes, size)
 
@@ -67,8 +67,8 @@ def draw(kinds: signature.Signature, seed: int, size: int = 4) -> list[Any]:
         if math.prod(shape) > MOST_ELEMENTS:
             raise ValueError(f"an argument of shape {shape} is too large to draw")
         if dtypes.is_float(dtype):
-            return np.asarray(random.uniform(-1, 1, shape)).astype(dtype)
-        low, high = (0, 2) if dtype.kind == "b" else (1, 4)
+            return np.asarray(random.uniform(-scale, scale, shape)).astype(dtype)
+        low, high = (0, 2) if dtype.kind == "b" else (2 - scale, 3 + scale)
         return np.asarray(random.integers(low, high, shape)).astype(dtype)
 
     return [value(name, kind) for name, kind in kinds.parameters.items()]

@@ -26,8 +26,10 @@ class InterpreterSettings:
 
     `wide` computes and stores all floats as float64.
 
-    TVM's build puts barriers around uses of shared memory, so a kernel that has none is taken to
-    have them implicitly. `barriers_placed` says that no more will be added.
+    TVM's build puts barriers around uses of shared memory, so a kernel is taken to have them
+    implicitly. `barriers_placed` says that no more will be added, as in split device code.
+
+    `ignored` has the positions of a PrimFunc's buffers that may be left with undefined elements.
 
     `observer` is given each Relax binding as it is made: its site, its name and its value. A tensor
     with an undefined element is None, and so is a function or a storage.
@@ -37,6 +39,7 @@ class InterpreterSettings:
     races: bool = True
     wide: bool = False
     barriers_placed: bool = False
+    ignored: frozenset[int] = frozenset()
     observer: Callable[[Site, str, Datum], None] | None = None
 
 
@@ -102,12 +105,16 @@ class Faulted:
 
 @dataclass(frozen=True)
 class BranchCoverage:
-    """Which ways a condition went. `site` and `condition` identify it across runs."""
+    """Which ways a condition went. `site` and `condition` identify it across runs.
+
+    `reads_input` is false if it depends on loop variables and sizes alone.
+    """
 
     site: Site
     condition: str
     was_true: bool
     was_false: bool
+    reads_input: bool = True
 
 
 @dataclass(frozen=True)

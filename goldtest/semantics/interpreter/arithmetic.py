@@ -232,6 +232,10 @@ class Arithmetic:
         """Whether `value` is a term, or an array that may hold terms."""
         return False
 
+    def type_of(self, value: Value) -> ValueType | None:
+        """The type of `value` if it is one term."""
+        return None
+
     def undefined(self, kind: ValueType) -> Value:
         """A term that is never defined."""
         raise NotImplementedError
@@ -241,7 +245,7 @@ class Arithmetic:
         raise NotImplementedError
 
     def lookup(self, cells: Array, index: Value, kind: ValueType) -> Value:
-        """`cells[index]`, for one index that is a term. It is undefined out of range."""
+        """`cells[index]`, for indices that may be terms. The caller checks their range."""
         raise NotImplementedError
 
 

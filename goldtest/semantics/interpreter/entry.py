@@ -110,10 +110,11 @@ def _call_primfunc(
             tensor = placed[index] = TensorView.of(execution, argument, name, dtype)
             tensor.memory.inputs = frozenset([name])
     returned = call_primfunc(execution, function, placed, is_entry=True)
-    after = tuple(
-        item.defined(f"the result {item.memory.name}") if isinstance(item, TensorView) else item
-        for item in placed
-    )
+    for index, item in enumerate(placed):
+        if isinstance(item, TensorView) and index in execution.settings.ignored:
+            placed[index] = item.read()[0]
+        elif isinstance(item, TensorView):
+            placed[index] = item.defined(f"the result {item.memory.name}")
     if returned is not None and not execution.arithmetic.is_symbolic(returned):
         if not isinstance(returned, int | float | np.generic):
             raise unsupported(f"a result of {function.name} that is no scalar")
@@ -121,4 +122,4 @@ def _call_primfunc(
         if function.convention == "packed" or kind.dtype is None:
             kind = value_type(np.asarray(returned).dtype.name)
         returned = np.asarray(returned).astype(execution.arithmetic.dtype(kind))
-    return returned, after
+    return returned, tuple(placed)

@@ -49,12 +49,17 @@ class Execution:
         if text not in self.notes:
             self.notes.append(text)
 
-    def branch(self, site: Site, condition: str, was_true: bool, was_false: bool) -> None:
+    def branch(
+        self, site: Site, condition: str, was_true: bool, was_false: bool, reads_input: bool = True
+    ) -> None:
         """Records which ways a condition went."""
         if earlier := self.branches.get((site, condition)):
             was_true |= earlier.was_true
             was_false |= earlier.was_false
-        self.branches[site, condition] = BranchCoverage(site, condition, was_true, was_false)
+            reads_input |= earlier.reads_input
+        self.branches[site, condition] = BranchCoverage(
+            site, condition, was_true, was_false, reads_input
+        )
 
     def decide(self, condition: Value) -> bool:
         """Which way a Relax `if` goes."""

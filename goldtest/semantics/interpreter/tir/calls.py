@@ -57,7 +57,7 @@ def run(m: Machine, arguments: Sequence[Value]) -> Value:
 
 def _run_packed(m: Machine, arguments: Sequence[Value]) -> Value:
     function, result = m.frame.function, packed.Structs()
-    values = (None, packed.pack(arguments, function.device_type), len(arguments), result)
+    values = (None, packed.pack(m.arithmetic, function, arguments), len(arguments), result)
     m.frame.variables.update(zip(function.params, values, strict=True))
     m.execute(function.body)
     if m.frame.returned:

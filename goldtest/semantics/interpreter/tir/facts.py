@@ -22,11 +22,15 @@ def is_thread_loop(loop: tir.For) -> bool:
 
 @dataclass
 class KernelFacts:
-    """`own` has the buffers that an outer block allocates, and that only this kernel uses."""
+    """`own` has the buffers that are allocated outside the kernel, and used only within it.
+
+    Each block or thread has its own of those, as their scope says. `views` declare views of them.
+    """
 
     loops: list[tir.For] = field(default_factory=list)
     barriers: set[str] = field(default_factory=set)
     own: list[tir.Buffer] = field(default_factory=list)
+    views: list[tir.Declare] = field(default_factory=list)
 
 
 class Facts:
@@ -55,6 +59,7 @@ class Facts:
         self._depths: dict[tir.Buffer, int] = {}
         self._around_uses: dict[tir.Buffer, list[tir.For]] = {}
         self._of_blocks: set[tir.Buffer] = set()
+        self._outer_views: list[tir.Declare] = []
         self._texts: dict[tir.Expr, str] = {}
         self._statement(function.body)
         self._place_allocations()
@@ -84,6 +89,8 @@ class Facts:
                 self._depths[stmt.buffer] = len(self._loops)
             case tir.Declare(data=tir.Buffer() as source):
                 self._view(stmt.buffer, source, (stmt.buffer.offset,))
+                if self._kernel is None:
+                    self._outer_views.append(stmt)
             case tir.Declare():
                 self._varies_with[stmt.buffer] = self._read(stmt.data, stmt.buffer.offset)
             case _:
@@ -123,6 +130,7 @@ class Facts:
             self._of_blocks.add(buffer)
         for match in block.matches:
             self._view(match.buffer, match.source, match.starts)
+            self._use(match.source)
         for inner in walk.inner_statements(block):
             self._statement(inner)
         self._reducing = outer
@@ -134,7 +142,7 @@ class Facts:
 
     def _view(self, buffer: tir.Buffer, source: tir.Buffer, starts: tuple[tir.Expr, ...]) -> None:
         self._roots[buffer] = self.root(source)
-        self._varies_with[buffer] = self._read(*starts) | self._use(source)
+        self._varies_with[buffer] = self._read(*starts) | self._varies_with.get(source, _NO_LOOPS)
 
     def _store(self, store: tir.Store) -> None:
         root = self.root(store.buffer)
@@ -154,7 +162,7 @@ class Facts:
     def _use(self, buffer: tir.Buffer) -> frozenset[tir.For]:
         """Notes a use of `buffer`, and returns the loops with which its start moves."""
         root = self.root(buffer)
-        if root in self._of_blocks:
+        if root in self._depths:
             around = self._around_uses.setdefault(root, list(self._loops))
             while around != self._loops[: len(around)]:
                 around.pop()
@@ -203,8 +211,9 @@ class Facts:
             kernels = [self.kernels[loop] for loop in below if loop in self.kernels]
             if kernels and not buffer.scope.startswith("global"):
                 kernels[0].own.append(buffer)
+                kernels[0].views += [v for v in self._outer_views if self.root(v.buffer) is buffer]
             parallel = [loop for loop in below if loop.kind != "serial"]
-            if parallel:
+            if parallel and buffer in self._of_blocks:
                 self.movable[buffer] = parallel[-1]
 
 

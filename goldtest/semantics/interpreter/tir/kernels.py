@@ -65,6 +65,8 @@ def _launch(m: Machine, loop: tir.For) -> None:
         with loops.side_by_side(m, len(numbers), threads) as log:
             for buffer in facts.own:
                 buffers.allocate(m, buffer)
+            for view in facts.views:
+                m.execute(view)
             run_thread_loop(m, loop)
             barriers.synchronise(m, kernel)
         if m.logs:
@@ -109,11 +111,21 @@ def _state(
             if name in extents:
                 indices[name] = numbers % extents[name] if extents[name] > 1 else 0
                 numbers = numbers // extents[name]
-    implied = {"shared", "shared.dyn", "warp"} - facts.barriers
-    if m.execution.settings.barriers_placed or m.frame.function.convention == "kernel":
-        implied &= {"warp"}
+    implied = _implied_barriers(m, facts)
     warp_size = m.frame.function.warp_size
-    return KernelState(facts, m.axes + 1, threads, warp_size, indices, extents, frozenset(implied))
+    return KernelState(facts, m.axes + 1, threads, warp_size, indices, extents, implied)
+
+
+def _implied_barriers(m: Machine, facts: KernelFacts) -> frozenset[str]:
+    """The scopes of memory around whose stores a later pass would put barriers."""
+    shared = frozenset({"shared", "shared.dyn"})
+    if m.frame.function.convention == "kernel":
+        return frozenset({"warp"})
+    if not m.execution.settings.barriers_placed:
+        return shared | {"warp"}
+    # ThreadSync places the barriers of one scope at a time.
+    later = shared - facts.barriers if shared & facts.barriers else frozenset()
+    return later | {"warp"}
 
 
 def reduce_across_threads(

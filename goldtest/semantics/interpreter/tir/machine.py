@@ -47,6 +47,7 @@ class Frame:
     inputs: frozenset[tir.Var] = frozenset()
     launch: Mapping[str, int] = field(default_factory=dict)
     returned: Value = None
+    reads_input: dict[tir.Expr, bool] = field(default_factory=dict)
 
     def dependence(self, *exprs: tir.Expr, valid: range | None = None) -> InputDependence | None:
         """The inputs whose data flows into the expressions. None if there are none."""
@@ -193,11 +194,16 @@ class Machine:
         return ((np.arange(count).reshape(shape) + (start | flag)) * running)[()]
 
     def record_branch(self, condition: tir.Expr, value: Value) -> None:
-        if not self.symbolic:
+        # The checks of arguments in a packed function are not the user's branches.
+        if not self.symbolic and self.frame.function.convention != "packed":
             was_true = both(self.mask, value) is not False
             was_false = both(self.mask, negate(value)) is not False
             site = Site(self.frame.function.name, self.statement)
-            self.execution.branch(site, self.frame.facts.text(condition), was_true, was_false)
+            frame = self.frame
+            if condition not in frame.reads_input:
+                frame.reads_input[condition] = frame.dependence(condition) is not None
+            text, reads_input = frame.facts.text(condition), frame.reads_input[condition]
+            self.execution.branch(site, text, was_true, was_false, reads_input)
 
     def _used(self, code: int, use: str, expr: tir.Expr) -> Faulted:
         stop = self.execution.origins.fault(code, f"{use}, {walk.show(expr)}")

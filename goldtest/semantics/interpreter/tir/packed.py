@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
 
+from goldtest.semantics.interpreter.arithmetic import Arithmetic
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.interpreter.tensors import TensorView
 from goldtest.semantics.interpreter.tir.views import Pointer, compact_strides
+from goldtest.semantics.model import tir, walk
+from goldtest.semantics.model.types import FLOAT64, INT64
 from goldtest.semantics.outcome import unsupported
 
 
@@ -64,12 +67,16 @@ class Structs:
         return self.fields[position, number]
 
 
-def pack(arguments: Sequence[Value], device_type: int) -> Structs:
+def pack(arithmetic: Arithmetic, function: tir.PrimFunc, arguments: Sequence[Value]) -> Structs:
     """The array of arguments that a caller would pass."""
     packed = Structs()
+    lanes = _expected_lanes(function)
     for position, argument in enumerate(arguments):
         if isinstance(argument, TensorView):
-            index, argument = _TENSOR, _tensor(argument, device_type)
+            index, argument = _TENSOR, _tensor(argument, function.device_type, next(lanes, 1))
+        elif (kind := arithmetic.type_of(argument)) is not None:
+            index, wide = (_FLOAT, FLOAT64) if kind.kind == "float" else (_INT, INT64)
+            argument = arithmetic.cast(argument, kind, wide)
         elif isinstance(argument, bool | np.bool_):
             index, argument = _BOOL, int(argument)
         elif isinstance(argument, int | np.integer):
@@ -88,19 +95,32 @@ def unpack_result(result: Structs) -> Value:
     if index == _NONE:
         return None
     value = result.get(0, Field.ANY_VALUE)
-    return bool(value) if index == _BOOL else value
+    return bool(value) if index == _BOOL and isinstance(value, int) else value
 
 
-def _tensor(tensor: TensorView, device_type: int) -> Structs:
+def _expected_lanes(function: tir.PrimFunc) -> Iterator[int]:
+    """The lanes that the function asserts of each tensor. An array has them as its last axis."""
+    for stmt in walk.statements(function.body):
+        if isinstance(stmt, tir.Assert):
+            for expr in walk.subexpressions(stmt.condition):
+                match walk.operands(expr):
+                    case tir.Intrinsic(args=(_, _, tir.Const(value=Field.TYPE_LANES))), tir.Const(
+                        value=lanes
+                    ):
+                        yield int(lanes)
+
+
+def _tensor(tensor: TensorView, device_type: int, lanes: int) -> Structs:
     element = tensor.element
+    shape = tensor.shape[:-1] if lanes > 1 else tensor.shape
     fields = {
         Field.DATA: Pointer.to(tensor),
-        Field.SHAPE: _integers(tensor.shape),
-        Field.STRIDES: _integers(compact_strides(tensor.shape)),
-        Field.RANK: len(tensor.shape),
+        Field.SHAPE: _integers(shape),
+        Field.STRIDES: _integers(compact_strides(shape)),
+        Field.RANK: len(shape),
         Field.TYPE_CODE: _DLPACK_CODES.get(element.name, _DLPACK_CODES.get(element.kind)),
         Field.TYPE_BITS: element.bits,
-        Field.TYPE_LANES: 1,
+        Field.TYPE_LANES: tensor.shape[-1] if lanes > 1 else 1,
         Field.BYTE_OFFSET: 0,
         Field.DEVICE_ID: 0,
         Field.DEVICE_TYPE: device_type,

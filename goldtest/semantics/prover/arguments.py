@@ -1,0 +1,167 @@
+"""Makes the arguments of a function: numbers to try, and terms."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from goldtest.numeric import signature
+from goldtest.numeric.dtypes import Array, DType, is_float
+from goldtest.semantics.interpreter.poison import Value
+from goldtest.semantics.model import Module, tir, walk
+from goldtest.semantics.model.types import value_type
+from goldtest.semantics.prover.terms import Term, TermTable
+from goldtest.semantics.prover.verdicts import Budget, GiveUp, SizeValues
+
+Fill: TypeAlias = Callable[[str, tuple[int, ...], DType], Array]
+"""Gives the elements of the tensor or scalar with this name, shape and type."""
+
+# Ranges of floats and of integers. The later ones suit programs that the first leave undefined.
+_RANGES = {
+    "small": ((-1, 1), (0, 3)),
+    "large": ((-9, 9), (-100, 100)),
+    "positive": ((0.5, 2), (1, 9)),
+    "binary": ((0, 1), (0, 1)),
+    "ones": ((1, 1), (1, 1)),
+    "zeros": ((0, 0), (0, 0)),
+}
+FIRST_STYLES = ("small", "large")
+LATER_STYLES = ("positive", "binary", "constants", "constants", "ones", "zeros", "full")
+_SMALL_SIZES = (1, 2, 3, 4, 5, 6, 7, 8)
+_LARGEST_FACTOR = 1024
+_MOST_COMBINATIONS = 32
+
+
+class NegativeExtent(Exception):
+    """No tensor has the shape that these sizes give."""
+
+
+def build(kinds: signature.Signature, sizes: SizeValues, fill: Fill) -> list[Value]:
+    """The arguments, in the order of the parameters."""
+
+    def value(name: str, kind: signature.Type) -> Value:
+        if isinstance(kind, signature.Tuple):
+            return tuple(value(f"{name}[{i}]", field) for i, field in enumerate(kind.fields))
+        if isinstance(kind, signature.Scalar):
+            if name in sizes:
+                return sizes[name]
+            element = fill(name, (), kind.dtype)[()]
+            return element if isinstance(element, Term) else element.item()
+        if isinstance(kind, signature.Opaque) or kind.shape is None:
+            raise GiveUp(f"the type of '{name}', {signature.describe(kind)}, is too open")
+        try:
+            shape = tuple(extent.at(sizes) for extent in kind.shape)
+        except ZeroDivisionError:
+            raise NegativeExtent from None
+        if min(shape, default=0) < 0:
+            raise NegativeExtent
+        if isinstance(kind, signature.Shape):
+            return shape
+        if kind.dtype is None:
+            raise GiveUp(f"the type of '{name}' has no dtype")
+        return fill(name, shape, kind.dtype)
+
+    return [value(name, kind) for name, kind in kinds.parameters.items()]
+
+
+def numbers(style: str, seed: int, constants: Sequence[int | float], budget: Budget) -> Fill:
+    random = np.random.default_rng(seed)
+
+    def fill(name: str, shape: tuple[int, ...], dtype: DType) -> Array:
+        budget.spend(4 * math.prod(shape))
+        kind = value_type(dtype.name)
+        floats, integers = _RANGES.get(style, ((-300, 300), (kind.low, kind.high)))
+        if style == "constants":
+            near = [0, 1, -1, *(c + step for c in constants for step in (-1, 0, 1))]
+            limit = 6e4 if is_float(dtype) else kind.high
+            fitting = [c for c in near if max(kind.low, -limit) <= c <= limit or -limit <= c < 0]
+            pool = [c if is_float(dtype) else max(int(c), kind.low) for c in fitting]
+            return np.asarray(random.choice(np.array(pool, dtype), shape))
+        if is_float(dtype):
+            return np.asarray(random.uniform(*floats, shape)).astype(dtype)
+        low, high = max(integers[0], kind.low), min(integers[1], kind.high)
+        return np.asarray(random.integers(low, high, shape, dtype, endpoint=True))
+
+    return fill
+
+
+def with_values(base: Fill, values: Mapping[Term, int | float]) -> Fill:
+    """Fills as `base` does, but for the inputs in `values`."""
+
+    def fill(name: str, shape: tuple[int, ...], dtype: DType) -> Array:
+        array = base(name, shape, dtype)
+        for term, value in values.items():
+            if term.value[0] == name:
+                array.flat[term.value[1]] = value
+        return array
+
+    return fill
+
+
+def terms(table: TermTable, budget: Budget) -> Fill:
+    def fill(name: str, shape: tuple[int, ...], dtype: DType) -> Array:
+        count = math.prod(shape)
+        if not count:
+            return np.empty(shape, dtype)
+        budget.spend(300 * count)
+        kind, array = value_type(dtype.name), np.empty(count, object)
+        array[:] = [table.make("input", kind, (), (name, index)) for index in range(count)]
+        return array.reshape(shape)
+
+    return fill
+
+
+def constants_of(*modules: Module) -> list[int | float]:
+    """The finite numbers that the kernels of the modules spell out."""
+    found: set[int | float] = set()
+    for module in modules:
+        for function in module.functions.values():
+            if isinstance(function, tir.PrimFunc):
+                for stmt in walk.statements(function.body):
+                    if function.convention == "packed" and isinstance(stmt, tir.Assert | tir.Bind):
+                        continue
+                    exprs = walk.subexpressions(*walk.own_expressions(stmt))
+                    found.update(expr.value for expr in exprs if isinstance(expr, tir.Const))
+    return sorted(number for number in found if math.isfinite(number))
+
+
+def size_choices(
+    names: Sequence[str],
+    kinds: signature.Signature,
+    given: Mapping[str, Sequence[int]],
+    constants: Sequence[int | float],
+) -> list[SizeValues]:
+    """The sizes to cover, smallest first. Every combination of those that are given is there."""
+    factors = [c for c in constants if isinstance(c, int) and 1 < c <= _LARGEST_FACTOR]
+    usual = sorted({*_SMALL_SIZES, *(n for c in factors for n in (c - 1, c, c + 1, 2 * c + 1))})
+    defaults = {}
+    for name in names:
+        if name not in given:
+            low, high = kinds.bounds.get(name, (0, usual[-1]))
+            ends = [n for n in (low, high) if name in kinds.bounds and 0 < n <= 2 * _LARGEST_FACTOR]
+            extra = [] if name in kinds.sizes else [0]
+            defaults[name] = sorted({n for n in (*usual, *ends, *extra) if low <= n <= high})
+    fixed = [dict(zip(given, row, strict=True)) for row in itertools.product(*given.values())]
+    choices = [{**row, **rest} for rest in _spread(defaults) for row in fixed]
+    return sorted(choices, key=lambda choice: math.prod(abs(n) + 1 for n in choice.values()))
+
+
+def _spread(values: Mapping[str, Sequence[int]]) -> Iterator[dict[str, int]]:
+    """All combinations if they are few. Otherwise each value of each size, in varied company."""
+    columns = list(values.values())
+    if len(columns) == 1 or math.prod(map(len, columns)) <= _MOST_COMBINATIONS:
+        rows = set(itertools.product(*columns))
+    else:
+        rows = {tuple(column[min(i, len(column) - 1)] for column in columns) for i in range(5)}
+        for axis, column in enumerate(columns):
+            for turn, value in enumerate(column):
+                row = [
+                    other[(turn + i + 1) % min(len(other), 4)] for i, other in enumerate(columns)
+                ]
+                rows.add((*row[:axis], value, *row[axis + 1 :]))
+    for chosen in sorted(rows):
+        yield dict(zip(values, chosen, strict=True))

@@ -1,0 +1,224 @@
+"""Proves that two modules compute the same function, for one choice of sizes after another."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from goldtest.numeric.dtypes import is_float
+from goldtest.numeric.signature import Scalar, Signature
+from goldtest.semantics.model import Module, tir, walk
+from goldtest.semantics.outcome import Faulted, FaultKind
+from goldtest.semantics.prover import arguments, claims
+from goldtest.semantics.prover.deciding import Caveats, Decider
+from goldtest.semantics.prover.terms import Term
+from goldtest.semantics.prover.trials import Subject, Unrunnable, try_numbers
+from goldtest.semantics.prover.verdicts import (
+    Budget,
+    GiveUp,
+    OutOfBudget,
+    ProofResult,
+    ProofSettings,
+    Proved,
+    Refuted,
+    SizeValues,
+    Undecided,
+    describe_sizes,
+)
+
+# The default sizes are not worth a verdict unless the budget covers this many of them.
+_FEWEST_SIZES = 3
+
+
+def prove(
+    before: Module,
+    after: Module,
+    function: str,
+    signature: Signature,
+    settings: ProofSettings | None = None,
+) -> ProofResult:
+    """Whether `function` of `after` is defined and gives the same results wherever `before`'s is.
+
+    `signature` is that of the function in `before`.
+    """
+    settings = settings or ProofSettings()
+    if function not in after.functions:
+        return Undecided(f"the output has no function {function}")
+    subject = Subject(
+        before, after, function, signature, Budget(settings.budget), settings.barriers_placed
+    )
+    integers = [
+        name
+        for name, kind in signature.parameters.items()
+        if isinstance(kind, Scalar) and not is_float(kind.dtype) and kind.dtype != bool
+    ]
+    if unknown := [name for name in settings.sizes if name not in (*signature.sizes, *integers)]:
+        return Undecided(f"'{unknown[0]}' is no size or integer parameter of {function}")
+    names = list(dict.fromkeys([*signature.sizes, *settings.sizes]))
+    try:
+        with np.errstate(all="ignore"):
+            try:
+                return _Proof(subject, settings).run(names)
+            except Unrunnable as error:
+                if "depends on the data" not in str(error) or set(integers) <= set(names):
+                    raise
+            # A loop or a shape may depend on a parameter, which then has to count as a size.
+            return _Proof(subject, settings).run(list(dict.fromkeys([*names, *integers])))
+    except _Counterexample as found:
+        return found.refuted
+    except Unrunnable as error:
+        return Undecided(str(error), error.outcome.internal)
+    except GiveUp as error:
+        return Undecided(str(error))
+    except Exception as error:
+        return Undecided(f"a bug of the prover ({error!r})", traceback.format_exc())
+
+
+class _Counterexample(Exception):
+    def __init__(self, refuted: Refuted) -> None:
+        super().__init__(refuted.message)
+        self.refuted = refuted
+
+
+class _Proof:
+    def __init__(self, subject: Subject, settings: ProofSettings) -> None:
+        self._subject = subject
+        self._settings = settings
+        self._constants = arguments.constants_of(subject.before, subject.after)
+        self._caveats = Caveats()
+        self._notes: dict[str, None] = {}
+        self._seed = 0
+        # The sizes at which the input was seen to be defined, and a fault that it had elsewhere.
+        self._witnessed: list[SizeValues] = []
+        self._fault: Faulted | None = None
+        # An overflow refutes only if the output is more than a sum in another order.
+        self._overflow: Refuted | None = None
+
+    def run(self, names: Sequence[str]) -> Proved:
+        subject, given = self._subject, self._settings.sizes
+        choices = arguments.size_choices(names, subject.signature, given, self._constants)
+        choices = [sizes for sizes in choices if _are_valid(subject.signature, sizes)]
+        if choices and self._needs_no_more_barriers(choices[0]):
+            subject.barriers_placed = True
+        self._try_numbers_first(choices)
+        covered: list[SizeValues] = []
+        too_large: list[SizeValues] = []
+        for index, sizes in enumerate(choices):
+            try:
+                if self._prove_at(sizes):
+                    covered.append(sizes)
+            except GiveUp as error:
+                if self._overflow is not None:
+                    raise _Counterexample(self._overflow) from None
+                if not isinstance(error, OutOfBudget) or given or len(covered) < _FEWEST_SIZES:
+                    if sizes:
+                        error.args = (f"{error}, at {describe_sizes([sizes])}",)
+                    raise
+                too_large = choices[index:]
+                break
+        if not any(sizes in self._witnessed for sizes in covered):
+            reason = "no input was found on which the input function is defined"
+            raise GiveUp(reason if self._fault is None else f"{reason}: {self._fault.message}")
+        floats, integers = self._caveats.reassociates_floats, self._caveats.reassociates_integers
+        return Proved(tuple(covered), floats, integers, tuple(too_large), tuple(self._notes))
+
+    def _try_numbers_first(self, choices: Sequence[SizeValues]) -> None:
+        """Runs all sizes on numbers, as far as half of the budget goes."""
+        whole = self._subject.budget
+        half = self._subject.budget = Budget(whole.left // 2)
+        try:
+            for sizes in choices:
+                self._try_styles(sizes, arguments.FIRST_STYLES)
+        except OutOfBudget:
+            pass
+        finally:
+            self._subject.budget = whole
+            whole.left -= half.total - max(half.left, 0)
+
+    def _try_styles(self, sizes: SizeValues, styles: Sequence[str]) -> None:
+        for style in styles:
+            self._try(sizes, self._numbers(style))
+
+    def _numbers(self, style: str) -> arguments.Fill:
+        self._seed += 1
+        return arguments.numbers(style, self._seed, self._constants, self._subject.budget)
+
+    def _try(self, sizes: SizeValues, fill: arguments.Fill) -> None:
+        subject = self._subject
+        outcome = try_numbers(subject, sizes, arguments.build(subject.signature, sizes, fill))
+        if isinstance(outcome, Faulted):
+            self._fault = self._fault or outcome
+        elif outcome is None:
+            self._witnessed.append(sizes)
+        elif outcome.fault is not None and outcome.fault.kind is FaultKind.OVERFLOW:
+            self._overflow = self._overflow or outcome
+        else:
+            raise _Counterexample(outcome)
+
+    def _prove_at(self, sizes: SizeValues) -> bool:
+        """False if the input is defined nowhere at these sizes. Raises unless it is proved."""
+
+        def replay(values: Mapping[Term, int | float]) -> None:
+            for style in ("small", "ones"):
+                self._try(sizes, arguments.with_values(self._numbers(style), values))
+
+        try:
+            found = claims.collect(self._subject, sizes)
+        except OutOfBudget:
+            raise
+        except GiveUp:
+            self._try_styles(sizes, arguments.LATER_STYLES)
+            raise
+        faults = [path for path in found if isinstance(path, Faulted)]
+        is_never_defined = len(faults) == len(found)
+        for fault in faults:
+            # On terms, accesses under a condition all seem to happen, and so may seem to race.
+            if fault.kind is FaultKind.RACE or (is_never_defined and sizes in self._witnessed):
+                self._try_styles(sizes, arguments.LATER_STYLES)
+                raise GiveUp(f"for some or all inputs, the input has {fault.message}")
+            self._fault = self._fault or fault
+        for path in found:
+            if isinstance(path, claims.Claims):
+                self._decide(
+                    sizes, path, Decider(path, self._subject.budget, self._caveats, replay)
+                )
+        return not is_never_defined
+
+    def _decide(self, sizes: SizeValues, path: claims.Claims, decider: Decider) -> None:
+        self._notes.update(dict.fromkeys(path.notes))
+        decider.by_normal_form()
+        if path.conditions or path.equalities or not self._witnessed:
+            self._try_styles(sizes, arguments.LATER_STYLES)
+        decider.with_z3()
+        if not self._witnessed:
+            decider.find_defined_input()
+
+    def _needs_no_more_barriers(self, sizes: SizeValues) -> bool:
+        """Whether the input has barriers, and all that it needs. Then the output has to as well."""
+        subject = self._subject
+        if not _has_barriers(subject.before):
+            return False
+        strict = replace(subject, after=subject.before, barriers_placed=True)
+        values = arguments.build(subject.signature, sizes, self._numbers("small"))
+        return not isinstance(strict.run("output", values), Faulted)
+
+
+def _are_valid(signature: Signature, sizes: SizeValues) -> bool:
+    try:
+        arguments.build(signature, sizes, lambda name, shape, dtype: np.zeros((), dtype))
+    except arguments.NegativeExtent:
+        return False
+    return True
+
+
+def _has_barriers(module: Module) -> bool:
+    for function in module.functions.values():
+        if isinstance(function, tir.PrimFunc):
+            for stmt in walk.statements(function.body):
+                if isinstance(stmt, tir.Evaluate) and isinstance(stmt.value, tir.Intrinsic):
+                    if stmt.value.name == "tvm_storage_sync":
+                        return True
+    return False
