@@ -14,7 +14,7 @@ from goldtest.semantics.interpreter.memory import Memory
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.interpreter.relax.element_types import numpy_dtype
 from goldtest.semantics.interpreter.relax.operators import OPERATORS
-from goldtest.semantics.interpreter.relax.tensor import NeedsNumbers, OperatorContext, Shape, Tensor
+from goldtest.semantics.interpreter.relax.tensor import OperatorContext, Shape, Tensor
 from goldtest.semantics.interpreter.relax.values import RelaxFrame, RelaxValue, ShapeValue
 from goldtest.semantics.interpreter.tensors import TensorView
 from goldtest.semantics.model import relax, tir
@@ -38,10 +38,7 @@ class OperatorCaller:
         variable: str,
     ) -> RelaxValue:
         operands = [self._read(context, argument) for argument in arguments]
-        try:
-            result = OPERATORS[name].call(context, operands, attributes)
-        except NeedsNumbers:
-            raise context.unsupported("a choice of elements that depends on the data") from None
+        result = OPERATORS[name].call(context, operands, attributes)
         return self._write(result, variable)
 
     def _read(self, context: OperatorContext, value: RelaxValue) -> object:

@@ -30,10 +30,6 @@ Operand: TypeAlias = "Tensor | float"
 _LEAST_CHARGE = 256
 
 
-class NeedsNumbers(Exception):
-    """An operator has to know the values of a tensor that holds the prover's terms."""
-
-
 @dataclass(frozen=True)
 class OperatorContext:
     """One call of an operator. `name` is as TVMScript writes it."""
@@ -233,35 +229,18 @@ class Tensor:
 
     # --- Looking at values ---
 
-    def numbers(self) -> Array:
-        """The data, whatever its poison. Raises NeedsNumbers if it holds terms."""
-        if not self.symbolic:
-            return self.data
-        if not all(isinstance(item, int | float | np.generic) for item in self.data.flat):
-            raise NeedsNumbers
-        return self.data.astype(numpy_dtype(self.dtype))
-
-    def known(self, use: str) -> Array:
-        """The numbers. Ends the run if one is undefined; `use` is as in "an index"."""
+    def refuse_poison(self, use: str) -> None:
+        """Ends the run if an element is undefined. `use` is as in "an index"."""
         if self.poison is not None and self.poison.any():
             origins = self.context.execution.origins
             raise origins.fault(self.poison.max(), f"{use} in {self.context.name}")
-        return self.numbers()
 
-    def indices(self, length: int, from_end: bool = False) -> Array:
-        """The elements as places on an axis. With `from_end`, -1 is the last place."""
-        places = self.known("an index")
-        outside = (places < (-length if from_end else 0)) | (places >= length)
-        if outside.any():
-            message = (
-                f"out of bounds: {self.context.name} is given the index {places[outside][0]}, "
-                f"for an axis of length {length}"
-            )
-            cause = self.dependence(range(length))
-            raise Stop(
-                Faulted(FaultKind.OUT_OF_BOUNDS, message, self.context.site, depends_on=cause)
-            )
-        return np.asarray(places.astype(np.int64) % max(length, 1))
+    def known(self, use: str) -> Array:
+        """The elements as numbers. Ends the run if one is undefined, or is a term."""
+        self.refuse_poison(use)
+        if self.symbolic:
+            raise self.context.unsupported(f"{use} that depends on the data")
+        return self.data
 
     def dependence(self, valid: range | None = None) -> InputDependence | None:
         if not self.inputs:
@@ -320,7 +299,9 @@ def select(condition: Tensor, chosen: Tensor, otherwise: Tensor) -> Tensor:
     picked = arithmetic.select(np.atleast_1d(condition.data), sides[0], sides[1], kind)
     poison = condition.poison
     if chosen.poison is not None or otherwise.poison is not None:
-        poison = worst(poison, np.where(condition.numbers(), _codes(chosen), _codes(otherwise)))
+        if condition.symbolic:
+            raise context.unsupported("a choice that depends on the data, among undefined elements")
+        poison = worst(poison, np.where(condition.data, _codes(chosen), _codes(otherwise)))
     poison = None if poison is None else np.broadcast_to(poison, shape)
     data = elements.stored(arithmetic, picked, kind).reshape(shape)
     return Tensor(context, data, chosen.dtype, poison, _inputs(operands))
@@ -365,8 +346,12 @@ def _derived(
 
 def _check_divisor(divisor: Tensor) -> None:
     if divisor.symbolic:
-        return
-    if ((divisor.data == 0) & (_codes(divisor) == 0)).any():
+        message = f"division by zero in {divisor.context.name}"
+        if divisor.poison is not None:
+            raise divisor.context.unsupported("a divisor that is undefined in part")
+        nonzero = apply("ne", divisor, 0).data
+        divisor.context.execution.require(nonzero, FaultKind.DIVISION_BY_ZERO, message)
+    elif ((divisor.data == 0) & (_codes(divisor) == 0)).any():
         raise divisor.context.division_by_zero(divisor)
 
 

@@ -7,10 +7,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from goldtest.numeric.dtypes import Array
 from goldtest.semantics.interpreter.relax.element_types import is_float
+from goldtest.semantics.interpreter.relax.gathering import (
+    Place,
+    along_axis,
+    checked,
+    gather,
+    scatter,
+)
 from goldtest.semantics.interpreter.relax.operators.table import operator
-from goldtest.semantics.interpreter.relax.tensor import Tensor, apply, join, select
+from goldtest.semantics.interpreter.relax.tensor import Tensor, apply, select
 
 #: The operation of the arithmetic for each `reduction` of a scatter.
 _COMBINERS = {"update": None, "add": "add", "mul": "mul", "max": "max", "min": "min"}
@@ -32,34 +38,30 @@ def take(x: Tensor, indices: Tensor | int, *, axis: int | None, mode: str) -> Te
         indices = apply("floormod", indices.cast("int64"), length)
     elif mode == "clip":
         indices = apply("min", apply("max", indices.cast("int64"), 0), length - 1)
-    return x.take(indices.indices(length), axis)
+    before = np.indices(x.shape[:axis], sparse=True)
+    leading = [positions.reshape(positions.shape + (1,) * indices.ndim) for positions in before]
+    return gather(x, [*leading, checked(indices, length)])
 
 
 @operator("gather_elements")
 def gather_elements(x: Tensor, indices: Tensor, *, axis: int) -> Tensor:
-    places = _places_along(x, indices, axis)
-    return x.move(lambda a: a[places])
+    return gather(x, along_axis(checked(indices, x.shape[axis]), axis))
 
 
 @operator("gather_nd")
 def gather_nd(x: Tensor, indices: Tensor, *, batch_dims: int) -> Tensor:
     batches = np.indices(indices.shape[:-1], sparse=True)[:batch_dims]
-    places = (*batches, *_places(x.shape[batch_dims:], _coordinates(indices)))
-    x.context.charge(indices.size * math.prod(x.shape[len(places) :]))
-    return x.move(lambda a: a[places])
+    return gather(x, [*batches, *_places(x.shape[batch_dims:], _coordinates(indices))])
 
 
 @operator("index_tensor")
 def index_tensor(x: Tensor, indices: Sequence[Tensor]) -> Tensor:
-    places = _places(x.shape, indices)
-    count = math.prod(np.broadcast_shapes(*(index.shape for index in indices)))
-    x.context.charge(count * math.prod(x.shape[len(places) :]))
-    return x.move(lambda a: a[places])
+    return gather(x, _places(x.shape, indices))
 
 
 @operator("index_put")
 def index_put(x: Tensor, indices: Sequence[Tensor], new: Tensor, *, accumulate: bool) -> Tensor:
-    return _scatter(x, _places(x.shape, indices, from_end=True), new, "add" if accumulate else None)
+    return scatter(x, _places(x.shape, indices, from_end=True), new, "add" if accumulate else None)
 
 
 @operator("scatter_elements", reduction=_COMBINERS)
@@ -67,12 +69,13 @@ def scatter_elements(
     x: Tensor, indices: Tensor, new: Tensor, *, axis: int, reduction: str
 ) -> Tensor:
     used = new.move(lambda a: a[tuple(slice(length) for length in indices.shape)])
-    return _scatter(x, _places_along(x, indices, axis, from_end=True), used, _COMBINERS[reduction])
+    places = along_axis(checked(indices, x.shape[axis], from_end=True), axis)
+    return scatter(x, places, used, _COMBINERS[reduction])
 
 
 @operator("scatter_nd", reduction=_COMBINERS)
 def scatter_nd(x: Tensor, indices: Tensor, new: Tensor, *, reduction: str) -> Tensor:
-    return _scatter(x, _places(x.shape, _coordinates(indices)), new, _COMBINERS[reduction])
+    return scatter(x, _places(x.shape, _coordinates(indices)), new, _COMBINERS[reduction])
 
 
 @operator("one_hot")
@@ -87,11 +90,12 @@ def one_hot(indices: Tensor, on: float, off: float, *, depth: int, axis: int) ->
 
 @operator("reverse_sequence")
 def reverse_sequence(x: Tensor, lengths: Tensor, *, seq_axis: int, batch_axis: int) -> Tensor:
-    places = list(np.indices(x.shape, sparse=True))
-    ends = lengths.indices(x.shape[seq_axis] + 1)[places[batch_axis]]
-    position = places[seq_axis]
+    lengths.known("a length")
+    places: list[Place] = list(np.indices(x.shape, sparse=True))
+    ends = np.asarray(checked(lengths, x.shape[seq_axis] + 1))[np.indices(x.shape)[batch_axis]]
+    position = np.indices(x.shape)[seq_axis]
     places[seq_axis] = np.where(position < ends, ends - 1 - position, position)
-    return x.move(lambda a: a[tuple(places)])
+    return gather(x, places)
 
 
 def _coordinates(indices: Tensor) -> list[Tensor]:
@@ -99,37 +103,5 @@ def _coordinates(indices: Tensor) -> list[Tensor]:
     return [indices.take(np.array(i), -1) for i in range(indices.shape[-1])]
 
 
-def _places(
-    shape: Sequence[int], indices: Sequence[Tensor], from_end: bool = False
-) -> tuple[Array, ...]:
-    pairs = zip(indices, shape, strict=False)
-    return tuple(index.indices(length, from_end) for index, length in pairs)
-
-
-def _places_along(
-    x: Tensor, indices: Tensor, axis: int, from_end: bool = False
-) -> tuple[Array, ...]:
-    """The position of each element of `indices`, with its value in place along `axis`."""
-    places = list(np.indices(indices.shape, sparse=True))
-    places[axis] = indices.indices(x.shape[axis], from_end)
-    return tuple(places)
-
-
-def _scatter(x: Tensor, places: tuple[Array, ...], new: Tensor, combiner: str | None) -> Tensor:
-    """Writes `new` into a copy of `x`. Writes to one place happen in the order of `new`."""
-    targets = np.asarray(np.arange(x.size).reshape(x.shape)[places])
-    values = new.broadcast_to(targets.shape).flatten()
-    targets = targets.reshape(-1)
-    result = x.flatten()
-    waiting = np.arange(targets.size)
-    while waiting.size:
-        x.context.charge(x.size)
-        distinct, first = np.unique(targets[waiting], return_index=True)
-        written = values.take(waiting[first], 0)
-        if combiner is not None:
-            written = apply(combiner, result.take(distinct, 0), written)
-        sources = np.arange(x.size)
-        sources[distinct] = x.size + np.arange(distinct.size)
-        result = join(np.concatenate, [result, written]).take(sources, 0)
-        waiting = np.delete(waiting, first)
-    return result.reshape(x.shape)
+def _places(shape: Sequence[int], indices: Sequence[Tensor], from_end: bool = False) -> list[Place]:
+    return [checked(index, length, from_end) for index, length in zip(indices, shape, strict=False)]

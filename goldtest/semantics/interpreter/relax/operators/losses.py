@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from goldtest.semantics.interpreter.relax.gathering import Place, checked, gather
 from goldtest.semantics.interpreter.relax.operators.table import operator
 from goldtest.semantics.interpreter.relax.tensor import Tensor, apply, select
 
@@ -29,11 +30,10 @@ def nll_loss(
     count = predictions.shape[axis]
     counted = apply("ne", targets.cast("int64"), ignore_index)
     classes = replace(select(counted, targets, targets.scalar(0)), verbatim=targets.verbatim)
-    places = classes.indices(count)
-    picked = predictions.move(
-        lambda a: np.take_along_axis(a, np.expand_dims(places, axis), axis).squeeze(axis)
-    )
-    weight = picked.scalar(1) if weights is None else weights.take(places, 0)
+    places = checked(classes, count)
+    others: list[Place] = list(np.indices(targets.shape, sparse=True))
+    picked = gather(predictions, [*others[:axis], places, *others[axis:]])
+    weight = picked.scalar(1) if weights is None else gather(weights, [places])
     losses = select(counted, -picked * weight, picked.scalar(0))
     if reduction == "none":
         return losses

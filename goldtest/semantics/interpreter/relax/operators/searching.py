@@ -8,8 +8,9 @@ import numpy as np
 
 from goldtest.numeric.dtypes import Array
 from goldtest.semantics.interpreter.relax.element_types import is_float
+from goldtest.semantics.interpreter.relax.gathering import Place, along_axis, checked, gather
 from goldtest.semantics.interpreter.relax.operators.table import operator
-from goldtest.semantics.interpreter.relax.tensor import Tensor, apply
+from goldtest.semantics.interpreter.relax.tensor import Tensor, apply, select
 
 
 @operator("argmax")
@@ -24,14 +25,14 @@ def argmin(x: Tensor, *, axis: int | None, keepdims: bool) -> Tensor:
 
 @operator("argsort")
 def argsort(x: Tensor, *, axis: int, descending: bool, dtype: str | None) -> Tensor:
-    order = x.context.constant(_order(x, axis, descending), dtype or "int32")
-    return order.depending_on(x, axis)
+    order = _order(x, axis, descending)
+    indices = order if isinstance(order, Tensor) else x.context.constant(order, "int64")
+    return indices.cast(dtype or "int32").depending_on(x, axis)
 
 
 @operator("sort")
 def sort(x: Tensor, *, axis: int, descending: bool) -> Tensor:
-    order = _order(x, axis, descending)
-    return x.move(lambda a: np.take_along_axis(a, order, axis)).depending_on(x, axis)
+    return gather(x, along_axis(_order(x, axis, descending), axis)).depending_on(x, axis)
 
 
 @operator("topk", ret_type=("both", "values", "indices"))
@@ -103,7 +104,7 @@ def unique(
 def multinomial_from_uniform(
     probabilities: Tensor, uniform: Tensor, rows: Tensor, *, dtype: str
 ) -> Tensor:
-    chosen = probabilities.take(rows.flatten().indices(probabilities.shape[0]), 0)
+    chosen = gather(probabilities, [checked(rows.flatten(), probabilities.shape[0])])
     passed = chosen.scan("add").slice(1, slice(-1)) <= uniform.cast(probabilities.dtype)
     return passed.cast(dtype).reduce("add", [1])
 
@@ -119,14 +120,30 @@ def _first(x: Tensor, axis: int | None, keepdims: bool, descending: bool) -> Ten
     return order.take(np.array([0] if keepdims else 0), axis)
 
 
-def _order(x: Tensor, axis: int, descending: bool) -> Array:
+def _order(x: Tensor, axis: int, descending: bool) -> Place:
+    if x.symbolic:
+        return _order_by_rank(x, axis, descending)
     x.context.charge(x.size)
-    keys = _comparable(x.numbers(), x.dtype)
+    keys = _comparable(x.data, x.dtype)
     if is_float(x.dtype) and np.isnan(keys if x.poison is None else keys[x.poison == 0]).any():
         raise x.context.unsupported("the order of NaN among numbers")
     if descending:
         keys = -keys if is_float(x.dtype) else ~keys
     return np.argsort(keys, axis, kind="stable")
+
+
+def _order_by_rank(x: Tensor, axis: int, descending: bool) -> Tensor:
+    """Sorts without looking at values: an element's place is the number of those before it."""
+    length = x.shape[axis]
+    rows = x.move(lambda a: np.moveaxis(a, axis, -1))
+    own, other = rows.move(lambda a: a[..., :, None]), rows.move(lambda a: a[..., None, :])
+    low, high = (own, other) if descending else (other, own)
+    wins_ties = x.context.constant(np.tri(length, k=-1), "bool")
+    comes_before = select(wins_ties, low <= high, low < high)
+    ranks = comes_before.cast("int64").reduce("add", [-1])
+    positions = x.context.constant(np.arange(length), "int64")
+    indices = select(apply("eq", ranks, positions), positions.along([0], 2), positions.scalar(0))
+    return indices.reduce("max", [-2], keepdims=False).move(lambda a: np.moveaxis(a, -1, axis))
 
 
 def _comparable(numbers: Array, dtype: str) -> Array:
