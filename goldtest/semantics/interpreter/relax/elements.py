@@ -50,11 +50,10 @@ def compute(
 def convert(
     arithmetic: Arithmetic, data: Array, source: ValueType, target: ValueType
 ) -> tuple[Array, Hazard | None]:
-    result = stored(
-        arithmetic, arithmetic.cast(arithmetic.loaded(data, source), source, target), target
-    )
-    if source.kind == "float" and target.is_integer and not arithmetic.is_symbolic(data):
-        return result, (FaultKind.BAD_CAST, undefined.is_bad_cast(data, target))
+    value = arithmetic.loaded(data, source)
+    result = stored(arithmetic, arithmetic.cast(value, source, target), target)
+    if source.kind == "float" and target.is_integer and not arithmetic.is_symbolic(value):
+        return result, (FaultKind.BAD_CAST, undefined.is_bad_cast(value, target))
     return result, None
 
 
