@@ -35,7 +35,7 @@ def main(argv: list[str]) -> int:
     problems = 0
     probes = (
         ("versions", "", "TVM cannot be imported", f"{pip} 'apache-tvm>=0.26,<0.28' '{GOOD_FFI}'"),
-        ("targets", "targets", "asking for TVM's targets failed", ""),
+        ("targets", "targets", "a target that is installed does not work", ""),
         ("constants", "probe", "this TVM and tvm-ffi do not work together", f"{pip} '{GOOD_FFI}'"),
     )
     for probe, title, fault, fix in probes:

@@ -80,20 +80,22 @@ def _have_nvidia_judge(source: DeviceSource) -> None:
 
 def _library(source: DeviceSource, sanitize: bool) -> Path:
     try:
-        return toolchain.library(_language(), _as_cpp(source), sanitize)
+        return toolchain.library(_language(), _as_cpp(source, sanitize), sanitize)
     except toolchain.CompilerError as error:
         # NVIDIA's compiler has accepted the source, so the fault is the headers'.
         quoted = rewriting.quote_line(source.text, error.line)
         raise launching.lacking(f"something: {error.message}", quoted, FEATURE) from None
 
 
-def _as_cpp(source: DeviceSource) -> str:
+def _as_cpp(source: DeviceSource, sanitize: bool) -> str:
     text = _DYNAMIC_SHARED.sub(
         r"\g<type>* \g<name> = (\g<type>*)goldtest::dynamic_shared_memory();", source.text
     )
     text = _SHARED.sub(rewriting.shared_declaration, text)
     text = _LOCAL.sub(rewriting.local_declaration, text)
     text = re.sub(_ASM, "GOLDTEST_PTX(", _EMPTY_ASM.sub("", text))
+    if not sanitize:  # The sanitizer follows every access, and takes no lockstep for granted.
+        text = rewriting.mark_updates(text)
     text = rewriting.keep_lanes_in_step(text)
 
     # NVIDIA's headers must not see __CUDA_ARCH__, or they would use PTX. The kernel must.

@@ -96,7 +96,7 @@ def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:
 
 def _library(source: DeviceSource, sanitize: bool) -> Path:
     try:
-        return toolchain.library(_LANGUAGE, _as_cpp(source.text), sanitize)
+        return toolchain.library(_LANGUAGE, _as_cpp(source.text, sanitize), sanitize)
     except toolchain.CompilerError as error:
         raise _explain(error, rewriting.quote_line(source.text, error.line)) from None
 
@@ -117,11 +117,13 @@ def _explain(error: toolchain.CompilerError, quoted_line: str) -> InvalidMetal |
     return Unsupported(f"not compiled: {reason}: {error.message}{where}", FEATURE)
 
 
-def _as_cpp(source: str) -> str:
+def _as_cpp(source: str, sanitize: bool) -> str:
     text = _SHARED.sub(rewriting.shared_declaration, source)
     text = _LOCAL.sub(rewriting.local_declaration, text)
     if missed := _SHARED_VARIABLE.search(text):
         raise launching.lacking(f"this form of declaration: {missed[0]}", "", FEATURE)
+    if not sanitize:  # The sanitizer follows every access, and takes no lockstep for granted.
+        text = rewriting.mark_updates(text)
     text = rewriting.keep_lanes_in_step(text)
 
     # Each kernel is a program of its own, under a comment with its name.

@@ -13,7 +13,18 @@ DECLARATION = r"(?P<type>\w[\w ]*?) +(?P<name>\w+)(?P<extents>(?:\[\d+\])*);"
 _VOLATILE_CAST = re.compile(r"\(volatile ([\w ]+\*)\)")
 _LOOP = re.compile(r"^( *)(?:for|while) \(.*\{$")
 # What depends on which lanes are in step.
-_IN_STEP = re.compile(r"InStep|__activemask|\bsimd(?:group)?_\w+ ?\(|wmma::\w+_sync")
+_IN_STEP = re.compile(
+    r"InStep|goldtest::update|__activemask|\bsimd(?:group)?_\w+ ?\(|wmma::\w+_sync"
+)
+# `a[i] = v;`, `((float*)a)[i] = v;` or `*(float4*)(a + i) = v;`
+_STORE = re.compile(
+    r" *(?P<element>(?:\(\((?!volatile)[\w ]+\*\)|\*\((?!volatile)[\w ]+\*\)\()?"
+    r"(?P<array>\w+)(?:\)?\[| \+ ).*?) = (?P<value>.*);"
+)
+_ARRAY_IN_USE = re.compile(r"(\w+)(?:\)?\[| \+ )")
+_LOCAL_ARRAY = re.compile(r"goldtest::Local<.*> goldtest_(\w+)\(")
+_KERNEL_START = re.compile(r"__global__ |^kernel void ")
+_BARRIER = re.compile(r"__syncthreads|threadgroup_barrier")
 
 
 def numbered(source: str) -> str:
@@ -32,6 +43,34 @@ def local_declaration(declaration: re.Match[str]) -> str:
     name, whole_type = declaration["name"], declaration["type"] + declaration["extents"]
     holder = f"goldtest_{name}"
     return f'goldtest::Local<{whole_type}> {holder}("{name}"); auto& {name} = {holder}.data();'
+
+
+def mark_updates(source: str) -> str:
+    """Sends through `goldtest::update` each store to an array that has just been read.
+
+    Threads that run one after the other would get `a[0] = a[0] + x` right, which a GPU does not,
+    and `a[i] = a[i] + a[i - 1]` wrong, which a warp gets right and TVM's cumsum relies on.
+    """
+    lines = source.split("\n")
+    local_arrays: set[str] = set()
+    read: set[str] = set()
+    for number, line in enumerate(lines):
+        store = _STORE.fullmatch(line)
+        if _KERNEL_START.search(line):
+            local_arrays.clear()
+            read.clear()
+        elif _BARRIER.search(line):
+            read.clear()
+        elif local := _LOCAL_ARRAY.search(line):
+            local_arrays.add(local[1])
+        elif store and store["array"] not in local_arrays:
+            read.update(_ARRAY_IN_USE.findall(store["value"]))
+            if store["array"] in read:
+                lines[number] = f"goldtest::update({store['element']}, {store['value']});"
+            read.clear()
+        else:
+            read.update(_ARRAY_IN_USE.findall(line))
+    return "\n".join(lines)
 
 
 def keep_lanes_in_step(source: str) -> str:

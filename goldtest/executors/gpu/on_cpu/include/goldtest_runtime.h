@@ -90,6 +90,16 @@ struct Local {
   T& data() { return *reinterpret_cast<T*>(bytes + kLocalBand); }
 };
 
+void before_update(void* address, Size size, int line);
+
+// Stores a value that was computed from the same array. All the lanes that are in step have read
+// by then, as on a GPU, and it is a race if another thread has changed the element unordered.
+template <class T, class Value>
+void update(T& element, Value value, int line = __builtin_LINE()) {
+  before_update(&element, sizeof element, line);
+  element = value;
+}
+
 // Threads change only where they wait, so a read and a write in a row are atomic.
 void atomic_read(void* value, const volatile void* address, Size size);
 void atomic_write(volatile void* address, const void* value, Size size);

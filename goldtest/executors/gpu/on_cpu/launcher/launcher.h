@@ -66,7 +66,7 @@ Moment now();
 // --- sanitizer.cc ---
 
 extern bool sanitizing;
-void check_bounds(const volatile void* address, Size size, const char* verb, void* code);
+void check_bounds(const volatile void* address, Size size, const char* verb);
 // Must be called before another thread runs.
 void judge_last_write();
 void forget_accesses();

@@ -176,7 +176,7 @@ void close_local(const void* data, Size size, const char* name) {
 void atomic_read(void* value, const volatile void* address, Size size) {
   used_atomics = true;
   judge_last_write();
-  if (sanitizing) check_bounds(address, size, "atomic access", nullptr);
+  if (sanitizing) check_bounds(address, size, "atomic access");
   memcpy(value, const_cast<const void*>(address), size);
 }
 

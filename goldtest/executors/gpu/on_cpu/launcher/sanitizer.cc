@@ -2,7 +2,8 @@
 // libraries, which know nothing of blocks and barriers.
 //
 // -fsanitize=alignment is always on. With sanitize=True, -fsanitize=thread reports each access to
-// memory and -fsanitize=bounds each index outside an array.
+// memory and -fsanitize=bounds each index outside an array. Without it, only the stores that go
+// through goldtest::update are followed.
 #include <dlfcn.h>
 
 #include <cstdlib>
@@ -28,16 +29,22 @@ struct Shadow {
 };
 std::vector<Shadow> shadows;
 
+// A place in the kernel: the address that a call returns to, or else a line.
+struct Site {
+  void* code;
+  int line = 0;
+};
+
 // The call comes before the write, whose value is known only at the thread's next step.
 struct {
   const Region* region = nullptr;
   unsigned char* address;
   std::vector<unsigned char> old;
-  void* code;
+  Site site;
 } last_write;
 
 std::string first_race;
-int first_race_code;
+Site first_race_site;
 bool bounds_reported = false;
 
 History* history_of(const Region* region, const unsigned char* address) {
@@ -49,12 +56,11 @@ History* history_of(const Region* region, const unsigned char* address) {
   return history_of(region, address);
 }
 
-// Minus the offset in the kernel's library of the call that returns to `code`. The reply has it in
-// place of a line.
-int code_offset(void* code) {
+// What the reply has for a site: its line, or minus its offset in the kernel's library.
+int line_for(Site site) {
   Dl_info library;
-  if (!code || !dladdr(code, &library)) return 0;
-  return -int(static_cast<char*>(code) - 1 - static_cast<char*>(library.dli_fbase));
+  if (!site.code || !dladdr(site.code, &library)) return site.line;
+  return -int(static_cast<char*>(site.code) - 1 - static_cast<char*>(library.dli_fbase));
 }
 
 // Whether nothing makes the earlier access come before what the running thread does now.
@@ -68,16 +74,16 @@ bool is_unordered(Moment earlier, const Region* region) {
 }
 
 void note_race(const char* verb, const char* earlier_verb, Moment earlier, const Region* region,
-               const void* address, void* code) {
+               const void* address, Site site) {
   if (!first_race.empty()) return;
   const char* other = earlier.block == now().block ? "another thread" : "another block";
   first_race = format("data race: a %s %s, %s, and a %s by %s have no barrier between them", verb,
                       region->place(address).c_str(), running_thread().c_str(), earlier_verb, other);
-  first_race_code = code_offset(code);
+  first_race_site = site;
 }
 
 // The region that holds all of the access. Null for local memory, and for an access out of bounds.
-const Region* region_of(const volatile void* address, Size size, const char* verb, void* code) {
+const Region* region_of(const volatile void* address, Size size, const char* verb, Site site) {
   const Region* region = region_near(address);
   if (!region) return nullptr;
   long first = intptr_t(address) - intptr_t(region->data);
@@ -86,34 +92,34 @@ const Region* region_of(const volatile void* address, Size size, const char* ver
     bounds_reported = true;
     long outside = first < 0 || Size(first) > region->size ? first : region->size;
     std::string place = region->place(region->data + outside);
-    report("bounds", code_offset(code),
+    report("bounds", line_for(site),
            format("out-of-bounds %s %s, %s", verb, place.c_str(), running_thread().c_str()));
   }
   return nullptr;
 }
 
-void on_read(void* pointer, Size size, void* code) {
-  const Region* region = region_of(pointer, size, "read", code);
+void on_read(void* pointer, Size size, Site site) {
+  const Region* region = region_of(pointer, size, "read", site);
   if (!region) return;
   unsigned char* address = static_cast<unsigned char*>(pointer);
   History* history = history_of(region, address);
   for (Size i = 0; i < size; ++i) {
     History& byte = history[i];
     if (byte.changed && is_unordered(byte.write, region)) {
-      note_race("read", "write", byte.write, region, address + i, code);
+      note_race("read", "write", byte.write, region, address + i, site);
     }
     if (!is_unordered(byte.read, region)) byte.read = now();
   }
 }
 
-void on_write(void* pointer, Size size, void* code) {
-  const Region* region = region_of(pointer, size, "write", code);
+void on_write(void* pointer, Size size, Site site) {
+  const Region* region = region_of(pointer, size, "write", site);
   if (!region) return;
   judge_last_write();
   last_write.region = region;
   last_write.address = static_cast<unsigned char*>(pointer);
   last_write.old.assign(last_write.address, last_write.address + size);
-  last_write.code = code;
+  last_write.site = site;
 }
 
 // The start of what -fsanitize=alignment and -fsanitize=bounds pass.
@@ -130,8 +136,14 @@ struct Check {
 
 }  // namespace
 
-void check_bounds(const volatile void* address, Size size, const char* verb, void* code) {
-  region_of(address, size, verb, code);
+void check_bounds(const volatile void* address, Size size, const char* verb) {
+  region_of(address, size, verb, {nullptr});
+}
+
+void before_update(void* address, Size size, int line) {
+  if (!region_near(address)) return;
+  meet_active_lanes(line);
+  on_write(address, size, {nullptr, line});
 }
 
 // Correct kernels write one value from many threads, so only a write that changes something counts.
@@ -145,9 +157,9 @@ void judge_last_write() {
   for (Size i = 0; i < last_write.old.size(); ++i) {
     History& byte = history[i];
     if (changed && is_unordered(byte.write, region)) {
-      note_race("write", "write", byte.write, region, address + i, last_write.code);
+      note_race("write", "write", byte.write, region, address + i, last_write.site);
     } else if (changed && is_unordered(byte.read, region)) {
-      note_race("write", "read", byte.read, region, address + i, last_write.code);
+      note_race("write", "read", byte.read, region, address + i, last_write.site);
     }
     byte.write = now();
     byte.changed = changed;
@@ -161,10 +173,10 @@ void forget_accesses() {
 
 void report_race() {
   // Threads can be ordered by a fence and a flag, which is not followed here.
-  if (!first_race.empty() && !used_fences) report("race", first_race_code, first_race);
+  if (!first_race.empty() && !used_fences) report("race", line_for(first_race_site), first_race);
 }
 
-#define CALLER __builtin_return_address(0)
+#define CALLER Site{__builtin_return_address(0)}
 #define ACCESSES_OF(size)                                                         \
   void __tsan_read##size(void* address) { on_read(address, size, CALLER); }       \
   void __tsan_write##size(void* address) { on_write(address, size, CALLER); }     \
