@@ -66,6 +66,9 @@ def median(
 
 @operator("bucketize")
 def bucketize(x: Tensor, boundaries: Tensor, *, out_int32: bool, right: bool) -> Tensor:
+    steps = boundaries.slice(0, slice(-1)) < boundaries.slice(0, slice(1, None))
+    if not steps.known("a boundary").all():
+        raise x.context.unsupported("boundaries that do not increase")
     passed = apply("ge" if right else "gt", x.reshape((*x.shape, 1)), boundaries)
     return passed.cast("int32" if out_int32 else "int64").reduce("add", [-1], keepdims=False)
 
@@ -105,6 +108,9 @@ def multinomial_from_uniform(
     probabilities: Tensor, uniform: Tensor, rows: Tensor, *, dtype: str
 ) -> Tensor:
     chosen = gather(probabilities, [checked(rows.flatten(), probabilities.shape[0])])
+    shares = chosen.known("a sample").astype(np.float64)
+    if (shares < 0).any() or not np.allclose(shares.sum(axis=1), 1, atol=1e-2):
+        raise chosen.context.unsupported("probabilities that are negative or do not add up to 1")
     passed = chosen.scan("add").slice(1, slice(-1)) <= uniform.cast(probabilities.dtype)
     return passed.cast(dtype).reduce("add", [1])
 
