@@ -44,6 +44,15 @@ def before(x: R.Tensor((1, 2, 2), "float32"), weight: R.Tensor((2, 2), "float32"
 def before(a: R.Tensor((2,), "int32"), b: R.Tensor((2,), "int32")):
     return R.logical_xor(a, b)
 
+# CASE: argmax_of_zeros_is_negative
+# Of equal elements the first wins, also if they are the least that the type has.
+# XFAIL: *, reason="the initial index, -1, wins the tie", match="in 1 of 2 elements"
+# EXEC: llvm
+# INPUT: x=[[0, 0, 0], [0, 4, 4]] => [0, 1]
+@R.function
+def before(x: R.Tensor((2, 3), "uint8")):
+    return R.argmax(x, axis=1)
+
 # CASE: pixel_shuffle_cannot_be_legalized
 # XFAIL: *, reason="topi.nn does not export the function", match="no attribute 'pixel_shuffle'"
 # EXEC: llvm

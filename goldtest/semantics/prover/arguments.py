@@ -13,6 +13,7 @@ from goldtest.numeric import signature
 from goldtest.numeric.dtypes import Array, DType, is_float
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.model import Module, tir, walk
+from goldtest.semantics.model.relax_numbers import numbers_in
 from goldtest.semantics.model.types import value_type
 from goldtest.semantics.prover.terms import Term, TermTable
 from goldtest.semantics.prover.verdicts import Budget, GiveUp, SizeValues
@@ -116,7 +117,7 @@ def terms(table: TermTable, budget: Budget) -> Fill:
 
 
 def constants_of(*modules: Module) -> list[int | float]:
-    """The finite numbers that the kernels of the modules spell out."""
+    """The finite numbers that the functions of the modules spell out."""
     found: set[int | float] = set()
     for module in modules:
         for function in module.functions.values():
@@ -126,6 +127,8 @@ def constants_of(*modules: Module) -> list[int | float]:
                         continue
                     exprs = walk.subexpressions(*walk.own_expressions(stmt))
                     found.update(expr.value for expr in exprs if isinstance(expr, tir.Const))
+            else:
+                found.update(numbers_in(function))
     return sorted(number for number in found if math.isfinite(number))
 
 

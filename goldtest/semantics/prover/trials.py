@@ -162,7 +162,9 @@ def _differs(before: Value, after: Value, *narrow: Array) -> Array:
     tolerance = min(max(8 * coarsest, 1e-5), 0.3)
     a, b = a.astype(np.float64), b.astype(np.float64)
     finite = np.isfinite(a)
-    typical = np.median(np.abs(a[finite])) if finite.any() else 0
+    # Zeros, as from a relu or from padding, say nothing of the scale of the other results.
+    magnitudes = np.abs(a[finite & (a != 0)])
+    typical = np.median(magnitudes) if magnitudes.size else 0
     allowed = tolerance * (np.abs(a) + typical) + 1e-12
     if narrow:
         rounding = np.abs(narrow[0].astype(np.float64) - a)

@@ -69,8 +69,6 @@ def _hazard(name: str, kind: ValueType, a: Array, b: Array, result: Array) -> Ha
         return None
     if name in undefined.CAN_OVERFLOW:
         return FaultKind.OVERFLOW, undefined.overflows(name, kind, a, b, result)
-    if name in undefined.DIVISIONS:
-        return FaultKind.OVERFLOW, (a == kind.low) & (b == -1)
     return None
 
 

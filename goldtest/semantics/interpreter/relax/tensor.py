@@ -282,7 +282,7 @@ def apply(name: str, *operands: Operand) -> Tensor:
     shape = context.broadcast(*(x.shape for x in tensors))
     context.charge(math.prod(shape))
     if name in DIVISIONS and kind.is_integer and 0 not in shape:
-        _check_divisor(tensors[1])
+        _check_division(tensors[0], tensors[1])
     arrays = [np.atleast_1d(x.data) for x in tensors]
     data, hazard = elements.compute(context.execution.arithmetic, name, kind, arrays)
     return _derived(data.reshape(shape), elements.result_type(name, kind).name, tensors, hazard)
@@ -344,15 +344,25 @@ def _derived(
     return result if poison is None else replace(result, poison=np.broadcast_to(poison, data.shape))
 
 
-def _check_divisor(divisor: Tensor) -> None:
-    if divisor.symbolic:
-        message = f"division by zero in {divisor.context.name}"
-        if divisor.poison is not None:
-            raise divisor.context.unsupported("a divisor that is undefined in part")
-        nonzero = apply("ne", divisor, 0).data
-        divisor.context.execution.require(nonzero, FaultKind.DIVISION_BY_ZERO, message)
-    elif ((divisor.data == 0) & (_codes(divisor) == 0)).any():
-        raise divisor.context.division_by_zero(divisor)
+def _check_division(a: Tensor, b: Tensor) -> None:
+    """A division of integers traps even if nothing uses its result."""
+    context, kind = a.context, value_type(a.dtype)
+    is_zero = _where_defined(apply("eq", b, 0))
+    if is_zero.symbolic:
+        message = f"division by zero in {context.name}"
+        context.execution.require(apply("not", is_zero).data, FaultKind.DIVISION_BY_ZERO, message)
+    elif is_zero.data.any():
+        raise context.division_by_zero(b)
+    if kind.kind == "int":
+        too_large = _where_defined(apply("and", apply("eq", a, kind.low), apply("eq", b, -1)))
+        message = f"overflow: {context.name} divides {kind.low} by -1"
+        context.execution.require(apply("not", too_large).data, FaultKind.OVERFLOW, message)
+
+
+def _where_defined(condition: Tensor) -> Tensor:
+    """The condition, made false where it is undefined."""
+    is_defined = condition.context.constant(_codes(condition) == 0, "bool")
+    return apply("and", replace(condition, poison=None), is_defined)
 
 
 def _codes(x: Tensor) -> Array:

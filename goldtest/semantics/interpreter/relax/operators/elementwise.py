@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 
 from goldtest.semantics.interpreter.relax.element_types import is_float
@@ -20,7 +21,6 @@ _PRIMITIVES = {name: name for name in _SAME_NAME.split()} | {
     "divide": "div",
     "floor_divide": "floordiv",
     "mod": "mod",
-    "floor_mod": "floormod",
     "power": "pow",
     "maximum": "max",
     "minimum": "min",
@@ -53,6 +53,13 @@ def absolute(x: Tensor) -> Tensor:
     return select(x < 0, -x, x) if x.dtype.startswith("int") else x
 
 
+@operator("floor_mod")
+def floor_mod(a: Operand, b: Operand) -> Tensor:
+    if isinstance(a, Tensor) and is_float(a.dtype):
+        return a - apply("floor", a / b) * b
+    return apply("floormod", a, b)
+
+
 @operator("square")
 def square(x: Tensor) -> Tensor:
     return x * x
@@ -69,7 +76,7 @@ def sign(x: Tensor) -> Tensor:
 def isinf(x: Tensor) -> Tensor:
     if not is_float(x.dtype):
         return x.context.full(x.shape, False, "bool")
-    return apply("eq", apply("abs", x), float("inf"))
+    return logical_and(apply("eq", apply("abs", x), math.inf), logical_not(apply("isnan", x)))
 
 
 @operator("isfinite")
