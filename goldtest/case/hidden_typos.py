@@ -5,8 +5,10 @@ A test that is skipped may hold code that cannot run here, so it is judged by it
 
 from __future__ import annotations
 
+import ast
 import builtins
 import difflib
+import enum
 import re
 from collections.abc import Collection, Iterator, Sequence
 
@@ -19,22 +21,36 @@ from goldtest.numeric import generators
 from goldtest.plan import features
 from goldtest.plan.model import Case, Execution, Test
 from goldtest.syntax import nodes
-from goldtest.syntax.python import names_read
+from goldtest.syntax.python import names_read, tree, words_in_strings
 from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.parsing import parse
-from goldtest.tvmapi.passes import catalog
+from goldtest.tvmapi.passes import builtin_steps, catalog
 from goldtest.tvmapi.runtime import signatures
 
 _BUILT_IN_STEPS = ("schedule", "specialize", "pipeline")
+# The passes that only some of the supported releases have.
+_IN_NEWER_TVM = ("s_tir.ConvertSSA", "s_tir.StmtSimplify")
 _TVM_PATH = re.compile(r"(?:tvm\.)?(tirx|s_tir|relax)\.transform\.(\w+)")
 # TVM's passes that give a function other parameters, by a word of their names.
 _CHANGES_PARAMETERS = re.compile(r"Param|Lazy|Tuple|Gradient|Packed|Workspace")
 _NUMPY_NAME = re.compile(r"(?<![\w.'\"])np\.(\w+)")
+_DECLARES = re.compile(r"match_buffer\(|\.(u?int\d+|size_var)\(")
+# Parts of TVM that name buffers themselves, and the look of a name that code has made up.
+_NAMES_ITS_OWN = re.compile(r"topi|frontend|workload|\bnn\b|emit_te|\.load")
+_GENERATED = re.compile(r"^(T_|var_|compute|placeholder)|\d$")
+
+
+class _Knowledge(enum.Enum):
+    """How many of a function's names the text of its case gives away."""
+
+    ALL = enum.auto()
+    MOST = enum.auto()
+    SOME = enum.auto()
 
 
 def check_skipped(session: Session, test: Test) -> None:
     """Raises Mistake for a name that is wrong anywhere, and warns of one that may exist."""
-    found = list(_unknown_passes(session))
+    found = [*_unknown_passes(session), *_unknown_pipelines(session)]
     if isinstance(test.subject, Execution):
         found += _unknown_values(session, test.subject, None)
     _report(session, found)
@@ -61,6 +77,8 @@ def _unknown_passes(session: Session) -> Iterator[Failure]:
         name = _TVM_PATH.sub(r"\1.\2", step.name.text)
         if not _is_meant_as_tvms(name, session) or catalog.matching(name):
             continue
+        if asks_for_another_tvm and name in _IN_NEWER_TVM:
+            continue
         short = name.rpartition(".")[2]
         if any(leaf.name == "func" and leaf.value.endswith(f".{short}") for leaf in leaves):
             continue
@@ -72,10 +90,20 @@ def _unknown_passes(session: Session) -> Iterator[Failure]:
         if near and not asks_for_another_tvm and ("." in name or not _imports_helpers(case)):
             yield Failure(Kind.MISTAKE, f"unknown pass '{name}'", step.name.span, hint=hint)
         elif near or "." in name or not _imports_helpers(case):
-            message = f"this TVM has no pass '{name}', and the skipped test cannot show a typo"
+            message = f"this TVM has no pass '{name}', so the skip may hide a typo"
             guard = f"func={name.partition('.')[0] if '.' in name else 'tirx'}.transform.{short}"
-            advice = f"If another TVM has it, say so: `# REQUIRES: {guard}`"
-            yield Failure(Kind.WARNING, message, step.name.span, hint=f"{hint} {advice}".strip())
+            hint = hint or f"if another TVM has it, say so: `# REQUIRES: {guard}`"
+            yield Failure(Kind.WARNING, message, step.name.span, hint=hint)
+
+
+def _unknown_pipelines(session: Session) -> Iterator[Failure]:
+    for step in session.case.steps:
+        literal = re.match(r"""pipeline\(\s*["'](?:\w+\.)?(\w+)["']""", step.text)
+        if literal and "pipeline" not in _bound(session):
+            known = [name.partition(".")[2] for name in builtin_steps.pipeline_names()]
+            if literal[1] not in known and difflib.get_close_matches(literal[1], known, 1, 0.85):
+                message = f"this TVM has no pipeline '{literal[1]}'"
+                yield Failure(Kind.WARNING, message, step.span, hint=suggest(literal[1], known))
 
 
 def _is_meant_as_tvms(name: str, session: Session) -> bool:
@@ -114,40 +142,65 @@ def _words(statements: Sequence[nodes.Statement]) -> set[str]:
     return set(re.findall(r"(?<![\w.])[^\W\d]\w*", code))
 
 
-def _unknown_values(
+def _signature_names(statement: nodes.Statement) -> set[str]:
+    """The names in a TVMScript definition that may be a parameter's or a size's."""
+    names = words_in_strings(statement.source)
+    for node in ast.walk(tree(statement.source)):
+        if isinstance(node, ast.arguments):
+            names.update(re.findall(r"\w+", ast.unparse(node)))
+        elif isinstance(node, ast.Assign) and _DECLARES.search(ast.unparse(node.value)):
+            names.update(re.findall(r"\w+", ast.unparse(node.targets[0])))
+    return names
+
+
+def _possible_names(
     session: Session, execution: Execution, input_names: Collection[str] | None
-) -> Iterator[Failure]:
-    """Checks INPUT and REF against every name that the function could have."""
+) -> tuple[set[str], _Knowledge]:
+    """The names that the executed function's parameters and sizes could have."""
     case = session.case
     written = [s for s in case.code if case.input_name in s.binds and s.kind == "script"]
-    names = set(input_names) if input_names else _words(written or case.code)
+    knowledge = _Knowledge.ALL
+    if input_names:
+        names = set(input_names)
+    elif written:
+        names = _signature_names(written[-1])
+    else:
+        names = _words(case.code)
+        code = "".join(statement.source for statement in case.code)
+        is_opaque = _imports_helpers(case) or _NAMES_ITS_OWN.search(code)
+        knowledge = _Knowledge.SOME if is_opaque else _Knowledge.MOST
     func = execution.directive.func
-    is_complete = bool(written) or bool(input_names)
     if func and func.text not in _words(written or case.code) | {"main"}:
-        is_complete = False
+        knowledge = _Knowledge.SOME
     for step in case.steps:
         name = _TVM_PATH.sub(r"\1.\2", step.name.text)
         is_tvms = name in _BUILT_IN_STEPS or name.startswith("dl.") or catalog.matching(name)
         if not is_tvms:
-            names |= _words(case.code)
+            # The file's own step may add a parameter, but then it spells the name.
+            names |= _words([statement for statement in case.code if statement.kind != "script"])
         is_foreign = not is_tvms and (name not in _bound(session) or _imports_helpers(case))
         if is_foreign or _CHANGES_PARAMETERS.search(name):
-            is_complete = False
+            knowledge = _Knowledge.SOME
+    return names, knowledge
 
-    defined = {*names, *_bound(session), *parse.default_names(), *vars(builtins), "stored"}
-    # A function or a star may define any global.
-    is_open = "*" in defined or any("global" in _words([s]) for s in case.code)
+
+def _unknown_values(
+    session: Session, execution: Execution, input_names: Collection[str] | None
+) -> Iterator[Failure]:
+    """Checks the names in INPUT and REF."""
+    case = session.case
+    names, knowledge = _possible_names(session, execution, input_names)
+    defined = {*names, *_bound(session), *parse.default_names(), *generators.BY_NAME, "stored"}
+    may_define_more = "*" in defined or "global" in _words(case.code)
     for argument in _arguments(case):
         if argument.key and argument.key.text not in names:
             message = f"no parameter or size is named '{argument.key.text}'"
-            yield from _unknown(message, argument.key, names, is_complete)
+            yield from _unknown(message, argument.key, names, knowledge)
         value = argument.value
-        for name in sorted(names_read(f"({value.text})") - defined - generators.BY_NAME.keys()):
+        for name in sorted(names_read(f"({value.text})") - defined - vars(builtins).keys()):
             word = nodes.Word(name, value.span)
-            choices = {*defined, *generators.BY_NAME}
-            yield from _unknown(
-                f"name '{name}' is not defined", word, choices, is_complete and not is_open
-            )
+            known = _Knowledge.SOME if may_define_more else knowledge
+            yield from _unknown(f"name '{name}' is not defined", word, defined, known)
         yield from _unknown_in_numpy(value.text, value.span)
 
 
@@ -160,14 +213,16 @@ def _arguments(case: Case) -> Iterator[nodes.Argument]:
 
 
 def _unknown(
-    message: str, word: nodes.Word, choices: Collection[str], is_certain: bool
+    message: str, word: nodes.Word, choices: Collection[str], knowledge: _Knowledge
 ) -> Iterator[Failure]:
-    """A mistake if `choices` holds all the names. Else a warning, if the word is nearly one."""
+    """A mistake if `choices` holds all the names. Else a warning, if a typo is likely."""
     hint = suggest(word.text, choices)
-    if is_certain:
+    if knowledge is _Knowledge.ALL:
         yield Failure(Kind.MISTAKE, message, word.span, hint=hint)
-    elif difflib.get_close_matches(word.text, choices, 1, 0.8) and not word.text[-1].isdigit():
-        yield Failure(Kind.WARNING, f"{message}, as far as can be seen here", word.span, hint=hint)
+    elif not _GENERATED.search(word.text):
+        if knowledge is _Knowledge.MOST or difflib.get_close_matches(word.text, choices, 1, 0.8):
+            message += ", as far as the file's text shows"
+            yield Failure(Kind.WARNING, message, word.span, hint=hint)
 
 
 def _unknown_in_numpy(text: str, span: Span) -> Iterator[Failure]:

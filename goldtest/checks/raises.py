@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from goldtest import filecheck
 from goldtest.case import loading, values
 from goldtest.case.session import Session
 from goldtest.engine.monitor import CodeRaised
 from goldtest.engine.pipeline import shown
-from goldtest.failure import Block, Failed, Failure, Kind
+from goldtest.failure import Block, Failed, Failure, Kind, Mistake
 from goldtest.syntax import nodes
 from goldtest.tvmapi.ir import errors, missing
 
@@ -71,7 +72,9 @@ def _refuse_own_error(session: Session, raises: nodes.Raises, error: BaseExcepti
     text = errors.describe_error(error)
     pattern = raises.pattern
     if "unpack" in text and "unpack" not in pattern.text:
-        raise values.as_mistake(error, raises.span, session.namespace) from error
+        (failure,) = values.as_mistake(error, raises.span, session.namespace).failures
+        hint = f"this is the test's own Python failing, which does not satisfy {raises.name}"
+        raise Mistake(replace(failure, hint=hint)) from error
     if isinstance(error, ValueError) and _fits(session, raises, "ValueError: "):
         message = f"the expected error comes from the test's own Python: {text}"
         session.warn(message, pattern.span, "if that is meant, put its words in the pattern")

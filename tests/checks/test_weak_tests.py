@@ -72,6 +72,11 @@ with bb.function("main", [x]):
     y = bb.emit(x + x)
     bb.emit_func_output(y)
 """
+TE = """
+from tvm import te
+A = te.placeholder((4,), name="A")
+before = te.create_prim_func([A, te.compute((4,), lambda i: A[i])])
+"""
 MAKE = """
 def make(w):
     x = relax.Var("x", R.Tensor((2,), "int32"))
@@ -110,6 +115,10 @@ FILES = {
         "skipped_ref[llvm]": (f"{SKIPPED_EXEC}# REF: B=AA\n", "ERROR", "'AA' is not defined"),
         "skipped_numpy[llvm]": (f"{SKIPPED_EXEC}# REF: B=np.epx(A)\n", "UNSUPPORTED", "warning: this NumPy has no 'epx'"),
         "skipped_right[llvm]": (f"{SKIPPED_EXEC}# INPUT: A=uniform(0, 1)\n# REF: B=[abs(a) for a in A]\n", "UNSUPPORTED", ""),
+        "skipped_local[llvm]": (f"{SKIPPED_EXEC}# REF: B=v\n", "ERROR", "'v' is not defined"),
+        "skipped_te[llvm]": (f"{SKIPPED_EXEC}# REF: C=A\n{TE}", "UNSUPPORTED", "warning: no parameter or size is named 'C'"),
+        "skipped_te_right[llvm]": (f"{SKIPPED_EXEC}# REF: compute=A\n{TE}", "UNSUPPORTED", ""),
+        "pipeline": (skipped('# RUN: pipeline("zerro")\n# CHECK: A'), "UNSUPPORTED", "warning: this TVM has no pipeline"),
         "failing_input[llvm]": (f"{FAILING_EXEC}# INPUT: Z=1\n", "ERROR", "named 'Z'"),
         "failing_ref[llvm]": (f"{FAILING_EXEC}# REF: C=A\n", "ERROR", "named 'C'"),
         "failing_right[llvm]": (f"{FAILING_EXEC}# INPUT: A=1 => B=A\n", "XFAIL", ""),

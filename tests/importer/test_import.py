@@ -32,6 +32,7 @@ def imported(run_module):
     [
         ("config", ['# CONFIG: tirx.UnrollLoop={"auto_max_step": 4}', "def expected("]),
         ("config", ["# Short loops are unrolled.", "# COM: Check: both", "# COM: CHECK: this"]),
+        ("raises_for_a_missing_name", ["Cannot find a block with the name: absent"]),
         ("unchanged", ["# EXPECT: unchanged"]),
         ("symbol_ignored", ["def expected("]),
         ("bodies", ["def expected(", "NOTE: the test compares the bodies alone"]),
@@ -143,7 +144,7 @@ def test_leaves_only_its_files(imported):
 def test_the_cases_pass_and_notice_a_pass_that_stops_working(imported, run_module):
     lazy = imported.files["kernels"].replace('"auto_max_step": 4', '"auto_max_step": 1')
     run_module.write({"lazy.py": lazy})
-    outcome = run_module.again("out", "lazy.py", "-j1")
+    outcome = run_module.again("out", "lazy.py", "-j1", "--strict")
     statuses = {test["id"]: test["status"] for test in outcome.tests}
     written = {case for entry in imported.account.values() for case in entry["cases"]}
     assert {i.partition("[")[0] for i in statuses if i.startswith("out")} == written

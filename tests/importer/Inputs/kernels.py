@@ -113,6 +113,15 @@ def test_raises():
         tvm.transform.Sequential(steps)(module(endless))
 
 
+def test_raises_for_a_missing_name():
+    @tvm.transform.module_pass(opt_level=0)
+    def schedule_absent_block(mod, context):
+        tvm.s_tir.Schedule(mod).get_sblock("absent")
+
+    with pytest.raises(tvm.s_tir.ScheduleError):
+        schedule_absent_block(module(rolled))
+
+
 def test_free_variables():
     @T.prim_func(private=True, s_tir=True, check_well_formed=False)
     def before(A: T.Buffer((1,), "int32")):
