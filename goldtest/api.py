@@ -23,6 +23,7 @@ def run(
     targets: Sequence[str] = (),
     require: Sequence[str] = (),
     strict: bool = False,
+    prove: bool = False,
 ) -> Report:
     """Runs the tests that files, folders and ids name, in other processes, and prints nothing.
 
@@ -33,10 +34,12 @@ def run(
     if (jobs is not None and jobs < 1) or (timeout is not None and not timeout > 0) or seed < 0:
         raise UsageError("jobs and timeout must be positive, and seed must not be negative")
     with closing(launch.launcher()) as launcher:
-        plan = selection.choose([os.fspath(path) for path in several], keyword, targets)
+        plan = selection.choose(
+            [os.fspath(path) for path in several], keyword, targets, prove=prove
+        )
         selection.check_required(require, plan.everything)
         chosen = tuple(targets) or selection.targets_from_environment()
-        options = Options(timeout, seed, chosen, tuple(require), strict=strict)
+        options = Options(timeout, seed, chosen, tuple(require), strict=strict, prove=prove)
         report = stream.gather(plan.units, stream.stream(plan.units, options, launcher, jobs))
     if report.interrupted:
         raise KeyboardInterrupt

@@ -87,6 +87,8 @@ class Kind(str, enum.Enum):
     """The snapshot is missing, damaged or for other inputs (ERROR or FAIL)."""
     MEMORY = "memory"
     """A guard band or a sanitizer found a fault, which is in `Failure.memory` (FAIL)."""
+    REFUTED = "refuted"
+    """A proof found inputs on which the output computes something else (FAIL)."""
     CRASH = "crash"
     """The process died, of `Failure.signal` if a signal ended it (CRASH)."""
     MEMORY_LIMIT = "memory_limit"

@@ -56,6 +56,22 @@ class NewSnapshots:
 Proposal: TypeAlias = NewGolden | NewTextGolden | NewSnapshots
 
 
+class Meaning(enum.Enum):
+    """Whether an output that differs from its golden still computes what the input does."""
+
+    PROVED = "proved"
+    REFUTED = "refuted"
+    UNDECIDED = "undecided"
+
+
+@dataclass(frozen=True)
+class MeaningCheck:
+    """`text` says how far the proof goes, or what the counterexample is, or what was in the way."""
+
+    meaning: Meaning
+    text: str
+
+
 @dataclass(frozen=True)
 class Result:
     """One test's verdict.
@@ -83,6 +99,7 @@ class Result:
     proposals: tuple[Proposal, ...] = ()
     rerun_flags: str = ""
     imported: tuple[str, ...] = ()
+    meaning: MeaningCheck | None = None
     warnings: tuple[Failure, ...] = ()
 
     @property

@@ -48,6 +48,10 @@ class Suite:
     preload: tuple[str, ...] = ()
     comment_words: frozenset[str] = frozenset()
     strict: bool = False
+    probe: bool = True
+    prove: bool = False
+    interpreter_budget: int | None = None
+    proof_budget: int | None = None
 
 
 class Suites:
@@ -89,6 +93,8 @@ def _switch(value: Any) -> bool:
 
 
 _Rule = tuple[Callable[[Any], bool], str]
+_SWITCH: _Rule = (lambda value: isinstance(value, bool), "true or false")
+_OPERATIONS: _Rule = (lambda value: type(value) is int and value >= 0, "a number of operations")
 _STRINGS: _Rule = (_strings, "a list of strings")
 _STRING: _Rule = (lambda value: isinstance(value, str), "a string")
 _TABLE: _Rule = (lambda value: isinstance(value, dict), "a table")
@@ -101,7 +107,11 @@ _SUITE_KEYS: dict[str, _Rule] = {
     "targets": _TABLE,
     "preload": _STRINGS,
     "comment_words": _STRINGS,
-    "strict": (lambda value: isinstance(value, bool), "true or false"),
+    "strict": _SWITCH,
+    "probe": _SWITCH,
+    "prove": _SWITCH,
+    "interpreter_budget": _OPERATIONS,
+    "proof_budget": _OPERATIONS,
 }
 _TARGET_KEYS: dict[str, _Rule] = {
     "target": _TARGET,
@@ -152,6 +162,10 @@ class _Config:
             preload=tuple(table.get("preload", parent.preload)),
             comment_words=frozenset(table.get("comment_words", parent.comment_words)),
             strict=table.get("strict", parent.strict),
+            probe=table.get("probe", parent.probe),
+            prove=table.get("prove", parent.prove),
+            interpreter_budget=table.get("interpreter_budget", parent.interpreter_budget),
+            proof_budget=table.get("proof_budget", parent.proof_budget),
         )
 
     def _features(self, written: Any) -> dict[str, bool | str]:

@@ -15,17 +15,21 @@ _SHOW_IR = (Kind.GOLDEN, Kind.PATTERN, Kind.ILL_FORMED, Kind.VERIFY)
 
 @dataclass(frozen=True)
 class Expectation:
-    """An XFAIL whose condition holds. `pattern` is its `match=`."""
+    """An XFAIL whose condition holds. `pattern` is its `match=`.
+
+    A test that passes is an XPASS, unless it `may_pass`.
+    """
 
     reason: str
     pattern: str | None
     span: Span
     variables: Mapping[str, str]
+    may_pass: bool = False
 
     def apply(self, result: Result) -> Result:
-        if result.status is Status.PASS:
+        if result.status is Status.PASS and not self.may_pass:
             message = f"the test passes, but is expected to fail: {self.reason}"
-            hint = "if the fault is mended, remove the XFAIL or narrow its condition"
+            hint = "if the fault is fixed, remove the XFAIL or narrow its condition"
             failure = Failure(Kind.XFAIL, message, self.span, hint=hint)
             return replace(result, status=Status.XPASS, failures=(failure,))
         if result.status not in (Status.FAIL, Status.CRASH, Status.TIMEOUT):
@@ -45,6 +49,11 @@ class Expectation:
             hint = "match words of the failure's message, which a run without the XFAIL shows"
             warnings += (warning(message, self.span, hint),)
         return replace(result, status=Status.XFAIL, reason=self.reason, warnings=warnings)
+
+    def describes(self, failure: Failure) -> bool:
+        """Whether a test that failed in this way alone would be an XFAIL."""
+        result = Result("", "", 0, None, None, Status.FAIL, failures=(failure,))
+        return self.apply(result).status is Status.XFAIL
 
     def _mismatch(self, others: Sequence[Sequence[Failure]], total: int) -> Failure:
         lead = "the test fails in another way than XFAIL expects"

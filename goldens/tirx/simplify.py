@@ -68,6 +68,7 @@ def before(A: T.Buffer((10,), "int32")):
 # RUN: tirx.StmtSimplify
 # EXEC: llvm
 # INPUT: a=-1, b=2, c=3, O=False => O=[True]
+# INPUT: a=2, b=1, c=3, O=False => O=[False]
 # CONFIG: tirx.StmtSimplify={"transitively_prove_inequalities": True}
 @T.prim_func(s_tir=True)
 def before(O: T.Buffer((1,), "bool"), a: T.int32, b: T.int32, c: T.int32):

@@ -67,6 +67,10 @@ class Conditions:
                 variables = self.session.variables
                 if pattern is not None:
                     filecheck.search(pattern, condition.span, "", variables)  # Is it well-formed?
+                subject = self.test.subject
+                if isinstance(subject, nodes.Prove) and subject.implicit:
+                    # The XFAIL was written for the case's own tests, and may not touch its proof.
+                    return Expectation(reason, None, condition.span, variables, may_pass=True)
                 return Expectation(reason, pattern, condition.span, variables)
         return None
 
@@ -152,6 +156,8 @@ class Conditions:
             return switch
         if name in features.CONSTANTS:
             return name != "false"
+        if name == "prove":
+            return isinstance(self.test.subject, nodes.Prove)
         if name == "exec":
             return isinstance(self.test.subject, Execution)
         if name in features.PLATFORMS:
@@ -170,4 +176,4 @@ class Conditions:
             return False
         if name == self.test.target or self.test.kind is not None:
             return name in (self.test.target, self.test.kind)
-        return targets.kind_of(self.session.target(ref)) == name
+        return self.session.kind_of(ref) == name

@@ -12,8 +12,10 @@ from goldtest.case.resolve import resolve
 from goldtest.case.values import evaluate
 from goldtest.engine.isolate import Doing
 from goldtest.engine.monitor import Monitor
+from goldtest.engine.oracle import Oracle
 from goldtest.engine.pipeline import Action, Applied, Environment, Stage, apply_steps
 from goldtest.engine.run import Builds
+from goldtest.executors.names import INTERPRETER
 from goldtest.failure import Failure, Kind, Span, Verdict, mistake, suggest, warning
 from goldtest.plan.model import Case, Options, Unit
 from goldtest.result import Proposal, Result
@@ -41,8 +43,8 @@ class Supervisor(Protocol):
     def expecting(self, expectation: Expectation) -> None:
         """Hears how the running test is expected to fail."""
 
-    def provisional(self, result: Result) -> None:
-        """Hears the running test's verdict, which stands if the search for its cause dies."""
+    def provisional(self, result: Result, lack: str) -> None:
+        """Hears the running test's verdict, which stands with the note `lack` if the rest dies."""
 
 
 class _CaseMonitor(Monitor):
@@ -77,10 +79,12 @@ class Session:
         self.notes: list[str] = []
         self.warnings: list[Failure] = []
         self.proposals: list[Proposal] = []
+        self.expectation: Expectation | None = None
         self.stages_so_far: Sequence[Stage] = ()
         self.builds = Builds()
         self.cleanup = ExitStack()
         self.monitor: Monitor = _CaseMonitor(supervisor, lambda: self.namespace)
+        self.oracle = Oracle(unit.suite.interpreter_budget, self.monitor)
         self._memo: dict[Hashable, tuple[Any, Verdict | None]] = {}
         self._memo_warnings: dict[Hashable, list[Failure]] = {}
         self._after_steps: tuple[Checkpoint, set[Hashable]] | None = None
@@ -253,6 +257,21 @@ class Session:
         """The tvm Target that `ref` names."""
         return self.once(ref, lambda: self._resolve(ref))
 
+    def means_interpreter(self, ref: nodes.TargetRef) -> bool:
+        """Whether a target is `interp`, written or held by a name, and no target of the user's."""
+        spec: object = ref.name
+        if not ref.quoted:
+            if ref.name in self.unit.params:
+                spec = self.unit.params[ref.name]
+            elif ref.name not in targets.kinds() and ref.name not in self.unit.suite.targets:
+                spec = self.namespace.get(ref.name, spec)
+        own = (*self.unit.suite.targets, *extensions.targets, *targets.kinds())
+        return isinstance(spec, str) and spec == INTERPRETER and spec not in own
+
+    def kind_of(self, ref: nodes.TargetRef) -> str:
+        """The kind of the target that `ref` names, which may be `interp`."""
+        return INTERPRETER if self.means_interpreter(ref) else targets.kind_of(self.target(ref))
+
     def build_target(self, ref: nodes.TargetRef) -> Target:
         """The target of an EXEC or EMIT. Raises Mistake for a processor that LLVM does not know."""
         target = self.target(ref)
@@ -262,6 +281,9 @@ class Session:
         return target
 
     def _resolve(self, ref: nodes.TargetRef) -> Target:
+        if self.means_interpreter(ref):
+            message = "interp is goldtest's interpreter and no target of TVM's: only EXEC takes it"
+            raise mistake(message, ref.span)
         named = self.unit.suite.targets
         spec: Any = ref.name
         host = None

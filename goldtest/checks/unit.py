@@ -28,7 +28,7 @@ from goldtest.failure import (
 )
 from goldtest.plan import rules
 from goldtest.plan.model import Case, Execution, Options, Test, Unit
-from goldtest.result import Result, Status
+from goldtest.result import Meaning, MeaningCheck, NewSnapshots, Result, Status
 from goldtest.syntax.directives import OwnTest, row_of
 
 
@@ -54,7 +54,8 @@ def _run_test(session: Session, test: Test, supervisor: Supervisor) -> Result:
         loading.preload(session.unit)
         conditions = Conditions(session, test)
         _refuse_unsupported(session, test, conditions)
-        if expectation := conditions.expectation():
+        expectation = session.expectation = conditions.expectation()
+        if expectation:
             supervisor.expecting(expectation)
             hidden_typos.check_expected_to_fail(session, test)
         _check(session, test)
@@ -67,7 +68,7 @@ def _run_test(session: Session, test: Test, supervisor: Supervisor) -> Result:
             expectation = None
     except Undiagnosed as verdict:
         result = replace(result, status=Status.FAIL, failures=verdict.failures)
-        supervisor.provisional(_completed(session, result, started))
+        supervisor.provisional(_completed(session, result, started), "the cause was not found")
         result = replace(result, failures=_diagnosed(session, verdict))
     except Verdict as verdict:
         status = Status.ERROR if isinstance(verdict, Mistake) else Status.FAIL
@@ -78,6 +79,10 @@ def _run_test(session: Session, test: Test, supervisor: Supervisor) -> Result:
         failure = Failure(Kind.INTERNAL, message, session.case.span, blocks)
         result = replace(result, status=Status.ERROR, failures=(failure,))
     result = _completed(session, result, started)
+    if _wants_meaning(session, result):
+        undecided = MeaningCheck(Meaning.UNDECIDED, "its check crashed or ran out of time")
+        supervisor.provisional(replace(result, meaning=undecided), "the meaning was not checked")
+        result = replace(result, meaning=check_module("prove").meaning_of_output(session))
     if session.options.list_imports:
         result = replace(result, imported=imports.newly_loaded(session.unit.source.path))
     if expectation:
@@ -93,6 +98,16 @@ def _refuse_unsupported(session: Session, test: Test, conditions: Conditions) ->
     except Unsupported:
         hidden_typos.check_skipped(session, test)
         raise
+
+
+def _wants_meaning(session: Session, result: Result) -> bool:
+    """Whether the test's golden is to change or differs, in a run that reports what that means."""
+    if not session.case.steps:
+        return False
+    if any(not isinstance(proposal, NewSnapshots) for proposal in result.proposals):
+        return True
+    differs = any(failure.kind is Kind.GOLDEN for failure in result.failures)
+    return differs and session.options.keep_steps
 
 
 def _diagnosed(session: Session, verdict: Undiagnosed) -> tuple[Failure, ...]:

@@ -78,6 +78,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     add("--timeout", type=seconds, metavar="S", help="seconds for a test with no TIMEOUT")
     add("--seed", type=seed, default=0, metavar="N", help="changes the generated inputs")
     add("--require", metavar="FEATURE", help="fail the tests that lack this feature", **several)  # type: ignore[arg-type]
+    add("--prove", action="store_true", help="add a proof to every case that has a RUN")
     add("--strict", action="store_true", help="make each warning an error")
     add("--watch", action="store_true", help="keep TVM loaded, and rerun what is saved")
     add("--in-process", action="store_true", help="run in this process, for pdb or gdb")

@@ -20,7 +20,7 @@ from goldtest.workers.stream import gather, stream
 
 def _plan(flags: argparse.Namespace) -> selection.Plan:
     plan = selection.choose(
-        flags.paths, flags.keyword, flags.target, flags.shard, flags.update_goldens
+        flags.paths, flags.keyword, flags.target, flags.shard, flags.update_goldens, flags.prove
     )
     selection.check_required(flags.require, plan.everything)
     if flags.last_failed:
@@ -56,6 +56,7 @@ def run_tests(flags: argparse.Namespace, launcher: Launcher | None) -> Report:
         keep_steps=bool(flags.html),
         list_imports=flags.watch,
         strict=flags.strict,
+        prove=flags.prove,
     )
     # Standard output carries the patch of a dry run.
     output = sys.stderr if flags.dry_run else sys.stdout

@@ -44,11 +44,15 @@ class Environment:
 
 @dataclass(frozen=True)
 class Stage:
-    """The module after the step `step`. `schedule` is the Schedule that made it, if one did."""
+    """The module after the step `step`. `schedule` is the Schedule that made it, if one did.
+
+    `passes` are TVM's names for the passes that the step is made of.
+    """
 
     step: str
     module: Module
     schedule: Schedule | None = None
+    passes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -135,7 +139,7 @@ def _apply(action: Action, module: Module, environment: Environment, monitor: Mo
             hint = "if that is meant, add `# ALLOW: ill_formed` or `# ALLOW: free_vars`"
             blocks = (Block("the output", shown(output)),)
             raise Failed(Failure(Kind.ILL_FORMED, message, span, blocks, hint, step, error=reason))
-    return Stage(step, output, schedule)
+    return Stage(step, output, schedule, (*action.names, *catalog.inner_names(action.run)))
 
 
 def shown(module: Module) -> str:

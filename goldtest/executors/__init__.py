@@ -5,6 +5,8 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, cast
 
+from goldtest.executors.names import INTERPRETER
+
 if TYPE_CHECKING:
     from goldtest.executors.base import Executor, Job
 
@@ -19,6 +21,7 @@ EXECUTORS = {
     "metal_on_cpu": ("gpu.metal",),
     "oclgrind": ("gpu.oclgrind",),
     "rpc": ("rpc",),
+    INTERPRETER: ("interpreter",),
 }
 
 

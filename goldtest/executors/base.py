@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from goldtest.executors.names import INTERPRETER
 from goldtest.failure import Failed, Failure, Kind, Span, Unsupported
 from goldtest.numeric.references import Outcome
 from goldtest.numeric.signature import Signature
@@ -20,7 +21,7 @@ from goldtest.tvmapi.runtime.program import Program
 from goldtest.tvmapi.types import Device, Module, Target
 
 NO_COMPILER = "there is no C++ compiler; install g++, or set CXX"
-_SANITIZERS = {"opencl": "oclgrind", "cuda": "cuda_on_cpu", "metal": "metal_on_cpu"}
+SANITIZERS = {"opencl": "oclgrind", "cuda": "cuda_on_cpu", "metal": "metal_on_cpu"}
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,14 @@ class Job:
 
     In messages, `subject` names the module and `step` is the one that made it. `context` is the
     PassContext of the build, and `named` the target's table in goldtest.toml. `real_device`
-    rules out running cuda or metal on the CPU.
+    rules out running cuda or metal on the CPU. With no `target` the interpreter runs the job,
+    within `budget` operations.
     """
 
     module: Module
     func: str
     signature: Signature
-    target: Target
+    target: Target | None
     span: Span
     subject: str = ""
     step: str | None = None
@@ -47,10 +49,11 @@ class Job:
     real_device: bool = False
     named: NamedTarget | None = None
     seconds: float = 120
+    budget: int | None = None
 
     @property
     def kind(self) -> str:
-        return targets.kind_of(self.target)
+        return INTERPRETER if self.target is None else targets.kind_of(self.target)
 
     @property
     def feature(self) -> str:
@@ -58,7 +61,7 @@ class Job:
         if self.via == "rpc":
             return "rpc"
         if self.sanitize:
-            return _SANITIZERS.get(self.kind, self.kind)
+            return SANITIZERS.get(self.kind, self.kind)
         return self.kind
 
     @property

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from goldtest.failure import Block, ErrorMap, Failure, Kind
-from goldtest.numeric.dtypes import Array, is_float
+from goldtest.numeric.dtypes import Array, is_float, same_bytes
 from goldtest.numeric.references import Outcome, Reference, Tree, Want, label_of
 from goldtest.numeric.tolerance import EXACT, Tolerance, steps
 
@@ -26,16 +26,32 @@ class Pair:
     expected: Array
     want: Want
 
+    def tolerance(self, given: Tolerance) -> Tolerance:
+        """The tolerance that holds for this pair, where EXEC has `given`."""
+        if self.want.origin == "unchanged":
+            return EXACT
+        baselines = [each for each in self.want.baselines if each.shape == self.expected.shape]
+        return given.following(self.expected, baselines)
+
 
 @dataclass(frozen=True)
 class Compared:
+    """`wrong` are those of the `pairs` whose values differ. Other failures are about forms."""
+
     failures: tuple[Failure, ...]
     pairs: tuple[Pair, ...]
+    wrong: tuple[Pair, ...]
+
+    @property
+    def differs_in_values_alone(self) -> bool:
+        return 0 < len(self.failures) == len(self.wrong)
 
 
 def compare(outcome: Outcome, reference: Reference, tolerance: Tolerance, source: str) -> Compared:
     """`source` names the reference in messages. Raises Mistake for one that is no numbers."""
-    failures, pairs = [], []
+    if outcome.faults and not outcome.values:
+        return Compared((), (), ())
+    failures, pairs, wrong_pairs = [], [], []
     for name, want in reference.items():
         if name not in outcome.values:
             # An argument that a step has bound is gone, and nothing can have changed it.
@@ -48,10 +64,29 @@ def compare(outcome: Outcome, reference: Reference, tolerance: Tolerance, source
                 failures.append(Failure(Kind.NUMBERS, found, want.span))
                 continue
             pairs.append(found)
-            allowed = EXACT if want.origin == "unchanged" else tolerance
+            if same_bytes(found.actual, found.expected):
+                continue
+            allowed = found.tolerance(tolerance)
             if (wrong := allowed.wrong(found.actual, found.expected)).any():
                 failures.append(_explain(found, wrong, allowed, source))
-    return Compared(tuple(failures), tuple(pairs))
+                wrong_pairs.append(found)
+    return Compared(tuple(failures), tuple(pairs), tuple(wrong_pairs))
+
+
+def leaves(outcome: Outcome) -> dict[str, Array]:
+    """Each array of an outcome, by the label that its Pair would have."""
+    found: dict[str, Array] = {}
+
+    def visit(label: str, tree: Tree) -> None:
+        if isinstance(tree, tuple):
+            for index, item in enumerate(tree):
+                visit(f"{label}[{index}]", item)
+        elif isinstance(tree, np.ndarray):
+            found[label] = tree
+
+    for name, tree in outcome.values.items():
+        visit(label_of(name), tree)
+    return found
 
 
 def _align(label: str, actual: Tree, value: Any, want: Want, source: str) -> Iterator[Pair | str]:
@@ -62,7 +97,8 @@ def _align(label: str, actual: Tree, value: Any, want: Want, source: str) -> Ite
     if isinstance(actual, tuple):
         if isinstance(value, tuple | list) and len(value) == len(actual):
             for index, (got, item) in enumerate(zip(actual, value, strict=True)):
-                yield from _align(f"{label}[{index}]", got, item, want, source)
+                field = replace(want, uncast=item)
+                yield from _align(f"{label}[{index}]", got, item, field, source)
             return
     elif not isinstance(actual, np.ndarray):
         if isinstance(value, str | None) and value == actual:

@@ -25,6 +25,12 @@ def is_float(dtype: DType) -> bool:
     return dtype.name.startswith(("float", "bfloat"))
 
 
+def same_bytes(first: Array, second: Array) -> bool:
+    """Whether two arrays of one shape and dtype hold the same bits. It copies neither."""
+    bits = f"u{first.itemsize}"
+    return bool((first.view(bits) == second.view(bits)).all())
+
+
 def numbers(value: Any) -> Array:
     """`value` as an array of real numbers. Raises ValueError."""
     if not isinstance(value, np.ndarray) and callable(getattr(value, "numpy", None)):

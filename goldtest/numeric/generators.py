@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import ml_dtypes
@@ -44,9 +44,13 @@ class Stream:
 
 @dataclass(frozen=True)
 class Generator:
-    """Values that wait for a parameter to give them a shape and a dtype."""
+    """Values that wait for a parameter to give them a shape and a dtype.
+
+    With a `seed`, they depend on that and on the parameter's name, and on nothing else.
+    """
 
     sample: Callable[[Stream, int, DType], Array]
+    seed: int | None = None
 
     def draw(self, key: str, shape: tuple[int, ...], dtype: DType) -> Array:
         stream = Stream(key)
@@ -57,7 +61,7 @@ class Generator:
         return flat.reshape(shape)
 
 
-def uniform(low: float = -1.0, high: float = 1.0) -> Generator:
+def uniform(low: float = -1.0, high: float = 1.0, seed: int | None = None) -> Generator:
     """Evenly spread from `low` to `high`."""
     if not (math.isfinite(high - low) and low < high):
         raise ValueError(f"uniform needs finite low < high, not {low} and {high}")
@@ -69,10 +73,10 @@ def uniform(low: float = -1.0, high: float = 1.0) -> Generator:
         values = low + (high - low) * stream.fractions(count)
         return values if is_float(dtype) else np.floor(values)
 
-    return Generator(sample)
+    return Generator(sample, seed)
 
 
-def normal(mean: float = 0.0, std: float = 1.0) -> Generator:
+def normal(mean: float = 0.0, std: float = 1.0, seed: int | None = None) -> Generator:
     """Normally distributed."""
     if not (math.isfinite(mean) and 0 < std < math.inf):
         raise ValueError(f"normal needs a finite mean and std > 0, not {mean} and {std}")
@@ -84,10 +88,10 @@ def normal(mean: float = 0.0, std: float = 1.0) -> Generator:
         scaled: Array = mean + std * (np.round(values * 2.0**24) / 2.0**24)
         return scaled if is_float(dtype) else np.round(scaled)
 
-    return Generator(sample)
+    return Generator(sample, seed)
 
 
-def integers(low: int, high: int | None = None) -> Generator:
+def integers(low: int, high: int | None = None, seed: int | None = None) -> Generator:
     """Whole numbers from `low` up to, and without, `high`; `integers(n)` starts at 0."""
     first, end = (0, low) if high is None else (low, high)
     if first != int(first) or end != int(end) or first >= end:
@@ -101,21 +105,55 @@ def integers(low: int, high: int | None = None) -> Generator:
         values: Array = offsets + np.uint64(first % 2**64)
         return values.view(np.int64) if first < 0 else values
 
-    return Generator(sample)
+    return Generator(sample, seed)
 
 
-def specials() -> Generator:
+def specials(seed: int | None = None) -> Generator:
     """Both zeros, both infinities, NaN and the extremes, as far as the dtype has them."""
 
     def sample(stream: Stream, count: int, dtype: DType) -> Array:
-        pool = _specials(dtype)
-        # Each round through the pool holds every value, and is shuffled anew so that two
-        # tensors meet in many pairs.
-        rounds = -(-count // pool.size)
-        keys = stream.bits(rounds * pool.size).reshape(rounds, pool.size)
-        return pool[np.argsort(keys, axis=1, kind="stable").reshape(-1)[:count]]
+        return _shuffled_rounds(_specials(dtype), stream, count)
 
-    return Generator(sample)
+    return Generator(sample, seed)
+
+
+def one_of(values: Sequence[float], seed: int | None = None) -> Generator:
+    """The given numbers, shuffled, and repeated as often as needed."""
+    if len(values) == 0:
+        raise ValueError("one_of needs at least one number")
+
+    def sample(stream: Stream, count: int, dtype: DType) -> Array:
+        return _shuffled_rounds(cast(list(values), dtype).reshape(-1), stream, count)
+
+    return Generator(sample, seed)
+
+
+def magnitudes(high: float, seed: int | None = None) -> Generator:
+    """Numbers of both signs from 1 up to `high`, evenly spread over the powers of two."""
+    if not 1 < high < math.inf:
+        raise ValueError(f"magnitudes needs a finite high > 1, not {high}")
+    powers = max(1, math.frexp(high)[1] - 1)
+
+    def sample(stream: Stream, count: int, dtype: DType) -> Array:
+        exponents = (stream.bits(count) % np.uint64(powers)).astype(np.int32)
+        sizes = np.minimum(np.ldexp(1 + stream.fractions(count), exponents), high)
+        negative = stream.fractions(count) < 0.5
+        values: Array = np.where(negative, -sizes, sizes) if _signed(dtype) else sizes
+        return values
+
+    return Generator(sample, seed)
+
+
+def ordinary(seed: int | None = None) -> Generator:
+    """What a parameter gets that INPUT leaves out."""
+    return Generator(_ordinary, seed)
+
+
+def _shuffled_rounds(pool: Array, stream: Stream, count: int) -> Array:
+    """Goes through the pool again and again, shuffled anew, so that tensors meet in many pairs."""
+    rounds = -(-count // pool.size)
+    keys = stream.bits(rounds * pool.size).reshape(rounds, pool.size)
+    return pool[np.argsort(keys, axis=1, kind="stable").reshape(-1)[:count]]
 
 
 def _specials(dtype: DType) -> Array:
@@ -159,10 +197,13 @@ def contrast(array: Array) -> Array:
     return cast(np.asarray(flipped), array.dtype)
 
 
-DEFAULT = Generator(_ordinary)
+DEFAULT = ordinary()
 BY_NAME: dict[str, Callable[..., Generator]] = {
     "uniform": uniform,
     "normal": normal,
     "integers": integers,
     "specials": specials,
+    "one_of": one_of,
+    "magnitudes": magnitudes,
+    "ordinary": ordinary,
 }

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -29,16 +30,33 @@ from goldtest.numeric.written import InputLine, WrittenValue
 MAX_ELEMENTS = 2**26
 
 
+@dataclass(frozen=True)
+class Choice:
+    """A size or a generator for what INPUT leaves out, and how INPUT would write it."""
+
+    text: str
+    value: int | Generator
+
+
 @dataclass(frozen=True, eq=False)
 class InputSet:
-    """Arguments by name. `written` are those that do not depend on the seed, and `left_out`
-    those that INPUT does not mention."""
+    """Arguments by name.
+
+    `written` are those that do not depend on the seed. `left_out` are the parameters and
+    `open_sizes` the sizes that INPUT leaves to goldtest, and `choices` replace their usual draw.
+    `probe` says what an added set aims at, and is empty for the sets that a line always has.
+    """
 
     line: InputLine | None
     sizes: Mapping[str, int]
     values: Mapping[str, Any]
     written: frozenset[str]
     left_out: frozenset[str]
+    open_sizes: tuple[str, ...] = ()
+    key: str = ""
+    second: bool = False
+    choices: Mapping[str, Choice] = field(default_factory=dict)
+    probe: str = ""
 
     def names(self, wanted: Iterable[str]) -> dict[str, Any]:
         """The arguments and sizes for an expression: copies, since it may change them."""
@@ -71,19 +89,45 @@ class InputSource:
     fixed: Mapping[str, Any] = field(default_factory=dict)
     params: Mapping[str, Any] = field(default_factory=dict)
 
-    def sets(self, line: InputLine | None, number: int) -> list[InputSet]:
-        """One set for an INPUT line, or two if it leaves a size or a sign open. Raises Mistake."""
-        first = _SetDraft(self, line, f"{self.seed}/{number}", second=False)
+    def sets(
+        self, line: InputLine | None, number: int, fits: Callable[[Mapping[str, int]], bool]
+    ) -> list[InputSet]:
+        """One set for an INPUT line, or two if it leaves a size or a sign open. Raises Mistake.
+
+        Sizes are drawn again if `fits` refuses them.
+        """
+        first = _SetDraft(self, line, f"{self.seed}/{number}", second=False, fits=fits)
         made = [first.finish()]
         if first.open_sizes or first.open_signs:
-            made.append(_SetDraft(self, line, f"{self.seed}/{number}", second=True).finish())
+            made.append(_SetDraft(self, line, first.key, second=True, fits=fits).finish())
         return made
+
+    def vary(self, inputs: InputSet, choices: Mapping[str, Choice], probe: str = "") -> InputSet:
+        """The set with other values for some of what it leaves open. Raises Mistake."""
+        kept = {name: size_choice(inputs.sizes[name]) for name in inputs.open_sizes}
+        merged = {**kept, **inputs.choices, **choices}
+        draft = _SetDraft(self, inputs.line, inputs.key, inputs.second, lambda _: True, merged)
+        return replace(draft.finish(), probe=probe)
+
+
+def size_choice(size: int) -> Choice:
+    return Choice(str(size), size)
 
 
 class _SetDraft:
     """One set in the making."""
 
-    def __init__(self, source: InputSource, line: InputLine | None, key: str, second: bool) -> None:
+    def __init__(
+        self,
+        source: InputSource,
+        line: InputLine | None,
+        key: str,
+        second: bool,
+        fits: Callable[[Mapping[str, int]], bool],
+        choices: Mapping[str, Choice] | None = None,
+    ) -> None:
+        self.fits = fits
+        self.choices = choices or {}
         self.source, self.line, self.key, self.second = source, line, key, second
         self.parameters = source.signature.parameters
         self.size_names = source.signature.sizes
@@ -122,6 +166,10 @@ class _SetDraft:
             {name: values[name] for name in self.parameters},
             frozenset(self.known - self.drawn),
             frozenset(self.parameters.keys() - self.given.keys()),
+            tuple(self.open_sizes),
+            self.key,
+            self.second,
+            self.choices,
         )
 
     def _arguments(self) -> Iterator[tuple[str, WrittenValue]]:
@@ -168,11 +216,16 @@ class _SetDraft:
         self.sizes = sizes.solve(equations, self.sizes)
         self.open_sizes = [name for name in self.size_names if name not in self.sizes]
         bounds = self.source.signature.bounds
-        self.sizes.update(sizes.draw(self.open_sizes, bounds, self.key, self.second))
+        drawn = sizes.draw(self.open_sizes, bounds, self.key, self.second)
+        for name in self.open_sizes:
+            if name in self.choices:
+                drawn[name] = self._size(name, self.choices[name].value)
+        candidates = itertools.chain([drawn], sizes.alternatives(drawn, bounds))
+        self.sizes.update(next((c for c in candidates if self.fits({**self.sizes, **c})), drawn))
 
     def _size(self, name: str, value: Any) -> int:
         if isinstance(value, Generator):
-            value = value.draw(f"{self.key}/{name}", (), np.dtype("int64")).item()
+            value = value.draw(self._key(value, name, ""), (), np.dtype("int64")).item()
         if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 0:
             raise ValueError(f"a size is a whole number from 0 up, not {value!r:.60}")
         return int(value)
@@ -182,12 +235,20 @@ class _SetDraft:
             if name in self.given and self.given[name] is None:
                 raise ValueError("the value is None")
             given = self.sizes.get(name, self.given.get(name))
-            return self._make(name, self.parameters[name], given, f"{self.key}/{name}")
+            if given is None and name in self.choices:
+                given = self.choices[name].value
+            return self._make(name, self.parameters[name], given, name)
 
-    def _make(self, name: str, kind: Type, given: Any, key: str) -> Any:
+    def _key(self, generator: Generator, path: str, suffix: str) -> str:
+        """What seeds the draw for `path`, which is a parameter or a field of one."""
+        if generator.seed is not None:
+            return f"seed {generator.seed}/{path}"
+        return f"{self.key}/{path}{suffix}"
+
+    def _make(self, name: str, kind: Type, given: Any, path: str) -> Any:
         if isinstance(kind, Tuple):
             pairs = enumerate(zip(kind.fields, _fields(kind, given), strict=True))
-            return tuple(self._make(name, a, b, f"{key}[{i}]") for i, (a, b) in pairs)
+            return tuple(self._make(name, a, b, f"{path}[{i}]") for i, (a, b) in pairs)
         generated = given is None or isinstance(given, Generator)
         if isinstance(kind, Opaque) or (isinstance(kind, Tensor | Shape) and kind.shape is None):
             if generated:
@@ -206,7 +267,8 @@ class _SetDraft:
             dtype = given.dtype if isinstance(given, np.ndarray) else np.dtype("float32")
         if generated:
             self.drawn.add(name)
-            array = (given or generators.DEFAULT).draw(f"{key}/{self.second}", shape, dtype)
+            generator = given or generators.DEFAULT
+            array = generator.draw(self._key(generator, path, f"/{self.second}"), shape, dtype)
             if given is None and isinstance(kind, Scalar) and dtype.kind == "i":
                 # It is often a loop's extent, and a negative one would leave nothing to check.
                 array = abs(array)
@@ -214,7 +276,7 @@ class _SetDraft:
                 # One element has one sign, and takes one branch: the second set has the other.
                 self.open_signs = True
                 if self.second:
-                    first = generators.DEFAULT.draw(f"{key}/False", shape, dtype)
+                    first = generator.draw(self._key(generator, path, "/False"), shape, dtype)
                     array = generators.contrast(first)
         else:
             array = cast(given, dtype, exact=isinstance(kind, Scalar))

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from goldtest.failure import MemoryFault, Span, mistake, suggest
-from goldtest.numeric.dtypes import Array, DType, cast
+from goldtest.numeric.dtypes import Array, DType, cast, same_bytes
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.signature import Signature
 from goldtest.numeric.written import Assignment, WrittenValue
@@ -38,7 +38,8 @@ class Want:
     A `written` value is cast to the output's dtype. A `computed` one comes from a module or a
     snapshot, and its dtype must agree. An `unchanged` one allows no tolerance. `generated` says
     that nobody chose the value: it follows from drawn inputs or from running a module. A `literal`
-    one reads no name.
+    one reads no name. `baselines` are the arguments, none of which may pass for the output.
+    `uncast` is a written value as its expression gave it.
     """
 
     value: Any
@@ -46,6 +47,8 @@ class Want:
     span: Span
     generated: bool = False
     literal: bool = False
+    baselines: tuple[Array, ...] = ()
+    uncast: Any = None
 
     def cast(self, value: Any, dtype: DType, label: str) -> Array:
         """A written value, or a field of it, as an array. Raises Mistake."""
@@ -75,7 +78,7 @@ def written(
         with np.errstate(all="ignore"):
             result = value.evaluate(names)
         generated = bool(names.keys() - inputs.written)
-        return Want(result, "written", value.span, generated, literal=not value.names)
+        return Want(result, "written", value.span, generated, not value.names, uncast=result)
 
     buffers = signature.buffers
     wants = {name: Want(inputs.values[name], "unchanged", span) for name in buffers}
@@ -107,25 +110,38 @@ def written(
     elif results:
         generated = any(result.generated for result in results)
         literal = all(result.literal for result in results)
-        wants[RESULT] = Want(tuple(r.value for r in results), "written", span, generated, literal)
+        fields = tuple(result.value for result in results)
+        wants[RESULT] = Want(fields, "written", span, generated, literal, uncast=fields)
 
     wants = {name: want for name, want in wants.items() if want.value is not ...}
     if not wants:
         raise mistake("the reference ignores every output, so it checks nothing", span)
-    return wants
+    return _with_baselines(wants, inputs)
+
+
+def _with_baselines(wants: Reference, inputs: InputSet) -> Reference:
+    """A buffer's baseline is its initial value. A returned value's are all the arguments."""
+    arrays = {name: v for name, v in inputs.values.items() if isinstance(v, np.ndarray)}
+    return {
+        name: replace(want, baselines=(arrays[name],) if name in arrays else tuple(arrays.values()))
+        for name, want in wants.items()
+    }
 
 
 def changed(outcome: Outcome, inputs: InputSet) -> dict[str, Tree]:
-    """What was returned, and the arguments that no longer hold their initial values."""
+    """What was returned, and the arguments that no longer hold their initial values.
+
+    A probe's few distinct values are often written over with themselves, so all its buffers count.
+    """
     return {
         name: value
         for name, value in outcome.values.items()
-        if name == RESULT or not _same_bytes(value, inputs.values[name])
+        if name == RESULT or inputs.probe or not _same_bytes(value, inputs.values[name])
     }
 
 
 def _same_bytes(value: Tree, initial: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.tobytes() == initial.tobytes()
+    return isinstance(value, np.ndarray) and same_bytes(value, initial)
 
 
 def computed(
@@ -139,4 +155,4 @@ def computed(
         if signature.relax and name != RESULT:
             # A Relax function that works in place promises its result, not what it leaves behind.
             del wants[name]
-    return wants
+    return _with_baselines(wants, inputs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from goldtest.numeric.generators import Stream
@@ -57,3 +57,23 @@ def draw(
             size = (free or allowed or [high])[-1 if second else 0]
         sizes[name] = size
     return sizes
+
+
+def alternatives(
+    drawn: Mapping[str, int], bounds: Mapping[str, tuple[int, int]]
+) -> Iterator[dict[str, int]]:
+    """Other values for drawn sizes that a function refuses: larger, rounder, and all equal."""
+    candidates = []
+    for step in (2, 4, 8, 16, 32, 64, 128, 256):
+        candidates.append({name: size + step for name, size in drawn.items()})
+        candidates.append({name: size * step for name, size in drawn.items()})
+    largest = max(drawn.values(), default=0)
+    candidates += [dict.fromkeys(drawn, size) for size in (largest, largest * 6, 240, 256, 2, 1)]
+    for candidate in candidates:
+        if candidate != drawn and within(candidate, bounds):
+            yield candidate
+
+
+def within(sizes: Mapping[str, int], bounds: Mapping[str, tuple[int, int]]) -> bool:
+    """Whether the sizes keep to the limits that a function declares."""
+    return all(low <= sizes.get(name, low) <= high for name, (low, high) in bounds.items())

@@ -13,6 +13,7 @@ from goldtest.failure import Span
 class WrittenValue:
     """An expression that reads `names`. `evaluate` takes their values, and raises Mistake."""
 
+    text: str
     span: Span
     names: frozenset[str]
     evaluate: Callable[[Mapping[str, Any]], Any]

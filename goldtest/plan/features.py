@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from goldtest.executors.names import INTERPRETER
 from goldtest.failure import Failure, Kind, suggest
 from goldtest.suite import Suite
 from goldtest.syntax.nodes import VIAS, VMS, Feature, Logic
 
 CPU_KINDS = ("llvm", "c")
 GPU_KINDS = ("cuda", "nvptx", "rocm", "opencl", "metal", "vulkan", "webgpu")
-KINDS = (*CPU_KINDS, *GPU_KINDS, "hexagon", "trn", "ext_dev")
+KINDS = (*CPU_KINDS, *GPU_KINDS, "hexagon", "trn", "ext_dev", INTERPRETER)
 TOOLS = ("rpc", "oclgrind", "nvcc", "cuda_on_cpu", "metal_on_cpu")
 PLATFORMS = ("linux", "darwin", "macos", "windows", "x86_64", "aarch64")
 CONSTANTS = ("*", "true", "false")
@@ -20,7 +21,16 @@ KEYED = ("target", "module", "env", "func", "via", "vm")
 
 def plain_names(suite: Suite) -> list[str]:
     """The features that take no value, the suite's own included."""
-    return [*KINDS, *TOOLS, *PLATFORMS, *CONSTANTS, "exec", *suite.features, *suite.targets]
+    return [
+        *KINDS,
+        *TOOLS,
+        *PLATFORMS,
+        *CONSTANTS,
+        "exec",
+        "prove",
+        *suite.features,
+        *suite.targets,
+    ]
 
 
 def leaves(expression: Feature | Logic) -> Iterator[Feature]:

@@ -50,6 +50,8 @@ def inherited(
         kept = [d for d in kept if not (isinstance(d, nodes.Expect) and d.form == "unchanged")]
     if "RAISES" in names:
         kept = [d for d in kept if not row_of(d).needs_output]
+    if not of_type([*kept, *own], nodes.Run):
+        kept = [d for d in kept if not isinstance(d, nodes.Prove)]
     prefixes = {"CHECK", *(emit.prefix for emit in of_type([*kept, *own], nodes.Emit))}
     kept = [d for d in kept if not isinstance(d, nodes.Check) or d.prefix in prefixes]
     return [d for d in kept if missing_partner(d, [*kept, *own]) is None]

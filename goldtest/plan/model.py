@@ -139,6 +139,8 @@ class Test:
     def result(self, status: Status, options: Options, *failures: Failure) -> Result:
         flags = f" --seed {options.seed}" if options.seed else ""
         flags += "".join(f" --require {shlex.quote(name)}" for name in options.require)
+        if options.prove and isinstance(self.subject, nodes.Prove):
+            flags += " --prove"
         if options.strict:
             flags += " --strict"
         place = (self.id, self.file, self.line, self.case, self.target)
@@ -187,3 +189,4 @@ class Options:
     keep_steps: bool = False
     list_imports: bool = False
     strict: bool = False
+    prove: bool = False

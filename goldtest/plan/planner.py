@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from goldtest.executors.names import INTERPRETER
 from goldtest.failure import Failure, Mistake, Span, mistake
 from goldtest.plan import cases, features, params, rules
 from goldtest.plan.model import Case, Execution, Subject, Test, Unit, target_of
@@ -71,6 +72,8 @@ class _Planner:
         subjects: list[Subject] = [None] if mistakes or rules.ir_checks(case) else []
         for directive in rules.own_tests(case):
             subjects += _executions(directive) if isinstance(directive, nodes.Exec) else [directive]
+        if proof := rules.implicit_proof(case, self.suite):
+            subjects.append(proof)
         if mistakes and not (self.update and all(m.updatable for m in mistakes)):
             parts = (self._parts(row, subject) for row in rows or [{}] for subject in subjects)
             ids = tuple(_id(self.shown, case.name, each) for each in parts)
@@ -85,10 +88,17 @@ class _Planner:
         name, kind = None, None
         if ref := target_of(subject):
             name, kind = self._target(ref, row)
+        if kind == INTERPRETER and self._may_define(merged.case, INTERPRETER):
+            kind = None
         fields = {"subject": subject, "target": name, "kind": kind, "row": params.label(row)}
         return self._test(
             merged.case, self._parts(row, subject), warnings=merged.warnings, **fields
         )
+
+    def _may_define(self, case: Case, name: str) -> bool:
+        """Whether the case's code or a preloaded module may give a name a meaning of its own."""
+        bound = {each for statement in case.code for each in statement.binds}
+        return bool(self.suite.preload or bound & {name, "*"})
 
     def _parts(self, row: Mapping[str, Any], subject: Subject) -> list[str]:
         """The words between the brackets of a test's id."""

@@ -36,6 +36,14 @@ def own_tests(case: Case) -> list[nodes.Directive]:
     return [directive for row in rows for directive in case.named(row.name)]
 
 
+def implicit_proof(case: Case, suite: Suite) -> nodes.Prove | None:
+    """The proof that proving adds to a case with a RUN, unless the case is expected to raise."""
+    expects_error = case.raises or case.raises_build or case.raises_exec
+    if not suite.prove or not case.steps or expects_error or case.named("PROVE"):
+        return None
+    return nodes.Prove("PROVE", case.named("RUN")[-1].span, implicit=True)
+
+
 def checks_nothing(case: Case) -> bool:
     """Whether a case has neither an IR check nor a directive with a test of its own."""
     return not ir_checks(case) and not own_tests(case)
@@ -150,6 +158,9 @@ def _empty(case: Case) -> Iterator[Failure]:
     if case.raises and case.raises.line is not None and case.steps:
         message = "only a parser's error has a line, and this case has a RUN"
         yield _mistake(message, case.raises.span, "write RAISES without the @")
+    if not case.steps:
+        for proof in case.named("PROVE"):
+            yield _mistake("with no RUN, PROVE compares the input with itself", proof.span)
     for word in case.verify:
         if word.text in ("idempotent", "deterministic", "trace") and not case.steps:
             yield _mistake(f"with no RUN, '{word.text}' checks nothing", word.span)

@@ -41,10 +41,11 @@ def choose(
     targets: Sequence[str] = (),
     shard: tuple[int, int] | None = None,
     update: bool = False,
+    prove: bool = False,
 ) -> Plan:
     """Plans the paths and applies the filters. Raises UsageError, also if no test is left."""
     matches = keyword_filter(keyword)
-    everything, wanted = collect(paths, update)
+    everything, wanted = collect(paths, update, prove)
     check_targets(targets, everything)
 
     def keep(test: Test) -> bool:
@@ -96,7 +97,7 @@ def targets_from_environment() -> tuple[str, ...]:
     return tuple(kinds)
 
 
-def plan_file(found: DiscoveredFile, update: bool = False) -> list[Unit]:
+def plan_file(found: DiscoveredFile, update: bool = False, prove: bool = False) -> list[Unit]:
     """Reads and plans one file. One that cannot be read gives a single ERROR test."""
     shown = shown_path(str(found.path))
     try:
@@ -106,10 +107,13 @@ def plan_file(found: DiscoveredFile, update: bool = False) -> list[Unit]:
     except Mistake as error:
         unread = nodes.Source(str(found.path), "", "utf-8", "")
         return [planner.faulty(unread, found.suite, shown, error.failures)]
-    return planner.plan(text, found.suite, shown, update)
+    suite = replace(found.suite, prove=True) if prove else found.suite
+    return planner.plan(text, suite, shown, update)
 
 
-def collect(paths: Sequence[str], update: bool = False) -> tuple[list[Unit], set[str]]:
+def collect(
+    paths: Sequence[str], update: bool = False, prove: bool = False
+) -> tuple[list[Unit], set[str]]:
     """Every unit of the files that `paths` lead to, and the ids of the tests that they name.
 
     Raises UsageError for a path or an id that does not exist.
@@ -127,7 +131,7 @@ def collect(paths: Sequence[str], update: bool = False) -> tuple[list[Unit], set
             # One file under two names is planned once, so that an update writes it once.
             key = (os.path.realpath(found.path), bool(found.faults))
             if key not in files:
-                files[key] = plan_file(found, update)
+                files[key] = plan_file(found, update, prove)
             tests = [test for unit in files[key] for test in unit.tests]
             wanted.update(test.id for test in (_named(tests, name, path) if name else tests))
     return [unit for units in files.values() for unit in units], wanted

@@ -29,6 +29,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help=f"write the goldens that are missing or stale; {_SHARED_FLAG} means the same",
     )
+    add("--goldtest-prove", action="store_true", help="add a proof to every case that has a RUN")
     add("--goldtest-strict", action="store_true", help="make each golden test's warning an error")
     add("--goldtest-jobs", type=flags.count, metavar="N", help="workers (default: one a core)")
     add("--goldtest-timeout", type=flags.seconds, metavar="S", help="for a test with no TIMEOUT")

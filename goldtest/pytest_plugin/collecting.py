@@ -85,7 +85,10 @@ class Collection:
         first_name = self._names.setdefault(os.path.realpath(file.path), file.path)
         if file.path == first_name or file.found.faults:
             asked = self._asked_of(file.path)
-            for unit in selection.plan_file(file.found, self._config.option.goldtest_update):
+            option = self._config.option
+            for unit in selection.plan_file(
+                file.found, option.goldtest_update, option.goldtest_prove
+            ):
                 for test in unit.tests:
                     yield items.GoldenItem.of(file, unit, test, self._run.result, asked)
 

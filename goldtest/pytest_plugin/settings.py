@@ -17,6 +17,7 @@ def options_of(config: pytest.Config) -> Options:
         targets=selection.targets_from_environment(),
         require=tuple(config.option.goldtest_require),
         strict=config.option.goldtest_strict,
+        prove=config.option.goldtest_prove,
     )
 
 

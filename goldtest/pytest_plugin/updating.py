@@ -53,7 +53,7 @@ class Update:
         paths = {os.path.normpath(self._root / file): file for file, _ in choice}
         # A folder is among them only as a symlink loop, and must not be entered.
         files = [path for path in paths if not os.path.isdir(path)]
-        everything, _ = selection.collect(files, update=True)
+        everything, _ = selection.collect(files, update=True, prove=config.option.goldtest_prove)
         keys = {t.id: (paths[u.source.path], t.name) for u in everything for t in u.tests}
         chosen = set(choice)
         units = selection.narrow(everything, lambda test: keys[test.id] in chosen)

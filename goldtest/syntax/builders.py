@@ -13,7 +13,7 @@ from goldtest.syntax.grammar import DirectiveText, Node, extent, tokens, trees
 from goldtest.syntax.nodes import VIAS, VMS
 from goldtest.syntax.source import odd_character
 
-ALLOWANCES = ("ill_formed", "free_vars", "mutation")
+ALLOWANCES = ("ill_formed", "free_vars", "mutation", "new_meaning")
 FILECHECK_FLAGS = ("match_full_lines", "strict_whitespace", "ignore_case")
 FORMS = ("source", "ll", "asm", "ptx", "passes")
 
@@ -152,7 +152,7 @@ def build_emit(it: Parsed) -> nodes.Directive:
     prefix = nodes.Word(target.name.upper(), target.span)
     if "prefix" in named:
         prefix = terms.one_word(named["prefix"])
-    taken = prefix.text in {*grammar.directive_names(), "CHECK", "COM"}
+    taken = prefix.text in {*grammar.directive_names(), "CHECK", "COM"} - grammar.LATER_NAMES
     if taken or not grammar.is_terminal("PREFIX", prefix.text):
         hint = "give prefix= a word in capitals that is no directive's name, such as CUDA"
         raise mistake(f"'{prefix.text}' cannot be a prefix", prefix.span, hint)
@@ -180,6 +180,20 @@ def build_exec(it: Parsed) -> nodes.Directive:
         sanitize=_value(named, "sanitize"),
         pipeline=_words(named, "pipeline"),
     )
+
+
+def build_prove(it: Parsed) -> nodes.Directive:
+    functions: tuple[nodes.Word, ...] = ()
+    sizes = []
+    for key, body in terms.split_arguments(it.text, it.child()):
+        if key is None:
+            hint = "write it as in `# PROVE: func=main, n=range(1, 40)`"
+            raise mistake("PROVE takes name=value", body.span(0, len(body.text)), hint)
+        if key.text == "func":
+            functions = terms.words(body)
+        else:
+            sizes.append(nodes.Argument(key, terms.value(body)))
+    return nodes.Prove(it.name, it.span, functions, tuple(sizes))
 
 
 def build_input(it: Parsed) -> nodes.Directive:

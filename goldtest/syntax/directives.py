@@ -185,6 +185,15 @@ _ROWS = (
     Row("RAISES-BUILD", "a part of the message", builders.build_raises, Modifies(("EXEC", "EMIT"))),
     Row("RAISES-EXEC", "a part of the message", builders.build_raises, Modifies(("EXEC",))),
     Row(
+        "PROVE",
+        "func=main, n=range(1, 40)",
+        builders.build_prove,
+        OwnTest("prove"),
+        repeatable=True,
+        shared_by_parts=True,
+        needs_output=True,
+    ),
+    Row(
         "REQUIRES",
         "cuda && tvm>=0.27",
         builders.build_condition,

@@ -193,6 +193,15 @@ class Exec(Directive):
 
 
 @dataclass(frozen=True)
+class Prove(Directive):
+    """An `implicit` one stands in no file: `--prove` or the suite has added it."""
+
+    functions: tuple[Word, ...] = ()
+    sizes: tuple[Argument, ...] = ()
+    implicit: bool = False
+
+
+@dataclass(frozen=True)
 class Input(Directive):
     """`results` is what follows `=>`, written as in REF; None if there is no arrow."""
 

@@ -25,7 +25,7 @@ class Triage:
     """Knows one file's words: the directives, its EMIT prefixes and its suite's prose words."""
 
     def __init__(self, prefixes: Collection[str], prose: Collection[str]) -> None:
-        self.names = grammar.directive_names()
+        self.names = grammar.directive_names() - (grammar.LATER_NAMES & {*prefixes, *prose})
         self.prefixes = {"CHECK", *prefixes}
         self.prose = (PROSE_WORDS | {*prose}) - self.names - self.prefixes
         self.spellings = [*self.names, *(p + suffix for p in self.prefixes for suffix in SUFFIXES)]

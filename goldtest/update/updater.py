@@ -12,7 +12,7 @@ from goldtest.failure import Block, Failure, Kind, Mistake
 from goldtest.failure_text import shown_path
 from goldtest.plan import planner
 from goldtest.plan.model import Options, Unit
-from goldtest.result import NewSnapshots, NewTextGolden, Report, Result, Status
+from goldtest.result import Meaning, NewSnapshots, NewTextGolden, Report, Result, Status
 from goldtest.syntax import source
 from goldtest.update import decide, docstrings, orphans, patch, revise, writing
 from goldtest.update.decide import Change
@@ -43,6 +43,7 @@ class Updater:
     approve: Approver | None = None
     remarks: list[str] = field(default_factory=list)
     patch: bytearray = field(default_factory=bytearray)
+    _refuted: list[str] = field(default_factory=list)
     _changed: set[str] = field(default_factory=set)
     _folders: dict[Path, orphans.Folder] = field(default_factory=dict)
 
@@ -69,6 +70,9 @@ class Updater:
             if result.status is Status.PASS and unstored:
                 revise.leave(results, result.id, "it was not chosen, or the update was stopped")
         self.remarks += revise.skipped(self.everything, results)
+        if self._refuted:
+            self.remarks.append("these new goldens compute something else than their inputs:")
+            self.remarks += self._refuted
         return replace(report, results=tuple(results.values()), interrupted=interrupted)
 
     def _file(self, units: Sequence[Unit], results: dict[str, Result]) -> None:
@@ -165,6 +169,12 @@ class Updater:
         self._changed.update(change.tests)
         for name in change.tests:
             result = replace(results[name], proposals=(), failures=())
+            if result.meaning and result.meaning.meaning is Meaning.REFUTED:
+                self._refuted.append(f"  {name}: {result.meaning.text}")
+                result = replace(
+                    result,
+                    notes=(*result.notes, f"it computes something else: {result.meaning.text}"),
+                )
             if self.dry_run:
                 failure = Failure(Kind.UPDATE, note, change.case.span, updatable=True)
                 results[name] = replace(result, status=Status.FAIL, failures=(failure,))

@@ -37,7 +37,7 @@ class _Progress:
 
     doing: Doing = field(default=Doing("starting the test"))
     expectation: Expectation | None = None
-    verdict: Result | None = None
+    verdict: protocol.Provisional | None = None
 
 
 class Worker:
@@ -73,7 +73,7 @@ class Worker:
                 if self._stopwatch:
                     self._stopwatch.hear(message)
             elif isinstance(message, protocol.Provisional):
-                progress.verdict = message.result
+                progress.verdict = message
             elif isinstance(message, protocol.Limit):
                 self._limit = message.seconds
             elif isinstance(message, protocol.Forked):
@@ -136,8 +136,9 @@ class Worker:
         if progress.verdict is None:
             result = test.result(status, options, failure)
         else:
-            note = f"the cause was not found: {failure.message}"
-            result = replace(progress.verdict, notes=(*progress.verdict.notes, note))
+            result = progress.verdict.result
+            note = f"{progress.verdict.lack}: {failure.message}"
+            result = replace(result, notes=(*result.notes, note))
         output = _INTERPRETER_FRAME.sub("", self._capture.next_test())
         result = replace(result, seconds=seconds, output=output)
         # XFAIL speaks of the test, not of a pattern of its own that never ends.

@@ -16,7 +16,7 @@ class _Nobody:
     def doing(self, doing: Doing) -> None:
         pass
 
-    def provisional(self, result: Result) -> None:
+    def provisional(self, result: Result, lack: str) -> None:
         pass
 
     def limit(self, seconds: float) -> None:

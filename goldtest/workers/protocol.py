@@ -36,9 +36,10 @@ class Task:
 
 @dataclass(frozen=True)
 class Provisional:
-    """The running test's verdict, sent before the search for its cause."""
+    """The running test's verdict, sent before more work on it. `lack` is noted if that dies."""
 
     result: Result
+    lack: str
 
 
 @dataclass(frozen=True)

@@ -54,8 +54,8 @@ class _Channel:
     def doing(self, doing: Doing) -> None:
         self.send(doing)
 
-    def provisional(self, result: Result) -> None:
-        self.send(protocol.Provisional(result))
+    def provisional(self, result: Result, lack: str) -> None:
+        self.send(protocol.Provisional(result, lack))
 
     def limit(self, seconds: float) -> None:
         self.send(protocol.Limit(seconds))

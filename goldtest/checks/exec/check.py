@@ -4,27 +4,30 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 
 from goldtest.case.session import Session
-from goldtest.checks.exec import jobs, reference
-from goldtest.checks.exec.callee import Callee
+from goldtest.checks.exec import fitting, jobs, probing, reference, sanitizer, showing
+from goldtest.checks.exec.context import ExecContext
 from goldtest.checks.exec.judge import Judge
 from goldtest.checks.exec.reference import Trial
-from goldtest.checks.exec.sets import input_sets
+from goldtest.checks.exec.sets import drawn_sets
 from goldtest.checks.exec.snapshot import Snapshot
 from goldtest.checks.raises import must_raise
-from goldtest.engine.reference import is_reference
+from goldtest.engine.monitor import CodeRaised
 from goldtest.engine.run import loaded
 from goldtest.executors.base import Job, Runner
-from goldtest.failure import Unsupported, mistake
+from goldtest.executors.interpreter import UndefinedResult
+from goldtest.failure import Failed, Failure, Kind, Unsupported, mistake
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.references import Outcome
 from goldtest.numeric.tolerance import Tolerance
 from goldtest.plan.model import Case, Execution
+from goldtest.semantics.outcome import Faulted, Finished
 from goldtest.syntax import nodes
 from goldtest.tvmapi.runtime import devices
 
@@ -32,15 +35,20 @@ from goldtest.tvmapi.runtime import devices
 def check(session: Session, execution: Execution) -> None:
     """Returns if the test passes, and raises a Verdict otherwise."""
     case, line = session.case, execution.directive
-    target = session.build_target(execution.target)
+    target = None
+    if not session.means_interpreter(execution.target):
+        target = session.build_target(execution.target)
     tolerance = Tolerance(_limit(session, line.rtol), _limit(session, line.atol))
     _refuse_unused(case)
     callee = jobs.find_callee(session, line.func, line.span)
     job = jobs.job_of(session, execution, callee, target)
+    context = ExecContext(
+        session, line, callee, job, tolerance, jobs.sanitize_option(session, line)
+    )
     if case.raises_build:
         must_raise(session, case.raises_build, "the build", partial(_build_and_link, session, job))
     elif case.raises_exec:
-        sets = input_sets(session, callee)
+        sets = drawn_sets(session, callee, context.defining_job)
         with _started(session, job) as runner:
             session.notes.append(f"device: {runner.device}")
             for inputs in sets:
@@ -53,7 +61,7 @@ def check(session: Session, execution: Execution) -> None:
                     )
                     break
     else:
-        _compare(session, callee, job, line, tolerance)
+        _compare(context)
 
 
 def _started(session: Session, job: Job) -> AbstractContextManager[Runner]:
@@ -67,67 +75,110 @@ def _build_and_link(session: Session, job: Job) -> None:
         pass
 
 
-def _compare(
-    session: Session, callee: Callee, job: Job, line: nodes.Exec, tolerance: Tolerance
-) -> None:
-    """Runs every input set against its reference. Under an update, proposes a new snapshot."""
-    case = session.case
-    sets = input_sets(session, callee)
-    direct = [inputs for inputs in sets if not reference.is_stored(case, inputs)]
+def _compare(context: ExecContext) -> None:
+    """Sanitizes the output and checks its numbers, on the usual input sets and the added ones."""
+    session, job = context.session, context.job
+    usual = fitting.fitted_sets(context)
+    direct = [inputs for inputs in usual if not reference.is_stored(session.case, inputs)]
     for inputs in direct:
-        if reference.is_written(case, inputs):
+        if reference.is_written(session.case, inputs):
             # A mistake in a written reference is reported also where there is no device.
-            reference.trial(session, callee, job, inputs)
-        elif not case.steps and is_reference(job):
-            message = "with no RUN and no REF, EXEC on llvm compares the module with itself"
-            raise mistake(message, job.span, "add a REF or a RUN, or take llvm off the line")
+            reference.trial(context, inputs)
+    finding = sanitizer.first_finding(context, usual)
+    _raise_unless_deferred(context, finding)
+
+    judge = Judge(context)
     snapshot = None
     stored: list[Trial] = []
-    if len(direct) < len(sets):
-        snapshot = Snapshot(session, callee, line, [each for each in sets if each not in direct])
-        if session.options.update:
-            # Nothing is stored on the word of a test that cannot run.
-            with _started(session, job):
-                pass
-            stored = snapshot.fresh(job)
-        else:
-            stored = snapshot.stored()
-
-    judge = Judge(session, callee, job, tolerance)
-    outcomes: list[Outcome] = []
+    if len(direct) < len(usual):
+        snapshot = Snapshot(context, [inputs for inputs in usual if inputs not in direct])
+        stored = _stored_trials(context, snapshot)
     with _started(session, job) as runner:
         session.notes.append(f"device: {runner.device}")
-        for trial in _trials(session, callee, job, judge, stored, direct):
-            outcome = runner.call(trial.inputs.values)
-            if len(outcomes) < len(stored):
-                outcomes.append(outcome)
-            if not judge.record(trial, outcome):
-                break
+        outcomes = [_check(context, judge, runner, trial) for trial in stored]
+        for inputs in direct:
+            _check_usual_set(context, judge, runner, inputs)
+        if session.options.update:
+            _check_meaning_of_stored(context, judge, stored, outcomes)
+        if finding is None:
+            for inputs in probing.probe_sets(context, direct):
+                finding = finding or sanitizer.first_finding(context, [inputs])
+                _raise_unless_deferred(context, finding)
+                _check(context, judge, runner, reference.trial(context, inputs))
+    if finding is None and context.sanitize and not job.sanitize:
+        finding = sanitizer.finding_in_build(context, usual)
+    if finding is not None:
+        raise Failed(finding)
     judge.conclude()
     if snapshot and session.options.update:
         old = snapshot.stored_if_usable()
         if old is None or not all(map(judge.agrees, old, outcomes)):
-            session.proposals.append(snapshot.proposal(job))
+            session.proposals.append(snapshot.proposal())
 
 
-def _trials(
-    session: Session,
-    callee: Callee,
-    job: Job,
-    judge: Judge,
-    stored: Sequence[Trial],
-    direct: Sequence[InputSet],
-) -> Iterator[Trial]:
-    """Gives the trials in turn. The judge must have recorded each before the next is taken."""
-    yield from stored
-    for inputs in direct:
-        trial = reference.trial(session, callee, job, inputs)
-        yield trial
-        # A bool that is never written is right half of the time, so start it from the other value.
-        for buffers in judge.doubtful(trial):
-            key = ("contrast", inputs, *buffers)
-            other = session.once(key, partial(inputs.contrasted, buffers))
-            yield reference.trial(session, callee, job, other)
+def _raise_unless_deferred(context: ExecContext, finding: Failure | None) -> None:
+    """Raises Failed for a finding of the sanitizer, so that faulty code is not run.
+
+    The run goes ahead if it is under a device's own sanitizer, or if XFAIL expects another text.
+    """
+    if finding is None or context.job.sanitize:
+        return
+    expectation = context.session.expectation
+    if expectation is None or expectation.describes(finding):
+        raise Failed(finding)
+
+
+def _stored_trials(context: ExecContext, snapshot: Snapshot) -> list[Trial]:
+    """The stored results, or under an update those that would be stored."""
+    if not context.session.options.update:
+        return snapshot.stored()
+    # Nothing is stored on the word of a test that cannot run.
+    with _started(context.session, context.job):
+        pass
+    return snapshot.fresh()
+
+
+def _check(context: ExecContext, judge: Judge, runner: Runner, trial: Trial) -> Outcome:
+    """Runs one set, and judges its results. Raises a Verdict."""
+    inputs = trial.inputs
+    try:
+        outcome = runner.call(inputs.values)
+    except UndefinedResult as undefined:
+        if not isinstance(context.interpret(context.defining_job, inputs), Finished):
+            raise
+        message = f"the input is defined here, but after the steps {undefined}"
+        blocks = (showing.inputs_block(context, inputs),)
+        raise Failed(Failure(Kind.NUMBERS, message, context.job.span, blocks)) from None
+    except CodeRaised as raised:
+        block = showing.inputs_block(context, inputs)
+        raise CodeRaised(
+            *(replace(f, blocks=(*f.blocks, block)) for f in raised.failures)
+        ) from None
+    judge.check(trial, outcome)
+    return outcome
+
+
+def _check_usual_set(context: ExecContext, judge: Judge, runner: Runner, inputs: InputSet) -> None:
+    """Checks a set, and again from other initial values where a missing write could hide."""
+    trial = reference.trial(context, inputs)
+    _check(context, judge, runner, trial)
+    for buffers in judge.doubtful(trial):
+        other = context.session.once(
+            ("contrast", inputs, *buffers), partial(inputs.contrasted, buffers)
+        )
+        if not isinstance(context.interpret(context.defining_job, other), Faulted):
+            _check(context, judge, runner, reference.trial(context, other))
+
+
+def _check_meaning_of_stored(
+    context: ExecContext, judge: Judge, stored: Sequence[Trial], outcomes: Sequence[Outcome]
+) -> None:
+    """Keeps an update from storing what a fault of TVM's build gives on both sides."""
+    for trial, outcome in zip(stored, outcomes, strict=True):
+        if context.input_job and isinstance(
+            context.interpret(context.input_job, trial.inputs), Finished
+        ):
+            judge.check(reference.from_input(context, trial.inputs), outcome)
 
 
 def _limit(session: Session, written: nodes.Value | None) -> float | None:

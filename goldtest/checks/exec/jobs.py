@@ -7,7 +7,7 @@ from dataclasses import replace
 from goldtest.case.session import Session
 from goldtest.checks.exec import callee as callees
 from goldtest.checks.exec.callee import Callee
-from goldtest.executors.base import Job
+from goldtest.executors.base import SANITIZERS, Job
 from goldtest.failure import Span, mistake
 from goldtest.plan.model import Execution
 from goldtest.suite import NamedTarget
@@ -33,9 +33,11 @@ def specialized(session: Session) -> dict[str, object]:
     return {a.key.text: session.evaluate(a.value) for a in arguments if a.key}
 
 
-def job_of(session: Session, execution: Execution, callee: Callee, target: Target) -> Job:
+def job_of(session: Session, execution: Execution, callee: Callee, target: Target | None) -> Job:
     """The job that runs the case's output as the test says. Raises Mistake."""
     line = execution.directive
+    if target is None:
+        _refuse_build_options(execution)
     func, signature = callee.within(session.output)
     if line.vm and not signature.relax:
         raise mistake(f"vm= is for Relax functions, and '{func}' is a PrimFunc", line.vm[0].span)
@@ -51,11 +53,12 @@ def job_of(session: Session, execution: Execution, callee: Callee, target: Targe
         via="rpc" if remote and not line.via else execution.via,
         vm=execution.vm or "bytecode",
         pipelines=pipelines.choose([(w.text, w.span) for w in line.pipeline], session.output),
-        real_device=targets.kind_of(target) in session.options.require,
+        real_device=session.kind_of(execution.target) in session.options.require,
         named=named,
         seconds=_seconds(session),
+        budget=session.oracle.budget,
     )
-    return replace(job, sanitize=_is_sanitized(session, line, job))
+    return replace(job, sanitize=_has_device_sanitizer(session, line, job))
 
 
 def for_module(job: Job, callee: Callee, module: Module, step: str | None = None) -> Job:
@@ -82,17 +85,33 @@ def _seconds(session: Session) -> float:
     return float(own or session.options.timeout or session.unit.suite.timeout or Job.seconds)
 
 
-def _is_sanitized(session: Session, line: nodes.Exec, job: Job) -> bool:
-    """Whether the job is to run under Oclgrind. Raises Mistake."""
+def sanitize_option(session: Session, line: nodes.Exec) -> bool | None:
+    """What the line says to `sanitize=`, if anything. Raises Mistake."""
     if line.sanitize is None:
-        return False
+        return None
     sanitize = session.evaluate(line.sanitize)
     if not isinstance(sanitize, bool):
         raise mistake(f"sanitize is True or False, not {sanitize!r}", line.sanitize.span)
-    kinds = {targets.kind_of(session.target(each)) for each in line.targets}
-    if sanitize and ("opencl" not in kinds or (job.via == "rpc" and job.kind == "opencl")):
-        message = "sanitize=True takes an opencl target that runs on this machine"
+    return sanitize
+
+
+def _has_device_sanitizer(session: Session, line: nodes.Exec, job: Job) -> bool:
+    """Whether the job's kernels are to run under a sanitizer of their own. Raises Mistake."""
+    if job.kind not in SANITIZERS or not sanitize_option(session, line):
+        return False
+    if job.via == "rpc":
+        assert line.sanitize is not None
+        message = "sanitize=True takes a target that runs on this machine, not over RPC"
         raise mistake(message, line.sanitize.span)
-    if sanitize and job.kind != "opencl":
-        session.notes.append("not sanitized: only opencl can be")
-    return sanitize and job.kind == "opencl"
+    return True
+
+
+def _refuse_build_options(execution: Execution) -> None:
+    """Raises Mistake if `interp` comes with something that only a build could heed."""
+    line = execution.directive
+    if execution.target.attributes:
+        raise mistake("interp takes no attributes", execution.target.span)
+    for words in (line.via, line.vm, line.pipeline):
+        if words:
+            message = "interp builds nothing, so it takes no via=, vm= or pipeline="
+            raise mistake(message, words[0].span, "give it an EXEC line of its own")

@@ -1,134 +1,111 @@
-"""Compares one test's runs with their references, and makes sure that this checked something."""
+"""Compares one test's runs with their references, and gives its verdict."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
-
-from goldtest.case.session import Session
-from goldtest.checks.exec import cause, snapshot
-from goldtest.checks.exec.callee import Callee
+from goldtest.checks.exec import result_types, showing, snapshot, vacuity
+from goldtest.checks.exec.cause import CauseSearch
+from goldtest.checks.exec.context import ExecContext
 from goldtest.checks.exec.jobs import INPUT_MODULE
 from goldtest.checks.exec.reference import Trial
-from goldtest.engine.run import run
-from goldtest.executors.base import Job
-from goldtest.failure import Block, Failure, Undiagnosed, mistake
-from goldtest.numeric.compare import Pair, compare
-from goldtest.numeric.dtypes import is_float
+from goldtest.checks.exec.rounding import Rounding, Ruling
+from goldtest.failure import Block, Failed, Failure, Undiagnosed
+from goldtest.numeric.compare import Compared, Pair, compare
+from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.references import Outcome
-from goldtest.numeric.tolerance import Tolerance
+
+_FEW_ELEMENTS = 16
 
 
 class Judge:
-    """Records the runs of one test, and then gives its verdict."""
+    """Checks the runs of one test in turn, and then that they have checked something."""
 
-    def __init__(self, session: Session, callee: Callee, job: Job, tolerance: Tolerance) -> None:
-        self._session = session
-        self._callee, self._job, self._tolerance = callee, job, tolerance
-        self._pairs: list[Pair] = []
+    def __init__(self, context: ExecContext) -> None:
+        self._context = context
+        self._sets: list[InputSet] = []
+        self._usual: list[Pair] = []
+        self._added: list[Pair] = []
         self._latest: tuple[Pair, ...] = ()
-        self._wrong: tuple[Trial, list[Failure]] | None = None
 
     def agrees(self, trial: Trial, outcome: Outcome) -> bool:
-        return not compare(outcome, trial.reference, self._tolerance, trial.source).failures
+        """Whether a run is right, with nothing recorded."""
+        return not outcome.faults and self._compared(trial, outcome)[1].is_excused
 
-    def record(self, trial: Trial, outcome: Outcome) -> bool:
-        """Compares a run with its reference, and returns whether it is right."""
-        self._session.doing("comparing the results", self._job.span)
-        comparison = compare(outcome, trial.reference, self._tolerance, trial.source)
-        faults = [fault.failure(self._job.span) for fault in outcome.faults]
-        updatable = trial.source == snapshot.SOURCE and not faults
-        failures = [
-            *faults,
-            *(replace(failure, updatable=updatable) for failure in comparison.failures),
-        ]
-        self._latest = comparison.pairs
-        self._pairs += comparison.pairs
-        if failures:
-            self._wrong = trial, failures
-        return not failures
+    def check(self, trial: Trial, outcome: Outcome) -> None:
+        """Compares a run with its reference. Raises Failed if it is wrong."""
+        context = self._context
+        context.session.doing("comparing the results", context.job.span)
+        compared, ruling = self._compared(trial, outcome)
+        if not self._sets:
+            if failures := result_types.changed_types(context, compared.pairs):
+                raise Failed(*failures)
+        self._sets.append(trial.inputs)
+        self._latest = compared.pairs
+        (self._added if trial.inputs.probe else self._usual).extend(compared.pairs)
+        if ruling.is_excused and not outcome.faults:
+            if ruling.text and not trial.inputs.probe:
+                context.session.notes.append(ruling.text)
+            return
+        failures = [fault.failure(context.job.span) for fault in outcome.faults]
+        updatable = trial.source == snapshot.SOURCE and not outcome.faults
+        failures += [replace(failure, updatable=updatable) for failure in compared.failures]
+        failures = self._with_inputs(trial.inputs, failures, ruling.text)
+        raise Undiagnosed(failures, lambda: self._with_cause(trial, failures))
+
+    def _compared(self, trial: Trial, outcome: Outcome) -> tuple[Compared, Ruling]:
+        compared = compare(outcome, trial.reference, self._context.tolerance, trial.source)
+        if compared.differs_in_values_alone and not outcome.faults:
+            return compared, Rounding(self._context, trial, outcome).rule(compared.wrong)
+        return compared, Ruling(not compared.failures)
 
     def doubtful(self, trial: Trial) -> list[list[str]]:
         """Groups of buffers whose generated values may have hidden a missing write just now."""
-        if self._job.signature.relax:
+        if self._context.job.signature.relax:
             return []
         outputs, small = [], []
         for pair in self._latest:
-            if pair.label not in trial.inputs.left_out:
+            if pair.label not in trial.inputs.left_out or pair.label in trial.inputs.choices:
                 continue
             if pair.want.origin != "unchanged":
                 if (trial.inputs.values[pair.label] == pair.actual).any():
                     outputs.append(pair.label)
-            elif trial.source == INPUT_MODULE and pair.actual.size <= 16:
+            elif trial.source == INPUT_MODULE and pair.actual.size <= _FEW_ELEMENTS:
                 # So few elements may all have been written with the values that they had.
                 small.append([pair.label])
         return [outputs, *small] if outputs else small
 
     def conclude(self) -> None:
-        """Raises Failed for what was recorded as wrong, and Mistake if nothing could have been."""
-        if self._wrong is not None:
-            trial, failures = self._wrong
-            failures = self._with_inputs(trial, failures)
-            raise Undiagnosed(failures, lambda: self._with_cause(trial, failures))
-        span = self._callee.span
-        outputs = [pair for pair in self._pairs if pair.want.origin != "unchanged"]
-        ref = self._session.case.ref
-        if not outputs and self._pairs and (ref is None or ref.snapshot) and not self._arrows():
-            hint = "give an INPUT with which it does, or state in a REF that nothing changes"
-            if any(pair.actual.size == 0 for pair in self._pairs):
-                hint = "add an INPUT in which no tensor is empty"
-            raise mistake("the function writes nothing, so this checks nothing", span, hint)
-        if not outputs and self._pairs and not self._job.sanitize:
-            hint = "give a buffer's value; B=B states that B does not change"
-            raise mistake("the reference ignores every output, so it checks nothing", span, hint)
-        if not any(pair.actual.size for pair in outputs or self._pairs):
-            hint = "add an INPUT whose results are not empty" if outputs else ""
-            raise mistake("not one element was compared, so this checks nothing", span, hint)
-        for label in dict.fromkeys(pair.label for pair in outputs):
-            sets = [pair for pair in outputs if pair.label == label and pair.actual.size]
-            if sets and all(map(_is_generated_nan, sets)):
-                message = f"the reference for '{label}' is all NaN, so this checks nothing"
-                hint = "give inputs in the function's domain, as in INPUT: A=uniform(0, 1)"
-                raise mistake(message, sets[0].want.span, hint)
+        """Raises Mistake if nothing could have failed, and warns of what could not."""
+        vacuity.refuse_empty(self._context, self._usual)
+        vacuity.warn_of_gaps(self._context, self._sets, self._usual, self._added)
 
-    def _arrows(self) -> bool:
-        return any(line.results is not None for line in self._session.case.inputs)
-
-    def _with_inputs(self, trial: Trial, failures: list[Failure]) -> list[Failure]:
+    def _with_inputs(self, inputs: InputSet, failures: list[Failure], hint: str) -> list[Failure]:
         """Adds to the last failure which inputs it was found with."""
-        inputs, session = trial.inputs, self._session
-        scalars = {n: v for n, v in inputs.values.items() if isinstance(v, int | float)}
-        facts = [f"{name}={value}" for name, value in {**inputs.sizes, **scalars}.items()]
-        if inputs.line is not None:
-            facts.insert(0, f"INPUT on line {inputs.line.span.line}")
-        if session.case.has_snapshot:
-            facts.append("the snapshot's fixed seed")
-        else:
-            facts.append(f"seed {session.options.seed}")
-        hint = ""
-        if gone := inputs.left_out - {*self._job.signature.parameters, *self._callee.fixed}:
+        context = self._context
+        if gone := inputs.left_out - {*context.job.signature.parameters, *context.callee.fixed}:
             hint = f"if the steps bound {', '.join(sorted(gone))}, give INPUT the same value"
+        elif inputs.probe and not hint:
+            hint = "if the function is not meant for such inputs, give INPUT those that it is for"
         *others, last = failures
-        blocks = (*last.blocks, Block("inputs", ", ".join(facts)))
+        blocks = (*last.blocks, showing.inputs_block(context, inputs))
         return [*others, replace(last, blocks=blocks, hint=hint)]
 
     def _with_cause(self, trial: Trial, failures: list[Failure]) -> list[Failure]:
         """Looks for the cause, and adds it to the last failure, above the inputs."""
-        session = self._session
 
-        def is_right(job: Job) -> bool:
-            outcome = run(job, trial.inputs.values, session.monitor, session.builds)
-            return not outcome.faults and self.agrees(trial, outcome)
+        def is_right(outcome: Outcome) -> bool:
+            """Allows for the input's rounding, but asks nothing of the output, which is wrong."""
+            compared = compare(outcome, trial.reference, tolerance, trial.source)
+            if outcome.faults or not compared.differs_in_values_alone:
+                return not outcome.faults and not compared.failures
+            return all(map(rounding.is_explained_by_input, compared.wrong))
 
-        blame = cause.find(self._callee, self._job, session.stages, trial.source, is_right)
+        tolerance = self._context.tolerance
+        rounding = Rounding(self._context, trial, Outcome({}))
+        blame = CauseSearch(self._context, trial, is_right).blame()
         *others, last = failures
         blocks = list(last.blocks)
         if blame.text:
             blocks.insert(-1, Block("cause", blame.text))
         return [*others, replace(last, blocks=tuple(blocks), step=blame.step)]
-
-
-def _is_generated_nan(pair: Pair) -> bool:
-    floats = pair.want.generated and is_float(pair.expected.dtype)
-    return floats and bool(np.isnan(pair.expected).all())

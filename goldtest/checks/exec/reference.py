@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import ast
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from goldtest.case.session import Session
-from goldtest.checks.exec import jobs, sets
+from goldtest.checks.exec import sets
 from goldtest.checks.exec.callee import Callee, MadeBySteps, SignatureChanged
+from goldtest.checks.exec.context import ExecContext
 from goldtest.checks.exec.jobs import INPUT_MODULE
-from goldtest.engine.reference import reference_job
-from goldtest.engine.run import run
-from goldtest.executors.base import Job
+from goldtest.engine.reference import is_reference
+from goldtest.executors.interpreter import outcome_of, why_not_run
+from goldtest.executors.names import INTERPRETER
 from goldtest.failure import Failed, Failure, Kind, Span, Unsupported, mistake
 from goldtest.numeric import references
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.references import Outcome, Reference, Tree
+from goldtest.numeric.written import Assignment
 from goldtest.plan.model import Case
+from goldtest.semantics.outcome import Finished
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Trial:
     inputs: InputSet
     reference: Reference
     source: str
+    is_interpreted: bool = False
 
 
 def _has_results(inputs: InputSet) -> bool:
@@ -42,27 +47,42 @@ def is_written(case: Case, inputs: InputSet) -> bool:
     return _has_results(inputs) or (case.ref is not None and not case.has_snapshot)
 
 
-def trial(session: Session, callee: Callee, job: Job, inputs: InputSet) -> Trial:
+def trial(context: ExecContext, inputs: InputSet) -> Trial:
     """The reference of a set that is not stored, made once for all the tests of a unit."""
-
-    def make() -> Trial:
-        if is_written(session.case, inputs):
-            return _written(session, callee, inputs)
-        results = _from_input(session, callee, job, inputs)
-        return computed(callee, inputs, results, INPUT_MODULE, callee.span)
-
-    return session.once(("trial", inputs), make)
+    session = context.session
+    if is_written(session.case, inputs):
+        return session.once(("written trial", inputs), lambda: written(context, inputs))
+    return from_input(context, inputs)
 
 
-def _written(session: Session, callee: Callee, inputs: InputSet) -> Trial:
+def _spelling(context: ExecContext, inputs: InputSet) -> tuple[Sequence[Assignment], Span, str]:
+    """A written reference's values, its place, and its name in messages."""
     if inputs.line is not None and inputs.line.results is not None:
-        arguments, span, source = inputs.line.results, inputs.line.span, "the results after =>"
-    else:
-        ref = session.case.ref
-        assert ref is not None
-        arguments, span, source = sets.assignments(session, ref.arguments, {}), ref.span, "REF"
-    session.doing("computing the reference", span)
-    return Trial(inputs, references.written(arguments, span, callee.signature, inputs), source)
+        return inputs.line.results, inputs.line.span, "the results after =>"
+    ref = context.session.case.ref
+    assert ref is not None
+    return sets.assignments(context.session, ref.arguments, {}), ref.span, "REF"
+
+
+def written(context: ExecContext, inputs: InputSet) -> Trial:
+    """Evaluates the set's written reference. Raises Mistake."""
+    arguments, span, source = _spelling(context, inputs)
+    context.session.doing("computing the reference", span)
+    wants = references.written(arguments, span, context.callee.signature, inputs)
+    return Trial(inputs, wants, source)
+
+
+def reads(context: ExecContext, inputs: InputSet) -> set[str]:
+    """The names that the set's written reference reads."""
+    return {name for each in _spelling(context, inputs)[0] for name in each.value.names}
+
+
+def written_numbers(context: ExecContext, inputs: InputSet) -> list[float]:
+    """The numbers that stand in the set's written reference."""
+    texts = [each.value.text for each in _spelling(context, inputs)[0]]
+    constants = (node for text in texts for node in ast.walk(ast.parse(text, mode="eval")))
+    values = (node.value for node in constants if isinstance(node, ast.Constant))
+    return [value for value in values if isinstance(value, int | float) and abs(value) < math.inf]
 
 
 def computed(
@@ -85,15 +105,37 @@ def require_comparable(case: Case, callee: Callee) -> None:
             raise Failed(Failure(Kind.NUMBERS, message, callee.span, hint=hint, step=step))
 
 
-def _from_input(session: Session, callee: Callee, job: Job, inputs: InputSet) -> Mapping[str, Tree]:
+def from_input(context: ExecContext, inputs: InputSet) -> Trial:
+    """What the input computes: by the interpreter if it can, else by the reference build."""
+    session, callee = context.session, context.callee
     require_comparable(session.case, callee)
-    plain = reference_job(jobs.for_module(replace(job, span=callee.span), callee, session.input))
-    try:
-        outcome = run(plain, inputs.values, session.monitor, session.builds)
-    except (Failed, Unsupported) as verdict:
-        hint = "add a REF, or an INPUT that it accepts"
-        raise mistake(f"there is no reference: {verdict}", callee.span, hint) from None
-    return sound_results(outcome, inputs, INPUT_MODULE, callee.span)
+    ending = context.interpret(context.defining_job, inputs)
+    # With no steps, only another executor can tell whether the interpreter is right.
+    is_own_judge = context.job.kind == INTERPRETER and not session.case.steps
+    if isinstance(ending, Finished) and not is_own_judge:
+        session.notes += ending.notes
+        results = references.changed(outcome_of(ending, context.defining_job.signature), inputs)
+        made = computed(callee, inputs, results, INPUT_MODULE, callee.span)
+        return replace(made, is_interpreted=True)
+
+    if not session.case.steps and is_reference(context.job):
+        message = "with no RUN and no REF, EXEC on llvm compares the module with itself"
+        if not isinstance(ending, Finished):
+            message += f": {why_not_run(ending)}"
+        raise mistake(message, context.job.span, "add a REF or a RUN, or take llvm off the line")
+    if not isinstance(ending, Finished) and context.job.kind != INTERPRETER and not inputs.probe:
+        session.notes.append(f"both sides came from TVM, since {why_not_run(ending)}")
+
+    def build_and_run() -> Trial:
+        try:
+            outcome = context.run_reference_build(inputs)
+        except (Failed, Unsupported) as verdict:
+            hint = "add a REF, or an INPUT that it accepts"
+            raise mistake(f"there is no reference: {verdict}", callee.span, hint) from None
+        results = sound_results(outcome, inputs, INPUT_MODULE, callee.span)
+        return computed(callee, inputs, results, INPUT_MODULE, callee.span)
+
+    return session.once(("built trial", inputs), build_and_run)
 
 
 def sound_results(

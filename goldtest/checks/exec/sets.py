@@ -2,31 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from goldtest.case.session import Session
 from goldtest.checks.exec.callee import Callee
+from goldtest.executors.base import Job
 from goldtest.numeric import generators, snapshots
 from goldtest.numeric.inputs import InputSet, InputSource
 from goldtest.numeric.written import Assignment, InputLine, WrittenValue
 from goldtest.syntax import nodes
+from goldtest.tvmapi.runtime import signatures
 
 
-def input_sets(session: Session, callee: Callee) -> list[InputSet]:
-    """The function's input sets, drawn once for all the tests of a unit. Raises Mistake."""
-    return session.once(("input sets", callee.names), lambda: _draw(session, callee))
-
-
-def _draw(session: Session, callee: Callee) -> list[InputSet]:
-    session.doing("making the inputs", callee.span)
+def input_source(session: Session, callee: Callee) -> InputSource:
     seed = snapshots.SEED if session.case.has_snapshot else session.options.seed
-    source = InputSource(callee.signature, callee.span, seed, callee.fixed, session.unit.params)
-    lines: list[InputLine | None] = [_line(session, line) for line in session.case.inputs]
-    sets = []
-    for number, line in enumerate(lines or [None]):
-        sets += source.sets(line, number)
-    return sets
+    return InputSource(callee.signature, callee.span, seed, callee.fixed, session.unit.params)
+
+
+def drawn_sets(session: Session, callee: Callee, job: Job) -> list[InputSet]:
+    """Each line's sets, with sizes at which no tensor of `job` has a negative length.
+
+    They are drawn once for all the tests of a unit. Raises Mistake.
+    """
+
+    def draw() -> list[InputSet]:
+        session.doing("making the inputs", callee.span)
+        source = input_source(session, callee)
+        fits = shape_test(job, least=0)
+        lines: list[InputLine | None] = [_line(session, line) for line in session.case.inputs]
+        sets = []
+        for number, line in enumerate(lines or [None]):
+            sets += source.sets(line, number, fits)
+        return sets
+
+    return session.once(("input sets", callee.names), draw)
+
+
+def shape_test(job: Job, least: int) -> Callable[[Mapping[str, int]], bool]:
+    """Makes a test of whether, at given sizes, each symbolic axis has at least this length."""
+    extents = signatures.inner_extents(job.module, job.func) if job.signature.sizes else []
+
+    def fits(sizes: Mapping[str, int]) -> bool:
+        known = [extent for extent in extents if sizes.keys() >= set(extent.names)]
+        try:
+            return all(extent.at(sizes) >= least for extent in known)
+        except ZeroDivisionError:
+            return False
+
+    return fits
 
 
 def _line(session: Session, line: nodes.Input) -> InputLine:
@@ -44,7 +68,9 @@ def assignments(
         def evaluate(names: Mapping[str, Any]) -> Any:
             return session.evaluate(argument.value, {**offered, **names})
 
-        value = WrittenValue(argument.value.span, argument.value.names, evaluate)
+        value = WrittenValue(
+            argument.value.text, argument.value.span, argument.value.names, evaluate
+        )
         if argument.key is None:
             return Assignment(None, value.span, value)
         return Assignment(argument.key.text, argument.key.span, value)

@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from goldtest.case.session import Session
 from goldtest.checks.exec import jobs, reference
-from goldtest.checks.exec.callee import Callee, MadeBySteps
+from goldtest.checks.exec.callee import MadeBySteps
+from goldtest.checks.exec.context import ExecContext
 from goldtest.checks.exec.reference import Trial
 from goldtest.engine.monitor import CodeRaised
 from goldtest.engine.reference import reference_job
 from goldtest.engine.run import loaded
-from goldtest.executors.base import Job
+from goldtest.executors.interpreter import why_not_run
 from goldtest.failure import Failed, Failure, Kind, Mistake, Unsupported, Verdict, mistake
 from goldtest.numeric import snapshots
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.names import snapshot_name
 from goldtest.numeric.references import Tree
 from goldtest.result import NewSnapshots, Proposal
-from goldtest.syntax import nodes
+from goldtest.semantics.outcome import Faulted
 
 SOURCE = "the snapshot"
 
@@ -27,11 +27,11 @@ SOURCE = "the snapshot"
 class Snapshot:
     """The file of one function in one unit."""
 
-    def __init__(
-        self, session: Session, callee: Callee, line: nodes.Exec, sets: Sequence[InputSet]
-    ) -> None:
+    def __init__(self, context: ExecContext, sets: Sequence[InputSet]) -> None:
+        session, line = context.session, context.line
         assert session.case.ref is not None
-        self._session, self._callee, self._sets = session, callee, sets
+        self._context, self._sets = context, sets
+        self._session, self._callee = session, context.callee
         self._span = session.case.ref.span
         unit = self._session.unit
         func = line.func.text if line.func else None
@@ -63,19 +63,25 @@ class Snapshot:
                 raise
             return None
 
-    def fresh(self, job: Job) -> list[Trial]:
+    def fresh(self) -> list[Trial]:
         """What an update would store, for the test to check its own results against."""
-        return self._trials(*self._baseline(job))
+        return self._trials(*self._baseline())
 
-    def proposal(self, job: Job) -> Proposal:
-        return NewSnapshots({self._name: snapshots.encode(self._baseline(job)[0])})
+    def proposal(self) -> Proposal:
+        """The file to write. Raises Mistake if it would hold results that are undefined."""
+        for inputs in self._sets:
+            ending = self._context.interpret(self._context.defining_job, inputs)
+            if isinstance(ending, Faulted):
+                hint = "give an INPUT on which it is defined"
+                raise mistake(f"nothing is stored, since {why_not_run(ending)}", self._span, hint)
+        return NewSnapshots({self._name: snapshots.encode(self._baseline()[0])})
 
-    def _baseline(self, job: Job) -> tuple[list[Mapping[str, Tree]], str]:
-        return self._session.once(("snapshot", self._callee.names), lambda: self._compute(job))
+    def _baseline(self) -> tuple[list[Mapping[str, Tree]], str]:
+        return self._session.once(("snapshot", self._callee.names), self._compute)
 
-    def _compute(self, job: Job) -> tuple[list[Mapping[str, Tree]], str]:
+    def _compute(self) -> tuple[list[Mapping[str, Tree]], str]:
         """Runs the input, and not the output, so that no miscompile is stored."""
-        callee, session = self._callee, self._session
+        callee, session, job = self._callee, self._session, self._context.job
         if isinstance(callee.lineage, MadeBySteps):
             own = replace(job, subject="the output")
         else:

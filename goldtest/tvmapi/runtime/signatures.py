@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +13,7 @@ from tvm import relax, tirx
 from goldtest.failure import Unsupported
 from goldtest.numeric import dtypes
 from goldtest.numeric.signature import Extent, Opaque, Scalar, Shape, Signature, Tensor, Tuple, Type
+from goldtest.tvmapi.ir import nodes
 
 _OPERATORS: dict[str, tuple[str, Callable[[int, int], int]]] = {
     "Add": ("({} + {})", operator.add),
@@ -64,6 +66,45 @@ def read(mod: Any, name: str) -> Signature:
         return Signature(True, types, _result(function.ret_ty), _bounds(function))
     result = _result(function.ret_type)
     return Signature(False, types, result if isinstance(result, Scalar) else None)
+
+
+def inner_extents(mod: Any, name: str) -> list[Extent]:
+    """The symbolic extents of the tensors that a function takes and makes."""
+    function = mod[name]
+    reader = _Reader([])
+    for parameter in function.params:
+        reader.name(parameter)
+    extents = []
+    for variable in [*function.params, *nodes.find(function.body, tvm.ir.Var)]:
+        shape = getattr(variable.ty, "shape", None)
+        if isinstance(variable.ty, relax.TensorType):
+            shape = getattr(shape, "values", None)
+        for axis in shape or ():
+            with contextlib.suppress(Unsupported):
+                extents.append(reader.extent(axis))
+    return [extent for extent in extents if extent.names]
+
+
+def result_types(mod: Any, name: str) -> dict[str, Tensor]:
+    """The tensors that a function gives, by the labels that messages use."""
+    function = mod[name]
+    reader = _Reader(virtual_devices(mod))
+    found: dict[str, Tensor] = {}
+
+    def add(label: str, kind: Type) -> None:
+        if isinstance(kind, Tuple):
+            for index, inner in enumerate(kind.fields):
+                add(f"{label}[{index}]", inner)
+        elif isinstance(kind, Tensor):
+            found[label] = kind
+
+    with contextlib.suppress(Unsupported):
+        if isinstance(function, relax.Function):
+            add("result", reader.type(function.ret_ty, "result"))
+        else:
+            for label, kind in read(mod, name).parameters.items():
+                add(label, kind)
+    return found
 
 
 def _result(ty: Any) -> Type:
@@ -122,7 +163,7 @@ class _Reader:
 
     def _buffer(self, ty: Any, label: str) -> Tensor:
         element = tvm.DataType(str(getattr(ty.dtype, "dtype", ty.dtype)))
-        shape = tuple(map(self._extent, ty.shape))
+        shape = tuple(map(self.extent, ty.shape))
         compact: int | None = 1
         for stride, extent in reversed(list(zip(ty.strides, shape, strict=False))):
             fixed = compact is not None and isinstance(stride, tirx.IntImm)
@@ -134,20 +175,20 @@ class _Reader:
 
     def _shape(self, values: Any, ndim: int, label: str) -> tuple[Extent, ...] | None:
         if values is not None:
-            return tuple(map(self._extent, values))
+            return tuple(map(self.extent, values))
         return None if ndim < 0 else tuple(Extent.symbol(f"{label}[{i}]") for i in range(ndim))
 
-    def _extent(self, expr: Any) -> Extent:
+    def extent(self, expr: Any) -> Extent:
         if isinstance(expr, tirx.IntImm):
             return Extent.constant(int(expr))
         if isinstance(expr, tirx.Var):
             return Extent.symbol(self.name(expr))
         if isinstance(expr, tirx.Cast):
-            return self._extent(expr.value)
+            return self.extent(expr.value)
         if type(expr).__name__ not in _OPERATORS:
             raise Unsupported(f"goldtest cannot evaluate the extent {expr}")
         form, apply = _OPERATORS[type(expr).__name__]
-        a, b = self._extent(expr.a), self._extent(expr.b)
+        a, b = self.extent(expr.a), self.extent(expr.b)
         names = tuple(dict.fromkeys(a.names + b.names))
         return Extent(form.format(a.text, b.text), names, lambda s: apply(a.at(s), b.at(s)))
 

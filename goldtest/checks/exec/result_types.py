@@ -1,0 +1,67 @@
+"""Keeps a written reference from adopting a result type that the steps got wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import ml_dtypes
+
+from goldtest.checks.exec.context import ExecContext
+from goldtest.failure import Failure, Kind
+from goldtest.numeric.compare import Pair
+from goldtest.numeric.dtypes import DType, is_float, numbers
+from goldtest.numeric.signature import Tensor
+from goldtest.tvmapi.ir import modules
+from goldtest.tvmapi.runtime import signatures
+
+
+def changed_types(context: ExecContext, pairs: Sequence[Pair]) -> list[Failure]:
+    """Finds results whose shape or kind of dtype the steps changed, while REF has the old one.
+
+    A float that became narrower gets a warning.
+    """
+    session = context.session
+    written = [pair for pair in pairs if pair.want.origin == "written"]
+    if not written or not session.case.steps:
+        return []
+    old_types = session.once(("result types", context.callee.names), lambda: _old_types(context))
+    step = session.case.steps[0].text if len(session.case.steps) == 1 else None
+    failures = []
+    for pair in written:
+        old = old_types.get(pair.label)
+        if old is None or old.dtype is None:
+            continue
+        own, new = numbers(pair.want.uncast), pair.actual
+        was, now = old.dtype.name, new.dtype.name
+        if is_float(old.dtype) != is_float(new.dtype) and is_float(own.dtype) == is_float(
+            old.dtype
+        ):
+            message = f"the steps changed '{pair.label}' from {was} to {now}"
+            message += f", but the reference is {own.dtype.name}"
+            hint = f"if that is their purpose, cast the reference to {now}"
+        elif old.shape == () and own.ndim == 0 and new.ndim > 0:
+            message = f"the steps changed the shape of '{pair.label}' from () to {new.shape}"
+            hint = "if that is their purpose, give the reference that shape"
+        else:
+            if _is_narrower(new.dtype, old.dtype) and own.dtype != new.dtype:
+                message = f"the steps narrowed '{pair.label}' from {was} to {now}"
+                hint = f"the reference is rounded to it; if that is meant, cast it to {now}"
+                session.warn(message, pair.want.span, hint)
+            continue
+        failures.append(Failure(Kind.NUMBERS, message, pair.want.span, hint=hint, step=step))
+    return failures
+
+
+def _old_types(context: ExecContext) -> dict[str, Tensor]:
+    module, name = context.session.input, context.callee.names[-1]
+    if name not in modules.function_names(module):
+        return {}
+    return signatures.result_types(module, name)
+
+
+def _is_narrower(new: DType, old: DType) -> bool:
+    if not is_float(new) or not is_float(old):
+        return False
+    return (
+        bool(ml_dtypes.finfo(new).nmant < ml_dtypes.finfo(old).nmant) or new.itemsize < old.itemsize
+    )

@@ -1,0 +1,121 @@
+"""goldtest's own interpreter as an executor. It needs no build of TVM's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from goldtest.executors.base import Job, Runner
+from goldtest.executors.names import INTERPRETER
+from goldtest.failure import Block, Hazard, MemoryFault, Unsupported
+from goldtest.numeric.references import RESULT, Outcome, Tree
+from goldtest.numeric.signature import Scalar, Signature, Tuple, Type
+from goldtest.semantics import model
+from goldtest.semantics import outcome as endings
+from goldtest.semantics.interpreter import interpret
+from goldtest.semantics.outcome import (
+    DEFAULT_BUDGET,
+    Datum,
+    Faulted,
+    FaultKind,
+    Finished,
+    Interpretation,
+    InterpreterSettings,
+    OverBudget,
+)
+from goldtest.tvmapi.ir.to_model import to_model, underlined
+from goldtest.tvmapi.types import Module
+
+# What compiled code refuses at run time too, so that RAISES-EXEC may expect it.
+_RAISED = (FaultKind.FAILED_ASSERTION, FaultKind.SHAPE_MISMATCH)
+
+
+class UndefinedResult(Unsupported):
+    """The program is undefined on these arguments, as after a signed overflow."""
+
+
+def unavailable(kind: str) -> str | None:
+    return None
+
+
+def describe(kind: str) -> str:
+    return "goldtest's interpreter"
+
+
+def build(job: Job) -> model.Module:
+    return to_model(job.module)
+
+
+@contextmanager
+def start(job: Job, built: model.Module) -> Iterator[Runner]:
+    settings = InterpreterSettings(DEFAULT_BUDGET if job.budget is None else job.budget)
+
+    def call(arguments: Mapping[str, object]) -> Outcome:
+        return outcome_or_raise(interpret_job(built, job, arguments, settings), job)
+
+    yield Runner(describe(job.kind), call)
+
+
+def interpret_job(
+    built: model.Module, job: Job, arguments: Mapping[str, Any], settings: InterpreterSettings
+) -> Interpretation:
+    """Interprets the job's function, with arguments by name."""
+    names = list(job.signature.parameters)
+    return interpret(built, job.func, [arguments[name] for name in names], settings, names)
+
+
+def outcome_or_raise(ending: Interpretation, job: Job) -> Outcome:
+    """What a run gave. Raises Unsupported if that is unknown, and what a build would raise."""
+    if isinstance(ending, Finished):
+        return outcome_of(ending, job.signature)
+    if not isinstance(ending, Faulted):
+        raise Unsupported(why_not_run(ending), INTERPRETER)
+    if ending.kind in _RAISED:
+        raise RuntimeError(ending.message)
+    if ending.kind.is_undefined_input:
+        raise UndefinedResult(why_not_run(ending), INTERPRETER)
+    return Outcome({}, (fault_of(ending, job.module),))
+
+
+def why_not_run(ending: Faulted | endings.Unsupported | OverBudget) -> str:
+    """Says why the interpreter has no results."""
+    if isinstance(ending, Faulted):
+        return f"the program is undefined on these inputs: {ending.message}"
+    if isinstance(ending, OverBudget):
+        setting = "interpreter_budget in goldtest.toml"
+        return f"interpreting takes more than {ending.budget:,} operations ({setting})"
+    return f"the interpreter cannot run {ending.construct}"
+
+
+def is_finding(ending: Interpretation) -> bool:
+    """Whether the sanitizer found a fault of the program."""
+    return isinstance(ending, Faulted) and not ending.kind.is_undefined_input
+
+
+def fault_of(finding: Faulted, module: Module) -> MemoryFault:
+    """A finding of the sanitizer, with its statement underlined."""
+    text = underlined(module, finding.site) if finding.site else ""
+    blocks = (Block("where", text, "marked"),) if text else ()
+    return MemoryFault(Hazard(finding.kind.value), finding.message, blocks)
+
+
+def outcome_of(finished: Finished, signature: Signature) -> Outcome:
+    """The results of an interpretation, in the form that a compiled run gives them."""
+    after = zip(signature.parameters, finished.arguments, strict=True)
+    values: dict[str, Tree] = {n: value for n, value in after if isinstance(value, np.ndarray)}
+    if signature.result is not None:
+        values[RESULT] = _tree(finished.returned, signature.result)
+    return Outcome(values)
+
+
+def _tree(value: Datum, kind: Type | None) -> Tree:
+    if isinstance(value, tuple):
+        fields = kind.fields if isinstance(kind, Tuple) and len(kind.fields) == len(value) else None
+        return tuple(_tree(item, fields[i] if fields else None) for i, item in enumerate(value))
+    if value is None or isinstance(value, str):
+        return value
+    array = np.asarray(value)
+    return array.astype(kind.dtype) if isinstance(kind, Scalar) else array

@@ -1,0 +1,3 @@
+"""The name by which tests ask for goldtest's own interpreter."""
+
+INTERPRETER = "interp"

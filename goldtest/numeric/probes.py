@@ -1,0 +1,209 @@
+"""Proposes added input sets, which reach code that ordinary values do not."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import ml_dtypes
+import numpy as np
+
+from goldtest.numeric import generators
+from goldtest.numeric.dtypes import DType, is_float
+from goldtest.numeric.inputs import Choice, InputSet, size_choice
+from goldtest.numeric.signature import Scalar, Signature, Tensor, Tuple, Type
+
+MAX_SIZE_PROBES = 16
+_MAX_CONSTANTS = 24
+_MAX_ROUNDS = 6
+_SMALL_CONSTANT = 128
+_TIES = (0, 0, 1, -1, 2, -2, 0.5, -0.5, 1.5, 2.5)
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """What a program mentions: its `numbers`, the `factors` of its loops, and its float types.
+
+    It `has_hazards` if other floats could make it undefined: it assumes or asserts something, or
+    casts a float to an integer.
+    """
+
+    numbers: tuple[float, ...] = ()
+    factors: tuple[int, ...] = ()
+    floats: frozenset[DType] = frozenset()
+    has_hazards: bool = False
+
+
+@dataclass(frozen=True)
+class Probe:
+    """`aim` says what the set is for. Each of `attempts` is milder than the one before it."""
+
+    aim: str
+    attempts: Sequence[Mapping[str, Choice]]
+
+
+def value_probes(
+    signature: Signature, inputs: InputSet, landmarks: Landmarks, seed: int
+) -> Iterator[Probe]:
+    """Other values for the parameters that INPUT leaves out, the most telling first."""
+    dtypes = _open_dtypes(signature, inputs)
+    if not dtypes:
+        return
+    largest = _largest_float({*landmarks.floats, *dtypes.values()})
+    # A few elements cannot hold a whole pool at once, so they get several sets.
+    elements = min(_count(inputs.values[name]) for name in dtypes) or 1
+
+    def pooled(aim: str, pool: Sequence[float], offset: int) -> Iterator[Probe]:
+        rounds = min(_MAX_ROUNDS, math.ceil(len(pool) / elements))
+        for number in range(rounds):
+            part = pool[number::rounds] if elements == 1 == len(dtypes) else pool
+            own_seed = seed * 100 + offset + number
+            choices = {name: _one_of(part, dtype, own_seed) for name, dtype in dtypes.items()}
+            yield Probe(aim, [choices])
+
+    usable = [number for number in landmarks.numbers if abs(number) <= largest / 16]
+    small = [number for number in usable if abs(number) <= _SMALL_CONSTANT]
+    large = [number for number in usable if _SMALL_CONSTANT < abs(number) <= 2.0**64]
+    if small:
+        yield from pooled("the constants of the IR", _around(small), 10)
+    yield from pooled("zeros and ties", _TIES, 20)
+    highest = min(1024, 2 ** int(math.log2(largest) / 3))
+    highs = [high for high in (highest, highest // 16, highest // 128) if high > 1]
+    yield Probe("large magnitudes", _each(dtypes, highs, _magnitudes, seed * 100 + 30))
+    integers = {name: dtype for name, dtype in dtypes.items() if dtype.kind in "iu"}
+    if integers:
+        yield Probe("full-width integers", _each(integers, (1, 2, 4), _wide, seed * 100 + 40))
+    if large:
+        yield from pooled("the large constants of the IR", _around(large), 50)
+
+
+def size_probes(inputs: InputSet, landmarks: Landmarks) -> list[Probe]:
+    """Sizes of 1 and around each factor: for all open sizes together, and for each alone."""
+    names = inputs.open_sizes
+    if not names:
+        return []
+    factors = sorted({*landmarks.factors})
+    together = [1, *factors, *(f + step for f in factors for step in (1, -1))]
+    together += [2 * factor for factor in factors]
+    choices = [dict.fromkeys(names, size) for size in dict.fromkeys([*together, 2])]
+    if len(names) > 1:
+        alone = [{name: size} for size in (1, *factors[-1:]) for name in names]
+        choices[1:1] = alone[: MAX_SIZE_PROBES // 2]
+    return [
+        Probe("sizes of 1 and around each factor", [{n: size_choice(s) for n, s in sizes.items()}])
+        for sizes in choices[:MAX_SIZE_PROBES]
+    ]
+
+
+def ordinary_choices(signature: Signature, inputs: InputSet, seed: int) -> dict[str, Choice]:
+    """Ordinary values that an INPUT line can repeat, for tensors that have no choice yet."""
+    choice = Choice(f"ordinary(seed={seed})", generators.ordinary(seed))
+    names = inputs.left_out - inputs.choices.keys()
+    return {
+        name: choice
+        for name in names
+        if isinstance(signature.parameters[name], Tensor | Tuple)
+        and _count(inputs.values[name]) > 1
+        and _has_only_numbers(signature.parameters[name])
+    }
+
+
+def moderate_floats(signature: Signature, inputs: InputSet, seed: int) -> dict[str, Choice]:
+    """Values from -8 to 8 for the first float tensor that INPUT leaves out."""
+    for name, dtype in _open_dtypes(signature, inputs).items():
+        if is_float(dtype) and isinstance(signature.parameters[name], Tensor):
+            return {name: Choice(f"uniform(-8, 8, seed={seed})", generators.uniform(-8, 8, seed))}
+    return {}
+
+
+def index_choice(valid: range, seed: int) -> Choice:
+    """Integers from a range of valid indices."""
+    text = f"integers({valid.start}, {valid.stop}, seed={seed})"
+    return Choice(text, generators.integers(valid.start, valid.stop, seed))
+
+
+def _open_dtypes(signature: Signature, inputs: InputSet) -> dict[str, DType]:
+    """The dtype of each parameter whose values may be varied. Indices that were fitted may not."""
+    dtypes = {}
+    for name, kind in signature.parameters.items():
+        if name in inputs.left_out and name not in inputs.choices and name not in inputs.sizes:
+            found = set(_leaves(kind))
+            if len(found) == 1 and (dtype := found.pop()) is not None and dtype.kind != "b":
+                dtypes[name] = dtype
+    return dtypes
+
+
+def _leaves(kind: Type) -> Iterator[DType | None]:
+    if isinstance(kind, Tuple):
+        for inner in kind.fields:
+            yield from _leaves(inner)
+    else:
+        yield kind.dtype if isinstance(kind, Tensor | Scalar) else None
+
+
+def _has_only_numbers(kind: Type) -> bool:
+    return all(dtype is not None for dtype in _leaves(kind))
+
+
+def _count(value: object) -> int:
+    if isinstance(value, tuple):
+        return sum(map(_count, value))
+    return value.size if isinstance(value, np.ndarray) else 1
+
+
+def _largest_float(dtypes: Collection[DType]) -> float:
+    """The largest number that every float type among `dtypes` can hold."""
+    limits = [float(ml_dtypes.finfo(dtype).max) for dtype in dtypes if is_float(dtype)]
+    return min(limits, default=2.0**70)
+
+
+def _around(numbers: Sequence[float]) -> list[float]:
+    """The numbers, their negatives, and a neighbour on each side."""
+    pool: list[float] = []
+    for number in numbers[:_MAX_CONSTANTS]:
+        step = 1 if number == int(number) else abs(number) / 8
+        pool += [number, number + step, number - step, -number]
+    return list(dict.fromkeys(pool))
+
+
+def _one_of(pool: Sequence[float], dtype: DType, seed: int) -> Choice:
+    fitting = [_plain(number) for number in pool if _fits(number, dtype)] or [1]
+    return Choice(f"one_of({fitting}, seed={seed})", generators.one_of(fitting, seed))
+
+
+def _plain(number: float) -> float:
+    return int(number) if number == int(number) and abs(number) < 2**63 else number
+
+
+def _fits(number: float, dtype: DType) -> bool:
+    if is_float(dtype):
+        info = ml_dtypes.finfo(dtype)
+        return float(info.min) <= number <= float(info.max)
+    return number == int(number) and np.iinfo(dtype).min <= number <= np.iinfo(dtype).max
+
+
+def _each(
+    dtypes: Mapping[str, DType],
+    levels: Sequence[int],
+    choose: Callable[[int, DType, int], Choice],
+    seed: int,
+) -> list[dict[str, Choice]]:
+    """One attempt for each level, with a choice for every parameter."""
+    return [
+        {name: choose(level, dtype, seed) for name, dtype in dtypes.items()} for level in levels
+    ]
+
+
+def _magnitudes(high: int, dtype: DType, seed: int) -> Choice:
+    if not is_float(dtype):
+        high = min(high, int(np.iinfo(dtype).max))
+    return Choice(f"magnitudes({high}, seed={seed})", generators.magnitudes(high, seed))
+
+
+def _wide(share: int, dtype: DType, seed: int) -> Choice:
+    """Integers that use one part in `share` of the dtype's bits."""
+    bits = max(4, dtype.itemsize * 8 // share - (share > 1))
+    if dtype.kind == "u":
+        return index_choice(range(2**bits), seed)
+    return index_choice(range(-(2 ** (bits - 1)), 2 ** (bits - 1)), seed)

@@ -1,0 +1,60 @@
+"""Gives the modules that lie between the passes of a pipeline or a build."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import tvm
+from tvm import relax
+
+from goldtest.tvmapi.ir import modules
+from goldtest.tvmapi.passes import context
+from goldtest.tvmapi.types import Module, Node
+
+
+@contextmanager
+def recording(
+    settings: context.Settings, required: tuple[str, ...] = ()
+) -> Iterator[list[tuple[str, Module]]]:
+    """Enters a PassContext that lists each pass that changes its module, with what it made.
+
+    A pass that only runs other passes is left out. So are the instruments of `settings`.
+    """
+    made: list[tuple[str, Module]] = []
+    fingerprints: list[int] = []
+
+    class Recorder:
+        def run_before_pass(self, mod: Module, info: Node) -> None:
+            fingerprints.append(modules.fingerprint(mod))
+
+        def run_after_pass(self, mod: Module, info: Node) -> None:
+            after = modules.fingerprint(mod)
+            is_listed = bool(made) and modules.fingerprint(made[-1][1]) == after
+            if after != fingerprints.pop() and not is_listed:
+                made.append((str(info.name), mod.clone()))
+
+    recorder = tvm.ir.instrument.pass_instrument(Recorder)()
+    with context.pass_context(replace(settings, instruments=[recorder]), required):
+        yield made
+
+
+def overlaid(whole: Module, part: Module) -> Module:
+    """`whole` with the functions of `part`, as a build lowers kernels apart from callers."""
+    merged = whole.clone()
+    present = modules.function_names(whole)
+    for variable, function in part.functions_items():
+        name = str(variable.name_hint)
+        merged[whole.get_global_var(name) if name in present else variable] = function
+    return merged
+
+
+def legalized(module: Module) -> Module:
+    """The module after LegalizeOps; the module itself if it has no Relax, or if that fails."""
+    if not any(isinstance(function, relax.Function) for function in module.functions.values()):
+        return module
+    try:
+        return relax.transform.LegalizeOps()(module.clone())
+    except Exception:
+        return module
