@@ -84,8 +84,9 @@ def _find(word: nodes.Word, namespace: dict[str, Any]) -> tuple[Any, bool]:
 
 
 def _is_meant_as_namespace(head: str) -> bool:
-    """Whether a name is a misspelt or an old one of TVM's namespaces, such as `tir`."""
-    spaces = (*catalog.NAMESPACES, "transform", "dlight", "tvm")
+    """Whether a name is a misspelt or an old namespace of TVM's, or one of registered steps."""
+    spaces = [*catalog.NAMESPACES, "transform", "dlight", "tvm"]
+    spaces += [name.partition(".")[0].lower() for name in extensions.steps if "." in name]
     return bool(difflib.get_close_matches(head.lower(), spaces, 1, 0.75))
 
 

@@ -24,7 +24,7 @@ def refuse_captured_input(session: Session) -> None:
     case = session.case
     if case.golden is None or case.golden.inherited or (case.expect and case.expect.after):
         return
-    if not (case.header_input or case.replaced):
+    if case.replaced <= {case.input_name, case.golden.name} and not _is_input_by_default(case):
         return
     in_golden = _sources([case.golden.name], case.code, [case.input_name])
     if case.input_name in in_golden and _is_input_by_default(case):
