@@ -6,7 +6,7 @@ from _kernels import kernel
 # CASE: fallback
 # Elementwise work is fused and spread over blocks of 1024 threads.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.Fallback())
-# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), rtol=1e-4, atol=1e-4
+# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), cuda(arch="sm_80"), metal(max_num_threads=1024), rtol=1e-4, atol=1e-4
 before = kernel(R.exp, (64, 48))
 
 # EXPECT:
@@ -25,7 +25,7 @@ def expected(x: T.Buffer((T.int64(64), T.int64(48)), "float32"), compute: T.Buff
 # CASE: matmul
 # Both operands are staged in shared memory, and the sums are kept in registers.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.Matmul())
-# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), rtol=1e-4, atol=1e-4
+# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), cuda(arch="sm_80"), rtol=1e-4, atol=1e-4
 # CHECK-DAG: matmul_reindex{{.*}} = T.sblock_alloc_buffer({{.*}}scope="local")
 # CHECK-DAG: x_reindex{{.*}} = T.sblock_alloc_buffer({{.*}}scope="shared")
 # CHECK-DAG: w_reindex{{.*}} = T.sblock_alloc_buffer({{.*}}scope="shared")
@@ -37,6 +37,37 @@ def expected(x: T.Buffer((T.int64(64), T.int64(48)), "float32"), compute: T.Buff
 # CUDA: __syncthreads();
 before = kernel(R.matmul, (64, 32), (32, 64))
 
+# CASE: matmul_on_tensor_cores
+# With half-precision operands, tiles of 16 x 16 go through wmma. 72 is padded to a whole block.
+# RUN: dl.ApplyDefaultSchedule(dl.gpu.Matmul())
+# EXEC: cuda(arch="sm_80"), rtol=1e-4, atol=1e-4
+# CHECK: scope="shared.dyn"
+# CHECK: T.tvm_mma_sync(
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((72, 72), "float16"), B: T.Buffer((72, 72), "float16"), C: T.Buffer((72, 72), "float32")):
+    for i, j, k in T.grid(72, 72, 72):
+        with T.sblock("matmul"):
+            vi, vj, vk = T.axis.remap("SSR", [i, j, k])
+            with T.init():
+                C[vi, vj] = T.float32(0)
+            C[vi, vj] = C[vi, vj] + T.Cast("float32", A[vi, vk]) * T.Cast("float32", B[vj, vk])
+
+# CASE: matmul_on_simd_groups
+# On Metal, tiles of 8 x 8 are held by a SIMD-group. Small integers make every sum exact.
+# TARGET: metal
+# RUN: dl.ApplyDefaultSchedule(dl.gpu.Matmul())
+# EXEC: metal
+# INPUT: A=integers(-3, 4), B=integers(-3, 4)
+# CHECK: simdgroup_multiply_accumulate(
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((20, 32), "float16"), B: T.Buffer((64, 32), "float16"), C: T.Buffer((20, 64), "float16")):
+    for i, j, k in T.grid(20, 64, 32):
+        with T.sblock("matmul"):
+            vi, vj, vk = T.axis.remap("SSR", [i, j, k])
+            with T.init():
+                C[vi, vj] = T.float16(0)
+            C[vi, vj] = C[vi, vj] + A[vi, vk] * B[vj, vk]
+
 # CASE: matmul_leaves_elementwise_work
 # There is no reduction to tile.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.Matmul())
@@ -46,6 +77,8 @@ before = kernel(R.add, (64, 64), (64, 64))
 # CASE: gemv
 # The long reduction is factored twice: over vector lanes and over threads.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.GEMV())
+# EXEC: cuda(arch="sm_80"), metal(max_num_threads=1024)
+# INPUT: W=integers(-1, 2), X=integers(-1, 2)
 # CHECK-COUNT-2: _rf_local{{.*}} = T.sblock_alloc_buffer(
 # CHECK: thread="blockIdx.x"
 # CHECK: T.vectorized(
@@ -61,6 +94,8 @@ def before(W: T.Buffer((128, 512), "float16"), X: T.Buffer((512,), "float16"), Y
 # CASE: low_batch_gemv
 # A dynamic batch is padded to a multiple of the bucket.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.LowBatchGEMV(4))
+# EXEC: cuda(arch="sm_80"), metal(max_num_threads=1024)
+# INPUT: batch=5, W=integers(-1, 2), X=integers(-1, 2)
 # CHECK: T.thread_binding((batch + T.int64(3)) // T.int64(4), thread="blockIdx.y")
 @T.prim_func(s_tir=True)
 def before(x: T.handle, W: T.Buffer((T.int64(128), T.int64(512)), "float16"), y: T.handle):
@@ -77,7 +112,7 @@ def before(x: T.handle, W: T.Buffer((T.int64(128), T.int64(512)), "float16"), y:
 # CASE: reduction
 # Each block takes a row, and each of its threads a partial sum.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.Reduction())
-# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), rtol=1e-4, atol=1e-4
+# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), cuda(arch="sm_80"), metal(max_num_threads=1024), rtol=1e-4, atol=1e-4
 before = kernel(lambda x: R.sum(x, axis=1), (8, 2048))
 
 # EXPECT:
@@ -111,7 +146,7 @@ def expected(x: T.Buffer((T.int64(8), T.int64(2048)), "float32"), x_red: T.Buffe
 # CASE: general_reduction
 # Softmax's two reductions stay in one kernel, with their results in shared memory.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.GeneralReduction())
-# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), rtol=1e-4, atol=1e-4
+# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), cuda(arch="sm_80"), metal(max_num_threads=1024), rtol=1e-4, atol=1e-4
 # CHECK-COUNT-2: scope="shared"
 # CHECK: T.thread_binding(T.int64(8), thread="blockIdx.x")
 # CHECK-NOT: blockIdx
@@ -120,7 +155,7 @@ before = kernel(R.nn.softmax, (8, 300))
 # CASE: transpose
 # A tile goes through shared memory, so that both the reads and the writes are contiguous.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.Transpose())
-# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), rtol=1e-4, atol=1e-4
+# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), cuda(arch="sm_80"), metal(max_num_threads=1024), rtol=1e-4, atol=1e-4
 # CHECK: x_shared = T.sblock_alloc_buffer(
 # CHECK: x_shared[{{.*}}] = x[
 # CHECK: T_transpose[{{.*}}] = x_shared[
@@ -129,10 +164,18 @@ before = kernel(R.permute_dims, (64, 128))
 # CASE: rms_norm
 # The row is read once into registers, and its sum of squares is shared.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.RMSNorm())
-# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), rtol=1e-4, atol=1e-4
+# EXEC: opencl(max_num_threads=1024, max_threads_per_block=1024), cuda(arch="sm_80"), rtol=1e-4, atol=1e-4
 # CHECK-DAG: x_local = T.sblock_alloc_buffer(
 # CHECK-DAG: scope="shared"
 # CHECK: thread="threadIdx.x"
+before = kernel(lambda x, w: R.nn.rms_norm(x, w, axes=[-1]), (1, 4, 512), (512,))
+
+# CASE: rms_norm_on_metal
+# The rule makes vectors of 8 for every target, and Metal has none, so they stay loops here.
+# TARGET: metal
+# RUN: dl.ApplyDefaultSchedule(dl.gpu.RMSNorm())
+# CONFIG: tirx.disable_vectorize=True
+# EXEC: metal, rtol=1e-4, atol=1e-4
 before = kernel(lambda x, w: R.nn.rms_norm(x, w, axes=[-1]), (1, 4, 512), (512,))
 
 # CASE: first_rule_that_applies_wins

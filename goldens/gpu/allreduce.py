@@ -1,7 +1,7 @@
 # A reduction across threads, with every axis on its own thread index.
 #
 # The widths lie below, at and above a warp, and some are no powers of two: each takes another
-# path through LowerThreadAllreduce.
+# path through LowerThreadAllreduce. On Metal the path also depends on the target's most threads.
 #
 # RUN: specialize(planes=planes, rows=rows, width=width) | schedule(one_thread_an_element)
 # EXEC: opencl, cuda(arch="sm_80"), metal(max_num_threads=max(256, planes * rows * width)), atol=1e-4

@@ -1,9 +1,13 @@
 """TVM's OpenCL and WGSL kernels, run with no GPU runtime in TVM."""
 
+import ctypes
+import os
 import subprocess
 import sys
 
 import pytest
+
+from goldtest.executors.gpu import pocl
 
 REVERSE = """
 @T.prim_func(s_tir=True)
@@ -62,6 +66,34 @@ class Before:
 def before(B: T.Buffer((6,), "float32")):
     for i in T.thread_binding(8, "threadIdx.x"):
         B[i] = T.float32(1)
+
+# CASE: narrow_scalar
+# RAISES-EXEC: Cannot handle uint64 as device function argument
+# UNSUPPORTED: target=webgpu
+@T.prim_func(s_tir=True)
+def before(B: T.Buffer((4,), "uint64"), k: T.uint64):
+    for i in T.thread_binding(4, "threadIdx.x"):
+        B[i] = k
+"""
+
+ELEVEN = [f"A{i}" for i in range(11)]
+BROWSER = f"""
+# EXEC: webgpu
+
+# CASE: empty_grid
+# INPUT: B=[0], n=0 => B=[0]
+# INPUT: B=[0], n=1 => B=[1]
+@T.prim_func(s_tir=True)
+def before(B: T.Buffer((1,), "int32"), n: T.int32):
+    for i in T.thread_binding(n, "blockIdx.y"):
+        B[0] = 1
+
+# CASE: eleven_buffers
+# RAISES-EXEC: takes 11 storage buffers
+@T.prim_func(s_tir=True)
+def before({", ".join(f'{name}: T.Buffer((1,), "int32")' for name in ELEVEN)}):
+    for i in T.thread_binding(1, "threadIdx.x"):
+        A0[i] = {" + ".join(f"{name}[i]" for name in ELEVEN)}
 """
 
 SANITIZED = """
@@ -106,6 +138,47 @@ def test_kernels(out, case, status, phrase):
     assert rows
     for row in rows:
         assert row["status"] == status and phrase in row["message"], row["message"]
+
+
+def test_scalars_that_tvms_runtimes_refuse(out):
+    (row,) = [test for test in out.tests if test["case"] == "narrow_scalar"]
+    assert row["status"] == ("UNSUPPORTED" if "webgpu" in row["id"] else "PASS"), row["message"]
+
+
+def test_webgpu_is_dispatched_as_in_a_browser(run, need):
+    need("webgpu")
+    out = run(BROWSER, "-j1")
+    assert list(out.statuses.values()) == ["PASS", "PASS"], out.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.parametrize(
+    ("named", "features", "corrected"),
+    [
+        (b"generic", "avx2 fma f16c bmi1 bmi2", "haswell"),
+        (b"znver3", "avx512f avx512cd avx512bw avx512dq avx512vl", "skylake-avx512"),
+        (b"znver3", "avx2 fma f16c bmi1 bmi2", None),
+        (b"generic", "sse2", None),
+    ],
+)
+def test_pocls_record_is_corrected_only_where_it_is_wrong(named, features, corrected):
+    record = (ctypes.c_char_p * 256)(b"generic", None, b"x86_64-pc-linux-gnu", named)
+    assert pocl.correct_record(ctypes.addressof(record), set(features.split())) == corrected
+    assert (record[0], record[3]) == (b"generic", corrected.encode() if corrected else named)
+
+
+def test_pocls_correction_is_named_and_can_be_turned_off(need):
+    need("opencl")
+    code = "from goldtest.executors.gpu import opencl_driver; print(opencl_driver.device_name())"
+    on, off = (
+        subprocess.check_output(
+            [sys.executable, "-c", code], env={**os.environ, pocl.SWITCH: value}
+        )
+        for value in "10"
+    )
+    if on == off:
+        pytest.skip("this driver knows the processor")
+    assert pocl.SWITCH.encode() in on and pocl.SWITCH.encode() not in off
 
 
 def test_wide_vectors_reach_the_drivers_built_ins(run, need):

@@ -1,6 +1,7 @@
 """via=rpc, against a real tracker and two real servers on the loopback interface."""
 
 import random
+import re
 import socket
 import time
 from contextlib import ExitStack
@@ -182,3 +183,32 @@ def test_own_server_and_its_death(run, need):
     out = run(OWN, "-j1")
     assert list(out.statuses.values()) == ["FAIL", "PASS"], out.text
     assert "the RPC server died" in out["dies[llvm-rpc]"].message
+
+
+def test_a_device_behind_a_proxy(farm, run):
+    from tvm import rpc
+    from tvm.rpc.proxy import Proxy
+
+    port, tracker = farm
+    with ExitStack() as stack:
+        proxy = Proxy("127.0.0.1", port + 1, port + 500, tracker_addr=("127.0.0.1", port))
+        stack.callback(proxy.terminate)
+        server = rpc.Server("127.0.0.1", proxy.port, is_proxy=True, key="hidden", silent=True)
+        stack.callback(server.terminate)
+        deadline = time.monotonic() + 30
+        while "hidden" not in tracker.summary()["queue_info"] and time.monotonic() < deadline:
+            time.sleep(0.1)
+        config = {"goldtest.toml": table("board", port, "hidden")}
+        out = run(f"# EXEC: board\n# REF: B=A + 1\n{KERNEL}", files=config)
+    assert list(out.statuses.values()) == ["PASS"], out.text
+
+
+def test_the_ndk_is_given_the_maths_library(farm, run):
+    """The linker here only says what it was asked."""
+    linker = run.folder / "linker"
+    linker.write_text('#!/bin/sh\necho "asked for $*"; exit 1')
+    linker.chmod(0o755)
+    source = f'# EXEC: llvm(mtriple="aarch64-linux-android"), via=rpc\n# REF: B=A + 1\n{KERNEL}'
+    env = {"TVM_TRACKER_HOST": "127.0.0.1", "TVM_TRACKER_PORT": str(farm[0])}
+    out = run(source, env={**env, "RPC_DEVICE_KEY": "board", "TVM_NDK_CC": str(linker)})
+    assert re.search("asked for .* -lm", out.text), out.text

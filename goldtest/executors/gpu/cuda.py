@@ -59,7 +59,7 @@ def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:
     if reason := unavailable(job.kind):
         require(f"there is no cuda device, and {reason}", FEATURE)
     require(built.obstacle, FEATURE)
-    libraries = {source.text: _library(source, job.sanitize) for source in built.sources}
+    libraries = {source.text: library_of(source, job.sanitize) for source in built.sources}
     architectures = {source.text: nvidia.architecture(source.target) for source in built.sources}
 
     def engine(launch: Launch) -> list[MemoryFault]:
@@ -78,7 +78,8 @@ def _have_nvidia_judge(source: DeviceSource) -> None:
     _ACCEPTED.entry(key, lambda folder: nvidia.check(source.text, source.target))
 
 
-def _library(source: DeviceSource, sanitize: bool) -> Path:
+def library_of(source: DeviceSource, sanitize: bool) -> Path:
+    """Compiles source that NVIDIA's compiler has accepted. Raises Unsupported."""
     try:
         return toolchain.library(_language(), _as_cpp(source, sanitize), sanitize)
     except toolchain.CompilerError as error:

@@ -77,7 +77,7 @@ def build(job: Job) -> Emulated:
         for source in built.sources:
             # What the headers lack matters only once the kernels are to run.
             with contextlib.suppress(Unsupported):
-                _library(source, job.sanitize)
+                library_of(source, job.sanitize)
     return built
 
 
@@ -85,7 +85,7 @@ def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:
     if reason := unavailable(job.kind):
         require(f"there is no metal device, and {reason}", FEATURE)
     require(built.obstacle, FEATURE)
-    libraries = {source.text: _library(source, job.sanitize) for source in built.sources}
+    libraries = {source.text: library_of(source, job.sanitize) for source in built.sources}
 
     def engine(launch: Launch) -> list[MemoryFault]:
         _check_limits(launch)
@@ -94,7 +94,8 @@ def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:
     return emulated.start(job, built, describe(job.kind), engine)
 
 
-def _library(source: DeviceSource, sanitize: bool) -> Path:
+def library_of(source: DeviceSource, sanitize: bool) -> Path:
+    """Compiles the source. Raises InvalidMetal and Unsupported."""
     try:
         return toolchain.library(_LANGUAGE, _as_cpp(source.text, sanitize), sanitize)
     except toolchain.CompilerError as error:

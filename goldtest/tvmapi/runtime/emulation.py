@@ -145,7 +145,7 @@ def _redirect_launches(
         buffer = None
         while (inner := _buffer_of(pointer)) is not None:
             buffer, pointer = inner, declared.get(inner)
-        if buffer is None or buffer.scope() not in ("", "global"):
+        if buffer is None or "texture" in buffer.scope():
             obstacles.append("a kernel is given a texture, or a pointer of unknown extent")
             return tirx.const(0, "int64")
         itemsize = tirx.const(tvm.DataType(str(buffer.dtype)).itemsize, "int64")

@@ -148,7 +148,7 @@ def compiling_for(target: Target, headers: Sequence[Path] | None = None) -> Iter
     if _mode() == "nvrtc" and (found := header_folders()):
         options = shlex.join(f"-I{folder}" for folder in headers or found)
         users_options = os.environ.get("TVM_CUDA_NVRTC_EXTRA_OPTS", "")
-        variables["TVM_CUDA_NVRTC_EXTRA_OPTS"] = f"{options} {users_options}"
+        variables["TVM_CUDA_NVRTC_EXTRA_OPTS"] = f"{users_options} {options}"
         variables["CUDA_PATH"] = str(found[0].parent)
     if architecture(target) != _stated_architecture(target):
         target = tvm.target.Target({"kind": "cuda", "arch": f"sm_{architecture(target)}"})

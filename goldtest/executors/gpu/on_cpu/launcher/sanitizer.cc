@@ -102,6 +102,10 @@ void on_read(void* pointer, Size size, Site site) {
   const Region* region = region_of(pointer, size, "read", site);
   if (!region) return;
   unsigned char* address = static_cast<unsigned char*>(pointer);
+  // Other reads may come between the call for a structure's write and the write itself.
+  bool reads_last_write = last_write.region && address < last_write.address + last_write.old.size() &&
+                          last_write.address < address + size;
+  if (reads_last_write) judge_last_write();
   History* history = history_of(region, address);
   for (Size i = 0; i < size; ++i) {
     History& byte = history[i];

@@ -1,0 +1,191 @@
+"""The headers and the launcher that run CUDA and Metal source, on source that is written here."""
+
+import os
+import re
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tvm
+
+from goldtest.executors.gpu import cuda, metal
+from goldtest.executors.gpu.on_cpu import cache, launch
+from goldtest.failure import Failed, Hazard, Unsupported
+from goldtest.numeric.launch import DeviceError, Launch
+from goldtest.tvmapi.runtime import nvidia
+from goldtest.tvmapi.runtime.emulation import DeviceSource, Kernel
+
+TEXT = (Path(__file__).parent / "Inputs/kernels.cu").read_text()
+SM_80 = tvm.target.Target({"kind": "cuda", "arch": "sm_80"})
+T = np.arange(64)
+
+
+@pytest.fixture(scope="module")
+def run_kernel(need):
+    need("cuda_on_cpu")
+    kernels = {name: Kernel((None,), ()) for name in re.findall(r"void (\w+)\(", TEXT)}
+    source = DeviceSource(TEXT, SM_80, kernels)
+
+    def run_kernel(name, sanitize=False):
+        values = T.astype("int32")
+        one = Launch(TEXT, name, [values.view("uint8")], [0], (1, 1, 1), (64, 1, 1), 0, 256)
+        return values, launch.run(one, cuda.library_of(source, sanitize), sanitize, "feature")
+
+    return run_kernel
+
+
+def test_nvidias_compiler_accepts_these_kernels(run_kernel):
+    assert ".entry shuffle_down" in nvidia.ptx(TEXT, SM_80)
+
+
+RESULTS = {
+    "shuffle_down": np.where(T % 8 < 5, T + 3, T),
+    "shuffle_up": np.where(T % 8 >= 3, T - 3, T),
+    "shuffle_xor": T ^ 5,
+    "shuffle_index": T // 16 * 16 + 2,
+    "two_masks": T // 32 * 32 + 2 - T % 2,
+    "active_in_a_loop": np.where(T % 32 < 5, 74, 64),
+    "votes": np.where(T < 32, 72, 48),
+    "atomics": [128, 63, 99, *T[3:]],
+    "in_lockstep": T ^ 31,
+    "dynamic": T[::-1],
+    "same_value": [7] * 64,
+    "halves": (T + 2048).astype("float16"),
+    "ptx_not_reached": T,
+}
+
+
+@pytest.mark.parametrize("sanitize", [False, True])
+@pytest.mark.parametrize("name", RESULTS)
+def test_results(run_kernel, name, sanitize):
+    values, faults = run_kernel(name, sanitize)
+    assert (values.tolist(), faults) == (list(RESULTS[name]), [])
+
+
+def test_a_warp_reads_before_it_writes_but_the_sanitizer_objects(run_kernel):
+    values, faults = run_kernel("scan_step")
+    assert (values.tolist(), faults) == (np.where(T % 32, 2 * T - 1, T).tolist(), [])
+    assert {fault.hazard for fault in run_kernel("scan_step", sanitize=True)[1]} == {Hazard.RACE}
+
+
+@pytest.mark.parametrize(
+    ("name", "phrase"),
+    [
+        ("past_global", "write past the end of argument 0 of past_global, at byte 256 of 256"),
+        ("past_shared", "write past the end of the shared array S, at byte 252 of 252"),
+        ("past_dynamic", "write before the start of dynamic shared memory"),
+        ("past_local", "write past the end of the local array L, at byte 8 of 8"),
+        ("lost_update", "data race: a write at byte 0 of argument 0"),
+        ("lockstep_across_warps", "depends on the order in which the threads run"),
+    ],
+)
+def test_faults(run_kernel, name, phrase):
+    (fault,) = run_kernel(name)[1]
+    assert phrase in fault.message
+
+
+@pytest.mark.parametrize(
+    ("name", "phrase", "line"),
+    [
+        ("reads_past", "out-of-bounds read past the end of argument 0", "A[threadIdx.x + 1]"),
+        ("unseen_race", "a read at byte 124 of the shared array S", "S[63 - threadIdx.x]"),
+    ],
+)
+def test_what_only_the_sanitizer_finds(run_kernel, name, phrase, line):
+    assert run_kernel(name)[1] == []
+    (fault,) = run_kernel(name, sanitize=True)[1]
+    assert phrase in fault.message and line in fault.blocks[0].text
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "phrase"),
+    [
+        ("two_barriers", Failed, r"only 32 of the 64 threads .* \(32, 0, 0\) waits at line"),
+        ("mask_never_met", Failed, "some lanes of the mask 0xffffffff never reach"),
+        ("divides", Failed, "divided by zero"),
+        ("not_in_mask", DeviceError, "lane 1 calls a warp function, but is not in its mask"),
+        ("far_away", DeviceError, "illegal memory access .* at byte 400000000 of 256"),
+        ("misaligned", DeviceError, r"misaligned address: .*int4.* at byte 4 .*\n.*make_int4"),
+        ("half_a_warp", DeviceError, "needs all 32 lanes"),
+        ("ptx", Unsupported, "lacks inline PTX .*laneid"),
+    ],
+)
+def test_kernels_that_cannot_end(run_kernel, name, kind, phrase):
+    with pytest.raises(kind, match=phrase):
+        run_kernel(name)
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "phrase"),
+    [
+        ("A[0] = 1 +;", nvidia.Rejected, "expected an expression\nline 2 .*: A"),
+        ('asm("no.such.op;");', nvidia.Rejected, "ptxas.*such"),
+        ("\n#include <nvshmem_absent.h>\n", Unsupported, "nvshmem_absent.h is not installed"),
+        ("A[0] = __brev(A[0]);", Unsupported, "lacks .*__brev"),
+        ("A[0] = tex1Dfetch<int>(0, 0);", Unsupported, "lacks .*tex1Dfetch"),
+    ],
+)
+def test_invalid_cuda_is_told_from_what_the_headers_lack(need, body, kind, phrase):
+    need("cuda_on_cpu")
+    text = f'extern "C" __global__ void k(int* A) {{\n  {body}\n}}\n'
+    with pytest.raises(kind, match=phrase):
+        nvidia.check(text, SM_80)
+        cuda.library_of(DeviceSource(text, SM_80, {}), sanitize=False)
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "phrase"),
+    [
+        ("A[0] = 1 +;", metal.InvalidMetal, "expected .*\nline 4 .*: A"),
+        ("A[0] = expf(A[0]);", metal.InvalidMetal, "expf"),
+        ("A[0] = A;", metal.InvalidMetal, "line 4"),
+        ("A[0] = simd_sum(A[0]);", Unsupported, "lacks Metal's simd_sum"),
+        ("A[0] = fast::exp(A[0]);", Unsupported, "lacks Metal's fast"),
+        ("float4x4 m;", Unsupported, "lacks Metal's float4x4"),
+        ("A[0] = float4(1).xy.x;", Unsupported, "only Apple's compiler can tell"),
+        ("A[0] = max(A[0], 1);", Unsupported, "only Apple's compiler can tell"),
+        ("threadgroup float a, b;", Unsupported, "this form of declaration"),
+    ],
+)
+def test_invalid_metal_is_told_from_what_the_headers_lack(need, body, kind, phrase):
+    need("metal_on_cpu")
+    head = (
+        "// Function: k\nusing namespace metal;\nkernel void k(device float* A [[ buffer(0) ]]) {"
+    )
+    with pytest.raises(kind, match=phrase):
+        metal.library_of(DeviceSource(f"{head}\n  {body}\n}}\n", None, {}), sanitize=False)
+
+
+@pytest.fixture
+def shelf(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_root", lambda: tmp_path)
+    return cache.Shelf("shelf", capacity=1)
+
+
+def test_an_entry_is_filled_once_and_is_whole_for_all(shelf):
+    fills, seen = [], []
+
+    def fill(folder):
+        fills.append(folder)
+        time.sleep(0.2)
+        (folder / "file").write_text("whole")
+
+    def read():
+        seen.append((shelf.entry("key", fill) / "file").read_text())
+
+    readers = [threading.Thread(target=read) for _ in range(4)]
+    for reader in readers:
+        reader.start()
+    for reader in readers:
+        reader.join()
+    assert (len(fills), seen) == (1, ["whole"] * 4)
+
+
+def test_the_cache_drops_failures_and_old_entries_but_not_recent_ones(shelf, tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        shelf.entry("failure", lambda folder: 1 / 0)
+    os.utime(shelf.entry("old", print), (0, 0))
+    kept = {shelf.entry("recent", print), shelf.entry("new", print)}
+    assert set((tmp_path / "shelf").iterdir()) == kept
