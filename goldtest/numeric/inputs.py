@@ -45,6 +45,8 @@ class InputSet:
     `written` are those that do not depend on the seed. `left_out` are the parameters and
     `open_sizes` the sizes that INPUT leaves to goldtest, and `choices` replace their usual draw.
     `probe` says what an added set aims at, and is empty for the sets that a line always has.
+    `evaluated` holds INPUT's values that read nothing drawn. Added sets reuse them, since an
+    expression such as `rng.random(4)` would give another value.
     """
 
     line: InputLine | None
@@ -57,6 +59,7 @@ class InputSet:
     second: bool = False
     choices: Mapping[str, Choice] = field(default_factory=dict)
     probe: str = ""
+    evaluated: Mapping[str, Any] = field(default_factory=dict)
 
     def names(self, wanted: Iterable[str]) -> dict[str, Any]:
         """The arguments and sizes for an expression: copies, since it may change them."""
@@ -107,6 +110,7 @@ class InputSource:
         kept = {name: size_choice(inputs.sizes[name]) for name in inputs.open_sizes}
         merged = {**kept, **inputs.choices, **choices}
         draft = _SetDraft(self, inputs.line, inputs.key, inputs.second, lambda _: True, merged)
+        draft.evaluated.update(inputs.evaluated)
         return replace(draft.finish(), probe=probe)
 
 
@@ -134,6 +138,7 @@ class _SetDraft:
         self.known = {*self.parameters, *self.size_names}
         self.spans: dict[str, Span] = {}
         self.given: dict[str, Any] = {}
+        self.evaluated: dict[str, Any] = {}
         self.sizes: dict[str, int] = {}
         self.open_sizes: list[str] = []
         self.open_signs = False
@@ -145,8 +150,10 @@ class _SetDraft:
         for name, value in self._arguments():
             reads = (value.names & self.known) - {name}
             if all(other in self.given and other in self.size_names for other in reads):
-                seen = {other: self.given[other] for other in reads}
-                self.given[name] = value.evaluate(seen)
+                if name not in self.evaluated:
+                    seen = {other: self.given[other] for other in reads}
+                    self.evaluated[name] = _copy(value.evaluate(seen))
+                self.given[name] = self.evaluated[name]
             else:
                 waiting[name] = value
         self._settle_sizes(waiting)
@@ -170,6 +177,7 @@ class _SetDraft:
             self.key,
             self.second,
             self.choices,
+            evaluated=self.evaluated,
         )
 
     def _arguments(self) -> Iterator[tuple[str, WrittenValue]]:
