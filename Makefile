@@ -3,9 +3,12 @@ VENV ?= .venv
 TVM ?= apache-tvm
 # Features that goldens/ must not skip in `make test`, as in REQUIRE="opencl rpc".
 REQUIRE ?=
+# `make test-slow` runs one of so many parts of the slow goldens, and the next part after each commit.
+PARTS ?= 24
+PART ?= $(shell echo $$(( $$(git rev-list --count HEAD 2>/dev/null || date +%-j) % $(PARTS) + 1 )))
 BIN := $(VENV)/bin
 
-.PHONY: goldens test lint test-tvm-0.26 test-pytest-8.0
+.PHONY: goldens test test-slow lint test-tvm-0.26 test-pytest-8.0
 
 goldens: $(VENV)/.installed
 	$(BIN)/goldtest goldens/
@@ -13,6 +16,10 @@ goldens: $(VENV)/.installed
 test: $(VENV)/.installed
 	$(BIN)/pytest -q -n auto --dist loadfile tests/
 	$(BIN)/pytest -q goldens/ $(addprefix --goldtest-require=,$(REQUIRE))
+
+test-slow: $(VENV)/.installed
+	GOLDTEST_SLOW=1 $(BIN)/goldtest -q --shard $(PART)/$(PARTS) $(addprefix --require=,$(REQUIRE)) \
+		$$(grep -rl --include='*.py' 'REQUIRES: slow' goldens/)
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .
@@ -35,6 +42,7 @@ test-pytest-8.0: $(VENV)/.installed
 $(VENV)/.installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q '$(TVM)' -e '.[rpc,prove,test,lint]'
+	$(BIN)/python -m pip install -q --only-binary :all: -e '.[cuda]' || echo 'going on without CUDA'
 	$(BIN)/python -m pip install -q --only-binary :all: -e '.[opencl]' || echo 'going on without OpenCL'
 	$(BIN)/python -m pip install -q --only-binary :all: -e '.[webgpu]' || echo 'going on without WebGPU'
 	$(BIN)/python -m compileall -q goldtest
