@@ -14,6 +14,8 @@ from goldtest.semantics.prover.verdicts import Budget
 # z3 counts its own steps, so an answer does not depend on the machine or its load.
 _MOST_STEPS = 3_000_000
 _STEP_COST = 40
+# Only for a query that does not count its steps. It is far above what the steps take.
+_MOST_MILLISECONDS = 60_000
 _QUERY_COST = 200_000
 
 
@@ -45,6 +47,9 @@ class Solver:
 
         solver = z3.SimpleSolver(ctx=encoding.context)
         solver.set("rlimit", max(min(_MOST_STEPS, self._budget.left // _STEP_COST), 1))
+        # z3's complete method for products of reals can run for minutes and count no step.
+        solver.set("arith.nl.nra", False)
+        solver.set("timeout", _MOST_MILLISECONDS)
         solver.add(denial, *assumed, *encoding.facts(terms))
         result = solver.check()
         steps = int(solver.statistics().get_key_value("rlimit count"))
