@@ -31,7 +31,7 @@ MAX_ELEMENTS = 2**26
 
 
 @dataclass(frozen=True)
-class Choice:
+class InputChoice:
     """A size or a generator for what INPUT leaves out, and how INPUT would write it."""
 
     text: str
@@ -57,7 +57,7 @@ class InputSet:
     open_sizes: tuple[str, ...] = ()
     key: str = ""
     second: bool = False
-    choices: Mapping[str, Choice] = field(default_factory=dict)
+    choices: Mapping[str, InputChoice] = field(default_factory=dict)
     probe: str = ""
     evaluated: Mapping[str, Any] = field(default_factory=dict)
 
@@ -105,7 +105,9 @@ class InputSource:
             made.append(_SetDraft(self, line, first.key, second=True, fits=fits).finish())
         return made
 
-    def vary(self, inputs: InputSet, choices: Mapping[str, Choice], probe: str = "") -> InputSet:
+    def vary(
+        self, inputs: InputSet, choices: Mapping[str, InputChoice], probe: str = ""
+    ) -> InputSet:
         """The set with other values for some of what it leaves open. Raises Mistake."""
         kept = {name: size_choice(inputs.sizes[name]) for name in inputs.open_sizes}
         merged = {**kept, **inputs.choices, **choices}
@@ -114,8 +116,8 @@ class InputSource:
         return replace(draft.finish(), probe=probe)
 
 
-def size_choice(size: int) -> Choice:
-    return Choice(str(size), size)
+def size_choice(size: int) -> InputChoice:
+    return InputChoice(str(size), size)
 
 
 class _SetDraft:
@@ -128,7 +130,7 @@ class _SetDraft:
         key: str,
         second: bool,
         fits: Callable[[Mapping[str, int]], bool],
-        choices: Mapping[str, Choice] | None = None,
+        choices: Mapping[str, InputChoice] | None = None,
     ) -> None:
         self.fits = fits
         self.choices = choices or {}

@@ -11,7 +11,7 @@ import numpy as np
 
 from goldtest.numeric import generators
 from goldtest.numeric.dtypes import DType, is_float
-from goldtest.numeric.inputs import Choice, InputSet, size_choice
+from goldtest.numeric.inputs import InputChoice, InputSet, size_choice
 from goldtest.numeric.signature import Scalar, Signature, Tensor, Tuple, Type
 
 MAX_SIZE_PROBES = 16
@@ -40,7 +40,7 @@ class Probe:
     """`aim` says what the set is for. Each of `attempts` is milder than the one before it."""
 
     aim: str
-    attempts: Sequence[Mapping[str, Choice]]
+    attempts: Sequence[Mapping[str, InputChoice]]
 
 
 def value_probes(
@@ -96,9 +96,9 @@ def size_probes(inputs: InputSet, landmarks: Landmarks) -> list[Probe]:
     ]
 
 
-def ordinary_choices(signature: Signature, inputs: InputSet, seed: int) -> dict[str, Choice]:
+def ordinary_choices(signature: Signature, inputs: InputSet, seed: int) -> dict[str, InputChoice]:
     """Ordinary values that an INPUT line can repeat, for tensors that have no choice yet."""
-    choice = Choice(f"ordinary(seed={seed})", generators.ordinary(seed))
+    choice = InputChoice(f"ordinary(seed={seed})", generators.ordinary(seed))
     names = inputs.left_out - inputs.choices.keys()
     return {
         name: choice
@@ -109,18 +109,20 @@ def ordinary_choices(signature: Signature, inputs: InputSet, seed: int) -> dict[
     }
 
 
-def moderate_floats(signature: Signature, inputs: InputSet, seed: int) -> dict[str, Choice]:
+def moderate_floats(signature: Signature, inputs: InputSet, seed: int) -> dict[str, InputChoice]:
     """Values from -8 to 8 for the first float tensor that INPUT leaves out."""
     for name, dtype in _open_dtypes(signature, inputs).items():
         if is_float(dtype) and isinstance(signature.parameters[name], Tensor):
-            return {name: Choice(f"uniform(-8, 8, seed={seed})", generators.uniform(-8, 8, seed))}
+            return {
+                name: InputChoice(f"uniform(-8, 8, seed={seed})", generators.uniform(-8, 8, seed))
+            }
     return {}
 
 
-def index_choice(valid: range, seed: int) -> Choice:
+def index_choice(valid: range, seed: int) -> InputChoice:
     """Integers from a range of valid indices."""
     text = f"integers({valid.start}, {valid.stop}, seed={seed})"
-    return Choice(text, generators.integers(valid.start, valid.stop, seed))
+    return InputChoice(text, generators.integers(valid.start, valid.stop, seed))
 
 
 def _open_dtypes(signature: Signature, inputs: InputSet) -> dict[str, DType]:
@@ -167,9 +169,9 @@ def _around(numbers: Sequence[float]) -> list[float]:
     return list(dict.fromkeys(pool))
 
 
-def _one_of(pool: Sequence[float], dtype: DType, seed: int) -> Choice:
+def _one_of(pool: Sequence[float], dtype: DType, seed: int) -> InputChoice:
     fitting = [_plain(number) for number in pool if _fits(number, dtype)] or [1]
-    return Choice(f"one_of({fitting}, seed={seed})", generators.one_of(fitting, seed))
+    return InputChoice(f"one_of({fitting}, seed={seed})", generators.one_of(fitting, seed))
 
 
 def _plain(number: float) -> float:
@@ -186,22 +188,22 @@ def _fits(number: float, dtype: DType) -> bool:
 def _each(
     dtypes: Mapping[str, DType],
     levels: Sequence[int],
-    choose: Callable[[int, DType, int], Choice],
+    choose: Callable[[int, DType, int], InputChoice],
     seed: int,
-) -> list[dict[str, Choice]]:
+) -> list[dict[str, InputChoice]]:
     """One attempt for each level, with a choice for every parameter."""
     return [
         {name: choose(level, dtype, seed) for name, dtype in dtypes.items()} for level in levels
     ]
 
 
-def _magnitudes(high: int, dtype: DType, seed: int) -> Choice:
+def _magnitudes(high: int, dtype: DType, seed: int) -> InputChoice:
     if not is_float(dtype):
         high = min(high, int(np.iinfo(dtype).max))
-    return Choice(f"magnitudes({high}, seed={seed})", generators.magnitudes(high, seed))
+    return InputChoice(f"magnitudes({high}, seed={seed})", generators.magnitudes(high, seed))
 
 
-def _wide(share: int, dtype: DType, seed: int) -> Choice:
+def _wide(share: int, dtype: DType, seed: int) -> InputChoice:
     """Integers that use one part in `share` of the dtype's bits."""
     bits = max(4, dtype.itemsize * 8 // share - (share > 1))
     if dtype.kind == "u":

@@ -11,7 +11,7 @@ from goldtest.checks.exec import reference, sets
 from goldtest.checks.exec.context import ExecContext
 from goldtest.failure import Mistake
 from goldtest.numeric import generators, sizes
-from goldtest.numeric.inputs import Choice, InputSet, size_choice
+from goldtest.numeric.inputs import InputChoice, InputSet, size_choice
 from goldtest.numeric.probes import index_choice
 from goldtest.semantics.outcome import Faulted, FaultKind, Finished
 from goldtest.tvmapi.runtime import domains
@@ -63,7 +63,7 @@ def _fitted(context: ExecContext, inputs: InputSet) -> InputSet:
 
 def _redraws(
     context: ExecContext, inputs: InputSet, fault: Faulted, earlier: InputSet | None = None
-) -> Iterator[Mapping[str, Choice]]:
+) -> Iterator[Mapping[str, InputChoice]]:
     """Other draws that may avoid the fault, for what has not been drawn again already."""
     seed = sets.input_source(context.session, context.callee).seed * 100 + inputs.second
     dependence = fault.depends_on
@@ -89,11 +89,11 @@ def _redraws(
                 yield {name: size_choice(size) for name, size in other.items()}
 
 
-def _plain_choices(value: object, seed: int) -> list[Choice]:
+def _plain_choices(value: object, seed: int) -> list[InputChoice]:
     if np.asarray(value[0] if isinstance(value, tuple) else value).dtype.kind in "iub":
         return [index_choice(valid, seed) for valid in _PLAIN_INDICES]
     return [
-        Choice(f"uniform({low}, {high}, seed={seed})", generators.uniform(low, high, seed))
+        InputChoice(f"uniform({low}, {high}, seed={seed})", generators.uniform(low, high, seed))
         for low, high in _PLAIN_FLOATS
     ]
 

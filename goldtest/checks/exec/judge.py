@@ -51,7 +51,7 @@ class Judge:
         updatable = trial.source == snapshot.SOURCE and not outcome.faults
         failures += [replace(failure, updatable=updatable) for failure in compared.failures]
         failures = self._with_inputs(trial.inputs, failures, ruling.text)
-        raise Undiagnosed(failures, lambda: self._with_cause(trial, failures))
+        raise Undiagnosed(failures, lambda: self._with_cause(trial, outcome, failures))
 
     def _compared(self, trial: Trial, outcome: Outcome) -> tuple[Compared, Ruling]:
         compared = compare(outcome, trial.reference, self._context.tolerance, trial.source)
@@ -91,18 +91,16 @@ class Judge:
         blocks = (*last.blocks, showing.inputs_block(context, inputs))
         return [*others, replace(last, blocks=blocks, hint=hint)]
 
-    def _with_cause(self, trial: Trial, failures: list[Failure]) -> list[Failure]:
-        """Looks for the cause, and adds it to the last failure, above the inputs."""
+    def _with_cause(self, trial: Trial, wrong: Outcome, failures: list[Failure]) -> list[Failure]:
+        """Looks for the cause of the `wrong` run, and adds it to the last failure."""
+        rounding = Rounding(self._context, trial, wrong)
 
         def is_right(outcome: Outcome) -> bool:
-            """Allows for the input's rounding, but asks nothing of the output, which is wrong."""
-            compared = compare(outcome, trial.reference, tolerance, trial.source)
+            compared = compare(outcome, trial.reference, self._context.tolerance, trial.source)
             if outcome.faults or not compared.differs_in_values_alone:
                 return not outcome.faults and not compared.failures
-            return all(map(rounding.is_explained_by_input, compared.wrong))
+            return all(map(rounding.is_other_than_the_failure, compared.wrong))
 
-        tolerance = self._context.tolerance
-        rounding = Rounding(self._context, trial, Outcome({}))
         blame = CauseSearch(self._context, trial, is_right).blame()
         *others, last = failures
         blocks = list(last.blocks)

@@ -10,7 +10,7 @@ from goldtest.checks.exec import reference, sets
 from goldtest.checks.exec.context import ExecContext
 from goldtest.failure import Mistake, Verdict
 from goldtest.numeric import noise, probes, sizes
-from goldtest.numeric.inputs import Choice, InputSet
+from goldtest.numeric.inputs import InputChoice, InputSet
 from goldtest.numeric.probes import Landmarks, Probe
 from goldtest.semantics.outcome import Faulted, FaultKind, Finished, OverBudget
 from goldtest.tvmapi.ir import facts
@@ -90,7 +90,7 @@ def _first_that_counts(
 
 
 def _varied(
-    context: ExecContext, usual: InputSet, choices: Mapping[str, Choice], aim: str
+    context: ExecContext, usual: InputSet, choices: Mapping[str, InputChoice], aim: str
 ) -> InputSet | None:
     """The usual set with these choices. None if its sizes are invalid."""
     signature = context.callee.signature

@@ -61,15 +61,23 @@ class Rounding:
             return Ruling(False)
         if all(self._is_within_noise(pair, is_verified=bool(exact)) for pair in wrong):
             return Ruling(True, "the difference is within the rounding of this computation")
-        return Ruling(False, _near_miss(wrong) if exact else "")
+        if exact and all(map(self._is_explained_by_output, wrong)):
+            return Ruling(False, _near_miss(wrong))
+        return Ruling(False)
 
-    def is_explained_by_input(self, pair: Pair) -> bool:
-        """Whether the input's own rounding is as large as the pair's error, where it may count."""
-        given = self._context.tolerance
-        if given.is_written and not self._inputs.probe:
-            return False
-        slack = _slack(self._input_noise, pair)
-        return not pair.tolerance(given).wrong(pair.actual, pair.expected, slack).any()
+    def is_other_than_the_failure(self, pair: Pair) -> bool:
+        """Whether another run's miss is rounding, and not the error of the run that failed."""
+        failed = leaves(self._outcome).get(pair.label)
+        if failed is not None and failed.shape == pair.actual.shape:
+            to_failed = noise.distance(pair.actual, failed).sum()
+            if to_failed <= noise.distance(pair.actual, pair.expected).sum():
+                return False
+        slack = _slack([*self._input_noise, *self._reference_noise], pair)
+        return not pair.tolerance(Tolerance()).wrong(pair.actual, pair.expected, slack).any()
+
+    def _is_explained_by_output(self, pair: Pair) -> bool:
+        samples = [*self._input_noise, *self._reference_noise, *self._output_noise]
+        return not Tolerance().wrong(pair.actual, pair.expected, _slack(samples, pair)).any()
 
     def _is_within_noise(self, pair: Pair, is_verified: bool) -> bool:
         given = self._context.tolerance

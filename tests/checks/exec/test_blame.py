@@ -39,7 +39,12 @@ CASES = {
         "PASS",
     ),
     "middle_step": ("# RUN: tirx.RemoveNoOp | becomes(2) | becomes(3)", "FAIL", "first step"),
-    "overrun": ("# RUN: becomes(loop=5) | tirx.RemoveNoOp", "FAIL", "past the end of 'B'"),
+    "overrun": ("# RUN: becomes(loop=5) | tirx.RemoveNoOp", "FAIL", "out of bounds", "X[4]"),
+    "overrun_of_a_guard_band": (
+        "# RUN: becomes(loop=5) | tirx.RemoveNoOp\n# EXEC: llvm, sanitize=False",
+        "FAIL",
+        "past the end of 'B'",
+    ),
     "input": ("# RUN: becomes()\n# REF: B=A", "FAIL", "the input already disagrees with REF"),
     "other_shape": ("# RUN: becomes(size=5)", "FAIL", "was float32[4] and is float32[5]"),
     "other_dtype": ('# RUN: becomes(dtype="float64")', "FAIL", "and is float64[4]"),
@@ -51,7 +56,7 @@ CASES = {
         # INPUT: A=[1, 2, 3, 4], B=0 => B=[2, 3, 4, 6]
         """,
         "FAIL",
-        "also on llvm",
+        "also on the interpreter: llvm is not at fault",
     ),
     "bound_parameter": (
         """
@@ -65,7 +70,13 @@ CASES = {
     ),
 }
 
-STEPS = {"middle_step": "becomes(2)", "overrun": "becomes(loop=5)", "input": None, "config": None}
+STEPS = {
+    "middle_step": "becomes(2)",
+    "overrun": "becomes(loop=5)",
+    "overrun_of_a_guard_band": "becomes(loop=5)",
+    "input": None,
+    "config": None,
+}
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -27,6 +27,8 @@ def kernel(directives, statement, dtype="float32", size=8, loop=None, out=None):
 COPY = "B[i] = A[i]"
 NOP = "# RUN: tirx.RemoveNoOp"
 
+# Without the sanitizer, which would find these faults before the guard bands do.
+GUARDS = "# EXEC: llvm, sanitize=False\n"
 CASES = {
     "sizes_are_drawn_twice": (
         """
@@ -94,24 +96,38 @@ CASES = {
     "tolerance_infinite": ("# EXEC: llvm, rtol=np.inf\n# REF: B=A", "ERROR", "finite number"),
     "tolerance_negative": ("# EXEC: llvm, atol=-1\n# REF: B=A", "ERROR", "finite number"),
     "vm_on_a_kernel": ("# EXEC: llvm, vm=compiled\n# REF: B=A", "ERROR", "is a PrimFunc"),
-    "sanitize_on_llvm": ("# EXEC: llvm, sanitize=True\n# REF: B=A", "ERROR", "opencl target"),
+    "sanitize_on_llvm": ("# EXEC: llvm, sanitize=True\n# REF: B=A * 2", "PASS"),
     "unknown_function": ("# EXEC: llvm, func=mian\n# REF: B=A", "ERROR", "did you mean 'main'"),
-    "itself": ("", "ERROR", "with itself"),
+    "against_its_meaning": ("", "PASS"),
+    "itself": (
+        kernel("", 'B[i] = T.call_extern("float32", "cbrtf", A[i])'),
+        "ERROR",
+        "with itself",
+        "cbrtf",
+    ),
     "itself_under_a_config": ("# CONFIG: tirx.disable_vectorize=True", "PASS"),
     "writes_nothing": (kernel(NOP, "T.evaluate(0)"), "ERROR", "writes nothing"),
     "states_that_it_writes_nothing": (kernel("# REF: B=B", "T.evaluate(0)"), "PASS"),
-    "copies_past_both_ends": (kernel("# REF: B=A", COPY, loop=9), "FAIL", "past the end of 'B'"),
+    "copies_past_both_ends": (
+        kernel(GUARDS + "# REF: B=A", COPY, loop=9),
+        "FAIL",
+        "past the end of 'B'",
+    ),
     "adds_past_the_end": (
-        kernel("# REF: B=B + A", "B[i] = B[i] + A[i]", loop=9),
+        kernel(GUARDS + "# REF: B=B + A", "B[i] = B[i] + A[i]", loop=9),
         "FAIL",
         "at element 8 of 8",
     ),
     "writes_before_the_start": (
-        kernel("# REF: B=0", "B[i - 1] = T.float32(0)", loop=9),
+        kernel(GUARDS + "# REF: B=0", "B[i - 1] = T.float32(0)", loop=9),
         "FAIL",
         "before the start of 'B', at element -1",
     ),
-    "input_module_overruns": (kernel(NOP, COPY, loop=9), "FAIL", "in the input module: out-of"),
+    "input_module_overruns": (
+        kernel(GUARDS + NOP, COPY, loop=9),
+        "FAIL",
+        "in the input module: out-of",
+    ),
     "unwritten_bool": (
         "# PARAM: value in [True, False]\n"
         + kernel("# REF: B=value", "B[i] = T.bool(value)", "bool", loop=7),
@@ -156,6 +172,7 @@ CASES = {
     ),
     "scratch_left_by_the_reference": (
         """
+        # EXEC: llvm, sanitize=False
         # RUN: shorten
         def filling(count):
             @T.prim_func(s_tir=True)
@@ -187,9 +204,9 @@ CASES = {
     ),
     "every_dtype": (
         '# PARAM: d in ["bool", "uint64", "float16", "float64", "bfloat16", "float8_e4m3fn"]\n'
-        + kernel("# REF: B=A", 'B[i] = T.Cast("float32", A[i])', out="float32").replace(
-            '"float32"), B', "d), B"
-        ),
+        + kernel(
+            "# INPUT: A=ordinary()\n# REF: B=A", 'B[i] = T.Cast("float32", A[i])', out="float32"
+        ).replace('"float32"), B', "d), B"),
         "PASS",
     ),
     "bfloat16_is_wrong": (

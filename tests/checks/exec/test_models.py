@@ -10,7 +10,7 @@ def before(x: R.Tensor(("n", 2), "float32")):
 """
 
 FILL = """
-# EXEC: llvm, vm=[bytecode, compiled]
+# EXEC: llvm, vm=[bytecode, compiled], sanitize=False
 # REF: np.zeros(8)
 @I.ir_module
 class Before:

@@ -63,7 +63,7 @@ def test_life_of_a_snapshot(run):
 
 def test_an_overrun_is_not_stored(run):
     out = run(SOURCE.replace("range(n)", "range(n + 1)"), "--update-goldens")
-    assert out.code == 1 and "out-of-bounds" in out.text
+    assert out.code == 1 and "out of bounds" in out.text
     assert not list(run.folder.glob("*.npz"))
 
 

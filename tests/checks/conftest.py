@@ -10,6 +10,7 @@ def verdict(request, run_module):
     """Asserts that a case of the module's CASES has its status and says its phrases.
 
     CASES maps a name to (source, status, phrases...), and HEADER stands above them all.
+    A phrase that starts with `!` must not be said.
     """
     cases = request.module.CASES
     source = textwrap.dedent(getattr(request.module, "HEADER", ""))
@@ -25,7 +26,8 @@ def verdict(request, run_module):
             # The message quotes the case's source, where a phrase would be found by accident.
             said = [line for line in row["message"].split("\n") if " | " not in line]
             for phrase in phrases:
-                assert phrase in "\n".join(said), row["message"]
+                is_wanted = not phrase.startswith("!")
+                assert (phrase.removeprefix("!") in "\n".join(said)) == is_wanted, row["message"]
         return rows
 
     return check
