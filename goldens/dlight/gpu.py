@@ -95,7 +95,7 @@ def before(W: T.Buffer((128, 512), "float16"), X: T.Buffer((512,), "float16"), Y
 # A dynamic batch is padded to a multiple of the bucket.
 # RUN: dl.ApplyDefaultSchedule(dl.gpu.LowBatchGEMV(4))
 # EXEC: cuda(arch="sm_80"), metal(max_num_threads=1024)
-# INPUT: batch=5, W=integers(-1, 2), X=integers(-1, 2)
+# INPUT: batch=2, W=integers(-1, 2), X=integers(-1, 2)
 # CHECK: T.thread_binding((batch + T.int64(3)) // T.int64(4), thread="blockIdx.y")
 @T.prim_func(s_tir=True)
 def before(x: T.handle, W: T.Buffer((T.int64(128), T.int64(512)), "float16"), y: T.handle):

@@ -35,4 +35,4 @@ def one_thread_an_element(sch):
 
 # CASE: no_data_race
 # PARAM: op in ["sum"], planes in [2], rows in [3], width in [40]
-# EXEC: opencl, sanitize=True
+# EXEC: opencl, cuda(arch="sm_80"), metal, sanitize=True

@@ -19,6 +19,11 @@ def before(A: T.Buffer((32,), "float32"), B: T.Buffer((32,), "float32")):
 # CONFIG: disabled_pass=["s_tir.ThreadSync"]
 # REF: B=A[::-1]
 
+# CASE: sanitized
+# CONFIG: disabled_pass=["s_tir.ThreadSync"]
+# EXEC: TARGET, sanitize=True
+# REF: B=...
+
 # CASE: a_target_can_still_be_made
 # RUN: tirx.BindTarget(Target("TARGET"))
 # EXEC: TARGET
@@ -55,6 +60,7 @@ class Before:
         return R.add(y, y)
 
 # CASE: barrier_not_reached
+# EXEC: TARGET, sanitize=False
 # REF: B=1
 @T.prim_func(s_tir=True)
 def before(B: T.Buffer((32,), "int32")):
@@ -165,6 +171,7 @@ def check(out, case, status, phrase):
     [
         ("barrier", "PASS", "device: a stand-in for"),
         ("no_barrier", "FAIL", "depends on the order in which the threads run"),
+        ("sanitized", "FAIL", "have no barrier between them"),
         ("a_target_can_still_be_made", "PASS", ""),
         ("real_device", "UNSUPPORTED", "REQUIRES"),
         ("scalars_and_workspace", "PASS", ""),

@@ -52,7 +52,7 @@ from tvm.testing import run_with_gpu_lock
 # RAISES-EXEC: illegal memory access
 {WILD}
 # CASE: illegal_address_unexpected
-# EXEC: cuda
+# EXEC: cuda, sanitize=False
 # REF: A=A
 {WILD}
 # CASE: after_that

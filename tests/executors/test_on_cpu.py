@@ -40,6 +40,15 @@ def test_nvidias_compiler_accepts_these_kernels(run_kernel):
     assert ".entry shuffle_down" in nvidia.ptx(TEXT, SM_80)
 
 
+def test_tvms_source_needs_no_more_than_the_small_headers(run_kernel, monkeypatch):
+    """Else NVRTC would silently run twice, the second time slowly."""
+    if "NVRTC" not in nvidia.describe():
+        pytest.skip("nvcc has no such headers")
+    source = tvm.get_global_func("tirx.intrinsics.cuda.header_generator")(["fp16", "bf16"])
+    monkeypatch.setattr(nvidia, "require_architecture", lambda *_, **__: pytest.fail("ran twice"))
+    nvidia.check(f"{source}\n__global__ void k(float* A) {{ *A = INFINITY; }}", SM_80)
+
+
 RESULTS = {
     "shuffle_down": np.where(T % 8 < 5, T + 3, T),
     "shuffle_up": np.where(T % 8 >= 3, T - 3, T),
