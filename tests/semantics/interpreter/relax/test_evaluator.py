@@ -236,3 +236,17 @@ def test_an_observer_sees_each_binding(run):
     )
     assert seen[0] == (0, "y", None)
     assert (seen[-1][0], seen[-1][2].tolist()) == (2, [2, 4])
+
+
+def test_a_legalised_operator_sees_symbolic_sizes_and_dataflow_variables(run):
+    @R.function
+    def main(x: R.Tensor(("n",), "float32"), i: R.Tensor(("m",), "int64")):
+        with R.dataflow():
+            picked = R.take(x, i, axis=0)
+            summed = R.grad.take_backward(picked, x, i, axis=0)
+            R.output(summed)
+        return summed
+
+    outcome = run(main, X, np.int64([1, 3, 1]))
+    assert outcome.returned.tolist() == [0, 4, 0, 4]
+    assert "R.grad.take_backward" in outcome.notes[0]
