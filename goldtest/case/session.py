@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
-from typing import Any, Protocol, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from goldtest import extensions
 from goldtest.case import config, imports, loading, values
@@ -12,7 +13,6 @@ from goldtest.case.resolve import resolve
 from goldtest.case.values import evaluate
 from goldtest.engine.isolate import Doing
 from goldtest.engine.monitor import Monitor
-from goldtest.engine.oracle import Oracle
 from goldtest.engine.pipeline import Action, Applied, Environment, Stage, apply_steps
 from goldtest.engine.run import Builds
 from goldtest.executors.names import INTERPRETER
@@ -27,6 +27,9 @@ from goldtest.tvmapi.passes import context
 from goldtest.tvmapi.runtime import devices, targets
 from goldtest.tvmapi.types import Module, ModuleOrFunction, Target
 from goldtest.xfail import Expectation
+
+if TYPE_CHECKING:
+    from goldtest.engine.oracle import Oracle
 
 _T = TypeVar("_T")
 
@@ -84,7 +87,6 @@ class Session:
         self.builds = Builds()
         self.cleanup = ExitStack()
         self.monitor: Monitor = _CaseMonitor(supervisor, lambda: self.namespace)
-        self.oracle = Oracle(unit.suite.interpreter_budget, self.monitor)
         self._memo: dict[Hashable, tuple[Any, Verdict | None]] = {}
         self._memo_warnings: dict[Hashable, list[Failure]] = {}
         self._after_steps: tuple[Checkpoint, set[Hashable]] | None = None
@@ -131,6 +133,13 @@ class Session:
             if "input" in self._memo:
                 roots += constants_in(self.input)
         return Checkpoint(roots, {self.unit.source.path, *imports.helper_files})
+
+    @cached_property
+    def oracle(self) -> Oracle:
+        """The interpreter, whose import a test of IR alone is spared."""
+        from goldtest.engine.oracle import Oracle
+
+        return Oracle(self.unit.suite.interpreter_budget, self.monitor)
 
     def load(self, share: bool = True) -> loading.Loaded:
         """Runs the case's code in a new namespace."""

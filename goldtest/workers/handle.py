@@ -43,11 +43,11 @@ class _Progress:
 class Worker:
     """`run` is called by one thread, and `watch` by another."""
 
-    def __init__(self, launcher: Launcher, unit: Unit) -> None:
+    def __init__(self, launcher: Launcher, unit: Unit, options: Options) -> None:
         self.key = worker_key(unit)
         self.spent = False
         self._launcher = launcher
-        self._process = launcher.start()
+        self._process = launcher.start(protocol.needs_other_checks(unit, options))
         self._capture = Capture(self._process.output)
         self._units = 0
         self._exit_code: int | None = None

@@ -33,8 +33,8 @@ class Process(NamedTuple):
 
 
 class Launcher(Protocol):
-    def start(self) -> Process:
-        """Raises UsageError, most often because TVM cannot be imported."""
+    def start(self, all_checks: bool = False) -> Process:
+        """Starts a worker, which is known to need `all_checks` or not. Raises UsageError."""
 
     def has_exited(self, pid: int) -> bool: ...
 
@@ -114,18 +114,19 @@ class Forker:
         self._ready = True
         return answer
 
-    def start(self) -> Process:
+    def start(self, all_checks: bool = False) -> Process:
         with self._lock:
+            request = "fork all" if all_checks else "fork"
             pipes = [os.pipe() for _ in range(3)]
             theirs = [pipes[0][0], pipes[1][1], pipes[2][1]]
             ours: list[IO[bytes]] = [os.fdopen(pipes[0][1], "wb")]
             ours += [os.fdopen(pipe[0], "rb") for pipe in pipes[1:]]
             try:
-                pid = self._ask("fork", *theirs)
+                pid = self._ask(request, *theirs)
                 if pid is None and not self._closed and (self._ready or self._was_killed()):
                     self._shut_down()
                     self._boot()
-                    pid = self._ask("fork", *theirs)
+                    pid = self._ask(request, *theirs)
             finally:
                 for fd in theirs:
                     os.close(fd)
@@ -189,7 +190,7 @@ class Spawner:
     def __init__(self) -> None:
         self._workers: dict[int, tuple[subprocess.Popen[bytes], str]] = {}
 
-    def start(self) -> Process:
+    def start(self, all_checks: bool = False) -> Process:
         scratch = _scratch()
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         child = python("goldtest.workers.spawned", scratch, **pipes)

@@ -103,7 +103,7 @@ class Pool:
         if worker and (worker.spent or worker.key != worker_key(unit)):
             self._workers.pop(slot).close()
         if slot not in self._workers:
-            self._workers[slot] = Worker(self._launcher, unit)
+            self._workers[slot] = Worker(self._launcher, unit, self._options)
             if self._closing.is_set():
                 self._workers[slot].kill()
         return self._workers[slot]

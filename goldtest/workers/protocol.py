@@ -63,6 +63,11 @@ class Done:
     spent: bool
 
 
+def needs_other_checks(unit: Unit, options: Options) -> bool:
+    """Whether a unit needs more than the IR checks, which alone are loaded from the start."""
+    return options.update or any(test.subject for test in unit.tests)
+
+
 def send(stream: IO[bytes], message: object) -> None:
     """Writes one message to a pipe."""
     stream.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))

@@ -53,7 +53,7 @@ class TaskPool:
     def _idle_worker(self) -> Process:
         with contextlib.suppress(queue.Empty):
             return self._idle.get_nowait()
-        worker = self._launcher.start()
+        worker = self._launcher.start(all_checks=True)
         self._outputs[worker] = Capture(worker.output)
         if self._closed:
             kill_group(worker.pid)

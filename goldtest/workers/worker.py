@@ -31,6 +31,7 @@ from goldtest.tvmapi import warmup
 from goldtest.tvmapi.passes import catalog
 from goldtest.tvmapi.runtime import devices
 from goldtest.workers import protocol
+from goldtest.workers.protocol import needs_other_checks
 from goldtest.xfail import Expectation
 
 
@@ -68,10 +69,18 @@ def warm_up() -> None:
     """Does once, before any fork, what every worker would otherwise do for itself."""
     warmup.warm_up()
     for row in TABLE.values():
-        if isinstance(row.use, IrCheck | OwnTest):
+        if isinstance(row.use, IrCheck):
             check_module(row.use.module)
     catalog.catalog()
     filecheck.search("a", Span("", 1), "a", {})
+
+
+@functools.cache
+def import_other_checks() -> None:
+    """Imports the checks that make tests of their own, and the interpreter with them."""
+    for row in TABLE.values():
+        if isinstance(row.use, OwnTest):
+            check_module(row.use.module)
 
 
 def serve(jobs: int, messages: int, output: int, scratch: str, can_fork: bool) -> NoReturn:
@@ -95,6 +104,8 @@ def serve(jobs: int, messages: int, output: int, scratch: str, can_fork: bool) -
         assert isinstance(job, protocol.UnitOrder)
         text = text or job.unit.source.text
         unit = replace(job.unit, source=replace(job.unit.source, text=text))
+        if needs_other_checks(unit, job.options):
+            import_other_checks()
         if unit.isolated and can_fork:
             _run_in_child(unit, job.options, channel)
             spent = False

@@ -41,6 +41,9 @@ def main() -> None:
             verb, *arguments = request.decode().split()
             answer: Any
             if verb == "fork":
+                if arguments:
+                    worker.import_other_checks()
+                    gc.freeze()
                 workers.add(answer := _fork(control, fds, scratch))
             elif verb == "files":
                 answer = install.loaded_files()

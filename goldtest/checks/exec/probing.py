@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from goldtest.checks.exec import reference, sets
 from goldtest.checks.exec.context import ExecContext
 from goldtest.failure import Mistake, Verdict
 from goldtest.numeric import noise, probes, sizes
+from goldtest.numeric.dtypes import is_float
 from goldtest.numeric.inputs import InputChoice, InputSet
 from goldtest.numeric.probes import Landmarks, Probe
 from goldtest.semantics.outcome import Faulted, FaultKind, Finished, OverBudget
@@ -62,7 +65,9 @@ def _sets(context: ExecContext, usual: InputSet) -> Iterator[InputSet]:
     for probe in (probe for turn in turns for probe in turn if probe):
         if found := _first_that_counts(context, usual, probe, budget):
             yield found
-            counted = context.interpret(context.defining_job, found)
+            counted = (
+                ending if found.takes_usual_path else context.interpret(context.defining_job, found)
+            )
             left -= counted.operations if isinstance(counted, Finished) else 0
         if left < ending.operations:
             return
@@ -80,6 +85,8 @@ def _first_that_counts(
             attempts += [{name: choices[name]} for name in names if len(choices) > 2]
     for choices in attempts:
         inputs = _varied(context, usual, choices, probe.aim)
+        if inputs is not None and _takes_same_path(context, usual, choices):
+            inputs = replace(inputs, takes_usual_path=True)
         if (
             inputs is not None
             and _is_defined(context, inputs, budget)
@@ -107,8 +114,24 @@ def _varied(
     return inputs
 
 
+def _takes_same_path(context: ExecContext, usual: InputSet, varied: Collection[str]) -> bool:
+    """Whether only floats are varied, and none of them can reach an index or a branch."""
+    values = [usual.values.get(name) for name in varied]
+    if not all(isinstance(value, np.ndarray) and is_float(value.dtype) for value in values):
+        return False
+    if context.job.signature.relax or landmarks(context).has_hazards:
+        return False
+    endings = [context.interpret(job, usual) for job in (context.defining_job, context.job)]
+    return all(
+        isinstance(ending, Finished) and not any(branch.reads_input for branch in ending.branches)
+        for ending in endings
+    )
+
+
 def _is_defined(context: ExecContext, inputs: InputSet, budget: int) -> bool:
     """Whether the input gives finite results, with no overflow in it or in the output."""
+    if inputs.takes_usual_path:
+        return True  # If the results turn out to differ, `Rounding` asks whether they are finite.
     ending = context.interpret(context.defining_job, inputs, budget)
     if not isinstance(ending, Finished) or not noise.is_finite((ending.returned, ending.arguments)):
         return False

@@ -50,7 +50,7 @@ class Rounding:
 
     def rule(self, wrong: Sequence[Pair]) -> Ruling:
         """Judges the pairs that miss the tolerance."""
-        if self._is_written and self._inputs.probe and self._reference_overflows(wrong):
+        if self._inputs.probe and not self._probe_counts(wrong):
             return Ruling(True)
         if self._trial.is_interpreted and self._is_shared_with_input(wrong):
             return Ruling(True, "the input's own build rounds in the same way")
@@ -170,12 +170,18 @@ class Rounding:
         tolerances = (pair.tolerance(Tolerance()), pair.tolerance(self._context.tolerance))
         return all(tolerance.wrong(other, one).any() for tolerance in tolerances)
 
-    def _reference_overflows(self, wrong: Sequence[Pair]) -> bool:
+    def _probe_counts(self, wrong: Sequence[Pair]) -> bool:
+        """Whether the input is finite on an added set, and a written reference does not wrap."""
+        meaning = self._narrow(self._context.defining_job, self._inputs.values)
+        if meaning is not None and not noise.is_finite(tuple(meaning.values())):
+            return False
+        return not (self._is_written and self._reference_overflows(wrong, meaning))
+
+    def _reference_overflows(self, wrong: Sequence[Pair], meaning: Leaves | None) -> bool:
         """Whether a written reference wraps around where the input does not."""
         values = noise.widened(self._inputs.values, floats=False, integers=True)
         wide = self._written_on(values)
         expected = {pair.label: pair.expected for pair in wrong}
-        meaning = self._narrow(self._context.defining_job, self._inputs.values)
         return all(
             self._differ(pair, expected, wide) and self._differ(pair, expected, meaning)
             for pair in wrong

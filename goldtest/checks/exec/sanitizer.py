@@ -26,6 +26,8 @@ def first_finding(context: ExecContext, sets: Sequence[InputSet]) -> Failure | N
     if context.sanitize is False:
         return None
     for inputs in sets:
+        if inputs.takes_usual_path:
+            continue
         before = context.interpret(context.defining_job, inputs)
         if isinstance(before, Faulted) and not is_finding(before):
             continue  # Steps may do anything where the input is undefined.

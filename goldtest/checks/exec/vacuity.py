@@ -105,6 +105,8 @@ def _warn_of_constant_reference(context: ExecContext, label: str, pairs: Sequenc
 def _warn_of_untaken_branches(context: ExecContext, sets: Sequence[InputSet]) -> None:
     taken: dict[tuple[Site, str], set[bool]] = {}
     for inputs in sets:
+        if inputs.takes_usual_path:
+            continue
         ending = context.interpret(context.job, inputs)
         if not isinstance(ending, Finished):
             return

@@ -72,7 +72,7 @@ def _is_hazard(node: Node, kind: str) -> bool:
         name = str(getattr(node.op, "name", ""))
         if name == "relax.astype":
             return "float" in str(node.args[0].ty.dtype) and "int" in str(node.attrs.dtype)
-        return name.endswith(("assume", "assert_op"))
+        return name.endswith(("assume", "assert_op", "reinterpret"))
     return kind == "AssertStmt"
 
 
