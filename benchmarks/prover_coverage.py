@@ -88,10 +88,11 @@ def measure_pairs(chosen: list[GoldenPair]) -> list[GoldenPair]:
     return proved
 
 
-def changes_results(original: Module, mutant: Module, result: Proved) -> bool:
+def changes_results(pair: GoldenPair, mutant: Module, result: Proved) -> bool:
     """Whether any of 20 draws tells the two apart."""
     size = max((n for sizes in result.sizes for n in sizes.values() if n <= 8), default=4)
-    for name in public_functions(original):
+    original = pair.after
+    for name in public_functions(pair.before):
         if signatures.is_packed(original, name):
             continue
         kinds = signatures.read(original, name)
@@ -125,7 +126,7 @@ def measure_mutants(proved: list[GoldenPair], count: int) -> None:
             result = prove_all(pair.before, mutant.module)
             state = type(result).__name__.lower()
             if isinstance(result, Proved):
-                wrong = changes_results(pair.after, mutant.module, result)
+                wrong = changes_results(pair, mutant.module, result)
                 state = "PROVED, BUT DIFFERENT" if wrong else "proved, and no run differs"
             if not isinstance(result, Refuted):
                 detail = (

@@ -12,7 +12,7 @@ from goldtest.semantics.interpreter.poison import Codes, Poisoned, Value, join, 
 from goldtest.semantics.interpreter.tir.lanes import Lane, Mask, at, both, element_text, negate
 from goldtest.semantics.interpreter.tir.machine import Machine
 from goldtest.semantics.interpreter.tir.races import IDLE, Access
-from goldtest.semantics.interpreter.tir.views import View
+from goldtest.semantics.interpreter.tir.views import Pointer, View
 from goldtest.semantics.model import tir
 from goldtest.semantics.model.types import ValueType
 from goldtest.semantics.outcome import Faulted, FaultKind, unsupported
@@ -46,6 +46,15 @@ def elements(m: Machine, buffer: tir.Buffer, exprs: tuple[tir.Expr, ...]) -> Ele
             if isinstance(indices[axis], np.ndarray):
                 indices[axis] = indices[axis].astype(np.int64)
     return Elements(buffer.name, view, tuple(indices), exprs)
+
+
+def through_pointer(m: Machine, data: tir.Expr, kind: ValueType, positions: Value) -> Elements:
+    """The elements of type `kind` at `positions` past the pointer `data`."""
+    pointer = m.evaluate(data)
+    if not isinstance(pointer, Pointer):
+        raise unsupported("a handle that is no known memory")
+    view = View(pointer, kind, (pointer.size * 8 // kind.bits,), (1,), 0, checks_axes=False)
+    return Elements(pointer.memory.name, view, (positions,), (data,))
 
 
 def locate(target: Elements) -> tuple[Value, Mask]:

@@ -9,7 +9,7 @@ import numpy as np
 from goldtest.semantics.interpreter.memory import Memory
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.interpreter.tir.access import view_of
-from goldtest.semantics.interpreter.tir.lanes import along, take
+from goldtest.semantics.interpreter.tir.lanes import along
 from goldtest.semantics.interpreter.tir.machine import KernelState, Machine
 from goldtest.semantics.interpreter.tir.views import Pointer, View, compact_strides, scalar_size
 from goldtest.semantics.model import tir
@@ -45,7 +45,7 @@ def new_memory(
     private = False
     for axis, length in enumerate(reversed(m.shape[:-1])):
         numbers = along(np.arange(length), axis)
-        if m.kernel is not None and axis == m.kernel.axis and not m.kernel.reducing:
+        if m.kernel is not None and axis == m.kernel.axis and not m.kernel.narrowed:
             numbers, private = _owners(m.kernel, scope, reduced_over)
         copy = copy + numbers * copies
         copies *= int(np.max(numbers)) + 1
@@ -67,12 +67,12 @@ def _owners(
     if scope == "warp":
         return kernel.threads // kernel.warp_size, False
     if scope.startswith(("wmma.", "metal.simdgroup")):
-        return kernel.threads // min(kernel.warp_size, kernel.extents.get("threadIdx.x", 1)), True
+        return kernel.threads // kernel.threads_per_matrix, True
     if reduced_over:
         # All threads that take part in a reduction get its result.
         groups = thread_groups(kernel, reduced_over)
         group_of_thread = np.argsort(groups.ravel()) // groups.shape[1]
-        return take(along(group_of_thread, kernel.axis), kernel.threads.ravel(), kernel.axis), True
+        return along(group_of_thread, kernel.axis), True
     return kernel.threads, True
 
 

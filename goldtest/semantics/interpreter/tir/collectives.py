@@ -15,7 +15,7 @@ from goldtest.semantics.outcome import Faulted, FaultKind, unsupported
 
 
 def _kernel(m: Machine, call: tir.Intrinsic) -> KernelState:
-    if m.kernel is None or m.kernel.reducing:
+    if m.kernel is None or m.kernel.narrowed:
         raise unsupported(f"{call.name} outside a kernel")
     if m.guard is not True:
         raise unsupported(f"{call.name} under a condition that depends on the data")

@@ -11,7 +11,7 @@ from goldtest.semantics.model import tir, walk
 Name = tir.Var | tir.Buffer
 _NO_LOOPS: frozenset[tir.For] = frozenset()
 # Intrinsics that act on more than their operands, so that their order matters.
-_EFFECTS = ("call_", "tvm_call_", "tvm_struct_set", "tvm_stack_", "tvm_storage_sync", "atomic_")
+_EFFECTS = ("call_", "tvm_call_", "tvm_struct_set", "tvm_stack_", "tvm_storage_sync", "dma_")
 _PURE_CALLS = ("call_pure_extern",)
 
 
@@ -47,6 +47,7 @@ class Facts:
         self.movable: dict[tir.Buffer, tir.For] = {}
         self.across_threads: dict[tir.SBlock | tir.Buffer, frozenset[str]] = {}
         self.written: set[tir.Buffer] = set()
+        self.indexed: set[tir.Buffer] = set()
         self.definitions: dict[tir.Var, tir.Expr] = {}
         self.sources: dict[Name, list[tir.Expr]] = defaultdict(list)
 
@@ -152,6 +153,7 @@ class Facts:
             self._read(store.predicate)
         self._contents_vary_with[root] = contents if place <= contents else contents | place
         self.written.add(root)
+        self.indexed.add(root)
         self.sources[root].append(store.value)
         if self._reducing:
             self.across_threads[root] = self._reducing
@@ -179,6 +181,7 @@ class Facts:
                     loops |= self._varies_with.get(expr, _NO_LOOPS)
                 case tir.Load():
                     loops |= self._use(expr.buffer)
+                    self.indexed.add(self.root(expr.buffer))
                     if self._depths.get(self.root(expr.buffer), 0):
                         loops |= self._contents_vary_with.get(self.root(expr.buffer), _NO_LOOPS)
                 case tir.Buffer():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -124,6 +125,15 @@ def _allocate_workspace(m: Machine, call: tir.Intrinsic) -> Value:
     return buffers.new_memory(m, "a workspace", size, "global")
 
 
+def _allocate_with_scope(m: Machine, call: tir.Intrinsic) -> Value:
+    # The call does not say what the elements are, so this allows for the widest.
+    match call.args:
+        case tir.Text(value=scope), _, tir.Intrinsic(name="tvm_stack_make_shape", args=shape):
+            count = math.prod(int(np.max(m.integer(extent, "a shape"))) for extent in shape)
+            return buffers.new_memory(m, "a workspace", count * 8, scope)
+    raise unsupported("nd_mem_alloc_with_scope of a shape that is built on the stack")
+
+
 def _throw(m: Machine, call: tir.Intrinsic) -> None:
     def describe(lane: tuple[int, ...]) -> Faulted:
         return m.now().fault(FaultKind.FAILED_ASSERTION, "tvm_throw_last_error is reached", lane)
@@ -147,5 +157,6 @@ INTRINSICS: dict[str, Handler] = {
     "call_pure_extern": _call_extern,
     "TVMBackendAllocWorkspace": _allocate_workspace,
     "TVMBackendFreeWorkspace": lambda m, call: 0,
+    "nd_mem_alloc_with_scope": _allocate_with_scope,
     "tvm_throw_last_error": _throw,
 }

@@ -8,7 +8,7 @@ from goldtest.semantics.interpreter import poison
 from goldtest.semantics.interpreter.arithmetic import INTEGER_FUNCTIONS
 from goldtest.semantics.interpreter.mathematics import FLOAT_FUNCTIONS, FLOAT_TESTS
 from goldtest.semantics.interpreter.poison import Poisoned, Value, join, split, worst
-from goldtest.semantics.interpreter.tir import barriers, collectives, host
+from goldtest.semantics.interpreter.tir import barriers, collectives, copies, host, matrices
 from goldtest.semantics.interpreter.tir.expressions import pick_lanes, vector
 from goldtest.semantics.interpreter.tir.machine import Handler, Machine
 from goldtest.semantics.interpreter.tir.statements import insist
@@ -130,7 +130,9 @@ _INTRINSICS: dict[str, Handler] = {
     **dict.fromkeys(("vectorlow", "vectorhigh", "vectorcombine"), _part_of_vectors),
     **dict.fromkeys(_WITHOUT_EFFECT, lambda m, call: 0),
     **collectives.INTRINSICS,
+    **copies.INTRINSICS,
     **host.INTRINSICS,
+    **matrices.INTRINSICS,
     "reinterpret": _reinterpret,
     "q_multiply_shift": _q_multiply_shift,
     "q_multiply_shift_per_axis": _q_multiply_shift_per_axis,

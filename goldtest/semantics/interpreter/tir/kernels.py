@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from goldtest.numeric.dtypes import Array
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.interpreter.tir import barriers, buffers, loops
 from goldtest.semantics.interpreter.tir.facts import KernelFacts
-from goldtest.semantics.interpreter.tir.lanes import along, take
+from goldtest.semantics.interpreter.tir.lanes import along, both, take
 from goldtest.semantics.interpreter.tir.machine import MOST_LANES, KernelState, Machine
 from goldtest.semantics.interpreter.tir.races import Numbered
 from goldtest.semantics.interpreter.tir.views import narrowed
@@ -28,7 +29,7 @@ def run_thread_loop(m: Machine, loop: tir.For) -> None:
     if kernel is None:
         _launch(m, loop)
         return
-    if kernel.reducing or loop.thread not in kernel.indices:
+    if kernel.narrowed or loop.thread not in kernel.indices:
         raise unsupported(f"a loop over {loop.thread} in this place")
     plan = loops.iterations(m, loop)
     if loop.kind == "launch" and loop.thread in m.frame.launch:
@@ -128,27 +129,24 @@ def _implied_barriers(m: Machine, facts: KernelFacts) -> frozenset[str]:
     return later | {"warp"}
 
 
-def reduce_across_threads(
-    m: Machine, kernel: KernelState, names: frozenset[str], run: Callable[[], None]
-) -> None:
-    """Runs a block that reduces over threads for one thread after another, as it is written."""
-    groups = buffers.thread_groups(kernel, names)
+@contextmanager
+def only_threads(m: Machine, kernel: KernelState, members: Array) -> Iterator[bool]:
+    """Narrows the axis of threads to `members`, and gives whether any of them runs.
+
+    What they access meanwhile is not checked for races with the other threads of their block.
+    """
     frame, axis = m.frame, kernel.axis
     variables, mask, guard, around = frame.variables, m.mask, m.guard, m.loops
     shape, lanes, watched = m.shape, m.lanes, kernel.watched
-    if watched:
-        barriers.synchronise(m, kernel)
-    m.shape = (*shape[: -axis - 2], len(groups), *shape[-axis - 1 :])
+    m.shape = (*shape[: -axis - 2], len(members), *shape[-axis - 1 :])
     m.lanes = math.prod(m.shape)
-    kernel.watched, kernel.reducing = False, True
-    for members in groups.T:
-        m.mask, m.guard = take(mask, members, axis), take(guard, members, axis)
-        m.loops = tuple((name, take(value, members, axis)) for name, value in around)
-        frame.variables = _Narrowed(variables, members, axis)
-        if np.any(m.mask):
-            run()
+    kernel.watched, kernel.narrowed = False, True
+    m.mask, m.guard = both(True, take(mask, members, axis)), take(guard, members, axis)
+    m.loops = tuple((name, take(value, members, axis)) for name, value in around)
+    frame.variables = _Narrowed(variables, members, axis)
+    yield m.mask is not False
     frame.variables, m.mask, m.guard, m.loops = variables, mask, guard, around
-    m.shape, m.lanes, kernel.watched, kernel.reducing = shape, lanes, watched, False
+    m.shape, m.lanes, kernel.watched, kernel.narrowed = shape, lanes, watched, False
 
 
 class _Narrowed(dict[tir.Var | tir.Buffer, Value]):

@@ -46,7 +46,9 @@ def take(value: Value, indices: Array, axis: int) -> Value:
         return Poisoned(take(value.value, indices, axis), take(value.codes, indices, axis))
     if not isinstance(value, np.ndarray) or value.ndim < axis + 2 or value.shape[-axis - 2] == 1:
         return value
-    return value.take(indices, -axis - 2)
+    taken = value.take(indices, -axis - 2)
+    # A lone number is much faster to compute with than an array of one.
+    return taken.item() if taken.size == 1 and taken.dtype.kind in "iub" else taken
 
 
 def first_lane(mask: Mask) -> Lane:

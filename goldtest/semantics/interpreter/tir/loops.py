@@ -226,7 +226,7 @@ class _Checkpoint:
         self._variables = m.frame.variables
         if kernel := m.kernel:
             logs = kernel.between_barriers, kernel.between_block_barriers
-            self._kernel = kernel.open, kernel.watched, kernel.reducing
+            self._kernel = kernel.open, kernel.watched, kernel.narrowed
             self._accesses = [dict(log.accesses) for log in logs]
 
     def restore(self, m: Machine) -> None:
@@ -237,6 +237,6 @@ class _Checkpoint:
         del m.execution.conditions[self._conditions :]
         m.frame.variables = self._variables
         if kernel := m.kernel:
-            kernel.open, kernel.watched, kernel.reducing = self._kernel
+            kernel.open, kernel.watched, kernel.narrowed = self._kernel
             kernel.between_barriers.accesses = self._accesses[0]
             kernel.between_block_barriers.accesses = self._accesses[1]

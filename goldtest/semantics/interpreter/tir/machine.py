@@ -75,7 +75,7 @@ class KernelState:
 
     `indices` and `extents` are by thread name. `open` has the thread loops that have been entered.
     `between_barriers` logs what threads did since the last barrier, and `between_block_barriers`
-    since the last that was not a warp's.
+    since the last that was not a warp's. While `narrowed`, the axis has only some of the threads.
     """
 
     facts: KernelFacts
@@ -87,10 +87,15 @@ class KernelState:
     implied_barriers: frozenset[str]
     open: tuple[tir.For, ...] = ()
     watched: bool = False
-    reducing: bool = False
+    narrowed: bool = False
     finished: Mask = False
     between_barriers: AccessLog = field(default_factory=AccessLog)
     between_block_barriers: AccessLog = field(default_factory=AccessLog)
+
+    @property
+    def threads_per_matrix(self) -> int:
+        """How many threads share a fragment. A schedule may leave the loop over them implicit."""
+        return min(self.warp_size, self.extents.get("threadIdx.x", 1))
 
 
 class Machine:
@@ -120,6 +125,7 @@ class Machine:
         self.kernel: KernelState | None = None
         self.virtual_threads: dict[str, Value] = {}
         self.reduce_scope: tir.ReduceScope | None = None
+        self.fragment_shapes: dict[tir.Buffer, tuple[int, int]] = {}
         self.calls = 0
         self.time = 0
         self.nodes = 0

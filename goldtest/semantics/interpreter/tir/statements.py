@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from goldtest.semantics.interpreter.poison import Value
-from goldtest.semantics.interpreter.tir import access, barriers, buffers, indirect, kernels, loops
+from goldtest.semantics.interpreter.tir import (
+    access,
+    barriers,
+    blocks,
+    buffers,
+    indirect,
+    kernels,
+    loops,
+)
 from goldtest.semantics.interpreter.tir.expressions import choose, where
 from goldtest.semantics.interpreter.tir.facts import is_thread_loop
 from goldtest.semantics.interpreter.tir.lanes import Lane
 from goldtest.semantics.interpreter.tir.machine import Handler, Machine
+from goldtest.semantics.interpreter.tir.views import View
 from goldtest.semantics.model import tir, walk
 from goldtest.semantics.model.types import BOOL
 from goldtest.semantics.outcome import Faulted, FaultKind, unsupported
@@ -29,14 +41,23 @@ def _bind(m: Machine, node: tir.Bind) -> None:
 
 
 def _store(m: Machine, node: tir.Store) -> None:
+    if m.kernel is None:
+        _store_where_wanted(m, node)
+        return
+    with implied_barriers(m, access.view_of(m, node.buffer)):
+        _store_where_wanted(m, node)
+
+
+@contextmanager
+def implied_barriers(m: Machine, target: View) -> Iterator[None]:
+    """Puts barriers around a statement that stores to `target`, if a later pass would."""
     kernel = m.kernel
-    if kernel is not None and not kernel.reducing:
-        if access.view_of(m, node.buffer).data.memory.scope in kernel.implied_barriers:
-            barriers.synchronise(m, kernel)
-            _store_where_wanted(m, node)
-            barriers.synchronise(m, kernel)
-            return
-    _store_where_wanted(m, node)
+    if kernel is None or kernel.narrowed or target.data.memory.scope not in kernel.implied_barriers:
+        yield
+        return
+    barriers.synchronise(m, kernel)
+    yield
+    barriers.synchronise(m, kernel)
 
 
 def _store_where_wanted(m: Machine, node: tir.Store) -> None:
@@ -112,44 +133,6 @@ def _reduce_scope(m: Machine, node: tir.ReduceScope) -> None:
     m.reduce_scope = outer
 
 
-def _block(m: Machine, node: tir.SBlock) -> None:
-    threads = m.frame.facts.across_threads.get(node)
-    if threads and m.kernel is not None:
-        kernels.reduce_across_threads(m, m.kernel, threads, lambda: _realize(m, node))
-    else:
-        _realize(m, node)
-
-
-def _realize(m: Machine, node: tir.SBlock) -> None:
-    if node.predicate is None:
-        _enter(m, node)
-        return
-    with where(m, m.defined(node.predicate, "a T.where")) as any_runs:
-        if any_runs:
-            _enter(m, node)
-
-
-def _enter(m: Machine, node: tir.SBlock) -> None:
-    variables = m.frame.variables
-    for axis in node.axes:
-        variables[axis.var] = m.evaluate(axis.value)
-    for buffer in node.allocations:
-        buffers.allocate(m, buffer)
-    for region in node.matches:
-        buffers.match(m, region)
-    if node.init is not None:
-        is_first: Value = True
-        for axis in node.axes:
-            if axis.reduces:
-                value, start = m.integer(axis.var, "an axis"), m.integer(axis.start, "an axis")
-                is_first = is_first & (value == start)
-        if is_first is not False:
-            with where(m, is_first) as any_runs:
-                if any_runs:
-                    m.execute(node.init)
-    m.execute(node.body)
-
-
 HANDLERS: dict[type, Handler] = {
     tir.Seq: _sequence,
     tir.Evaluate: _evaluate,
@@ -163,5 +146,5 @@ HANDLERS: dict[type, Handler] = {
     tir.While: loops.run_while,
     tir.Jump: _jump,
     tir.ReduceScope: _reduce_scope,
-    tir.SBlock: _block,
+    tir.SBlock: blocks.run_block,
 }

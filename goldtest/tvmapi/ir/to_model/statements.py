@@ -21,8 +21,8 @@ _JUMPS: dict[str, Literal["break", "continue", "return", "thread_return"]] = {
     "thread_return": "thread_return",
 }
 _REDUCE_AXIS = 2
-# These annotations make a later pass write code that the IR does not show.
-_LAYOUT_ANNOTATIONS = ("permuted_layout",)
+# By the numbers of the scopes: blocks within a kernel, and threads within a block.
+_SCOPES = {1: "blockIdx", 7: "threadIdx"}
 
 
 class FunctionConverter:
@@ -33,7 +33,7 @@ class FunctionConverter:
         self._exprs = ExpressionConverter()
         self._device_type = 1
         self._methods: dict[str, Callable[[int, types.Stmt], tir.Stmt]] = {
-            "SeqStmt": lambda n, node: tir.Seq(n, tuple([self._convert(s) for s in node.seq])),
+            "SeqStmt": lambda n, node: self._sequence(n, list(node.seq)),
             "Evaluate": self._evaluate,
             "Bind": self._bind,
             "BufferStore": self._store,
@@ -82,6 +82,27 @@ class FunctionConverter:
 
     def _optional(self, node: types.Stmt | None) -> tir.Stmt | None:
         return None if node is None else self._convert(node)
+
+    def _sequence(self, number: int, items: list[types.Stmt]) -> tir.Stmt:
+        body = []
+        for position, item in enumerate(items):
+            if nodes.kind(item) == "ScopeIdDefStmt":
+                launch = self._launch(number, getattr(item, "def"), items[position + 1 :])
+                if launch is not None:
+                    return tir.Seq(number, (*body, launch))
+            body.append(self._convert(item))
+        return tir.Seq(number, tuple(body))
+
+    def _launch(self, number: int, ids: types.Node, rest: list[types.Stmt]) -> tir.Stmt | None:
+        """The thread loops that `T.cta_id` or `T.thread_id` open. None for any other scope."""
+        family = _SCOPES.get(int(ids.scope))
+        if family is None or ids.extents is None or len(ids.extents) > 3:
+            return None
+        body = self._sequence(number, rest)
+        for var, extent, axis in zip(ids.def_ids, ids.extents, "xyz", strict=False):
+            variable, count = self._exprs.var(var), self._exprs.convert(extent)
+            body = tir.For(number, variable, ZERO, count, None, "launch", f"{family}.{axis}", body)
+        return body
 
     def _evaluate(self, number: int, node: types.Stmt) -> tir.Stmt:
         value = self._exprs.convert(node.value)
@@ -148,9 +169,6 @@ class FunctionConverter:
 
     def _block(self, number: int, node: types.Stmt) -> tir.Stmt:
         block = node.block
-        for key in _LAYOUT_ANNOTATIONS:
-            if key in block.annotations:
-                raise NotImplementedError(f"the annotation {key}")
         axes = tuple(map(self._axis, block.iter_vars, node.iter_values))
         predicate = self._exprs.optional(node.predicate)
         if isinstance(predicate, tir.Const) and predicate.value:

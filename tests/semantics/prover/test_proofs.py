@@ -1,0 +1,154 @@
+import numpy as np
+import pytest
+import tvm
+from tvm import relax
+
+from goldtest.semantics.prover import ProofSettings, Proved, Refuted, Undecided, deciding, prove
+from goldtest.tvmapi.ir.to_model import to_model
+from goldtest.tvmapi.runtime import signatures
+
+
+def check(before, after, **settings):
+    models = to_model(before), to_model(after)
+    return prove(*models, "main", signatures.read(before, "main"), ProofSettings(**settings))
+
+
+def summary(result):
+    if isinstance(result, Undecided):
+        return f"undecided: {result.reason}{result.internal}"
+    return result.message if isinstance(result, Proved) else f"refuted: {result.message}"
+
+
+EXACT, REALS = "proved exactly", "proved up to reassociation of finite floats"
+SCRATCH = 'S = T.alloc_buffer((1,), "int32")\n'
+# The dtype of A and O, the two bodies, and how the verdict starts.
+PAIRS = {
+    "operands change places": ("float32", "O[0] = A[0] * A[1]", "O[0] = A[1] * A[0]", EXACT),
+    "a sum in another order": ("float32", "O[0] = A[0] + A[1] + A[2]", "O[0] = A[0] + (A[1] + A[2])", REALS),
+    "a product is multiplied out": ("float32", "O[0] = (A[0] + A[1]) * A[2]", "O[0] = A[0] * A[2] + A[1] * A[2]", REALS),
+    "a NaN tells max from its mirror": ("float32", "O[0] = T.max(A[0], A[1])", "O[0] = T.max(A[1], A[0])", REALS),
+    "a max is spelt out": ("float32", "O[0] = T.max(A[0], A[1])", "O[0] = T.Select(A[0] < A[1], A[1], A[0])", REALS),
+    "cancellation is rounding": ("float32", "O[0] = A[0] + T.float32(1e8) - T.float32(1e8)", "O[0] = A[0]", REALS),
+    "a narrower float is neither": ("float32", "O[0] = A[0]", 'O[0] = T.Cast("float32", T.Cast("float16", A[0]))', "undecided"),
+    "x / x is not 1": ("float32", "O[0] = 1", "O[0] = A[0] / A[0]", "refuted: O[0] is nan"),
+    "one float is wrong": ("float32", "O[0] = A[0]", "O[0] = T.Select(A[0] * 4 == 1001, T.float32(0), A[0])", "refuted: O[0] is 0.0 in the output, and 250.25"),
+    "one integer is wrong": ("int32", "O[0] = A[0]", "O[0] = T.Select(A[0] // 100 == 987 and A[0] % 100 == 65, 0, A[0])", "refuted: O[0] is 0 in the output, and 98765"),
+    "int32 does not overflow": ("int32", "O[0] = T.Select(A[0] + 1 > A[0], 1, 0)", "O[0] = 1", EXACT),
+    "int8 wraps": ("int8", "O[0] = T.Select(A[0] + T.int8(1) > A[0], T.int8(1), T.int8(0))", "O[0] = T.int8(1)", "refuted: O[0] is 1"),
+    "the output may not add an overflow": ("int32", "O[0] = A[0]", "O[0] = A[0] * 4 // 4", "refuted: the input is defined, but the output has overflow"),
+    "integers in another order": ("int32", "O[0] = A[0] + A[1] + A[2]", "O[0] = A[0] + (A[1] + A[2])", "proved up to reassociation of integers"),
+    "division rounds down": ("int32", "O[0] = A[0] // 8", "O[0] = A[0] >> 3", EXACT),
+    "truncation does not": ("int32", "O[0] = A[0] // 8", "O[0] = T.truncdiv(A[0], 8)", "refuted"),
+    "a divisor loses its guard": ("int32", "O[0] = T.if_then_else(A[1] != 0, A[0] // A[1], 0)", "O[0] = T.Select(A[1] != 0, A[0] // A[1], 0)", "refuted: the input is defined, but the output has division by zero"),
+    "an unused division is added": ("int32", "O[0] = 1", SCRATCH + "S[0] = 7 // (A[0] * 3 - 37035)\nO[0] = 1", "refuted: the input is defined, but the output has division by zero"),
+    "a gather keeps its index": ("int32", "O[0] = A[A[0]]", "O[0] = A[T.min(A[0], 3)]", EXACT),
+    "a gather loses its clamp": ("int32", "O[0] = A[T.max(T.min(A[0], 3), 0)]", "O[0] = A[T.max(A[0], 0)]", "refuted: the input is defined, but the output has out of bounds"),
+    "scatters change places": ("int32", "O[A[0]] = 1\nO[A[1]] = 2", "O[A[1]] = 2\nO[A[0]] = 1", "refuted"),
+    "a scatter is spelt out": ("int32", "O[A[0]] = 1", "for i in range(4):\n    if i == A[0]:\n        O[i] = 1", EXACT),
+    "a branch becomes a select": ("int32", "if A[0] > 0:\n    O[0] = A[1]", "O[0] = T.Select(A[0] < 1, O[0], A[1])", EXACT),
+    "a rare path leaves memory unwritten": ("int32", "O[0] = 1", SCRATCH + "if (A[0] ^ 5555) != 86415:\n    S[0] = 1\nO[0] = S[0]", "refuted: the input is defined, but the output has uninitialised"),
+    "poison does not cancel": ("int32", "O[0] = 0", SCRATCH + "if (A[0] ^ 5555) != 86415:\n    S[0] = 1\nO[0] = T.Sub(S[0], S[0])", "refuted"),
+    "a rare path is out of bounds": ("int32", "O[0] = 1", "O[0] = 1\nif (A[0] ^ 5555) == 86415:\n    O[4] = 1", "refuted: the input is defined, but the output has out of bounds"),
+    "a rare path races": ("int32", "O[0] = 1", "for i in T.parallel(2):\n    if (A[0] ^ 5555) == 86415:\n        O[0] = i\nO[0] = 1", "undecided: for some inputs, the output may have race"),
+    "an assumption is used": ("int32", "T.assume(A[0] * 7 == 86415)\nO[0] = A[0]", "O[0] = 12345", EXACT),
+    "an assumption is invented": ("int32", "O[0] = 1", "T.assume((A[0] ^ 5555) != 86415)\nO[0] = 1", "refuted"),
+    "the input is never defined": ("int32", "T.assume(A[0] * 2 == 1)\nO[0] = 1", "O[0] = 2", "undecided: no input was found"),
+    "the input is always at fault": ("int32", "O[4] = 1", "O[4] = 1", "undecided: no input was found"),
+    "an opaque call": ("int32", 'T.call_extern("int32", "mystery", O.data)', "O[0] = O[0]", "undecided: the input has what cannot be interpreted: a call of the external function mystery"),
+    "an input is overwritten": ("int32", "O[0] = A[0]", "O[0] = A[0]\nA[3] = 0", "refuted: A[3]"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_a_pair(kernel, name):
+    dtype, before, after, verdict = PAIRS[name]
+    signature = f'A: T.Buffer((4,), "{dtype}"), O: T.Buffer((4,), "{dtype}")'
+    assert summary(check(kernel(signature, before), kernel(signature, after))).startswith(verdict)
+
+
+VECTORS = 'A: T.Buffer((n,), "float32"), O: T.Buffer((n,), "float32")'
+COPY = "for i in range(n):\n    O[i] = A[i]"
+
+
+def test_the_default_sizes_are_around_the_constants(kernel):
+    tiles = "for j, i in T.grid({tiles}, 48):\n    if j * 48 + i < n:\n        O[j * 48 + i] = A[j * 48 + i]"
+    copy, right, wrong = (
+        kernel(VECTORS, body)
+        for body in (COPY, tiles.format(tiles="(n + 47) // 48"), tiles.format(tiles=1))
+    )
+    assert check(copy, right).message == "proved exactly, for n in {1..8, 46..49, 95, 97}"
+    assert check(copy, wrong).sizes == {"n": 49}
+    assert check(copy, wrong, sizes={"n": range(40)}).message == "proved exactly, for n in {0..39}"
+
+
+def test_sizes_that_are_given_are_all_covered_or_nothing_is_proved(kernel):
+    copy = kernel(VECTORS, COPY)
+    result = check(copy, copy, sizes={"n": [1, 2, 3, 4, 10**5]}, budget=10**7)
+    assert "budget" in result.reason
+    assert "'m' is no size" in check(copy, copy, sizes={"m": [1]}).reason
+
+
+def test_a_parameter_that_bounds_a_loop_counts_as_a_size(kernel):
+    signature, loop = (
+        'O: T.Buffer((4,), "int32"), count: T.int32',
+        "for i in range({}):\n    O[i] = 1",
+    )
+    before, after = (kernel(signature, loop.format(end)) for end in ("count", "T.min(count, 4)"))
+    assert check(before, after).message == "proved exactly, for count in {0..4}"
+
+
+def test_a_kernel_is_proved_through_all_of_lowering(kernel, lower):
+    mod = kernel(
+        'A: T.Buffer((n, 64), "float32"), O: T.Buffer((n,), "float32"), scale: T.float32',
+        """
+        for i in T.thread_binding(n, "blockIdx.x"):
+            for k in T.thread_binding(64, "threadIdx.x"):
+                with T.sblock("sum"):
+                    vi, vk = T.axis.remap("SR", [i, k])
+                    with T.init():
+                        O[vi] = T.float32(0)
+                    O[vi] = O[vi] + A[vi, vk] * scale
+        """,
+    )
+    assert check(mod, lower(mod, "cuda"), sizes={"n": [2]}).message.startswith(REALS)
+
+
+def test_a_barrier_may_not_be_dropped(kernel):
+    body = """
+        for t in T.thread_binding(4, "threadIdx.x"):
+            S = T.alloc_buffer((4,), "float32", scope="shared")
+            S[t] = A[t]
+            {}
+            A[t] = S[3 - t]
+    """
+    sides = (
+        kernel('A: T.Buffer((4,), "float32")', body.format(text))
+        for text in ('T.tvm_storage_sync("shared")', "")
+    )
+    assert "race" in check(*sides).message
+
+
+def test_both_sides_of_a_relax_if_are_covered(kernel):
+    text = """
+        @R.function
+        def main(x: R.Tensor((), "int32")):
+            if R.equal(R.multiply(x, R.const(7)), R.const(86415)):
+                y = R.{}(x, x)
+            else:
+                y = x
+            return y
+    """
+    before, wrong = kernel(text.format("add")), kernel(text.format("subtract"))
+    assert check(before, relax.transform.LegalizeOps()(before)).exact
+    assert check(before, wrong).arguments == {"x": np.array(12345)}
+
+
+def test_without_z3_the_reason_names_the_extra(kernel, monkeypatch):
+    monkeypatch.setattr(deciding, "has_z3", lambda: False)
+    before, after = (
+        kernel('A: T.Buffer((1,), "int32")', f"A[0] = A[0] {op}") for op in ("// 8", ">> 3")
+    )
+    assert "goldtest[prove]" in check(before, after).reason
+    assert not isinstance(
+        check(before, tvm.tirx.transform.RemoveNoOp()(before)), Undecided | Refuted
+    )
