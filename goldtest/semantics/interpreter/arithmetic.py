@@ -236,8 +236,12 @@ class Arithmetic:
         """The type of `value` if it is one term."""
         return None
 
-    def undefined(self, kind: ValueType) -> Value:
-        """A term that is never defined."""
+    def undefined(self, kind: ValueType, is_stray_load: bool = False) -> Value:
+        """A term that is never defined. It may stand for a load out of bounds."""
+        raise NotImplementedError
+
+    def has_no_stray_load(self, value: Value) -> Value:
+        """The condition under which no load out of bounds reaches `value`."""
         raise NotImplementedError
 
     def is_defined(self, value: Value) -> Value:

@@ -38,7 +38,7 @@ class Decider:
         self._caveats = caveats
         self._replay = replay
         self._solvers: dict[bool, Solver] = {}
-        self._wrapping = Definedness(claims.table, overflow_wraps=True)
+        self._wrapping = Definedness(claims.table, "all but overflow")
 
     def by_normal_form(self) -> None:
         """Removes the equalities that a normal form shows."""

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from typing import Literal, TypeAlias
+
 from goldtest.semantics.interpreter.undefined import CAN_OVERFLOW, SHIFTS
 from goldtest.semantics.prover.terms import Term, TermTable, in_order
 
+# The value of an undefined term that stands for a load out of bounds.
+STRAY_LOAD = "stray load"
+
+Causes: TypeAlias = Literal["all", "all but overflow", "stray loads"]
+
 
 class Definedness:
-    """With `overflow_wraps`, the overflow of an int32 or int64 counts as defined."""
+    """`causes` says what counts as making a term undefined."""
 
-    def __init__(self, table: TermTable, overflow_wraps: bool = False) -> None:
+    def __init__(self, table: TermTable, causes: Causes = "all") -> None:
         self._table = table
-        self._overflow_wraps = overflow_wraps
+        self._causes = causes
         self._conditions: dict[Term, Term] = {}
         self._ranges: dict[Term, tuple[int, int]] = {}
 
@@ -23,7 +30,8 @@ class Definedness:
     def _condition(self, term: Term) -> Term:
         table = self._table
         if term.op == "undefined":
-            return table.false
+            counts = self._causes != "stray loads" or term.value == STRAY_LOAD
+            return table.false if counts else table.true
         if term.op == "fits":
             return table.true
         parts = [self._conditions[arg] for arg in term.args]
@@ -51,7 +59,7 @@ class Definedness:
     def _may_be_undefined(self, term: Term) -> bool:
         """Whether its own operator can fail. Divisions are checked where they run."""
         kind = term.type
-        if not kind.is_integer:
+        if not kind.is_integer or self._causes == "stray loads":
             return False
         if term.op == "cast" and term.args[0].type.kind == "float":
             return True
@@ -63,7 +71,7 @@ class Definedness:
             if kind.low <= low and high <= kind.high:
                 self._ranges[term] = low, high
                 return False
-            return term.op != "cast" and not kind.wraps and not self._overflow_wraps
+            return term.op != "cast" and not kind.wraps and self._causes == "all"
         return False
 
     def _exact_range(self, term: Term) -> tuple[int, int]:

@@ -14,7 +14,7 @@ from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.model import Module
 from goldtest.semantics.model.types import BOOL, INT64, UINT8, ValueType
 from goldtest.semantics.outcome import FaultKind, InterpreterSettings, unsupported
-from goldtest.semantics.prover.definedness import Definedness
+from goldtest.semantics.prover.definedness import STRAY_LOAD, Definedness
 from goldtest.semantics.prover.terms import Term, TermTable
 
 # Making a term takes about as long as this many operations on numbers.
@@ -85,6 +85,7 @@ class TermArithmetic(Arithmetic):
         super().__init__()
         self._table = table
         self._defined = defined
+        self._strays: Definedness | None = None
         self._spend = spend
 
     def is_symbolic(self, value: Value) -> bool:
@@ -199,12 +200,22 @@ class TermArithmetic(Arithmetic):
         terms = np.asarray(self._terms(value, kind), object)
         return np.array([term.serial for term in terms.flat], np.int64).reshape(terms.shape)
 
-    def undefined(self, kind: ValueType) -> Value:
-        return self._table.make("undefined", kind)
+    def undefined(self, kind: ValueType, is_stray_load: bool = False) -> Value:
+        if not is_stray_load:
+            return self._table.make("undefined", kind)
+        if self._strays is None:
+            self._strays = Definedness(self._table, "stray loads")
+        return self._table.make("undefined", kind, (), STRAY_LOAD)
+
+    def has_no_stray_load(self, value: Value) -> Value:
+        return True if self._strays is None else self._condition(self._strays, value)
 
     def is_defined(self, value: Value) -> Value:
+        return self._condition(self._defined, value)
+
+    def _condition(self, defined: Definedness, value: Value) -> Value:
         def condition(item: Value) -> Term:
-            return self._defined.of(item) if type(item) is Term else self._table.true
+            return defined.of(item) if type(item) is Term else self._table.true
 
         return self.loaded(np.frompyfunc(condition, 1, 1)(value), BOOL)
 

@@ -154,13 +154,19 @@ def refuse_stray_load(m: Machine, value: Value) -> None:
             return outcome
 
         m.check(codes >= poison.OUT_OF_BOUNDS, describe)
+    if m.symbolic and (is_clean := m.arithmetic.has_no_stray_load(split(value)[0])) is not True:
+        m.require(is_clean)
 
 
 def as_terms(m: Machine, value: Value, kind: ValueType) -> Value:
     """`value`, with a term that is never defined in place of poison."""
     if type(value) is not Poisoned:
         return value
-    return m.arithmetic.select(value.codes != 0, m.arithmetic.undefined(kind), value.value, kind)
+    select, is_stray = m.arithmetic.select, value.codes >= poison.OUT_OF_BOUNDS
+    terms = select(value.codes != 0, m.arithmetic.undefined(kind), value.value, kind)
+    if not np.any(is_stray):
+        return terms
+    return select(is_stray, m.arithmetic.undefined(kind, is_stray_load=True), terms, kind)
 
 
 def _scatter(

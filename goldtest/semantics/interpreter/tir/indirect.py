@@ -21,8 +21,8 @@ def is_indirect(m: Machine, target: Elements) -> bool:
 
 
 def read(m: Machine, target: Elements) -> Value:
-    """Looks each lane's element up among all that the buffer may reach. It has to be in bounds."""
-    position = _position(m, target)
+    """Looks each lane's element up among all that the buffer may reach."""
+    position, inside = _position(m, target)
     view = target.view
     kind, memory = view.element.scalar, view.data.memory
     position, bases = np.broadcast_arrays(np.asarray(position, object), view.base)
@@ -33,7 +33,8 @@ def read(m: Machine, target: Elements) -> Value:
         result[bases == base] = m.arithmetic.lookup(cells, position[bases == base], kind)
     if m.logs and not memory.read_only:
         access.log(m, target, view.base + np.arange(view.limit), m.mask)
-    return result[()]
+    stray = m.arithmetic.undefined(kind, is_stray_load=True)
+    return m.arithmetic.select(inside, result[()], stray, kind)
 
 
 def write(m: Machine, target: Elements, value: Value) -> None:
@@ -41,10 +42,12 @@ def write(m: Machine, target: Elements, value: Value) -> None:
     view = target.view
     if any(np.shape(item)[-1:] > (1,) for item in (*target.indices, value, m.mask, m.guard)):
         raise unsupported("a vector store at indices that depend on the data")
-    position = _position(m, target)
+    position, inside = _position(m, target)
+    m.require(inside)
     everywhere = np.arange(view.limit)
     flat = replace(view, data=replace(view.data, offset=0), offset=0)
     flat.shape, flat.strides = (view.limit,), (1,)
+    access.refuse_stray_load(m, value)
     guard = m.guard
     is_the_one = m.arithmetic.binary("eq", INT64, position, everywhere)
     m.guard = m.arithmetic.binary("and", BOOL, guard, is_the_one)
@@ -52,8 +55,8 @@ def write(m: Machine, target: Elements, value: Value) -> None:
     m.guard = guard
 
 
-def _position(m: Machine, target: Elements) -> Value:
-    """The position within the allocation. That it is in bounds is recorded as a condition."""
+def _position(m: Machine, target: Elements) -> tuple[Value, Value]:
+    """The position within the allocation, and the condition under which it is in bounds."""
     view, arithmetic = target.view, m.arithmetic
     if view.element.lanes > 1 or view.limit > _MOST_ELEMENTS:
         raise unsupported(f"an index into {target.name} that depends on the data")
@@ -65,8 +68,7 @@ def _position(m: Machine, target: Elements) -> Value:
         if view.checks_axes:
             inside = arithmetic.binary("and", BOOL, inside, _within(m, index, view.shape[axis]))
     inside = arithmetic.binary("and", BOOL, inside, _within(m, position, view.limit))
-    m.require(inside)
-    return position
+    return position, inside
 
 
 def _within(m: Machine, index: Value, extent: Value) -> Value:

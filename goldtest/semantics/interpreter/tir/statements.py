@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from goldtest.semantics.interpreter.poison import Value
+import numpy as np
+
+from goldtest.semantics.interpreter.poison import Value, split
 from goldtest.semantics.interpreter.tir import (
     access,
     barriers,
@@ -62,12 +64,26 @@ def implied_barriers(m: Machine, target: View) -> Iterator[None]:
 
 def _store_where_wanted(m: Machine, node: tir.Store) -> None:
     value = m.evaluate(node.value)
+    if _stores_what_it_loads(m, node):
+        access.refuse_stray_load(m, value)
+        return
     if node.predicate is None:
         store(m, node.buffer, node.indices, value)
         return
     with where(m, m.defined(node.predicate, "a predicate")) as any_runs:
         if any_runs:
             store(m, node.buffer, node.indices, value)
+
+
+def _stores_what_it_loads(m: Machine, node: tir.Store) -> bool:
+    """Whether it is `S[i] = S[i]`, which TVM leaves in all threads after an allreduce."""
+    load = node.value
+    if not isinstance(load, tir.Load) or load.buffer is not node.buffer:
+        return False
+    if node.predicate is not None or load.predicate is not None:
+        return False
+    pairs = zip(node.indices, load.indices, strict=False)
+    return all(np.all(split(m.evaluate(a))[0] == split(m.evaluate(b))[0]) for a, b in pairs)
 
 
 def store(m: Machine, buffer: tir.Buffer, indices: tuple[tir.Expr, ...], value: Value) -> None:

@@ -84,7 +84,7 @@ class FunctionConverter:
         return None if node is None else self._convert(node)
 
     def _sequence(self, number: int, items: list[types.Stmt]) -> tir.Stmt:
-        body = []
+        body: list[tir.Stmt] = []
         for position, item in enumerate(items):
             if nodes.kind(item) == "ScopeIdDefStmt":
                 launch = self._launch(number, getattr(item, "def"), items[position + 1 :])

@@ -52,6 +52,15 @@ def test_a_barrier_orders_only_the_blocks_that_reach_it(on_vectors):
     assert on_vectors(body.format(blocks=2)).access == "A[4]"
 
 
+def test_all_threads_may_store_an_element_back(on_vectors):
+    assert (
+        on_vectors(
+            'for t in T.thread_binding(8, "threadIdx.x"):\n    A[3] = A[3]\n    B[t] = A[3]'
+        ).arguments[1][7]
+        == 3
+    )
+
+
 def test_no_barrier_orders_two_blocks(on_vectors):
     fault = on_vectors(
         f'for b in T.thread_binding(8, "blockIdx.x"):\n    A[b] = 1\n    {BARRIER}\n    B[b] = A[7 - b]'
