@@ -76,3 +76,12 @@ Parser: TypeAlias = Any
 
 SyntaxNode: TypeAlias = Any
 """A node of the parser's own copy of Python's syntax tree."""
+
+VirtualDevice: TypeAlias = Any
+"""A `tvm.ir.VDevice`: a target, a number and a memory scope."""
+
+PackedFunction: TypeAlias = Any
+"""A function of TVM's registry."""
+
+RpcSession: TypeAlias = Any
+"""A session with an RPC server or tracker."""

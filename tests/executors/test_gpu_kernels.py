@@ -42,7 +42,7 @@ def before(x: R.Tensor(("n", 3), "float32")):
     y = R.add(x, R.const([1.0, 2.0, 3.0], "float32"))
     return (y, R.sum(y, axis=1))
 
-# CASE: no_reference
+# CASE: judged_by_the_interpreter
 
 # CASE: kernel_is_in_another_function
 # REF: B=1
@@ -61,6 +61,7 @@ class Before:
 # REF: B=A
 
 # CASE: overrun
+# EXEC: TARGET, sanitize=False
 # REF: B=1
 @T.prim_func(s_tir=True)
 def before(B: T.Buffer((6,), "float32")):
@@ -126,7 +127,7 @@ def out(request, run_module, need):
         ("barrier", "PASS", ""),
         ("two_kernels", "PASS", ""),
         ("model", "PASS", ""),
-        ("no_reference", "ERROR", "there is no reference"),
+        ("judged_by_the_interpreter", "PASS", ""),
         ("kernel_is_in_another_function", "FAIL", "only host code ran"),
         ("wrong", "FAIL", "32 of 32 elements"),
         ("wrong", "FAIL", ", through "),

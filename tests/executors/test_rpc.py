@@ -32,7 +32,7 @@ FARM = f"""
 # REF: B=A
 
 # CASE: overrun
-# EXEC: board
+# EXEC: board, sanitize=False
 # REF: B=0
 @T.prim_func(s_tir=True)
 def before(B: T.Buffer((4,), "float32")):

@@ -1,1 +1,1 @@
-"""Executors that run GPU kernels with no GPU runtime in TVM."""
+"""Executors that run GPU kernels with no GPU, and without TVM's runtime for one."""

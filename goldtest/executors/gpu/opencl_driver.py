@@ -10,15 +10,18 @@ import math
 import os
 import pickle
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING
 
 from goldtest.executors.gpu import pocl
 from goldtest.failure import Unsupported
 from goldtest.numeric.launch import Launch
 
+if TYPE_CHECKING:
+    import pyopencl as cl
+
 
 @functools.cache
-def _opened() -> tuple[Any, str | None]:
+def _opened() -> tuple[cl.CommandQueue, str | None]:
     """pyopencl's queue, and the processor that PoCL was told to compile for, if it was."""
     import pyopencl as cl
 
@@ -27,7 +30,7 @@ def _opened() -> tuple[Any, str | None]:
     return queue, pocl.name_the_processor(queue.device)
 
 
-def _queue() -> Any:
+def _queue() -> cl.CommandQueue:
     return _opened()[0]
 
 
@@ -41,7 +44,7 @@ def device_name() -> str:
 
 
 @functools.lru_cache(maxsize=4)
-def _kernels(source: str) -> dict[str, Any]:
+def _kernels(source: str) -> dict[str, cl.Kernel]:
     import pyopencl as cl
 
     extensions = _queue().device.extensions
@@ -56,7 +59,7 @@ def _kernels(source: str) -> dict[str, Any]:
     return {kernel.function_name: kernel for kernel in program.all_kernels()}
 
 
-def _build(source: str) -> Any:
+def _build(source: str) -> cl.Program:
     import pyopencl as cl
 
     with warnings.catch_warnings():

@@ -13,7 +13,10 @@ import os
 import struct
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pyopencl as cl
 
 # Set to 0, it leaves PoCL as it is.
 SWITCH = "GOLDTEST_CORRECT_POCL"
@@ -27,7 +30,7 @@ _WITHOUT_AVX512 = ("znver1", "znver2", "znver3")
 _RECORD_BYTES = 2048
 
 
-def name_the_processor(device: Any) -> str | None:
+def name_the_processor(device: cl.Device) -> str | None:
     """Corrects the record of a pyopencl device, and returns the name that it wrote, if any.
 
     It does nothing but to a PoCL 3 on x86-64 Linux that does not know the processor.

@@ -6,7 +6,7 @@ import functools
 import math
 import re
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from goldtest.executors.base import Job, Runner, require
 from goldtest.executors.gpu import emulated
 from goldtest.numeric.launch import DeviceError, Launch
 from goldtest.tvmapi.runtime.emulation import Emulated
+
+if TYPE_CHECKING:
+    import wgpu
 
 build = emulated.build
 
@@ -32,7 +35,7 @@ _MAX_SHARED_BYTES = 32 << 10
 
 
 @functools.cache
-def _device() -> Any:
+def _device() -> wgpu.GPUDevice:
     import wgpu
 
     adapter = wgpu.gpu.request_adapter_sync()
@@ -68,7 +71,7 @@ def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:
 
 
 @functools.lru_cache(maxsize=32)
-def _pipeline(source: str, kernel: str) -> tuple[Any, Any]:
+def _pipeline(source: str, kernel: str) -> tuple[wgpu.GPUBindGroupLayout, wgpu.GPUComputePipeline]:
     device = _device()
     # Each kernel is a shader of its own, under a comment with its name.
     code = source.rpartition(f"// Function: {kernel}\n")[2].partition("// Function: ")[0]

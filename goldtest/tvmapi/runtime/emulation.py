@@ -15,6 +15,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import tvm
@@ -26,7 +27,17 @@ from goldtest.tvmapi import registry
 from goldtest.tvmapi.patches import Patches
 from goldtest.tvmapi.runtime import build, targets
 from goldtest.tvmapi.runtime.pipelines import DEFAULTS, Pipelines
-from goldtest.tvmapi.types import Buffer, Device, Expr, Module, PrimFunc, Stmt, Target, Tensor
+from goldtest.tvmapi.types import (
+    Buffer,
+    Device,
+    Expr,
+    Module,
+    PackedFunction,
+    PrimFunc,
+    Stmt,
+    Target,
+    Tensor,
+)
 
 _LAUNCH = "goldtest.launch"
 _TO_DEVICE = "vm.builtin.to_device"
@@ -212,7 +223,7 @@ class _Running:
     built: Emulated
     kind: str
     run: Callable[[Launch], None]
-    to_device: Callable[..., Tensor]
+    to_device: PackedFunction
 
 
 # Host code keeps the functions that it looked up first, so those cannot be closures over one run.
@@ -224,7 +235,7 @@ def _launch(name: str, *values: object) -> None:
     current, name = _running[-1], str(name)
     source = next(source for source in current.built.sources if name in source.kernels)
     kernel = source.kernels[name]
-    numbers = [int(str(value)) for value in values[len(kernel.scalars) :]]
+    numbers = cast("Sequence[int]", values[len(kernel.scalars) :])
     extents = dict(zip(kernel.axes, numbers, strict=False))
     sizes = iter(numbers[len(kernel.axes) :])
 

@@ -6,10 +6,10 @@ import ctypes
 import functools
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import tvm
@@ -18,6 +18,9 @@ from goldtest.failure import MemoryFault
 from goldtest.numeric import guards
 from goldtest.numeric.dtypes import Array
 from goldtest.tvmapi import registry
+from goldtest.tvmapi.types import Device, PackedFunction, Tensor
+
+_CFunction: TypeAlias = Callable[..., int]
 
 _STORAGE, _TENSOR = "vm.builtin.alloc_storage", "vm.builtin.alloc_tensor"
 # Huge in every dtype. Fresh memory could still hold the right answer from the reference's run.
@@ -32,7 +35,7 @@ class Guarded:
     can own the memory: on this machine's first CPU device.
     """
 
-    def __init__(self, content: Array, device: Any, salt: int) -> None:
+    def __init__(self, content: Array, device: Device, salt: int) -> None:
         self._padded, self._salt = guards.surround(content, salt), salt
         self._shared = device == tvm.cpu(0)
         rest = self._padded[guards.WIDTH :]
@@ -41,7 +44,7 @@ class Guarded:
         )
         self.bytes = self._whole._create_view((content.nbytes,), "uint8")
 
-    def view(self, shape: Sequence[int], dtype: str) -> Any:
+    def view(self, shape: Sequence[int], dtype: str) -> Tensor:
         return self.bytes._create_view(shape, dtype)
 
     def fetch(self, name: str, itemsize: int | None = None) -> tuple[Array, list[MemoryFault]]:
@@ -55,10 +58,10 @@ class Guarded:
 
 @dataclass
 class _Heap:
-    devices: Sequence[Any]
+    devices: Sequence[Device]
     salt: int
-    alloc_storage: Any
-    alloc_tensor: Any
+    alloc_storage: PackedFunction
+    alloc_tensor: PackedFunction
     made: list[Guarded] = field(default_factory=list)
 
 
@@ -67,7 +70,9 @@ class _Heap:
 _heaps: list[_Heap] = []
 
 
-def _alloc_storage(vm: Any, shape: Any, index: int, dtype: Any, scope: str) -> Any:
+def _alloc_storage(
+    vm: object, shape: Sequence[int], index: int, dtype: object, scope: str
+) -> Tensor:
     heap = _heaps[-1]
     if scope not in ("", "global"):
         return heap.alloc_storage(vm, shape, index, dtype, scope)
@@ -77,14 +82,16 @@ def _alloc_storage(vm: Any, shape: Any, index: int, dtype: Any, scope: str) -> A
     return heap.made[-1].bytes
 
 
-def _alloc_tensor(storage: Any, offset: int, shape: Any, dtype: Any, *scope: str) -> Any:
+def _alloc_tensor(
+    storage: Tensor, offset: int, shape: Sequence[int], dtype: object, *scope: str
+) -> Tensor:
     if isinstance(storage, tvm.runtime.Tensor):
         return storage._create_view(shape, dtype, offset)
     return _heaps[-1].alloc_tensor(storage, offset, shape, dtype, *scope)
 
 
 @contextmanager
-def guarded_vm(devices: Sequence[Any], salt: int) -> Iterator[list[Guarded]]:
+def guarded_vm(devices: Sequence[Device], salt: int) -> Iterator[list[Guarded]]:
     """Poisons and guards the storage of a VM that is made and run inside, and yields it.
 
     TVM's allocators offer neither, and a Relax function's results are all theirs.
@@ -101,7 +108,8 @@ def guarded_vm(devices: Sequence[Any], salt: int) -> Iterator[list[Guarded]]:
 
 
 @functools.cache
-def _workspace_calls() -> tuple[Any, Any, Any] | None:
+def _workspace_calls() -> tuple[_CFunction, _CFunction, _CFunction] | None:
+    """TVM's functions that take and give back a workspace, and the C library's for its size."""
     process = ctypes.CDLL(None) if os.name == "posix" else None
     try:
         take, give = (getattr(process, f"TVMBackend{verb}Workspace") for verb in ("Alloc", "Free"))

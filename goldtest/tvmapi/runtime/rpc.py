@@ -12,11 +12,10 @@ import socket
 import threading
 import time
 from pathlib import Path
-from typing import Any
 
 from goldtest.tvmapi import registry
 from goldtest.tvmapi.runtime import devices
-from goldtest.tvmapi.types import Device, RuntimeModule
+from goldtest.tvmapi.types import Device, RpcSession, RuntimeModule
 
 ANSWER_SECONDS = 5
 # A server that has just restarted needs a moment to register again.
@@ -34,7 +33,7 @@ def enabled() -> bool:
 class Connection:
     """A session with one server."""
 
-    def __init__(self, session: Any) -> None:
+    def __init__(self, session: RpcSession) -> None:
         self._session = session
 
     def device(self, kind: str, index: int) -> Device:
@@ -92,7 +91,7 @@ def request(host: str, port: int, key: str, seconds: float) -> Connection:
             raise NoDevice(f"no session with the RPC device '{key}': {error}") from None
 
 
-def _keys(tracker: Any) -> set[str]:
+def _keys(tracker: RpcSession) -> set[str]:
     """The keys of the devices that the tracker has, free or busy."""
     summary = tracker.summary()
     # A queue outlives its servers, so only one with a free device shows that the key is in use.

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import tvm
 from tvm import relax, tirx
@@ -14,6 +13,7 @@ from goldtest.failure import Unsupported
 from goldtest.numeric import dtypes
 from goldtest.numeric.signature import Extent, Opaque, Scalar, Shape, Signature, Tensor, Tuple, Type
 from goldtest.tvmapi.ir import nodes
+from goldtest.tvmapi.types import Expr, Function, Module, RelaxType, Var, VirtualDevice
 
 _OPERATORS: dict[str, tuple[str, Callable[[int, int], int]]] = {
     "Add": ("({} + {})", operator.add),
@@ -28,7 +28,7 @@ _OPERATORS: dict[str, tuple[str, Callable[[int, int], int]]] = {
 }
 
 
-def entries(mod: Any) -> list[str]:
+def entries(mod: Module) -> list[str]:
     """The functions that EXEC may mean when it names none, narrowed down as far as possible."""
     found = {str(variable.name_hint): f for variable, f in mod.functions.items()}
     tests: tuple[Callable[[str], bool], ...] = (
@@ -43,17 +43,17 @@ def entries(mod: Any) -> list[str]:
     return names
 
 
-def is_packed(mod: Any, name: str) -> bool:
+def is_packed(mod: Module, name: str) -> bool:
     """Whether MakePackedAPI has replaced the parameters, which callers still pass."""
     attrs = mod[name].attrs
     return attrs is not None and int(attrs.get("calling_conv", 0)) == 1
 
 
-def virtual_devices(mod: Any) -> list[Any]:
+def virtual_devices(mod: Module) -> list[VirtualDevice]:
     return list(mod.global_infos.get("vdevice", ()))
 
 
-def read(mod: Any, name: str) -> Signature:
+def read(mod: Module, name: str) -> Signature:
     """Raises Unsupported for a function that goldtest cannot call."""
     function = mod[name]
     if not isinstance(function, relax.Function | tirx.PrimFunc):
@@ -68,7 +68,7 @@ def read(mod: Any, name: str) -> Signature:
     return Signature(False, types, result if isinstance(result, Scalar) else None)
 
 
-def inner_extents(mod: Any, name: str) -> list[Extent]:
+def inner_extents(mod: Module, name: str) -> list[Extent]:
     """The symbolic extents of the tensors that a function takes and makes."""
     function = mod[name]
     reader = _Reader([])
@@ -85,7 +85,7 @@ def inner_extents(mod: Any, name: str) -> list[Extent]:
     return [extent for extent in extents if extent.names]
 
 
-def result_types(mod: Any, name: str) -> dict[str, Tensor]:
+def result_types(mod: Module, name: str) -> dict[str, Tensor]:
     """The tensors that a function gives, by the labels that messages use."""
     function = mod[name]
     reader = _Reader(virtual_devices(mod))
@@ -107,7 +107,7 @@ def result_types(mod: Any, name: str) -> dict[str, Tensor]:
     return found
 
 
-def _result(ty: Any) -> Type:
+def _result(ty: RelaxType) -> Type:
     # A tensor tells its own type when it is returned; a Python number does not.
     if isinstance(ty, tvm.ir.TupleType):
         return Tuple(tuple(map(_result, ty.fields)))
@@ -115,26 +115,28 @@ def _result(ty: Any) -> Type:
     return Opaque("a result") if dtype is None else Scalar(dtype)
 
 
-def _bounds(function: Any) -> dict[str, tuple[int, int]]:
+def _bounds(function: Function) -> dict[str, tuple[int, int]]:
     attrs = function.attrs or {}
     lows, highs = (dict(attrs.get(f"tir_var_{end}_bound", {})) for end in ("lower", "upper"))
     return {str(n): (int(lows.get(n, 0)), int(highs.get(n, 2**31))) for n in {*lows, *highs}}
 
 
 class _Reader:
-    def __init__(self, devices: list[Any]) -> None:
-        self._devices = devices
-        self._names: dict[str, Any] = {}
+    """Turns TVM's types into a Signature's, and gives each variable a name of its own."""
 
-    def name(self, variable: Any) -> str:
+    def __init__(self, devices: list[VirtualDevice]) -> None:
+        self._devices = devices
+        self._names: dict[str, Var] = {}
+
+    def name(self, variable: Var) -> str:
         """Its own name, numbered as the printer does if another variable has that."""
         name, number = str(variable.name), 0
-        while not self._names.setdefault(name, variable).same_as(variable):
+        while not variable.same_as(self._names.setdefault(name, variable)):
             number += 1
             name = f"{variable.name}_{number}"
         return name
 
-    def type(self, ty: Any, label: str) -> Type:
+    def type(self, ty: RelaxType, label: str) -> Type:
         if isinstance(ty, tvm.ir.TupleType):
             return Tuple(tuple(self.type(f, f"{label}[{i}]") for i, f in enumerate(ty.fields)))
         if isinstance(ty, tvm.ir.PrimType):
@@ -149,7 +151,7 @@ class _Reader:
             raise Unsupported(f"'{label}' is a bare handle: match it to a buffer")
         return Opaque(str(ty).partition("\n")[0])
 
-    def _tensor(self, ty: Any, label: str) -> Tensor:
+    def _tensor(self, ty: RelaxType, label: str) -> Tensor:
         name = "" if ty.dtype is None else str(ty.dtype.dtype)
         dtype = _element(name, label) if name not in ("", "void") else None
         shape = self._shape(getattr(ty.shape, "values", None), ty.ndim, f"{label}.shape")
@@ -161,7 +163,7 @@ class _Reader:
         index = places.index(_place(ty.vdevice))
         return Tensor(dtype, shape, 1, index, str(ty.vdevice.memory_scope) or "global")
 
-    def _buffer(self, ty: Any, label: str) -> Tensor:
+    def _buffer(self, ty: RelaxType, label: str) -> Tensor:
         element = tvm.DataType(str(getattr(ty.dtype, "dtype", ty.dtype)))
         shape = tuple(map(self.extent, ty.shape))
         compact: int | None = 1
@@ -173,12 +175,14 @@ class _Reader:
         lanes = (Extent.constant(element.lanes),) if element.lanes > 1 else ()
         return Tensor(_element(str(element.with_lanes(1)), label), shape + lanes, element.lanes)
 
-    def _shape(self, values: Any, ndim: int, label: str) -> tuple[Extent, ...] | None:
+    def _shape(
+        self, values: Sequence[Expr] | None, ndim: int, label: str
+    ) -> tuple[Extent, ...] | None:
         if values is not None:
             return tuple(map(self.extent, values))
         return None if ndim < 0 else tuple(Extent.symbol(f"{label}[{i}]") for i in range(ndim))
 
-    def extent(self, expr: Any) -> Extent:
+    def extent(self, expr: Expr) -> Extent:
         if isinstance(expr, tirx.IntImm):
             return Extent.constant(int(expr))
         if isinstance(expr, tirx.Var):
@@ -193,7 +197,7 @@ class _Reader:
         return Extent(form.format(a.text, b.text), names, lambda s: apply(a.at(s), b.at(s)))
 
 
-def _place(device: Any) -> tuple[str, int, str]:
+def _place(device: VirtualDevice) -> tuple[str, int, str]:
     return str(device.target), int(device.vdevice_id), str(device.memory_scope)
 
 
