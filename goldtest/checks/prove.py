@@ -97,9 +97,10 @@ def _prove_all(session: Session, line: nodes.Prove) -> list[str]:
             except Unsupported as obstacle:
                 undecided.append(f"{label}{obstacle}")
     if on_purpose:
-        raise Unsupported(
-            f"not proved: {on_purpose[0]} changes the meaning or a signature on purpose"
-        )
+        reason = f"not proved: {on_purpose[0].partition('(')[0]} changes the meaning on purpose"
+        if proved and not undecided:
+            reason += "; the other steps keep it"
+        raise Unsupported(reason)
     if undecided or not proved:
         reason = "; ".join(undecided) or "the input has no function to prove"
         raise Unsupported(f"not proved: {reason}", FEATURE)
@@ -132,9 +133,9 @@ def _prove_one(
 
 def _refuse_new_signature(span: Span, stretch: Stretch, name: str, change: str) -> None:
     """Raises Failed for a public function. One that is private, or renamed, is Unsupported."""
-    before, after = facts.public_names(stretch.before), facts.public_names(stretch.after)
-    is_renamed = name not in modules.function_names(stretch.after) and set(after) - set(before)
-    if name not in before or is_renamed:
+    before, after = (set(modules.function_names(each)) for each in (stretch.before, stretch.after))
+    is_renamed = name not in after and bool(after - before)
+    if name not in facts.public_names(stretch.before) or is_renamed:
         raise Unsupported(f"the steps have replaced '{name}': {change}")
     changed = (
         s for s in stretch.stages if proving.signature_change(stretch.before, s.module, name)
