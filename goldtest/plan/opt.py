@@ -51,6 +51,13 @@ def plan(written: str, bodies: Mapping[str, str]) -> list[Unit]:
     return _named_row(units, name) if "[" in name else units
 
 
+def steps_of(pipeline: str) -> tuple[nodes.Step, ...]:
+    """Parses steps that are written as in RUN. Raises Mistake."""
+    run = _directive("RUN", pipeline)
+    assert isinstance(run, nodes.Run)
+    return run.steps
+
+
 def _directive(name: str, body: str) -> nodes.Directive:
     line = f"{name}: {body}".replace("\n", " ")
     return directives.directive(name, DirectiveText.at(line, Span("<command line>", 1, 1, 0, line)))

@@ -133,7 +133,7 @@ class _Renderer:
         source = golden.source.replace(f', "mtriple": "{triple}"', "")
         namespace = self._with_files(golden.files)
         without, whole = (
-            modules.as_module(_parse(s, dict(namespace))) for s in (source, golden.source)
+            modules.as_module(parse_printed(s, dict(namespace))) for s in (source, golden.source)
         )
         return replace(golden, source=source) if equal(without, whole, True) else golden
 
@@ -146,7 +146,7 @@ class _Renderer:
     def _verify(self, source: str, name: str, writer: constants.ConstantWriter) -> tuple[str, bool]:
         """Parses the source back. Returns what is wrong, if anything, and whether to retry."""
         try:
-            parsed = _parse(source, self._with_files(writer.files))
+            parsed = parse_printed(source, self._with_files(writer.files))
         except ScriptError as error:
             can_retry = retry.from_error(self._workarounds, self._mod, source, error)
             return f"TVM cannot parse it back: {error.message}", can_retry
@@ -180,7 +180,7 @@ def _ascii(source: str) -> str:
     return source.encode("ascii", "backslashreplace").decode()
 
 
-def _parse(source: str, namespace: dict[str, Any]) -> ModuleOrFunction:
+def parse_printed(source: str, namespace: dict[str, Any]) -> ModuleOrFunction:
     """Parses a definition, after running the assignments that stand before it."""
     decorator = _DECORATOR.search(source)
     above = source[: decorator.start()] if decorator else ""
@@ -235,7 +235,7 @@ def roundtrip(mod: Module, free_vars: bool = False) -> Difference | None:
     except Exception as error:
         return Difference(f"TVM cannot print it: {errors.describe_error(error)}")
     try:
-        parsed = _parse(source, namespace)
+        parsed = parse_printed(source, namespace)
     except ScriptError as error:
         return Difference(f"what TVM prints does not parse: {error.message}", _quote(source, error))
     return difference(mod, parsed, free_vars, labels=("the output", "parsed back"))
