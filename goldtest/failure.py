@@ -133,6 +133,13 @@ class BugSignature(NamedTuple):
     error: str
 
 
+_REDUCIBLE = (
+    *(Kind.STEP_RAISED, Kind.MUTATION, Kind.ILL_FORMED, Kind.BUILD, Kind.EXECUTION),
+    *(Kind.NUMBERS, Kind.MEMORY, Kind.REFUTED, Kind.CRASH, Kind.MEMORY_LIMIT, Kind.TIMEOUT),
+)
+# How the messages of VERIFY's own words begin. That of a file's function begins with its name.
+_OF_BUILT_IN_PROPERTIES = ("the steps ", "the output ", "the trace ")
+
 # The names, numbers and addresses in an error, which vary with the module that provokes it.
 _PARTICULARS = re.compile(r"""(?<!\w)(?:"[^"]*"|'[^']*'|`[^`]*`)|-?\b\w*\d[\w.]*""")
 
@@ -156,6 +163,13 @@ class Failure:
     memory: MemoryFault | None = None
     error: str = ""
     updatable: bool = False
+
+    @property
+    def is_reducible(self) -> bool:
+        """Whether it is wrong for any module, unlike a check that was written for this one."""
+        if self.kind is Kind.VERIFY:
+            return self.message.startswith(_OF_BUILT_IN_PROPERTIES)
+        return self.kind in _REDUCIBLE
 
     @property
     def signature(self) -> BugSignature:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import re
 import shlex
 import sys
 from collections.abc import Iterator, Mapping
@@ -175,6 +176,9 @@ def commands(result: Result) -> Iterator[str]:
     yield f"rerun:  {command}{result.rerun_flags}"
     if any(failure.updatable for failure in result.failures):
         yield f"update: {command} --update-goldens"
+    if result.status is not Status.ERROR and any(each.is_reducible for each in result.failures):
+        flags = "".join(re.findall(r" --seed \d+| --prove", result.rerun_flags))
+        yield f"reduce: goldtest reduce {shlex.quote(result.id)} -o reduced.py{flags}"
     if result.status in (Status.CRASH, Status.TIMEOUT):
         python = f"{shlex.quote(shown_path(sys.executable))} -m"
         yield f"debug:  gdb -ex run --args {python} {command}{result.rerun_flags} --in-process"

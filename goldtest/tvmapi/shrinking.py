@@ -1,0 +1,56 @@
+"""Turns modules and schedules into the text that the reducer edits."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+
+import tvm_ffi
+
+from goldtest.failure import Verdict
+from goldtest.tvmapi.ir import facts, modules, nodes
+from goldtest.tvmapi.parsing.parse import default_names
+from goldtest.tvmapi.printing.render import render
+from goldtest.tvmapi.types import Module, Schedule
+
+_MANY_LINES = 300
+_MANY_ELEMENTS = 2**18
+
+
+def script_of(module: Module, stem: str = "reduced") -> tuple[str, Mapping[str, bytes]] | None:
+    """TVMScript that binds `before` or `Before` to the module, and its stored constants.
+
+    None if TVM cannot parse back what it prints.
+    """
+    try:
+        rendered = render(module, bare=True, stem=stem, namespace=default_names(), name="before")
+    except Verdict:
+        return None
+    if rendered.text:
+        return None
+    source = rendered.source
+    if re.search(r"^class before:", source, re.M):
+        source = re.sub(r"^class before:", "class Before:", source, flags=re.M)
+        source = re.sub(r"(?<=cls = )before\b|(?<![\w.\"])before(?=\.\w)", "Before", source)
+    return source, rendered.files
+
+
+def trace_lines(schedule: Schedule) -> list[str]:
+    """Python statements that do to `sch` what has been done to this schedule."""
+    lines = [str(line) for line in schedule.trace.as_python()]
+    return [line.replace(', func_name="main"', "") for line in lines]
+
+
+def is_large(module: Module) -> bool:
+    """Whether a module is so long, or holds so much data, that each trial on it would be slow."""
+    tensors = nodes.find(list(module.functions.values()), tvm_ffi.Tensor)
+    if sum(math.prod(tensor.shape) for tensor in tensors) > _MANY_ELEMENTS:
+        return True
+    return modules.print_module(module).count("\n") > _MANY_LINES
+
+
+def changed_functions(before: Module, after: Module) -> list[str]:
+    """The functions of both modules that differ, or that call one that does."""
+    shared = sorted({*modules.function_names(before)} & {*modules.function_names(after)})
+    return [name for name in shared if not facts.is_unchanged(before, after, name)]
