@@ -62,7 +62,7 @@ class Execution:
         )
 
     def decide(self, condition: Value) -> bool:
-        """Which way a Relax `if` goes."""
+        """Which way a branch goes. On a term, the prover runs again for the other way."""
         if self.arithmetic.is_symbolic(condition):
             raise unsupported("a Relax `if` whose condition depends on the data")
         return bool(condition)

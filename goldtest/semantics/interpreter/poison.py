@@ -24,6 +24,8 @@ NEVER_WRITTEN = 1
 UNDEF = 2
 # Set in the codes of loads out of bounds, which so win over all others.
 OUT_OF_BOUNDS = 1 << 62
+# Set in the codes of overflows, which `and` and `or` do not hide.
+OVERFLOW = 1 << 61
 
 
 class Poisoned:
@@ -78,7 +80,7 @@ class Origins:
 
     def fault(self, code: int, use: str) -> Stop:
         """The exception to raise when poison reaches `use`, such as "the result B[3]"."""
-        code = int(code) & ~OUT_OF_BOUNDS
+        code = int(code) & ~(OUT_OF_BOUNDS | OVERFLOW)
         if code == NEVER_WRITTEN:
             message = f"{use} is uninitialised: nothing writes it"
             return Stop(Faulted(FaultKind.UNINITIALISED, message))

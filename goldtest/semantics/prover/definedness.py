@@ -10,7 +10,7 @@ from goldtest.semantics.prover.terms import Term, TermTable, in_order
 # The value of an undefined term that stands for a load out of bounds.
 STRAY_LOAD = "stray load"
 
-Causes: TypeAlias = Literal["all", "all but overflow", "stray loads"]
+Causes: TypeAlias = Literal["all", "all but overflow", "overflow", "stray loads"]
 
 
 class Definedness:
@@ -19,6 +19,7 @@ class Definedness:
     def __init__(self, table: TermTable, causes: Causes = "all") -> None:
         self._table = table
         self._causes = causes
+        self._overflows = Definedness(table, "overflow") if causes == "all" else None
         self._conditions: dict[Term, Term] = {}
         self._ranges: dict[Term, tuple[int, int]] = {}
 
@@ -30,8 +31,8 @@ class Definedness:
     def _condition(self, term: Term) -> Term:
         table = self._table
         if term.op == "undefined":
-            counts = self._causes != "stray loads" or term.value == STRAY_LOAD
-            return table.false if counts else table.true
+            is_stray = self._causes == "stray loads" and term.value == STRAY_LOAD
+            return table.false if is_stray or self._causes.startswith("all") else table.true
         if term.op == "fits":
             return table.true
         parts = [self._conditions[arg] for arg in term.args]
@@ -49,11 +50,13 @@ class Definedness:
                 flags = table.make("table", table.true.type, conditions)
                 parts[1] = table.make("lookup", table.true.type, (index, flags))
         result = table.all_of(parts)
-        if term.op in ("and", "or"):
-            # An operand that is defined and decides the result hides the other.
+        if term.op in ("and", "or") and self._causes != "overflow":
+            # An operand that is defined and decides the result hides all but an overflow.
             for arg, is_defined in zip(term.args, parts, strict=True):
                 decides = arg if term.op == "or" else table.call("not", arg)
                 result = table.binary("or", result, table.binary("and", is_defined, decides))
+            if self._overflows is not None:
+                result = table.binary("and", result, self._overflows.of(term))
         return result
 
     def _may_be_undefined(self, term: Term) -> bool:
@@ -62,16 +65,16 @@ class Definedness:
         if not kind.is_integer or self._causes == "stray loads":
             return False
         if term.op == "cast" and term.args[0].type.kind == "float":
-            return True
+            return self._causes != "overflow"
         if term.op in SHIFTS:
             low, high = self._range(term.args[1])
-            return low < 0 or high >= kind.bits
+            return self._causes != "overflow" and (low < 0 or high >= kind.bits)
         if term.op == "cast" or term.op in CAN_OVERFLOW:
             low, high = self._exact_range(term)
             if kind.low <= low and high <= kind.high:
                 self._ranges[term] = low, high
                 return False
-            return term.op != "cast" and not kind.wraps and self._causes == "all"
+            return term.op != "cast" and not kind.wraps and self._causes != "all but overflow"
         return False
 
     def _exact_range(self, term: Term) -> tuple[int, int]:

@@ -23,7 +23,7 @@ _OBJECT = np.dtype(object)
 
 
 class Path:
-    """Which way each Relax `if` on terms goes. Past the given `choices`, each condition holds."""
+    """Which way each branch on a term goes. Past the given `choices`, each condition holds."""
 
     def __init__(self, choices: Sequence[bool]) -> None:
         self._choices = choices

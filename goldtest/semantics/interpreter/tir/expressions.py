@@ -8,7 +8,15 @@ from contextlib import contextmanager
 import numpy as np
 
 from goldtest.semantics.interpreter import undefined
-from goldtest.semantics.interpreter.poison import Codes, Poisoned, Value, join, split, worst
+from goldtest.semantics.interpreter.poison import (
+    OVERFLOW,
+    Codes,
+    Poisoned,
+    Value,
+    join,
+    split,
+    worst,
+)
 from goldtest.semantics.interpreter.tir import access, indirect
 from goldtest.semantics.interpreter.tir.lanes import Lane, Mask, at, both, negate
 from goldtest.semantics.interpreter.tir.machine import Handler, Machine
@@ -92,7 +100,8 @@ def _add_poison(
     """`codes`, with new ones for the `bad` lanes that had none."""
     if codes is not None:
         bad = bad & (codes == 0)
-    return worst(codes, m.poison(bad, _describer(m, node, kind, operands, walk.operands(node))))
+    describe = _describer(m, node, kind, operands, walk.operands(node))
+    return worst(codes, m.poison(bad, describe, OVERFLOW if kind is FaultKind.OVERFLOW else 0))
 
 
 def _describer(
@@ -113,7 +122,10 @@ def _describer(
 
 
 def _logical(m: Machine, op: str, a: Value, b: Value) -> Value:
-    """`and` or `or` with poison. A defined operand that decides the result hides the other."""
+    """`and` or `or` with poison. A defined operand that decides the result hides the other.
+
+    It does not hide an overflow, as TVM's simplifier takes it that neither operand has one.
+    """
     (x, x_codes), (y, y_codes) = split(a), split(b)
     if m.arithmetic.is_symbolic(x) or m.arithmetic.is_symbolic(y):
         terms = access.as_terms(m, a, BOOL), access.as_terms(m, b, BOOL)
@@ -121,7 +133,10 @@ def _logical(m: Machine, op: str, a: Value, b: Value) -> Value:
     decided = False
     for value, codes in ((x, x_codes), (y, y_codes)):
         decided = decided | ((value == (op == "or")) & (True if codes is None else codes == 0))
-    return join(m.arithmetic.binary(op, BOOL, x, y), worst(x_codes, y_codes) * negate(decided))
+    codes = worst(x_codes, y_codes)
+    assert codes is not None
+    stays = negate(decided) | (codes & OVERFLOW != 0)
+    return join(m.arithmetic.binary(op, BOOL, x, y), codes * stays)
 
 
 def _cast(m: Machine, node: tir.Cast) -> Value:

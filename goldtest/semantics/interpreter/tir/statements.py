@@ -111,6 +111,10 @@ def insist(m: Machine, condition: tir.Expr, kind: FaultKind, message: str = "") 
 def _if(m: Machine, node: tir.IfElse) -> None:
     condition = m.defined(node.condition, "a branch")
     m.record_branch(node.condition, condition)
+    if m.arithmetic.type_of(condition) and m.guard is True and not m.trials:
+        # A jump cannot be made on a condition, so the prover follows each way by itself.
+        if any(isinstance(stmt, tir.Jump) for stmt in walk.statements(node)):
+            condition = m.execution.decide(condition)
     with where(m, condition) as any_runs:
         if any_runs:
             m.execute(node.then)

@@ -49,6 +49,7 @@ FAULTS = {
         "division by zero: 9 // (i - 3), of type int32, is applied to 9 and 0, in main at i=3",
     ),
     "an index that overflows": ("for i in range(3):\n    B[i * 2000000000 % 8] = 1", "overflow: i * 2000000000"),
+    "an overflow under `and`": ("for i in range(3):\n    if i < 2 and i * 2000000000 > 0:\n        B[0] = 1", "overflow: i * 2000000000"),
     "a shift by the width": ('for i in range(40):\n    B[0] = T.Cast("float32", 1 << i)', "bad shift: 1 << i"),
     "a float that no int8 holds": ('B[0] = T.Cast("float32", T.Cast("int8", A[7] * 100))', "cast out of range"),
     "an assumption": ("T.assume(A[1] == 0)", "broken assumption: A[1] == 0.0 is false"),
