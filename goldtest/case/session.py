@@ -203,6 +203,8 @@ class Session:
         def run() -> Applied:
             applied = self.apply(self.case.steps, self.disposable_input())
             self.stages_so_far = applied.stages
+            if applied.unfinished is not None:
+                self.stages_so_far = (*applied.stages, applied.unfinished)
             if len(self.unit.tests) > 1:
                 self._after_steps = (self._checkpoint(), {*self._memo, "applied"})
             return applied

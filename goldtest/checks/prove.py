@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from goldtest.case.session import Session
 from goldtest.diagnose.blame import Blame, first_wrong_stage
+from goldtest.diagnose.localise import with_place
 from goldtest.engine import proving
 from goldtest.engine.pipeline import Stage
 from goldtest.engine.proving import Stretch
@@ -125,7 +126,7 @@ def _prove_one(
 
     def diagnose() -> list[Failure]:
         blame = _blame(session, Job(stretch.before, name, signature, None, span), stretch, result)
-        blocks = (*failure.blocks[:-1], Block("cause", blame.text), failure.blocks[-1])
+        blocks = (*failure.blocks[:-1], *blame.as_blocks(), failure.blocks[-1])
         return [replace(failure, blocks=blocks, step=blame.step)]
 
     raise Undiagnosed([failure], diagnose)
@@ -171,10 +172,12 @@ def _blame(session: Session, job: Job, stretch: Stretch, refuted: Refuted) -> Bl
         return not compare(outcome_of(after, job.signature), wanted, Tolerance(), "").failures
 
     wrong = first_wrong_stage(stretch.stages, agrees)
-    text = f"{wrong.stage.step} is the first step whose output computes something else"
+    text = "\n".join(wrong.lines("computes something else"))
     if wrong.unknown:
         text += "\nthe module before it could not be run, so the fault may be older"
-    return Blame(text, wrong.stage.step)
+    before_it, stage = wrong.across(stretch.before)
+    jobs = replace(job, module=before_it), replace(job, module=stage.module, step=stage.step)
+    return with_place(Blame(text, wrong.stage.step), *jobs, inputs.values, session.monitor)
 
 
 def _names(session: Session, line: nodes.Prove) -> list[str]:

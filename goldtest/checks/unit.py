@@ -192,9 +192,15 @@ def step_blocks(session: Session, as_diffs: bool) -> tuple[Block, ...]:
         return ()
     text = shown(session.input)
     blocks = [Block("the input", text)]
+    listed = []
     for stage in session.stages_so_far:
-        before, text = text, shown(stage.module)
-        block = Block(f"after {stage.step}", text)
+        if as_diffs and stage.inner:
+            listed += [(f"{stage.step}: {each.step}", each.module) for each in stage.inner]
+        else:
+            listed.append((stage.step, stage.module))
+    for name, module in listed:
+        before, text = text, shown(module)
+        block = Block(f"after {name}", text)
         if as_diffs:
             diff = list(difflib.unified_diff(before.split("\n"), text.split("\n"), lineterm=""))
             block = Block(block.title, "\n".join(diff[2:]) or "(prints the same)", "diff")

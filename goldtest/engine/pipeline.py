@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from goldtest.engine.monitor import PLAIN, Monitor, catching
+from goldtest.engine.monitor import PLAIN, CodeRaised, Monitor, catching
 from goldtest.failure import Block, Failed, Failure, Kind, Span, Verdict, mistake
 from goldtest.tvmapi.ir import errors, modules, wellformed
-from goldtest.tvmapi.passes import builtin_steps, catalog, context
+from goldtest.tvmapi.passes import builtin_steps, catalog, context, inner
 from goldtest.tvmapi.types import Module, ModuleOrFunction, Schedule, Target
 
 
@@ -46,22 +46,28 @@ class Environment:
 class Stage:
     """The module after the step `step`. `schedule` is the Schedule that made it, if one did.
 
-    `passes` are TVM's names for the passes that the step is made of.
+    `passes` are TVM's names for the passes that the step is made of. `inner` has a stage for each
+    pass that changed the module inside it, as in a Sequential.
     """
 
     step: str
     module: Module
     schedule: Schedule | None = None
     passes: tuple[str, ...] = ()
+    inner: tuple[Stage, ...] = ()
 
 
 @dataclass(frozen=True)
 class Applied:
-    """The stages of the steps that worked. `stop` is the verdict of the next step, if it failed."""
+    """The stages of the steps that worked. `stop` is the verdict of the next step, if it failed.
+
+    `unfinished` is then what the passes inside that step had made, if any had.
+    """
 
     stages: tuple[Stage, ...]
     notes: tuple[str, ...] = ()
     stop: Verdict | None = None
+    unfinished: Stage | None = None
 
     def all_stages(self) -> tuple[Stage, ...]:
         """The stages, if every step worked. Raises `stop` otherwise."""
@@ -89,10 +95,15 @@ def apply_steps(
                 f"{action.text} ran without its required passes, which only a Sequential adds: "
                 + ", ".join(action.prerequisites)
             )
+        tree = _pass_tree(action, module, monitor)
         try:
-            stages.append(_apply(action, module, environment, monitor))
+            stages.append(_apply(action, module, environment, monitor, tree))
         except Verdict as verdict:
-            return Applied(tuple(stages), tuple(notes), verdict)
+            made = _inner_stages(tree, None)
+            unfinished = Stage(action.text, made[-1].module, inner=made) if made else None
+            if isinstance(verdict, CodeRaised) and tree and tree.running:
+                _add_cause(verdict, f"inside {action.text}, it was {tree.running} that raised")
+            return Applied(tuple(stages), tuple(notes), verdict, unfinished)
         module = stages[-1].module
     return Applied(tuple(stages), tuple(notes))
 
@@ -104,7 +115,35 @@ def _skipped_passes(action: Action, settings: context.Settings) -> list[str]:
     return [name for name in below_level if name not in required]
 
 
-def _apply(action: Action, module: Module, environment: Environment, monitor: Monitor) -> Stage:
+def _pass_tree(action: Action, module: Module, monitor: Monitor) -> inner.PassTree | None:
+    """What follows the passes inside a step. None for a step that is not looked into."""
+    own_name = catalog.own_name(action.run) if catalog.is_pass(action.run) else ""
+    if action.schedules or action.required or any(map(inner.is_leaf, action.names)):
+        return None
+
+    def announce(name: str) -> None:
+        where = f", in {name}" if name else ""
+        monitor.doing(f"running {action.text}{where}", action.span, action.text)
+
+    return inner.PassTree(module, own_name, announce)
+
+
+def _inner_stages(tree: inner.PassTree | None, output: Module | None) -> tuple[Stage, ...]:
+    return tuple(Stage(name, module) for name, module in tree.changes(output)) if tree else ()
+
+
+def _add_cause(verdict: Verdict, text: str) -> None:
+    cause = Block("cause", text)
+    verdict.failures = tuple(replace(f, blocks=(*f.blocks, cause)) for f in verdict.failures)
+
+
+def _apply(
+    action: Action,
+    module: Module,
+    environment: Environment,
+    monitor: Monitor,
+    tree: inner.PassTree | None,
+) -> Stage:
     """Runs one step. Raises a Verdict."""
     step, span = action.text, action.span
     monitor.doing(f"running {step}", span, step)
@@ -113,10 +152,13 @@ def _apply(action: Action, module: Module, environment: Environment, monitor: Mo
         given, fingerprint = modules.as_module(module), None
     else:
         given, fingerprint = module, modules.fingerprint(module)
+    settings = environment.context
+    if tree is not None:
+        settings = replace(settings, instruments=[*settings.instruments, tree.instrument()])
     with (
         catching(monitor, Kind.STEP_RAISED, f"{step} raised ", span, step),
         environment.target or nullcontext(),
-        context.pass_context(environment.context, action.required),
+        context.pass_context(settings, action.required),
     ):
         result = action.run(given)
     schedule = None
@@ -133,13 +175,24 @@ def _apply(action: Action, module: Module, environment: Environment, monitor: Mo
         message = f"{step} changed the module that it was given"
         hint = "a step must return a new module; if this is meant, add `# ALLOW: mutation`"
         raise Failed(Failure(Kind.MUTATION, message, span, hint=hint, step=step))
+    passes = _inner_stages(tree, output)
     if not environment.allow_ill_formed:
         if reason := wellformed.ill_formed(output, environment.allow_free_vars):
             message = f"the output of {step} is not well-formed: {reason}"
             hint = "if that is meant, add `# ALLOW: ill_formed` or `# ALLOW: free_vars`"
-            blocks = (Block("the output", shown(output)),)
+            blocks = (*_ill_formed_pass(passes, environment), Block("the output", shown(output)))
             raise Failed(Failure(Kind.ILL_FORMED, message, span, blocks, hint, step, error=reason))
-    return Stage(step, output, schedule, (*action.names, *catalog.inner_names(action.run)))
+    return Stage(step, output, schedule, (*action.names, *catalog.inner_names(action.run)), passes)
+
+
+def _ill_formed_pass(passes: Sequence[Stage], environment: Environment) -> tuple[Block, ...]:
+    """Names the inner pass from which on the module stays ill-formed."""
+    first = None
+    for stage in reversed(passes):
+        if not wellformed.ill_formed(stage.module, environment.allow_free_vars):
+            break
+        first = stage
+    return (Block("cause", f"inside it, that starts with {first.step}"),) if first else ()
 
 
 def shown(module: Module) -> str:

@@ -10,7 +10,7 @@ from goldtest.checks.exec.context import ExecContext
 from goldtest.checks.exec.jobs import INPUT_MODULE
 from goldtest.checks.exec.reference import Trial
 from goldtest.checks.exec.rounding import Rounding, Ruling
-from goldtest.failure import Block, Failed, Failure, Undiagnosed
+from goldtest.failure import Failed, Failure, Undiagnosed
 from goldtest.numeric.compare import Compared, Pair, compare
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.references import Outcome
@@ -103,7 +103,5 @@ class Judge:
 
         blame = CauseSearch(self._context, trial, is_right).blame()
         *others, last = failures
-        blocks = list(last.blocks)
-        if blame.text:
-            blocks.insert(-1, Block("cause", blame.text))
-        return [*others, replace(last, blocks=tuple(blocks), step=blame.step)]
+        blocks = (*last.blocks[:-1], *blame.as_blocks(), last.blocks[-1])
+        return [*others, replace(last, blocks=blocks, step=blame.step)]

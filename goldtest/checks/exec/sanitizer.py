@@ -91,7 +91,7 @@ def _blame(context: ExecContext, inputs: InputSet) -> Blame:
     if not stages or input_is_clean is False:
         return Blame(_IN_INPUT)
     wrong = first_wrong_stage(stages, is_clean)
-    text = f"{wrong.stage.step} is the first step whose output has this fault"
+    text = "\n".join(wrong.lines("has this fault"))
     if wrong.unknown or (input_is_clean is None and wrong.stage is stages[0]):
         return Blame(f"{text}\nthe module before it could not be run, so the fault may be older")
     return Blame(text, wrong.stage.step)
