@@ -23,6 +23,10 @@ def test_the_wheel_holds_the_grammar_and_runs_outside_the_checkout(run):
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(site)
     assert (site / "goldtest/grammar/directives.lark").is_file()
+    for folder in ("goldtest/executors/gpu/on_cpu", "goldtest/tvmapi/runtime/nvrtc_headers"):
+        files = [path for path in (ROOT / folder).rglob("*") if path.is_file()]
+        wanted = [path.relative_to(ROOT) for path in files if path.suffix != ".pyc"]
+        assert wanted and [path for path in wanted if not (site / path).is_file()] == []
     assert {path.name.partition("-")[0] for path in site.iterdir()} == {"goldtest"}
     where = f"import goldtest\nassert goldtest.__file__.startswith({os.fspath(site)!r})\n"
     out = run(where + GOLDEN, env={"PYTHONPATH": str(site)})

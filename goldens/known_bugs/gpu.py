@@ -40,3 +40,13 @@ def before(A: T.Buffer((1024,), "float32"), B: T.Buffer((1,), "float32")):
             with T.init():
                 B[0] = T.float32(0)
             B[0] = B[0] + A[vk]
+
+# CASE: metal_calls_the_c_librarys_atan2
+# Metal's function is atan2, for every type.
+# XFAIL: target=metal, reason="the generic rule adds C's suffix for float", match="atan2f"
+# EXEC: cuda(arch="sm_80"), metal
+# REF: B=np.arctan2(A, 2)
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((4,), "float32"), B: T.Buffer((4,), "float32")):
+    for t in T.thread_binding(4, thread="threadIdx.x"):
+        B[t] = T.atan2(A[t], T.float32(2))

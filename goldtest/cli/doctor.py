@@ -45,7 +45,7 @@ def main(argv: list[str]) -> int:
         if not works:
             problems += 1
             terminal.write([("FAIL", f"problem: {fault}")])
-            terminal.write([("command", f"to mend it: {fix}")] if fix else [])
+            terminal.write([("command", f"to fix it: {fix}")] if fix else [])
             if probe == "versions":
                 break
     terminal.write([] if problems else [("PASS", "no problems found")])

@@ -83,6 +83,25 @@ def before(B: T.Buffer((2048,), "int32")):
     for i in T.thread_binding(2048, "threadIdx.x"):
         B[i] = 1
 
+# CASE: too_much_shared_memory
+# EXEC: TARGET, sanitize=False
+# REF: B=1
+@T.prim_func(s_tir=True)
+def before(B: T.Buffer((2,), "int32")):
+    for i in T.thread_binding(2, "threadIdx.x"):
+        S = T.alloc_buffer((16384,), "int32", scope="shared")
+        S[i * 16383] = 1
+        B[i] = S[16383 - i * 16383]
+
+# CASE: tma
+# REF: B=B
+@T.prim_func(s_tir=True)
+def before(B: T.Buffer((16, 16), "float32")):
+    tensor_map: T.let[T.handle("tensormap")] = T.tvm_stack_alloca("tensormap", 1)
+    T.call_packed("runtime.cuTensorMapEncodeTiled", tensor_map, "float32", 2, B.data, 16, 16, 64)
+    for i in T.thread_binding(16, "threadIdx.x"):
+        B[0, i] = 1
+
 # CASE: invalid_source
 # RAISES-BUILD: no_such_function
 @T.prim_func(s_tir=True)
@@ -180,11 +199,18 @@ def check(out, case, status, phrase):
         ("illegal_address", "PASS", ""),
         ("too_many_threads", "PASS", ""),
         ("invalid_source", "PASS", ""),
+        ("tma", "UNSUPPORTED", "uses TMA"),
         ("vendor_library", "UNSUPPORTED", "tvm.contrib.cublas.matmul"),
     ],
 )
 def test_kernels(out, case, status, phrase):
     check(out, case, status, phrase)
+
+
+def test_too_much_shared_memory(out, kind):
+    phrases = {"cuda": "too much shared data", "metal": "65536 bytes of threadgroup memory"}
+    check(out, "too_much_shared_memory", "FAIL", phrases[kind])
+    assert "ptxas info" not in out.text
 
 
 def test_require_means_a_real_device(kind, run):

@@ -11,7 +11,7 @@ import pytest
 import tvm
 
 from goldtest.executors.gpu import cuda, metal
-from goldtest.executors.gpu.on_cpu import cache, launch
+from goldtest.executors.gpu.on_cpu import cache, running
 from goldtest.failure import Failed, Hazard, Unsupported
 from goldtest.numeric.launch import DeviceError, Launch
 from goldtest.tvmapi.runtime import nvidia
@@ -31,7 +31,7 @@ def run_kernel(need):
     def run_kernel(name, sanitize=False):
         values = T.astype("int32")
         one = Launch(TEXT, name, [values.view("uint8")], [0], (1, 1, 1), (64, 1, 1), 0, 256)
-        return values, launch.run(one, cuda.library_of(source, sanitize), sanitize, "feature")
+        return values, running.Libraries([source], cuda.library_of, sanitize).run(one, "feature")
 
     return run_kernel
 
@@ -73,6 +73,35 @@ def test_results(run_kernel, name, sanitize):
     assert (values.tolist(), faults) == (list(RESULTS[name]), [])
 
 
+def test_the_order_of_atomics_may_show(run_kernel):
+    values, faults = run_kernel("takes_a_ticket")
+    assert (values[0], len(set(values[1:])), faults) == (64, 63, [])
+
+
+METAL_ATOMICS = """// Function: k
+using namespace metal;
+kernel void k(device int* A [[ buffer(0) ]], uint t [[thread_position_in_threadgroup]]) {
+  threadgroup atomic_int S[1];
+  if (t == 0) atomic_store_explicit(S, 0, memory_order_relaxed);
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  atomic_fetch_max_explicit(S, t, memory_order_relaxed);
+  atomic_fetch_add_explicit((device atomic_int*)A, 2, memory_order_relaxed);
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  if (t == 0) A[1] = atomic_load_explicit(S, memory_order_relaxed);
+}
+"""
+
+
+@pytest.mark.parametrize("sanitize", [False, True])
+def test_metals_atomics(need, sanitize):
+    need("metal_on_cpu")
+    values = np.zeros(2, "int32")
+    one = Launch(METAL_ATOMICS, "k", [values.view("uint8")], [0], (1, 1, 1), (64, 1, 1))
+    source = DeviceSource(METAL_ATOMICS, None, {})
+    faults = running.Libraries([source], metal.library_of, sanitize).run(one, "feature")
+    assert (values.tolist(), faults) == ([128, 63], [])
+
+
 def test_a_warp_reads_before_it_writes_but_the_sanitizer_objects(run_kernel):
     values, faults = run_kernel("scan_step")
     assert (values.tolist(), faults) == (np.where(T % 32, 2 * T - 1, T).tolist(), [])
@@ -87,6 +116,7 @@ def test_a_warp_reads_before_it_writes_but_the_sanitizer_objects(run_kernel):
         ("past_dynamic", "write before the start of dynamic shared memory"),
         ("past_local", "write past the end of the local array L, at byte 8 of 8"),
         ("lost_update", "data race: a write at byte 0 of argument 0"),
+        ("race_beside_an_atomic", "of the shared array S, in thread"),
         ("lockstep_across_warps", "depends on the order in which the threads run"),
     ],
 )
@@ -149,6 +179,10 @@ def test_invalid_cuda_is_told_from_what_the_headers_lack(need, body, kind, phras
     [
         ("A[0] = 1 +;", metal.InvalidMetal, "expected .*\nline 4 .*: A"),
         ("A[0] = expf(A[0]);", metal.InvalidMetal, "expf"),
+        ("A[0] = double(A[0]);", metal.InvalidMetal, "double"),
+        ("atomic_add(A, 1);", metal.InvalidMetal, "atomic_add"),
+        ("A[0] = simd_shufle(A[0], 1);", metal.InvalidMetal, "simd_shufle"),
+        ("A[0] = tensor_1[0];", metal.InvalidMetal, "tensor_1"),
         ("A[0] = A;", metal.InvalidMetal, "line 4"),
         ("A[0] = simd_sum(A[0]);", Unsupported, "lacks Metal's simd_sum"),
         ("A[0] = fast::exp(A[0]);", Unsupported, "lacks Metal's fast"),

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from goldtest.executors.base import Job, Runner, require
 from goldtest.executors.gpu import emulated
-from goldtest.executors.gpu.on_cpu import launch as launching
-from goldtest.executors.gpu.on_cpu import rewriting, toolchain
+from goldtest.executors.gpu.on_cpu import rewriting, running, toolchain
 from goldtest.executors.gpu.on_cpu.cache import Shelf
 from goldtest.failure import MemoryFault
 from goldtest.numeric.launch import DeviceError, Launch
@@ -59,12 +58,12 @@ def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:
     if reason := unavailable(job.kind):
         require(f"there is no cuda device, and {reason}", FEATURE)
     require(built.obstacle, FEATURE)
-    libraries = {source.text: library_of(source, job.sanitize) for source in built.sources}
+    libraries = running.Libraries(built.sources, library_of, job.sanitize)
     architectures = {source.text: nvidia.architecture(source.target) for source in built.sources}
 
     def engine(launch: Launch) -> list[MemoryFault]:
         _check_limits(launch, architectures[launch.source])
-        return launching.run(launch, libraries[launch.source], job.sanitize, FEATURE)
+        return libraries.run(launch, FEATURE)
 
     return emulated.start(job, built, describe(job.kind), engine)
 
@@ -85,7 +84,7 @@ def library_of(source: DeviceSource, sanitize: bool) -> Path:
     except toolchain.CompilerError as error:
         # NVIDIA's compiler has accepted the source, so the fault is the headers'.
         quoted = rewriting.quote_line(source.text, error.line)
-        raise launching.lacking(f"something: {error.message}", quoted, FEATURE) from None
+        raise running.lacking(f"something: {error.message}", quoted, FEATURE) from None
 
 
 def _as_cpp(source: DeviceSource, sanitize: bool) -> str:

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from goldtest.executors.base import Job, Runner, require
 from goldtest.executors.gpu import emulated
-from goldtest.executors.gpu.on_cpu import launch as launching
-from goldtest.executors.gpu.on_cpu import rewriting, toolchain
+from goldtest.executors.gpu.on_cpu import rewriting, running, toolchain
 from goldtest.failure import MemoryFault, Unsupported
 from goldtest.numeric.launch import DeviceError, Launch
 from goldtest.tvmapi.runtime.emulation import DeviceSource, Emulated
@@ -37,8 +36,20 @@ _UNDECLARED = re.compile(
 )
 # Names of Metal's standard library, among them all that the headers lack.
 _METAL_NAMES = re.compile(
-    r"""(simd|simdgroup|quad|atomic|pack|unpack|packed|memory_order|memory_scope|thread_scope)_\w+
-    | (texture|depth|sampler|imageblock|tensor|matmul2d|convolution2d|execution|cooperative)\w*
+    r"""(simd|quad)_(
+        active_threads_mask | all | any | ballot | broadcast(_first)? | is_(first|helper_thread)
+        | prefix_(ex|in)clusive_(sum|product) | shuffle(_(and_fill_|rotate_)?(up|down)|_xor)?
+        | sum | product | min | max | and | or | xor | vote | (float|half|u?int)[234](x[234])?
+    )
+    | simdgroup_(multiply | async_copy\w* | event | future | matrix_storage)
+    | atomic_(
+        (compare_exchange_weak|min|max)_explicit | thread_fence | bool | ulong
+    )
+    | (pack|unpack)_\w+_to_\w+ | packed_(u?(char|short|int|long)|half|b?float|bool)[234]
+    | (memory_order|memory_scope|thread_scope)(_\w+)?
+    | (texture|depth)(1d|2d|3d|cube|_buffer)\w* | sampler | imageblock(_slice|_layout\w*)?
+    | tensor(_inline|_handle|_offset)? | (matmul2d|convolution2d)(_descriptor)?
+    | execution_(thread|simdgroups?) | cooperative_tensor
     | (half|float|bfloat)[234]x[234] | matrix | array | access | d?extents | numeric_limits
     | metal | fast | precise | mpp | raytracing | os_log\w* | assert | ptrdiff_t | u?intptr_t
     | (M|FLT|HALF|BFLT|CHAR|[SU]CHAR|U?SHRT|U?INT|U?LONG|FP)_\w+ | HUGE_VAL\w+ | MAX(HALF|BFLOAT)
@@ -56,6 +67,13 @@ _MAY_BE_THE_HEADERS = re.compile(
 
 _MOST_THREADS = 1024
 _MOST_BUFFERS = 31
+_MOST_SHARED_BYTES = 32 << 10
+_SCALAR_BYTES = {
+    **dict.fromkeys(["bool", "char", "uchar"], 1),
+    **dict.fromkeys(["short", "ushort", "half", "bfloat"], 2),
+    **dict.fromkeys(["int", "uint", "float"], 4),
+    **dict.fromkeys(["long", "ulong"], 8),
+}
 
 
 class InvalidMetal(Exception):
@@ -85,11 +103,11 @@ def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:
     if reason := unavailable(job.kind):
         require(f"there is no metal device, and {reason}", FEATURE)
     require(built.obstacle, FEATURE)
-    libraries = {source.text: library_of(source, job.sanitize) for source in built.sources}
+    libraries = running.Libraries(built.sources, library_of, job.sanitize)
 
     def engine(launch: Launch) -> list[MemoryFault]:
         _check_limits(launch)
-        return launching.run(launch, libraries[launch.source], job.sanitize, FEATURE)
+        return libraries.run(launch, FEATURE)
 
     return emulated.start(job, built, describe(job.kind), engine)
 
@@ -108,7 +126,7 @@ def _explain(error: toolchain.CompilerError, quoted_line: str) -> InvalidMetal |
     if undeclared := _UNDECLARED.search(error.message):
         name = undeclared[1] or undeclared[2]
         if _METAL_NAMES.fullmatch(name):
-            return launching.lacking(f"Metal's {name}", quoted_line, FEATURE)
+            return running.lacking(f"Metal's {name}", quoted_line, FEATURE)
         if error.line and "member" not in error.message:
             return invalid
     if error.line and not _MAY_BE_THE_HEADERS.search(error.message):
@@ -122,7 +140,7 @@ def _as_cpp(source: str, sanitize: bool) -> str:
     text = _SHARED.sub(rewriting.shared_declaration, source)
     text = _LOCAL.sub(rewriting.local_declaration, text)
     if missed := _SHARED_VARIABLE.search(text):
-        raise launching.lacking(f"this form of declaration: {missed[0]}", "", FEATURE)
+        raise running.lacking(f"this form of declaration: {missed[0]}", "", FEATURE)
     if not sanitize:  # The sanitizer follows every access, and takes no lockstep for granted.
         text = rewriting.mark_updates(text)
     text = rewriting.keep_lanes_in_step(text)
@@ -147,7 +165,7 @@ def _addresses(kernel: str, program: str) -> list[str]:
         elif attribute in _POSITIONS:
             addresses.append(_POSITIONS[attribute])
         else:
-            raise launching.lacking(f"the attribute [[{attribute}]]", "", FEATURE)
+            raise running.lacking(f"the attribute [[{attribute}]]", "", FEATURE)
     return addresses
 
 
@@ -163,3 +181,22 @@ def _check_limits(launch: Launch) -> None:
     has_scalars = pointers < len(launch.arguments)
     if pointers + has_scalars > _MOST_BUFFERS:
         raise DeviceError(f"{launch.kernel} takes more than Metal's {_MOST_BUFFERS} buffers")
+    shared = _shared_bytes(launch.source, launch.kernel)
+    if shared > _MOST_SHARED_BYTES:
+        raise DeviceError(
+            f"{launch.kernel} has {shared} bytes of threadgroup memory, and Apple's GPUs allow "
+            f"{_MOST_SHARED_BYTES}"
+        )
+
+
+def _shared_bytes(source: str, kernel: str) -> int:
+    """The size of a kernel's threadgroup arrays, without any padding between them."""
+    program = source.rpartition(f"// Function: {kernel}\n")[2].partition("// Function: ")[0]
+    total = 0
+    for declaration in _SHARED.finditer(program):
+        # A vector's type ends in its number of lanes.
+        scalar = declaration["type"].removeprefix("packed_").rstrip("234")
+        lanes = re.findall(r"[234]$", declaration["type"])
+        counts = [*lanes, *re.findall(r"\d+", declaration["extents"])]
+        total += _SCALAR_BYTES.get(scalar, 1) * math.prod(map(int, counts))
+    return total

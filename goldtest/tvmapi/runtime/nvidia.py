@@ -215,6 +215,7 @@ def _compile(source: str, form: str) -> bytes:
 
 
 def _explain(log: str, source: str) -> Rejected | Unsupported:
+    log = log.replace("\0", "")  # NVRTC leaves one between the parts of its log.
     if missing := re.search(r'cannot open source file "(.*?)"|error: (\S+): No such file', log):
         return Unsupported(f"not compiled: the header {missing[1] or missing[2]} is not installed")
     in_source = re.search(rf"{_SOURCE_NAME}\((\d+)\): error\b[^:\n]*: (.*)", log)

@@ -40,6 +40,16 @@ extern "C" __global__ void atomics(int* A) {
   atomicMax(A + 1, (int)threadIdx.x);
   atomicCAS(A + 2, 2, 99);
 }
+extern "C" __global__ void takes_a_ticket(int* A) {
+  int ticket = atomicAdd(A, 1);
+  if (ticket > 0) A[ticket] = threadIdx.x;
+}
+extern "C" __global__ void race_beside_an_atomic(int* A) {
+  __shared__ alignas(64) int S[64];
+  S[threadIdx.x] = threadIdx.x;
+  if (threadIdx.x > 0) A[threadIdx.x] = S[threadIdx.x % 32 + 32];
+  atomicAdd(A, 1);
+}
 extern "C" __global__ void in_lockstep(int* A) {
   __shared__ alignas(64) int S[64];
   ((volatile int*)S)[threadIdx.x] = A[threadIdx.x];

@@ -17,7 +17,7 @@ std::string describe(Index index);
 std::string running_thread();
 
 void open_reply();
-// Adds a finding to the reply. launch.py lists the kinds. `line` is of the kernel's source, or 0.
+// Adds a finding to the reply. running.py lists the kinds. `line` is of the kernel's source, or 0.
 void report(const char* kind, int line, const std::string& message);
 void reply_with_bytes(const void* bytes, Size size);
 [[noreturn]] void finish();

@@ -1,4 +1,4 @@
-// Runs one launch of a kernel: `launcher LIBRARY ENTRY KERNEL`. launch.py is the other end.
+// Runs one launch of a kernel: `launcher LIBRARY ENTRY KERNEL`. running.py is the other end.
 //
 // The request, on stdin, is made of 64-bit words: the grid, the block, the bytes of dynamic shared
 // memory and whether to sanitize; the number of buffers, and the size and bytes of each; the number
@@ -78,7 +78,8 @@ bool differs_from_first_result(const Buffer& buffer) {
   const Region& region = *buffer.region;
   for (Size i = 0; i < region.size; ++i) {
     if (region.data[i] != buffer.first_result[i]) {
-      report("race", 0,
+      // With atomics the order may rightly show, so running.py has the sanitizer decide.
+      report(used_atomics ? "order" : "race", 0,
              format("data race: byte %zu of %s depends on the order in which the threads run; "
                     "is a barrier missing?", i, region.name.c_str()));
       return true;
@@ -115,8 +116,7 @@ void serve(const char* library, const char* entry_name, const char* kernel) {
       region.check_bands();
       if (order == Order::kAscending) {
         buffer.first_result.assign(region.data, region.data + region.size);
-      } else if (!racy && !used_atomics) {
-        // With atomics the order may rightly show, so the shuffled one is left to the reference.
+      } else if (!racy) {
         racy = differs_from_first_result(buffer);
       }
     }

@@ -19,3 +19,6 @@
 #define thread
 #define threadgroup
 #define constant const
+
+// Metal has no such type.
+#pragma GCC poison double

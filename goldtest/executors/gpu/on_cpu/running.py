@@ -5,6 +5,8 @@ from __future__ import annotations
 import io
 import struct
 import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +14,9 @@ import numpy as np
 from goldtest.executors.gpu.on_cpu import rewriting, toolchain
 from goldtest.failure import Block, Failed, Hazard, MemoryFault, Unsupported
 from goldtest.numeric.launch import DeviceError, Launch
+from goldtest.tvmapi.runtime.emulation import DeviceSource
 
-# The launcher's findings, apart from `error` and `unsupported`.
+# The launcher's findings, apart from `error`, `unsupported` and `order`.
 _HAZARDS = {
     "bounds": Hazard.OUT_OF_BOUNDS,
     "race": Hazard.RACE,
@@ -22,12 +25,45 @@ _HAZARDS = {
 }
 
 
-def run(launch: Launch, library: Path, sanitize: bool, feature: str) -> list[MemoryFault]:
-    """Runs the kernel in each order of threads, changes its buffers, and returns the faults.
+@dataclass(frozen=True)
+class _Findings:
+    """`order_shows` if a kernel with atomics gave other bytes in another order of threads."""
 
-    Raises DeviceError where a GPU would report an error, Failed if the kernel cannot reach its end
-    for another reason, and Unsupported for `feature` if it needs what the headers lack.
-    """
+    faults: list[MemoryFault]
+    order_shows: bool
+
+
+class Libraries:
+    """The compiled sources of a build. `library_of` compiles one, with or without the sanitizer."""
+
+    def __init__(
+        self,
+        sources: Sequence[DeviceSource],
+        library_of: Callable[[DeviceSource, bool], Path],
+        sanitize: bool,
+    ) -> None:
+        self._sources = {source.text: source for source in sources}
+        self._libraries = {source.text: library_of(source, sanitize) for source in sources}
+        self._library_of = library_of
+        self._sanitize = sanitize
+
+    def run(self, launch: Launch, feature: str) -> list[MemoryFault]:
+        """Runs the kernel in each order of threads, changes its buffers, and returns the faults.
+
+        Raises DeviceError where a GPU would report an error, Failed if the kernel cannot reach its
+        end for another reason, and Unsupported for `feature` if it needs what the headers lack.
+        """
+        original = replace(launch, buffers=[buffer.copy() for buffer in launch.buffers])
+        findings = _run(launch, self._libraries[launch.source], self._sanitize, feature)
+        if findings.faults or self._sanitize or not findings.order_shows:
+            return findings.faults
+        # The atomics may explain why the order shows, but so may a missing barrier.
+        sanitized = self._library_of(self._sources[launch.source], True)
+        faults = _run(original, sanitized, True, feature).faults
+        return [fault for fault in faults if fault.hazard is Hazard.RACE]
+
+
+def _run(launch: Launch, library: Path, sanitize: bool, feature: str) -> _Findings:
     entry = rewriting.entry_name(launch.kernel)
     command = [str(toolchain.launcher()), str(library), entry, launch.kernel]
     done = subprocess.run(command, input=_request(launch, sanitize), stdout=subprocess.PIPE)
@@ -36,11 +72,15 @@ def run(launch: Launch, library: Path, sanitize: bool, feature: str) -> list[Mem
 
     reply = io.BytesIO(done.stdout)
     faults: list[MemoryFault] = []
+    order_shows = False
     for finding in reply:
         if finding == b"buffers\n":
             _receive_buffers(reply, launch)
-            return faults
+            return _Findings(faults, order_shows)
         kind, place, message = finding.decode(errors="replace").rstrip("\n").split(" ", 2)
+        if kind == "order":
+            order_shows = True
+            continue
         # A negative place is an address in the library.
         line = int(place) if int(place) >= 0 else toolchain.line_at(library, -int(place))
         quoted = rewriting.quote_line(launch.source, line)
