@@ -48,7 +48,7 @@ class Claims:
         return conjuncts([*self.given, *map(self.defined.of, self.results)])
 
 
-def collect(subject: Subject, sizes: SizeValues) -> list[Claims | Faulted]:
+def collect(subject: Subject, sizes: SizeValues, table: TermTable) -> list[Claims | Faulted]:
     """For each path, the claims that identical terms do not settle, or the input's own fault."""
     found: list[Claims | Faulted] = []
     pending: list[list[bool]] = [[]]
@@ -56,13 +56,12 @@ def collect(subject: Subject, sizes: SizeValues) -> list[Claims | Faulted]:
         if len(found) == _MOST_PATHS:
             raise GiveUp(f"there are more than {_MOST_PATHS} paths through its `if`s")
         path = Path(pending.pop())
-        found.append(_along(subject, sizes, path))
+        found.append(_along(subject, sizes, table, path))
         pending += path.others()
     return found
 
 
-def _along(subject: Subject, sizes: SizeValues, path: Path) -> Claims | Faulted:
-    table = TermTable()
+def _along(subject: Subject, sizes: SizeValues, table: TermTable, path: Path) -> Claims | Faulted:
     claims = Claims(table, Definedness(table))
     values = arguments.build(subject.signature, sizes, arguments.terms(table, subject.budget))
     before, claims.given = _run(subject, "input", values, claims, path)

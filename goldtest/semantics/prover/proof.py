@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +16,7 @@ from goldtest.semantics.model import Module, tir, walk
 from goldtest.semantics.outcome import Faulted, FaultKind
 from goldtest.semantics.prover import arguments, claims
 from goldtest.semantics.prover.deciding import Caveats, Decider
-from goldtest.semantics.prover.terms import Term
+from goldtest.semantics.prover.terms import Term, TermTable
 from goldtest.semantics.prover.trials import Subject, Unrunnable, try_numbers
 from goldtest.semantics.prover.verdicts import (
     Budget,
@@ -108,8 +110,9 @@ class _Proof:
         too_large: list[SizeValues] = []
         for index, sizes in enumerate(choices):
             try:
-                if self._prove_at(sizes):
-                    covered.append(sizes)
+                with _new_table() as table:
+                    if self._prove_at(sizes, table):
+                        covered.append(sizes)
             except GiveUp as error:
                 if self._overflow is not None:
                     raise _Counterexample(self._overflow) from None
@@ -158,7 +161,7 @@ class _Proof:
         else:
             raise _Counterexample(outcome)
 
-    def _prove_at(self, sizes: SizeValues) -> bool:
+    def _prove_at(self, sizes: SizeValues, table: TermTable) -> bool:
         """False if the input is defined nowhere at these sizes. Raises unless it is proved."""
 
         def replay(values: Mapping[Term, int | float]) -> None:
@@ -166,7 +169,7 @@ class _Proof:
                 self._try(sizes, arguments.with_values(self._numbers(style), values))
 
         try:
-            found = claims.collect(self._subject, sizes)
+            found = claims.collect(self._subject, sizes, table)
         except OutOfBudget:
             raise
         except GiveUp:
@@ -204,6 +207,19 @@ class _Proof:
         strict = replace(subject, after=subject.before, barriers_placed=True)
         values = arguments.build(subject.signature, sizes, self._numbers("small"))
         return not isinstance(strict.run("output", values), Faulted)
+
+
+@contextmanager
+def _new_table() -> Iterator[TermTable]:
+    """Pauses the garbage collector meanwhile: walking the terms would take half of the time."""
+    table, was_enabled = TermTable(), gc.isenabled()
+    gc.disable()
+    try:
+        yield table
+    finally:
+        table.clear()
+        if was_enabled:
+            gc.enable()
 
 
 def _are_valid(signature: Signature, sizes: SizeValues) -> bool:

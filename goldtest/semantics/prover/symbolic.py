@@ -18,7 +18,7 @@ from goldtest.semantics.prover.definedness import STRAY_LOAD, Definedness
 from goldtest.semantics.prover.terms import Term, TermTable
 
 # Making a term takes about as long as this many operations on numbers.
-TERM_COST = 300
+TERM_COST = 500
 _OBJECT = np.dtype(object)
 
 

@@ -37,14 +37,20 @@ class Term:
     __slots__ = ("args", "op", "serial", "table", "type", "value")
 
     def __init__(
-        self, table: TermTable, op: str, kind: ValueType, args: tuple[Term, ...], value: Value
+        self,
+        table: TermTable,
+        op: str,
+        kind: ValueType,
+        args: tuple[Term, ...],
+        value: Value,
+        serial: int,
     ) -> None:
         self.table = table
         self.op = op
         self.type = kind
         self.args = args
         self.value = value
-        self.serial = len(table)
+        self.serial = serial
 
     def __repr__(self) -> str:
         return f"<{self.op} {self.type} #{self.serial}>"
@@ -95,8 +101,9 @@ class TermTable:
         self.true = self.constant(True, BOOL)
         self.false = self.constant(False, BOOL)
 
-    def __len__(self) -> int:
-        return len(self._terms)
+    def clear(self) -> None:
+        """Frees the terms at once. They point back here, and so would wait for the collector."""
+        self._terms.clear()
 
     def make(
         self, op: str, kind: ValueType, args: tuple[Term, ...] = (), value: Value = None
@@ -104,7 +111,7 @@ class TermTable:
         key = (op, kind, args, value)
         term = self._terms.get(key)
         if term is None:
-            term = self._terms[key] = Term(self, op, kind, args, value)
+            term = self._terms[key] = Term(self, op, kind, args, value, len(self._terms))
         return term
 
     def constant(self, number: Value, kind: ValueType) -> Term:
@@ -112,7 +119,7 @@ class TermTable:
         key = (kind, number.tobytes() if kind.kind == "float" else number)
         term = self._terms.get(key)
         if term is None:
-            term = self._terms[key] = Term(self, "const", kind, (), number)
+            term = self._terms[key] = Term(self, "const", kind, (), number, len(self._terms))
         return term
 
     def lift(self, value: Value, kind: ValueType) -> Term:

@@ -149,6 +149,18 @@ def test_both_sides_of_a_relax_if_are_covered(kernel):
     assert check(before, wrong).arguments == {"x": np.array(12345)}
 
 
+def test_a_scalar_may_move_into_a_dataflow_block(kernel):
+    before = kernel("""
+        @R.function
+        def main():
+            x = R.prim_value(1)
+            y = R.prim_value(2)
+            z = R.prim_value(3)
+            return z
+    """)
+    assert check(before, relax.transform.ConvertToDataflow()(before)).exact
+
+
 def test_without_z3_the_reason_names_the_extra(kernel, monkeypatch):
     monkeypatch.setattr(deciding, "has_z3", lambda: False)
     before, after = (

@@ -45,6 +45,7 @@ class ExpressionConverter:
         self._variables: dict[int, tuple[types.Var, tir.Var | tir.Buffer]] = {}
         self._methods: dict[str, Callable[[types.Expr], tir.Expr]] = {
             "Var": self.variable,
+            "DataflowVar": self.variable,
             "IntImm": lambda node: tir.Const(type_of(node.ty), int(node.value)),
             "FloatImm": lambda node: tir.Const(type_of(node.ty), float(node.value)),
             "StringImm": lambda node: tir.Text(HANDLE, str(node.value)),

@@ -85,9 +85,7 @@ class RelaxConverter:
 
     def _variable(self, var: Var) -> model.RelaxVar | tir.Var:
         if nodes.kind(var.ty) == "PrimType":
-            scalar = self._scalars.convert(var)
-            assert isinstance(scalar, tir.Var)
-            return scalar
+            return self._scalars.var(var)
         key = var.__chandle__()
         if key not in self._variables:
             self._variables[key] = (var, model.RelaxVar(nodes.name(var)))
