@@ -47,13 +47,16 @@ def _localise(
     right_job: Job, wrong_job: Job, arguments: Mapping[str, object], monitor: Monitor
 ) -> Blame | None:
     wide = right_job.target is None and wrong_job.target is None
-    right, wrong = Tracer(right_job, monitor, wide), Tracer(wrong_job, monitor, wide)
-    seen = wrong.trace(arguments)
+    right, wrong = Tracer(right_job, monitor), Tracer(wrong_job, monitor)
+    seen = wrong.trace(arguments, wide)
     moved = right.trace(noise.nudged(arguments, 0))
-    yardsticks = {n: Yardstick(each, moved.get(n)) for n, each in right.trace(arguments).items()}
+    exact = right.trace(arguments, wide)
+    rounding = _rounding_share(right_job, wrong_job)
+    # Narrow floats round so much that a wide margin would hide faults.
+    margin = 16 if rounding < _CLEAR_ERROR else 2
+    yardsticks = {n: Yardstick(each, moved.get(n), margin) for n, each in exact.items()}
     monitor.doing("looking for the first wrong value", wrong_job.span)
 
-    rounding = _rounding_share(right_job, wrong_job)
     error = result_error(right.flow, yardsticks, wrong.flow, seen)
     clear = max(rounding, min(_CLEAR_ERROR, _SHARE_OF_RESULT * error))
     is_one_module = right_job.module is wrong_job.module
@@ -101,7 +104,7 @@ def _in_words(flow: Dataflow, found: Divergence, seen: Mapping[int, SeenTensor],
     earlier = [flow.values[number] for number in found.wrong_span[:-1]]
     if earlier:
         names = [f"{v.name} ('{v.kernel}')" if v.kernel else v.name for v in earlier]
-        lines.append(f"the fault may also be in {_listed(names)}: nothing else computes the same")
+        lines.append(f"the fault may also be in what feeds it: {_listed(names)}")
     return "\n".join(lines)
 
 

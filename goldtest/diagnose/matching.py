@@ -118,15 +118,27 @@ class ValueMatcher:
     def _could_pair(self, wrong: int, right: int) -> bool:
         if wrong not in self._seen or right not in self._yardsticks:
             return False
-        if self._seen[wrong].form != self._yardsticks[right].tensor.form:
-            return False
+        form, right_form = self._seen[wrong].form, self._yardsticks[right].tensor.form
+        if form != right_form:
+            is_new_layout = all(each.tensor.form != form for each in self._yardsticks.values())
+            if not is_new_layout or sorted(form[0]) != sorted(right_form[0]):
+                return False
         return _parameters(self._wrong, wrong) == _parameters(self._right, right)
 
     def _divergence(self, wrong: int, right: int) -> Divergence:
         wrong_span = _upstream(self._wrong, [wrong], self._has_match)
         inputs = {n for each in wrong_span for n in self._wrong.values[each].operands}
         equal = {match for number in inputs - {*wrong_span} for match in self._matches(number)}
-        return Divergence(wrong_span, _upstream(self._right, [right], equal.__contains__))
+        right_span = _upstream(self._right, [right], equal.__contains__)
+        if len(right_span) > len(wrong_span):
+            # An operation may be missing here because the binding before has failed to do it.
+            idle = [number for number in inputs if self._changes_nothing(number)]
+            wrong_span = tuple(sorted({*wrong_span, *idle}))
+        return Divergence(wrong_span, right_span)
+
+    def _changes_nothing(self, number: int) -> bool:
+        own = set(self._matches(number))
+        return any(own & set(self._matches(each)) for each in self._wrong.values[number].operands)
 
 
 def result_error(

@@ -47,15 +47,14 @@ class SeenTensor:
 class Tracer:
     """Runs one job with its tensors shown. It builds once, or interprets if there is no target."""
 
-    def __init__(self, job: Job, monitor: Monitor, wide: bool) -> None:
+    def __init__(self, job: Job, monitor: Monitor) -> None:
         self.flow = Dataflow(job.module, job.func)
         self._job = replace(job, module=self.flow.showing(by_calls=job.target is not None))
         self._monitor = monitor
-        self._wide = wide
         self._builds = Builds()
 
-    def trace(self, arguments: Mapping[str, object]) -> dict[int, SeenTensor]:
-        """Each tensor by the number of its value. Raises a Verdict."""
+    def trace(self, arguments: Mapping[str, object], wide: bool = False) -> dict[int, SeenTensor]:
+        """Each tensor by the number of its value; in float64 if `wide`. Raises a Verdict."""
         job = self._job
         seen: dict[int, SeenTensor] = {}
 
@@ -73,39 +72,46 @@ class Tracer:
             return seen
         self._monitor.doing(f"interpreting {job.subject or 'the output'}", job.span, job.step)
         budget = _BUDGET_FACTOR * (DEFAULT_BUDGET if job.budget is None else job.budget)
-        settings = InterpreterSettings(budget, races=False, wide=self._wide, observer=observe)
+        settings = InterpreterSettings(budget, races=False, wide=wide, observer=observe)
         if not isinstance(interpret_job(to_model(job.module), job, arguments, settings), Finished):
             raise Unsupported("the interpreter cannot show this module's tensors")
         return seen
 
 
 class Yardstick:
-    """A right tensor, with `moved`, what it becomes when each input moves by a rounding step."""
+    """A right tensor, with `moved`, what it becomes when each input moves by a rounding step.
 
-    def __init__(self, right: SeenTensor, moved: SeenTensor | None) -> None:
+    Another tensor may be off by `margin` times the error that this shows.
+    """
+
+    def __init__(self, right: SeenTensor, moved: SeenTensor | None, margin: float) -> None:
+        self._margin = margin
         self.tensor = right
         self._moved = moved if moved is not None and moved.form == right.form else right
         self._bounds: tuple[Array, float] | None = None
 
     def error(self, other: SeenTensor, enough: float = math.inf) -> float:
-        """The largest relative error that rounding does not explain; any one that is `enough`.
-
-        Tensors of different shapes are compared as sets of numbers, which a new layout keeps.
-        """
-        right, got = self.tensor.elements, other.elements
-        if right.size != got.size or self.tensor.form[1] != other.form[1]:
+        """The largest relative error that rounding does not explain; any one that is `enough`."""
+        if self.tensor.elements.size != other.elements.size or self.tensor.form[1] != other.form[1]:
             return math.inf
         slack, typical = self._slack_and_size()
+        got, right = self._lined_up(other)
         if other.shape != self.tensor.shape:
-            right, got = (np.sort(each.astype(np.float64)) for each in (right, got))
             slack = np.broadcast_to(slack.max(initial=0), right.shape)
         step = right.size // _GLANCE + 1
         glance = _relative_error(got[::step], right[::step], slack[::step], typical)
         return glance if glance >= enough else _relative_error(got, right, slack, typical)
 
     def distance(self, other: SeenTensor) -> float:
-        """The mean difference from a tensor of the same shape."""
-        return float(noise.distance(other.elements, self.tensor.elements).mean())
+        """The mean difference from a tensor of the same size."""
+        return float(noise.distance(*self._lined_up(other)).mean())
+
+    def _lined_up(self, other: SeenTensor) -> tuple[Array, Array]:
+        """The other's elements and its own: sorted if the shapes differ, as in a new layout."""
+        got, right = other.elements, self.tensor.elements
+        if other.shape == self.tensor.shape:
+            return got, right
+        return np.sort(got.astype(np.float64)), np.sort(right.astype(np.float64))
 
     def _slack_and_size(self) -> tuple[Array, float]:
         if self._bounds is None:
@@ -114,7 +120,7 @@ class Yardstick:
             sizes = np.abs(right[:: right.size // (16 * _GLANCE) + 1].astype(np.float64))
             sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
             typical = float(np.median(sizes)) if sizes.size else 1.0
-            self._bounds = (2 * slack).astype(np.float32), typical
+            self._bounds = (self._margin * slack).astype(np.float32), typical
         return self._bounds
 
 

@@ -161,9 +161,13 @@ class Dataflow:
 
     def recipe(self, number: int) -> int:
         """A hash of what a value's binding does to its operands."""
-        value = self.values[number]
-        parts = [value.expression, self._module[value.kernel] if value.kernel else None]
-        return int(tvm_ffi.structural_hash(parts, True))
+        called = [self._module[name] for name in self._called([number])]
+        return int(tvm_ffi.structural_hash([self.values[number].expression, *called], True))
+
+    def _called(self, numbers: Sequence[int]) -> list[str]:
+        """The names of the module's functions that these values' bindings mention."""
+        expressions = [self.values[number].expression for number in numbers]
+        return list(dict.fromkeys(map(nodes.name, nodes.find(expressions, tvm.ir.GlobalVar))))
 
     def binding_text(self, numbers: Sequence[int]) -> str:
         """The bindings of these values, as TVMScript."""
@@ -172,16 +176,17 @@ class Dataflow:
             if value.expression is not None:
                 printed = modules.print_module(value.expression).strip().split("\n")
                 code = [line for line in printed if line and not line.startswith("#")]
-                lines.append(f"{value.name.partition('[')[0]} = {code[-1].strip()}")
+                if isinstance(value.expression, relax.Call):
+                    code = [f"{value.name.partition('[')[0]} = {code[-1].strip()}"]
+                lines.append("\n".join(code))
         return "\n".join(dict.fromkeys(lines))
 
     def kernel_text(self, numbers: Sequence[int]) -> str:
-        """The kernels that compute these values, as TVMScript."""
+        """The functions that compute these values, as TVMScript."""
         texts = []
-        for name in dict.fromkeys(self.values[number].kernel for number in numbers):
-            if name:
-                printed = modules.print_module(tvm.IRModule({name: self._module[name]}))
-                texts.append(textwrap.dedent(printed.partition("class Module:\n")[2]).rstrip())
+        for name in self._called(numbers):
+            printed = modules.print_module(tvm.IRModule({name: self._module[name]}))
+            texts.append(textwrap.dedent(printed.partition("class Module:\n")[2]).rstrip())
         return "\n".join(texts)
 
 

@@ -22,6 +22,15 @@ def edited(word, kind, change):
 def named(name, step):
     return tvm.transform.module_pass(lambda mod, context: step(mod), opt_level=0, name=name)
 
+def hidden(*steps):
+    def step(mod):
+        with tvm.transform.PassContext():
+            for each in steps:
+                mod = each(mod)
+        return mod
+    return step
+
+legalize = relax.transform.LegalizeOps()
 leaky = edited("relu", tirx.Max, lambda m: tirx.Max(m.a, tirx.const(0.01, "float32")))
 """
 
@@ -52,9 +61,7 @@ both = lambda mod: leaky(relax.get_pipeline("zero")(mod))
 
 # CASE: fused_out_of_sight
 # RUN: both
-def both(mod):
-    with tvm.transform.PassContext():
-        return leaky(relax.get_pipeline("zero")(mod))
+both = hidden(relax.get_pipeline("zero"), leaky)
 
 # CASE: planned_memory
 # RUN: relax.LegalizeOps | relax.ToNonDataflow | relax.RemovePurityChecking \\
@@ -68,13 +75,6 @@ several = tvm.transform.Sequential([
     relax.transform.FuseOps(),
     relax.transform.FuseTIR(),
 ])
-
-# CASE: rounds_otherwise_before_the_fault
-# RUN: relax.LegalizeOps | both
-def both(mod):
-    nearly = edited("matmul", tirx.Mul, lambda m: m * tirx.const(1 + 2**-23, "float32"))
-    negated = lambda store: tirx.BufferStore(store.buffer, -store.value, store.indices)
-    return edited("exp", tirx.BufferStore, negated)(nearly(mod))
 
 # CASE: binding
 # RUN: rewritten
@@ -98,6 +98,69 @@ def before(x: R.Tensor(("n", 8), "float32")):
     left = R.exp(halves[0])
     right = R.nn.relu(halves[1])
     return left, R.sum(right)
+
+# CASE: layout
+# RUN: both
+both = hidden(relax.transform.ConvertLayout({"relax.nn.conv2d": ["NHWC", "OHWI"]}), legalize, leaky)
+@R.function
+def before(x: R.Tensor((1, 3, 6, 6), "float32"), w: R.Tensor((3, 3, 2, 2), "float32")):
+    with R.dataflow():
+        y = R.nn.conv2d(R.nn.relu(R.nn.conv2d(x, w)), w)
+        R.output(y)
+    return y
+
+# CASE: cancels
+# RUN: both
+nearly = edited("multiply", tirx.Mul, lambda m: m * tirx.const(1 + 2**-22, "float32"))
+both = hidden(legalize, nearly, leaky)
+@R.function
+def before(x: R.Tensor((64,), "float32"), w: R.Tensor((64,), "float32")):
+    tiny = R.subtract(R.multiply(x, w), R.divide(x, R.divide(R.const(1.0), w)))
+    r = R.nn.relu(x)
+    return R.add(tiny, r)
+
+# CASE: branch
+# RUN: relax.LegalizeOps | leaky
+@R.function
+def before(x: R.Tensor((4,), "float32"), c: R.Tensor((), "bool")):
+    e = R.tanh(x)
+    if c:
+        y = R.nn.relu(e)
+    else:
+        y = R.nn.relu(x)
+    return R.exp(y)
+
+# CASE: dropped
+# RUN: other
+@R.function
+def before(x: R.Tensor((4,), "float32")):
+    a = R.tanh(x)
+    b = R.nn.relu(a)
+    c = R.exp(b)
+    return R.negative(c)
+def other(mod):
+    @R.function
+    def main(x: R.Tensor((4,), "float32")):
+        a = R.tanh(x)
+        c = R.exp(a)
+        return R.negative(c)
+    return main
+
+# CASE: half
+# RUN: both
+both = hidden(relax.transform.ToMixedPrecision(), legalize, edited("relu", tirx.Max, lambda m: m.a))
+@R.function
+def before(x: R.Tensor((8, 8), "float32"), w: R.Tensor((8, 8), "float32")):
+    with R.dataflow():
+        y = R.matmul(R.nn.relu(R.matmul(x, w)), w)
+        R.output(y)
+    return y
+
+# CASE: in_the_build
+# EXEC: llvm, pipeline=leaking
+default = relax.get_pipeline("default_build")
+leaking = tvm.transform.Sequential([legalize, named("Leak", leaky), default])
+relax.pipeline.PIPELINE_MAP["leaking"] = lambda: leaking
 """
 )
 
@@ -158,13 +221,19 @@ def models(request, run_module):
         ("planned_memory", "leaky", "from the kernel 'relu'"),
         ("sequential", "several", "inside it, that starts with Leak\n"),
         ("sequential", "several", "'relu' across Leak"),
-        ("rounds_otherwise_before_the_fault", "both", "is c, from the kernel 'tir_exp'"),
+        ("cancels", "both", "is r, from the kernel 'relu'"),
+        ("layout", "both", "from the kernel 'relu'"),
+        ("branch", "leaky", "the first wrong value in 'main' is y"),
+        ("branch", "leaky", "T.float32(0.01)"),
+        ("dropped", "other", "-b = R.nn.relu(a)"),
+        ("half", "both", "('relu')"),
+        ("in_the_build", None, "is r, from relax.nn.relu"),
         ("binding", "rewritten", "is s, from relax.matmul"),
         ("tuples", "leaky", "is right, from the kernel 'relu'"),
     ],
 )
 def test_the_first_wrong_value_is_named(models, case, step, words):
-    test = models[f"{case}[llvm]"]
+    (test,) = [models[name] for name in models.rows if name.startswith(f"{case}[")]
     assert (test.status, test.step) == ("FAIL", step), test.message
     assert words in test.message
 
