@@ -52,6 +52,8 @@ class Suite:
     prove: bool = False
     interpreter_budget: int | None = None
     proof_budget: int | None = None
+    max_elements: int = 2**28
+    max_stored_elements: int = 2**14
 
 
 class Suites:
@@ -95,6 +97,7 @@ def _switch(value: Any) -> bool:
 _Rule = tuple[Callable[[Any], bool], str]
 _SWITCH: _Rule = (lambda value: isinstance(value, bool), "true or false")
 _OPERATIONS: _Rule = (lambda value: type(value) is int and value >= 0, "a number of operations")
+_ELEMENTS: _Rule = (_OPERATIONS[0], "a number of elements")
 _STRINGS: _Rule = (_strings, "a list of strings")
 _STRING: _Rule = (lambda value: isinstance(value, str), "a string")
 _TABLE: _Rule = (lambda value: isinstance(value, dict), "a table")
@@ -112,6 +115,8 @@ _SUITE_KEYS: dict[str, _Rule] = {
     "prove": _SWITCH,
     "interpreter_budget": _OPERATIONS,
     "proof_budget": _OPERATIONS,
+    "max_elements": _ELEMENTS,
+    "max_stored_elements": _ELEMENTS,
 }
 _TARGET_KEYS: dict[str, _Rule] = {
     "target": _TARGET,
@@ -166,6 +171,8 @@ class _Config:
             prove=table.get("prove", parent.prove),
             interpreter_budget=table.get("interpreter_budget", parent.interpreter_budget),
             proof_budget=table.get("proof_budget", parent.proof_budget),
+            max_elements=table.get("max_elements", parent.max_elements),
+            max_stored_elements=table.get("max_stored_elements", parent.max_stored_elements),
         )
 
     def _features(self, written: Any) -> dict[str, bool | str]:

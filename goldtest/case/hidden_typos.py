@@ -17,7 +17,7 @@ import numpy as np
 from goldtest import extensions
 from goldtest.case.session import Session
 from goldtest.failure import Failure, Kind, Mistake, Span, suggest
-from goldtest.numeric import generators
+from goldtest.numeric import dotted, generators
 from goldtest.plan import features
 from goldtest.plan.model import Case, Execution, Test
 from goldtest.syntax import nodes
@@ -191,9 +191,12 @@ def _unknown_values(
     case = session.case
     names, knowledge = _possible_names(session, execution, input_names)
     defined = {*names, *_bound(session), *parse.default_names(), *generators.BY_NAME, "stored"}
+    defined.update(map(dotted.first_word, names))
     may_define_more = "*" in defined or "global" in _words(case.code)
     for argument in _arguments(case):
-        if argument.key and argument.key.text not in names:
+        # Only the module itself shows the dotted names that a front end makes.
+        is_judged = bool(input_names) or (argument.key and "." not in argument.key.text)
+        if is_judged and argument.key and argument.key.text not in names:
             message = f"no parameter or size is named '{argument.key.text}'"
             yield from _unknown(message, argument.key, names, knowledge)
         value = argument.value

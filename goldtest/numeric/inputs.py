@@ -26,8 +26,10 @@ from goldtest.numeric.signature import (
     describe,
 )
 from goldtest.numeric.written import InputLine, WrittenValue
+from goldtest.suite import Suite
 
-MAX_ELEMENTS = 2**26
+# A tensor of more elements is shared read-only, where a smaller one is copied.
+MOST_COPIED = 2**26
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,18 @@ class InputSet:
 def _copy(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map(_copy, value))
+    if is_huge(value):
+        view = value.view()
+        view.flags.writeable = False
+        return view
     return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def is_huge(value: object) -> bool:
+    """Whether an argument is, or holds, a tensor that is too large to copy freely."""
+    if isinstance(value, tuple):
+        return any(map(is_huge, value))
+    return isinstance(value, np.ndarray) and value.size > MOST_COPIED
 
 
 @dataclass(frozen=True)
@@ -93,6 +106,7 @@ class InputSource:
     seed: int
     fixed: Mapping[str, Any] = field(default_factory=dict)
     params: Mapping[str, Any] = field(default_factory=dict)
+    max_elements: int = Suite.max_elements
 
     def sets(
         self, line: InputLine | None, number: int, fits: Callable[[Mapping[str, int]], bool]
@@ -115,6 +129,7 @@ class InputSource:
         merged = {**kept, **inputs.choices, **choices}
         draft = _SetDraft(self, inputs.line, inputs.key, inputs.second, lambda _: True, merged)
         draft.evaluated.update(inputs.evaluated)
+        draft.reusable = {n: v for n, v in inputs.values.items() if is_huge(v) and n not in choices}
         return replace(draft.finish(), probe=probe)
 
 
@@ -143,6 +158,8 @@ class _SetDraft:
         self.spans: dict[str, Span] = {}
         self.given: dict[str, Any] = {}
         self.evaluated: dict[str, Any] = {}
+        # Large tensors of an earlier set, which drawing again would only repeat.
+        self.reusable: dict[str, Any] = {}
         self.sizes: dict[str, int] = {}
         self.open_sizes: list[str] = []
         self.open_signs = False
@@ -192,7 +209,7 @@ class _SetDraft:
                 raise mistake("INPUT takes name=value", argument.value.span)
             name = argument.name
             if name not in self.known:
-                hint = suggest(name, filter(str.isidentifier, self.known))
+                hint = suggest(name, (known for known in self.known if "[" not in known))
                 raise mistake(f"no parameter or size is named '{name}'", argument.span, hint)
             self.spans[name] = argument.value.span
             yield name, argument.value
@@ -272,13 +289,16 @@ class _SetDraft:
             if given is not None and _lengths(kind, given) != shape:
                 raise ValueError(f"{given} does not fit {describe(kind)}{self._where()}")
             return shape
-        if math.prod(shape) > MAX_ELEMENTS:
-            raise ValueError(f"the shape {shape} is over the limit of {MAX_ELEMENTS:,} elements")
+        if math.prod(shape) > self.source.max_elements:
+            limit = f"{self.source.max_elements:,} elements (max_elements in goldtest.toml)"
+            raise ValueError(f"the shape {shape} is over the limit of {limit}")
         dtype = kind.dtype
         if dtype is None:
             dtype = given.dtype if isinstance(given, np.ndarray) else np.dtype("float32")
         if generated:
             self.drawn.add(name)
+            if path in self.reusable and self.reusable[path].shape == shape:
+                return self.reusable[path]
             generator = given or generators.DEFAULT
             array = generator.draw(self._key(generator, path, f"/{self.second}"), shape, dtype)
             if given is None and isinstance(kind, Scalar) and dtype.kind == "i":
@@ -290,12 +310,15 @@ class _SetDraft:
                 if self.second:
                     first = generator.draw(self._key(generator, path, "/False"), shape, dtype)
                     array = generators.contrast(first)
+        elif is_huge(given) and np.shape(given) == shape and given.dtype == dtype:
+            array = _copy(given)
         else:
             array = cast(given, dtype, exact=isinstance(kind, Scalar))
             if array.ndim and array.shape != shape:
                 fits = f"{describe(kind)}{self._where()}"
                 raise ValueError(f"the shape {array.shape} does not fit {fits}")
-            array = np.broadcast_to(array, shape).copy()
+            if array.shape != shape:
+                array = np.broadcast_to(array, shape).copy()
         return array.item() if isinstance(kind, Scalar) else array
 
     def _shape(self, kind: Tensor | Shape, given: Any) -> tuple[int, ...]:

@@ -15,6 +15,7 @@ from goldtest.numeric.generators import Stream
 # An element may be off by this many times its own measured error, or the tensor's typical one.
 _TIMES_OWN = 2.0
 _TIMES_TYPICAL = 8.0
+_CHUNK = 1 << 15
 
 
 def distance(first: Array, second: Array) -> Array:
@@ -51,10 +52,14 @@ def nudged(values: Mapping[str, Any], seed: int) -> dict[str, Any]:
             return tuple(map(nudge, value))
         if not isinstance(value, np.ndarray) or not is_float(value.dtype):
             return value
-        steps = (4 * stream.fractions(value.size) - 2).reshape(value.shape)
-        factors = 1 + steps * float(ml_dtypes.finfo(value.dtype).eps)
-        with np.errstate(all="ignore"):
-            return np.asarray(value.astype(np.float64) * factors).astype(value.dtype)
+        moved = value.flatten()
+        for start in range(0, moved.size, _CHUNK):
+            part = moved[start : start + _CHUNK]
+            steps = 4 * stream.fractions(part.size) - 2
+            factors = 1 + steps * float(ml_dtypes.finfo(value.dtype).eps)
+            with np.errstate(all="ignore"):
+                part[:] = (part.astype(np.float64) * factors).astype(value.dtype)
+        return moved.reshape(value.shape)
 
     return {name: nudge(value) for name, value in values.items()}
 

@@ -61,7 +61,8 @@ def _spelling(context: ExecContext, inputs: InputSet) -> tuple[Sequence[Assignme
         return inputs.line.results, inputs.line.span, "the results after =>"
     ref = context.session.case.ref
     assert ref is not None
-    return sets.assignments(context.session, ref.arguments, {}), ref.span, "REF"
+    parameters = context.callee.signature.parameters
+    return sets.assignments(context.session, ref.arguments, {}, parameters), ref.span, "REF"
 
 
 def written(context: ExecContext, inputs: InputSet) -> Trial:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from goldtest.case.session import Session
 from goldtest.checks.exec.callee import Callee
 from goldtest.executors.base import Job
-from goldtest.numeric import generators, snapshots
+from goldtest.numeric import dotted, generators, snapshots
 from goldtest.numeric.inputs import InputSet, InputSource
 from goldtest.numeric.written import Assignment, InputLine, WrittenValue
 from goldtest.syntax import nodes
@@ -17,7 +18,8 @@ from goldtest.tvmapi.runtime import signatures
 
 def input_source(session: Session, callee: Callee) -> InputSource:
     seed = snapshots.SEED if session.case.has_snapshot else session.options.seed
-    return InputSource(callee.signature, callee.span, seed, callee.fixed, session.unit.params)
+    params, limit = session.unit.params, session.unit.suite.max_elements
+    return InputSource(callee.signature, callee.span, seed, callee.fixed, params, limit)
 
 
 def drawn_sets(session: Session, callee: Callee, job: Job) -> list[InputSet]:
@@ -30,7 +32,9 @@ def drawn_sets(session: Session, callee: Callee, job: Job) -> list[InputSet]:
         session.doing("making the inputs", callee.span)
         source = input_source(session, callee)
         fits = shape_test(job, least=0)
-        lines: list[InputLine | None] = [_line(session, line) for line in session.case.inputs]
+        lines: list[InputLine | None] = [
+            _line(session, line, callee) for line in session.case.inputs
+        ]
         sets = []
         for number, line in enumerate(lines or [None]):
             sets += source.sets(line, number, fits)
@@ -53,24 +57,30 @@ def shape_test(job: Job, least: int) -> Callable[[Mapping[str, int]], bool]:
     return fits
 
 
-def _line(session: Session, line: nodes.Input) -> InputLine:
+def _line(session: Session, line: nodes.Input, callee: Callee) -> InputLine:
     offered = {n: made for n, made in generators.BY_NAME.items() if n not in session.namespace}
-    results = None if line.results is None else assignments(session, line.results, {})
-    return InputLine(line.span, assignments(session, line.arguments, offered), results)
+    parameters = callee.signature.parameters
+    results = None if line.results is None else assignments(session, line.results, {}, parameters)
+    return InputLine(line.span, assignments(session, line.arguments, offered, parameters), results)
 
 
 def assignments(
-    session: Session, arguments: Sequence[nodes.Argument], offered: Mapping[str, object]
+    session: Session,
+    arguments: Sequence[nodes.Argument],
+    offered: Mapping[str, object],
+    parameters: Collection[str],
 ) -> tuple[Assignment, ...]:
     """A directive's arguments, ready to evaluate with the case's names and those `offered`."""
 
     def assignment(argument: nodes.Argument) -> Assignment:
-        def evaluate(names: Mapping[str, Any]) -> Any:
-            return session.evaluate(argument.value, {**offered, **names})
+        written = argument.value
+        reads = dotted.find_reads(written.text, parameters, session.namespace)
 
-        value = WrittenValue(
-            argument.value.text, argument.value.span, argument.value.names, evaluate
-        )
+        def evaluate(names: Mapping[str, Any]) -> Any:
+            known = {**offered, **names, **reads.bound(names)}
+            return session.evaluate(replace(written, text=reads.text), known)
+
+        value = WrittenValue(written.text, written.span, written.names | reads.parameters, evaluate)
         if argument.key is None:
             return Assignment(None, value.span, value)
         return Assignment(argument.key.text, argument.key.span, value)

@@ -23,6 +23,7 @@ from goldtest.semantics.outcome import (
     Finished,
     Interpretation,
     InterpreterSettings,
+    OverBudget,
     Stop,
     Unsupported,
     unsupported,
@@ -41,7 +42,16 @@ def interpret(
     `names` are what messages call the arguments of a packed function, which has lost their names.
     """
     chosen = settings or InterpreterSettings()
+    # An argument is read where it is used and again at the end, so these need not be copied.
+    if 2 * _elements(tuple(arguments)) > chosen.budget:
+        return OverBudget(chosen.budget)
     return run_to_end(lambda: Execution(module, chosen), function_name, arguments, names)[0]
+
+
+def _elements(datum: Datum) -> int:
+    if isinstance(datum, tuple):
+        return sum(map(_elements, datum))
+    return datum.size if isinstance(datum, np.ndarray) else 0
 
 
 def run_to_end(
