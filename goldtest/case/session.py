@@ -24,6 +24,7 @@ from goldtest.tvmapi.checkpoint import Checkpoint, constants_in
 from goldtest.tvmapi.ir import copying
 from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.passes import context
+from goldtest.tvmapi.printing import eliding
 from goldtest.tvmapi.runtime import devices, targets
 from goldtest.tvmapi.types import Module, ModuleOrFunction, Target
 from goldtest.xfail import Expectation
@@ -168,8 +169,16 @@ class Session:
     @property
     def input(self) -> Module:
         """The input, as a well-formed IRModule that no step has changed."""
+        return self.once("input", self._make_input)
+
+    def _make_input(self) -> Module:
         name = self.case.input_name
-        return self.once("input", lambda: self.loaded.module(self.written_input, name, self.case))
+        module = self.loaded.module(self.written_input, name, self.case)
+        if "digest(" in self.unit.source.text and eliding.has_placeholders(module):
+            message = f"'{name}' has only the digest of a constant, so it cannot be an input"
+            hint = "a digest holds no values, and is for goldens and for reading"
+            raise mistake(message, loading.place(name, self.case), hint)
+        return module
 
     @property
     def written_input(self) -> ModuleOrFunction:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import difflib
 from dataclasses import replace
+from functools import partial
 
 from goldtest.case.session import Session
 from goldtest.checks import captured
 from goldtest.failure import Block, Failed, Failure, Kind, Mistake, Span, mistake, suggest
+from goldtest.numeric import digests
 from goldtest.plan import rules
 from goldtest.plan.model import Case, Golden
 from goldtest.plan.roles import depends
@@ -16,7 +18,7 @@ from goldtest.syntax.nodes import Step, Word
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.ir import copying, errors, modules
 from goldtest.tvmapi.passes import builtin_steps, catalog
-from goldtest.tvmapi.printing import merge, render
+from goldtest.tvmapi.printing import eliding, merge, render
 from goldtest.tvmapi.types import Module
 
 
@@ -61,6 +63,8 @@ def _expected_module(session: Session, golden: Golden, written: object, span: Sp
     case = session.case
     expected = session.loaded.module(written, golden.name, case)
     after = case.expect.after if case.expect else ()
+    if "digest(" in session.unit.source.text:
+        expected = _with_constants(session, expected, span)
     if list(map(_spelling, after)) == list(map(_spelling, case.steps)):
         # With no steps at all, two spellings of one module are a fair test of the parser.
         pairs = ((golden.name, case.input_name), (case.input_name, golden.name))
@@ -75,6 +79,16 @@ def _expected_module(session: Session, golden: Golden, written: object, span: Sp
     except Failed as failed:  # There is no golden then, which is not the output's fault.
         raise Mistake(*failed.failures) from failed
     return expected
+
+
+def _with_constants(session: Session, expected: Module, span: Span) -> Module:
+    """The golden with the input's and the output's constants in place of their digests."""
+    expected = eliding.restored(expected, [session.input])
+    if not eliding.has_placeholders(expected):
+        return expected
+    if session.case.expect and session.case.expect.after:
+        raise mistake("after= cannot run on a digest of which the input has no constant", span)
+    return eliding.restored(expected, [session.output])
 
 
 def _spelling(step: Step) -> tuple[object, ...]:
@@ -149,8 +163,8 @@ def _propose(session: Session, output: Module, only_structural: bool = False) ->
     case = session.case
     session.doing("writing the new golden", case.span)
     name = case.golden.name if case.golden else None
-    made = render.render(
-        _narrowed(session, output),
+    rendered = partial(
+        render.render,
         bare=not modules.is_module(session.written_input),
         stem=session.unit.source.real.stem,
         namespace=session.namespace,
@@ -158,6 +172,12 @@ def _propose(session: Session, output: Module, only_structural: bool = False) ->
         names_triple="mtriple" in _text_outside_golden(session),
         name=None if name in ("Expected", "expected") else name,
     )
+    whole = output = _narrowed(session, output)
+    if session.namespace.get("digest") is digests.placeholder:
+        output = eliding.elided(whole, session.unit.suite.max_stored_elements, session.input)
+    made = rendered(output)
+    if made.text and output is not whole:
+        made = rendered(whole)
     if not (only_structural and made.text):
         source = made.source if made.text else _with_old_wording(session, made.source, output)
         session.proposals.append(
@@ -183,4 +203,4 @@ def _with_old_wording(session: Session, source: str, output: Module) -> str:
     if golden.name in session.loaded.errors or not modules.is_module(was):
         return source
     old, free_vars = golden.statements[-1].source, "free_vars" in session.case.allow
-    return merge.merged(old, was, source, _narrowed(session, output), session.namespace, free_vars)
+    return merge.merged(old, was, source, output, session.namespace, free_vars)

@@ -34,6 +34,9 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     add("--allow", metavar="WORDS", help="as ALLOW")
     diffs = "show each step's diff on standard error"
     parser.add_argument("--print-after-all", action="store_true", help=diffs)
+    add("--func", metavar="NAMES", help="print only these functions, and those that they call")
+    elide = "print a digest in place of each constant of more than 64 elements"
+    parser.add_argument("--elide-constants", action="store_true", help=elide)
     return parser.parse_args(argv)
 
 
@@ -58,7 +61,8 @@ def main(argv: list[str]) -> int:
                 message = f"TVM cannot be imported ({error}); run `goldtest doctor`"
                 raise UsageError(message) from None
             show = (lambda b: errors.write(block_lines(b))) if flags.print_after_all else None
-            outputs = [transform.run(unit, show) for unit in units]
+            names = [name.strip() for given in flags.func for name in given.split(",")]
+            outputs = [transform.run(unit, show, names, flags.elide_constants) for unit in units]
     except Verdict as verdict:
         errors.write(line for failure in verdict.failures for line in failure_lines(failure))
         return 1

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from goldtest.case import imports
 from goldtest.case.session import Session
 from goldtest.checks.unit import step_blocks
 from goldtest.engine.pipeline import shown
-from goldtest.failure import Block
+from goldtest.failure import Block, mistake, suggest
 from goldtest.plan.model import Options, Unit
+from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.parsing import parse
-from goldtest.tvmapi.printing import render
+from goldtest.tvmapi.passes import builtin_steps
+from goldtest.tvmapi.printing import eliding, render
 from goldtest.tvmapi.types import Module
 from goldtest.workers.inline import NOBODY
 
@@ -26,17 +28,37 @@ class Printed:
     flaw: str = ""
 
 
-def run(unit: Unit, show: Callable[[Block], None] | None) -> Printed:
-    """`show` is given each step's diff, also if a later step fails. Raises a Verdict."""
+def run(
+    unit: Unit,
+    show: Callable[[Block], None] | None,
+    functions: Sequence[str] = (),
+    elide: bool = False,
+) -> Printed:
+    """`show` is given each step's diff, also if a later step fails. Raises a Verdict.
+
+    Only the named `functions` are printed, if any are named. `elide` leaves out large constants.
+    """
     assert unit.case is not None
     session = Session(unit, unit.case, Options(), NOBODY)
     with imports.search_path(unit.source.path, unit.suite.roots), session.cleanup:
         try:
-            return _printed(session.output, "free_vars" in unit.case.allow)
+            output = _only(session.output, functions) if functions else session.output
+            if elide:
+                output = eliding.elided(output)
+            return _printed(output, "free_vars" in unit.case.allow)
         finally:
             if show:
                 for block in step_blocks(session, as_diffs=True):
                     show(block)
+
+
+def _only(module: Module, functions: Sequence[str]) -> Module:
+    present = modules.function_names(module)
+    for name in functions:
+        if name not in present:
+            message = f"--func: the output has no function '{name}'"
+            raise mistake(message, None, suggest(name, present))
+    return builtin_steps.only(module, functions)
 
 
 def _printed(module: Module, free_vars: bool) -> Printed:

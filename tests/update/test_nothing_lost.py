@@ -66,7 +66,7 @@ def before(x: R.Tensor((100,), "float32")):
 def test_constants_in_any_place_get_a_structural_golden(run):
     out = run(CONSTANTS, "--update-goldens")
     assert out.code == 0 and "as text" not in out.text, out.text
-    assert "cls.add(R.const(stored(" in (run.folder / "t.py").read_text()
+    assert "cls.add(R.const(digest(" in (run.folder / "t.py").read_text()
     assert run.again("t.py").code == 0
 
 

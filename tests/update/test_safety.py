@@ -98,10 +98,13 @@ for point in itertools.count():
     shutil.copytree("old", "suite")
 """
 WITH_CONSTANT = """
-# RUN: relax.Normalize
+# RUN: relax.FoldConstant
 @R.function
 def before():
-    return R.const(np.arange(5000, dtype="float32"))
+    with R.dataflow():
+        y = R.negative(R.const(np.arange(5000, dtype="float32")))
+        R.output(y)
+    return y
 """
 
 

@@ -9,6 +9,8 @@ import tvm_ffi
 from tvm.tirx import ForKind
 from tvm_ffi.access_path import AccessKind
 
+from goldtest import stored
+from goldtest.numeric import digests
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.types import AccessPath, Node
 
@@ -152,6 +154,9 @@ def _tensors(a: Node, b: Node, labels: tuple[str, str]) -> str:
     if tuple(a.shape) != tuple(b.shape) or a.dtype != b.dtype:
         return f"{labels[0]} has {_brief(a)}, {labels[1]} has {_brief(b)}"
     x, y = a.numpy(), b.numpy()
+    if digest := digests.digest_in(x):
+        both = f"{labels[0]} has the digest {digest}, {labels[1]} has {stored.digest(y)}"
+        return f"{_brief(a)} has other values: {both}"
     # By their bits, as TVM compares them: NaN may equal NaN, and -0.0 is not 0.0.
     bits = [np.frombuffer(side.tobytes(), np.uint8).reshape(side.size, -1) for side in (x, y)]
     wrong = np.flatnonzero((bits[0] != bits[1]).any(axis=1))

@@ -22,6 +22,7 @@ from tvm.script.tirx import tile
 from tvm.tirx.layout import Axis
 
 from goldtest import stored
+from goldtest.numeric import digests
 from goldtest.tvmapi.ir.errors import ScriptError, as_script_error
 from goldtest.tvmapi.parsing import extra_annotations, sources
 from goldtest.tvmapi.parsing.fast.shortcuts import SHORTCUTS
@@ -46,6 +47,7 @@ def default_names() -> dict[str, Any]:
         "TypeVar": TypeVar,
         "Tx": tile,
         "Axis": Axis,
+        "digest": digests.placeholder,
     }
 
 

@@ -14,6 +14,7 @@ import tvm_ffi
 from tvm import relax
 
 from goldtest import stored
+from goldtest.numeric import digests
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.types import Module, Node, Tensor
 
@@ -77,7 +78,9 @@ class ConstantWriter:
     def _tensor(self, tensor: Tensor, constant: bool) -> str:
         array = tensor.numpy()
         dtype = quoted(str(tensor.dtype))
-        if array.size > MOST_INLINE:
+        if constant and (digest := digests.digest_in(array)):
+            data = f"digest({quoted(digest)}, {array.shape}, {dtype})"
+        elif array.size > MOST_INLINE:
             name, content = stored.encode(self._stem, array)
             self.files[name] = content
             data = f"stored({quoted(name)})"

@@ -27,7 +27,7 @@ _MOST_ATTEMPTS = 40
 _DECORATOR = re.compile(r"^@", re.M)
 _UNSAFE_IN_LITERAL = re.compile(r"[^\n -~]|'(?='')")
 # Names that a golden's own text relies on, so that no variable in it may have them.
-_RELIED_ON = frozenset({"np", "tvm", "tirx", "stored", "float", "range"})
+_RELIED_ON = frozenset({"np", "tvm", "tirx", "stored", "digest", "float", "range"})
 
 
 @dataclass(frozen=True)
