@@ -109,6 +109,7 @@ class Hazard(enum.Enum):
     RACE = "race"
     DIVERGENT_BARRIER = "divergent barrier"
     DIVISION_BY_ZERO = "division by zero"
+    BAD_CAST = "cast out of range"
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,9 @@ from goldtest.numeric.signature import Scalar, Signature, Tensor, Tuple, Type
 MAX_SIZE_PROBES = 16
 _MAX_CONSTANTS = 24
 _MAX_ROUNDS = 6
+_MAX_SCALAR_ROUNDS = 12
+_FEW_ELEMENTS = 16
+_SMALL_FACTOR = 256
 _SMALL_CONSTANT = 128
 _TIES = (0, 0, 1, -1, 2, -2, 0.5, -0.5, 1.5, 2.5)
 
@@ -26,13 +29,14 @@ class Landmarks:
     """What a program mentions: its `numbers`, the `factors` of its loops, and its float types.
 
     It `has_hazards` if other floats could make it undefined: it assumes or asserts something, or
-    casts a float to an integer.
+    casts a float to an integer. It `orders_values` if it may take a maximum or a minimum.
     """
 
     numbers: tuple[float, ...] = ()
     factors: tuple[int, ...] = ()
     floats: frozenset[DType] = frozenset()
     has_hazards: bool = False
+    orders_values: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,13 +57,19 @@ def value_probes(
     largest = _largest_float({*landmarks.floats, *dtypes.values()})
     # A few elements cannot hold a whole pool at once, so they get several sets.
     elements = min(_count(inputs.values[name]) for name in dtypes) or 1
+    scalars = [name for name in dtypes if isinstance(signature.parameters[name], Scalar)]
+    most_rounds = _MAX_SCALAR_ROUNDS if scalars else _MAX_ROUNDS
 
     def pooled(aim: str, pool: Sequence[float], offset: int) -> Iterator[Probe]:
-        rounds = min(_MAX_ROUNDS, math.ceil(len(pool) / elements))
+        rounds = min(most_rounds, math.ceil(len(pool) / elements))
         for number in range(rounds):
             part = pool[number::rounds] if elements == 1 == len(dtypes) else pool
             own_seed = seed * 100 + offset + number
             choices = {name: _one_of(part, dtype, own_seed) for name, dtype in dtypes.items()}
+            if scalars:
+                # The first scalar goes through the pool in order: a draw could miss a number.
+                name = scalars[0]
+                choices[name] = _one_of([pool[number]], dtypes[name], own_seed)
             yield Probe(aim, [choices])
 
     usable = [number for number in landmarks.numbers if abs(number) <= largest / 16]
@@ -68,6 +78,15 @@ def value_probes(
     if small:
         yield from pooled("the constants of the IR", _around(small), 10)
     yield from pooled("zeros and ties", _TIES, 20)
+    if len(dtypes) > 1 and max(_count(inputs.values[name]) for name in dtypes) < _FEW_ELEMENTS:
+        # So few elements may never meet their equals.
+        yield Probe("equal values", [{n: _one_of([1], dtype, seed) for n, dtype in dtypes.items()}])
+    if landmarks.orders_values:
+        # A maximum that starts from zero is right unless all its values are negative.
+        signed = [name for name, dtype in dtypes.items() if dtype.kind != "u"]
+        if signed:
+            yield Probe("negative values alone", [dict.fromkeys(signed, _between(-9, -2, seed))])
+        yield Probe("positive values alone", [dict.fromkeys(dtypes, _between(2, 9, seed))])
     highest = min(1024, 2 ** int(math.log2(largest) / 3))
     highs = [high for high in (highest, highest // 16, highest // 128) if high > 1]
     yield Probe("large magnitudes", _each(dtypes, highs, _magnitudes, seed * 100 + 30))
@@ -83,13 +102,15 @@ def size_probes(inputs: InputSet, landmarks: Landmarks) -> list[Probe]:
     names = inputs.open_sizes
     if not names:
         return []
-    factors = sorted({*landmarks.factors})
+    factors = sorted({factor for factor in landmarks.factors if factor <= _SMALL_FACTOR})
     together = [1, *factors, *(f + step for f in factors for step in (1, -1))]
     together += [2 * factor for factor in factors]
     choices = [dict.fromkeys(names, size) for size in dict.fromkeys([*together, 2])]
     if len(names) > 1:
         alone = [{name: size} for size in (1, *factors[-1:]) for name in names]
         choices[1:1] = alone[: MAX_SIZE_PROBES // 2]
+    if (largest := max(landmarks.factors, default=0)) > _SMALL_FACTOR:
+        choices[1:1] = [{name: largest + 1} for name in names[:2]]
     return [
         Probe("sizes of 1 and around each factor", [{n: size_choice(s) for n, s in sizes.items()}])
         for sizes in choices[:MAX_SIZE_PROBES]
@@ -113,10 +134,12 @@ def moderate_floats(signature: Signature, inputs: InputSet, seed: int) -> dict[s
     """Values from -8 to 8 for the first float tensor that INPUT leaves out."""
     for name, dtype in _open_dtypes(signature, inputs).items():
         if is_float(dtype) and isinstance(signature.parameters[name], Tensor):
-            return {
-                name: InputChoice(f"uniform(-8, 8, seed={seed})", generators.uniform(-8, 8, seed))
-            }
+            return {name: _between(-8, 8, seed)}
     return {}
+
+
+def _between(low: int, high: int, seed: int) -> InputChoice:
+    return InputChoice(f"uniform({low}, {high}, seed={seed})", generators.uniform(low, high, seed))
 
 
 def index_choice(valid: range, seed: int) -> InputChoice:
@@ -166,6 +189,8 @@ def _around(numbers: Sequence[float]) -> list[float]:
     for number in numbers[:_MAX_CONSTANTS]:
         step = 1 if number == int(number) else abs(number) / 8
         pool += [number, number + step, number - step, -number]
+        if abs(number) > _SMALL_CONSTANT:
+            pool.append(2 * number)  # Its neighbours may be within the tolerance of it.
     return list(dict.fromkeys(pool))
 
 

@@ -141,7 +141,10 @@ def _is_defined(context: ExecContext, inputs: InputSet, budget: int) -> bool:
 
 
 def _has_reference(context: ExecContext, inputs: InputSet) -> bool:
-    """Whether the set's reference can be made, and is finite."""
+    """Whether the set's reference can be made, means what it seems to, and is finite."""
+    is_written = reference.is_written(context.session.case, inputs)
+    if is_written and reference.has_numpy_quirk(context, inputs):
+        return False
     try:
         trial = reference.trial(context, inputs)
     except Verdict:

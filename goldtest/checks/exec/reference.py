@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import ast
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from goldtest.checks.exec import sets
 from goldtest.checks.exec.callee import Callee, MadeBySteps, SignatureChanged
@@ -84,6 +87,28 @@ def written_numbers(context: ExecContext, inputs: InputSet) -> list[float]:
     constants = (node for text in texts for node in ast.walk(ast.parse(text, mode="eval")))
     values = (node.value for node in constants if isinstance(node, ast.Constant))
     return [value for value in values if isinstance(value, int | float) and abs(value) < math.inf]
+
+
+def has_numpy_quirk(context: ExecContext, inputs: InputSet) -> bool:
+    """Whether NumPy gives the set's written reference a meaning that its author did not think of.
+
+    It orders ties at will, and counts a negative bound of a slice from the end.
+    """
+    for each in _spelling(context, inputs)[0]:
+        text = each.value.text
+        read = {name: inputs.values[name] for name in each.value.names if name in inputs.left_out}
+        if re.search("argsort|argpartition", text) and "stable" not in text:
+            if any(map(_has_ties, read.values())):
+                return True
+        slices = [n for n in ast.walk(ast.parse(text, mode="eval")) if isinstance(n, ast.Slice)]
+        bounds = [read.get(n.id) for s in slices for n in ast.walk(s) if isinstance(n, ast.Name)]
+        if any(isinstance(bound, int) and bound < 0 for bound in bounds):
+            return True
+    return False
+
+
+def _has_ties(value: object) -> bool:
+    return isinstance(value, np.ndarray) and np.unique(value).size < value.size
 
 
 def computed(

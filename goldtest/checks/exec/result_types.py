@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import ml_dtypes
+import numpy as np
 
 from goldtest.checks.exec.context import ExecContext
 from goldtest.failure import Failure, Kind
@@ -18,7 +19,7 @@ from goldtest.tvmapi.runtime import signatures
 def changed_types(context: ExecContext, pairs: Sequence[Pair]) -> list[Failure]:
     """Finds results whose shape or kind of dtype the steps changed, while REF has the old one.
 
-    A float that became narrower gets a warning.
+    A type that became narrower gets a warning.
     """
     session = context.session
     written = [pair for pair in pairs if pair.want.origin == "written"]
@@ -33,9 +34,7 @@ def changed_types(context: ExecContext, pairs: Sequence[Pair]) -> list[Failure]:
             continue
         own, new = numbers(pair.want.uncast), pair.actual
         was, now = old.dtype.name, new.dtype.name
-        if is_float(old.dtype) != is_float(new.dtype) and is_float(own.dtype) == is_float(
-            old.dtype
-        ):
+        if _kind(own.dtype) == _kind(old.dtype) != _kind(new.dtype):
             message = f"the steps changed '{pair.label}' from {was} to {now}"
             message += f", but the reference is {own.dtype.name}"
             hint = f"if that is their purpose, cast the reference to {now}"
@@ -45,7 +44,7 @@ def changed_types(context: ExecContext, pairs: Sequence[Pair]) -> list[Failure]:
         else:
             if _is_narrower(new.dtype, old.dtype) and own.dtype != new.dtype:
                 message = f"the steps narrowed '{pair.label}' from {was} to {now}"
-                hint = f"the reference is rounded to it; if that is meant, cast it to {now}"
+                hint = f"the reference is cast to it; if that is meant, cast it to {now}"
                 session.warn(message, pair.want.span, hint)
             continue
         failures.append(Failure(Kind.NUMBERS, message, pair.want.span, hint=hint, step=step))
@@ -59,7 +58,15 @@ def _old_types(context: ExecContext) -> dict[str, Tensor]:
     return signatures.result_types(module, name)
 
 
+def _kind(dtype: DType) -> str:
+    if is_float(dtype):
+        return "float"
+    return "bool" if dtype.kind == "b" else "integer"
+
+
 def _is_narrower(new: DType, old: DType) -> bool:
+    if _kind(new) == _kind(old) == "integer":
+        return not np.can_cast(old, new)
     if not is_float(new) or not is_float(old):
         return False
     return (

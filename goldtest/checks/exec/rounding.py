@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
+import ml_dtypes
 import numpy as np
 
 from goldtest.checks.exec import reference
@@ -17,7 +18,7 @@ from goldtest.executors.names import INTERPRETER
 from goldtest.failure import Verdict
 from goldtest.numeric import noise, references
 from goldtest.numeric.compare import Pair, compare, leaves
-from goldtest.numeric.dtypes import Array, is_float
+from goldtest.numeric.dtypes import Array, is_float, numbers
 from goldtest.numeric.references import Outcome
 from goldtest.numeric.tolerance import Tolerance
 from goldtest.tvmapi.ir import facts
@@ -27,6 +28,8 @@ _FEW_ELEMENTS = 32
 _REPEATS = 3
 # Without the interpreter's word, an error may be this share of a result that passed by default.
 _UNVERIFIED_SHARE = 0.1
+# And an added set looks only for errors above this share of the result.
+_GROSS_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -91,9 +94,11 @@ class Rounding:
         samples = [*self._input_noise, *self._reference_noise]
         if not is_verified:
             samples += self._sensitivity
-        elif is_probe:
+        elif is_probe and facts.landmarks([self._context.session.input]).floats:
             samples += self._output_noise
         slack = _slack(samples, pair)
+        if not is_verified and is_probe and tolerance.scale is not None:
+            slack = np.maximum(slack, _GROSS_SHARE * tolerance.scale)
         if is_verified and is_probe and self._output_is_narrower():
             slack = np.where(np.isfinite(pair.actual.astype(np.float64)), slack, math.inf)
         missed = tolerance.wrong(pair.actual, pair.expected, slack)
@@ -171,7 +176,9 @@ class Rounding:
         return all(tolerance.wrong(other, one).any() for tolerance in tolerances)
 
     def _probe_counts(self, wrong: Sequence[Pair]) -> bool:
-        """Whether the input is finite on an added set, and a written reference does not wrap."""
+        """Whether the input is finite on an added set, and a written reference is exact."""
+        if all(map(_is_integer_by_way_of_floats, wrong)):
+            return False
         meaning = self._narrow(self._context.defining_job, self._inputs.values)
         if meaning is not None and not noise.is_finite(tuple(meaning.values())):
             return False
@@ -265,6 +272,18 @@ class Rounding:
 
 def _slack(samples: Sequence[Leaves], pair: Pair) -> Array:
     return noise.slack((each[pair.label] for each in samples if pair.label in each), pair.expected)
+
+
+def _is_integer_by_way_of_floats(pair: Pair) -> bool:
+    """Whether a written reference gives integers as floats that are too large to hold each one."""
+    if pair.want.origin != "written" or is_float(pair.expected.dtype):
+        return False
+    own = numbers(pair.want.uncast)
+    if not is_float(own.dtype):
+        return False
+    return bool(
+        (np.abs(own.astype(np.float64)) > 2.0 ** (ml_dtypes.finfo(own.dtype).nmant + 1)).any()
+    )
 
 
 def _only_written(trial: Trial) -> references.Reference:

@@ -16,7 +16,7 @@ from goldtest.executors.names import INTERPRETER
 from goldtest.failure import Block, Failure, Unsupported
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.pairing import Changed
-from goldtest.semantics.outcome import Faulted, Finished
+from goldtest.semantics.outcome import Faulted, FaultKind, Finished, Interpretation
 
 _IN_INPUT = "the input already has this fault, before any step"
 
@@ -32,7 +32,7 @@ def first_finding(context: ExecContext, sets: Sequence[InputSet]) -> Failure | N
         if isinstance(before, Faulted) and not is_finding(before):
             continue  # Steps may do anything where the input is undefined.
         after = context.interpret(context.job, inputs)
-        if isinstance(after, Faulted) and is_finding(after):
+        if isinstance(after, Faulted) and _is_fault(after, before):
             # Without the input's word, a generated index may be what is wrong.
             blamed = set(after.depends_on.parameters) if after.depends_on else set()
             if isinstance(before, Finished | Faulted) or not blamed & inputs.left_out:
@@ -44,6 +44,16 @@ def first_finding(context: ExecContext, sets: Sequence[InputSet]) -> Failure | N
             blame = Blame("the fault is in the input, which is the reference")
             return _failure(context, context.defining_job, before, inputs, blame)
     return None
+
+
+def _is_fault(ending: Faulted, of_input: Interpretation) -> bool:
+    """Whether it is a finding, or a cast out of range that the steps brought in.
+
+    A build may well saturate such a cast, so that no result shows a lost clamp.
+    """
+    if ending.kind is FaultKind.BAD_CAST:
+        return isinstance(of_input, Finished)
+    return is_finding(ending)
 
 
 def finding_in_build(context: ExecContext, sets: Sequence[InputSet]) -> Failure | None:
@@ -84,7 +94,10 @@ def _blame(context: ExecContext, inputs: InputSet) -> Blame:
         ending = context.interpret(job, inputs)
         if isinstance(ending, Finished):
             return True
-        return False if is_finding(ending) else None
+        of_input = context.interpret(context.defining_job, inputs)
+        if isinstance(ending, Faulted) and _is_fault(ending, of_input):
+            return False
+        return None
 
     stages = context.session.stages
     input_is_clean = is_clean(Stage("", context.session.input))

@@ -17,7 +17,7 @@ from goldtest.tvmapi.ir.modules import fingerprint, function_names, global_symbo
 from goldtest.tvmapi.types import Function, Module, Node
 
 _SMALL_TENSOR = 4
-_LARGEST_FACTOR = 256
+_LARGEST_FACTOR = 1024
 _COMPARISONS = ("EQ", "NE", "LT", "LE", "GT", "GE", "Min", "Max")
 _OPERATIONS = ("Add", "Sub", "Mul", "Div", "Mod", "FloorDiv", "FloorMod")
 
@@ -29,11 +29,14 @@ def landmarks(modules: Iterable[Module]) -> Landmarks:
     factors: set[int] = set()
     floats: set[str] = set()
     hazards: list[Node] = []
+    orderings: list[Node] = []
 
     def visit(node: Node) -> None:
         kind = nodes.kind(node)
         if _is_hazard(node, kind):
             hazards.append(node)
+        if _orders_values(node, kind):
+            orderings.append(node)
         if kind in _COMPARISONS or kind in _OPERATIONS:
             numbers = _literals([node.a, node.b])
             (compared if kind in _COMPARISONS else others).extend(numbers)
@@ -61,7 +64,18 @@ def landmarks(modules: Iterable[Module]) -> Landmarks:
         tuple(sorted(factor for factor in factors if 2 <= factor <= _LARGEST_FACTOR)),
         frozenset(_float_types(floats)),
         bool(hazards),
+        bool(orderings),
     )
+
+
+def _orders_values(node: Node, kind: str) -> bool:
+    """Whether the node may pick the larger or the smaller of two values."""
+    if kind == "Call":
+        name = str(getattr(node.op, "name", ""))
+        return "max" in name or "min" in name
+    if kind in ("LT", "LE", "GT", "GE"):
+        return not _literals([node.a, node.b])
+    return kind in ("Min", "Max")
 
 
 def _is_hazard(node: Node, kind: str) -> bool:

@@ -8,6 +8,7 @@ from tests.checks.sources import BECOMES, change, graph, kernel, loop
 
 HEADER = "# EXEC: llvm" + BECOMES
 INTS = {"a": "(8,), 'int32'"}
+REDUCTION = {"a": "(64,), 'float32'", "b": "(1,), 'float32'"}
 NOP = "# RUN: tirx.RemoveNoOp\n"
 GATHER = kernel(loop("B[i] = A[K[i]]"), more=", K: T.Buffer((8,), 'int32')")
 LOOKUP = graph(
@@ -115,6 +116,80 @@ CASES = {
         "PASS",
     ),
     "a_ref_that_is_infinite": ("# REF: B=np.log(np.exp(A))" + kernel(loop("B[i] = A[i]")), "PASS"),
+    "a_maximum_that_starts_from_zero": (
+        "# REF: B=A.max()"
+        + kernel("B[0] = T.float32(0)\n" + loop("B[0] = T.max(B[0], A[i])", 64), **REDUCTION),
+        "FAIL",
+        "negative values alone",
+    ),
+    "a_minimum_that_starts_from_zero": (
+        "# REF: B=A.min()"
+        + kernel("B[0] = T.float32(0)\n" + loop("B[0] = T.min(B[0], A[i])", 64), **REDUCTION),
+        "FAIL",
+        "positive values alone",
+    ),
+    "a_tie_in_a_scalar": (
+        change(
+            loop("B[i] = T.Select(k < 37, A[i], 0)"),
+            loop("B[i] = T.Select(k <= 37, A[i], 0)"),
+            more=", k: T.int32",
+            **INTS,
+        ),
+        "FAIL",
+        "k=37",
+    ),
+    "a_tie_of_few_elements": (
+        "# REF: x > y"
+        + graph('x: R.Tensor((2,), "float32"), y: R.Tensor((2,), "float32")', "x >= y"),
+        "FAIL",
+        "an added set",
+    ),
+    "a_large_clamp_in_halves": (
+        "# REF: B=np.minimum(A, 2000)" + kernel(loop("B[i] = A[i]"), a="(8,), 'float16'"),
+        "FAIL",
+        "large constants",
+    ),
+    "a_lost_clamp_before_a_cast": (
+        change(
+            loop('B[i] = T.Cast("int8", T.max(T.min(A[i] * 10.0, 127.0), -128.0))'),
+            loop('B[i] = T.Cast("int8", A[i] * 10.0)'),
+            b="(8,), 'int8'",
+        ),
+        "FAIL",
+        "int8",
+        "becomes(after) is the first step whose output has this fault",
+    ),
+    "integers_by_way_of_floats": (
+        change(
+            loop("B[i] = A[i]"), loop('B[i] = T.Cast("int32", T.Cast("float32", A[i]))'), **INTS
+        ),
+        "FAIL",
+        "full-width integers",
+    ),
+    "a_tile_of_1024": (
+        "# REF: A=A + 1" + SYMBOLIC.format("", "T.min(n, 1024)"),
+        "FAIL",
+        "n=1025",
+    ),
+    "a_ref_that_divides_in_floats": (
+        "# REF: B=np.trunc(A / 3)"
+        + kernel(loop("B[i] = T.truncdiv(A[i], T.int64(3))"), a="(8,), 'int64'"),
+        "PASS",
+    ),
+    "a_ref_that_orders_ties_at_will": (
+        "# TARGET: llvm\n# RUN: relax.backend.DispatchSortScan()\n# REF: np.argsort(x)"
+        + graph('x: R.Tensor((64,), "float32")', "R.argsort(x)"),
+        "PASS",
+    ),
+    "a_ref_that_slices_by_a_count": (
+        "# REF: B=A[:k].sum()"
+        + kernel(
+            "B[0] = T.float32(0)\n" + loop("B[0] = B[0] + A[i]", "k"),
+            more=", k: T.int32",
+            **REDUCTION,
+        ),
+        "PASS",
+    ),
     "a_constant_reference": (
         "# REF: B=A > 1e30" + kernel(loop("B[i] = A[i] > T.float32(1e30)"), b="(8,), 'bool'"),
         "PASS",
@@ -145,6 +220,16 @@ def test_the_line_of_an_added_set_repeats_its_failure(run, verdict):
         return message.partition("compared exactly")[2].partition("inputs:")[0]
 
     assert table(out["t[llvm]"].message) == table(row["message"]) != ""
+
+
+def test_without_the_interpreter_the_added_set_finds_gross_errors_alone(run):
+    matrices = 'x: R.Tensor((64, 1024), "float32"), w: R.Tensor((1024, 64), "float32")'
+    model = graph(matrices, "R.tanh(R.matmul(x, w))")
+    source = HEADER + "# CASE: right\n# REF: np.tanh(x @ w)" + model
+    source += "# CASE: wrong\n# REF: np.tanh(np.minimum(x, 6) @ w)" + model
+    out = run(source, files={"goldtest.toml": "interpreter_budget = 1000"})
+    assert list(out.statuses.values()) == ["PASS", "FAIL"], out.text
+    assert "larger values" in out.text
 
 
 def test_without_the_interpreter_indices_still_fit_and_probes_can_be_off(run):

@@ -9,6 +9,7 @@ HALVES = {"a": "(64,), 'float16'"}
 LONG = {"a": "(4096,), 'float32'", "b": "(1,), 'float32'"}
 LONG_HALVES = {"a": "(2048,), 'float16'", "b": "(1,), 'float16'"}
 MATRICES = 'x: R.Tensor((4, 1024), "float16"), w: R.Tensor((1024, 4), "float16")'
+INTEGERS = 'x: R.Tensor((64,), "int32")'
 VECTORS = 'x: R.Tensor((64,), "float32"), y: R.Tensor((64,), "float32")'
 
 
@@ -101,6 +102,17 @@ CASES = {
         "# REF: x.max()\n" + graphs(VECTORS, "R.max(x)", "R.broadcast_to(R.max(x), (3,))"),
         "FAIL",
         "from () to (3,)",
+    ),
+    "an_integer_becomes_a_bool": (
+        "# REF: x + x\n" + graphs(INTEGERS, "x + x", 'R.astype(x + x, "bool")'),
+        "FAIL",
+        "from int32 to bool",
+    ),
+    "a_narrower_integer": (
+        "# REF: x + x\n" + graphs(INTEGERS, "x + x", 'R.astype(x + x, "int8")'),
+        "PASS",
+        "warning",
+        "from int32 to int8",
     ),
     "a_narrower_float": (
         "# REF: x + y\n" + graphs(VECTORS, "x + y", 'R.astype(x + y, "float16")'),
