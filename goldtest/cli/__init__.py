@@ -35,9 +35,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         from goldtest.failure import UsageError
         from goldtest.failure_text import printable
+        from goldtest.tvmapi import unusable
 
-        if not isinstance(error, UsageError):
+        if isinstance(error, UsageError | unusable.UnusableTvm):
+            message = str(error)
+        elif unusable.arose_on_import(error):
+            message = unusable.explain(error)
+        else:
             raise
-        print(printable(f"goldtest: {error}"), file=sys.stderr)
+        print(printable(f"goldtest: {message}"), file=sys.stderr)
         return 2
     return code

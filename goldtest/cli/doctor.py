@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import importlib.util
+import os
 import platform
+import re
 import shlex
 import subprocess
 import sys
@@ -31,12 +34,12 @@ def main(argv: list[str]) -> int:
     terminal.write(
         [("title", "versions"), *(("plain", f"  {name:10} {text}") for name, text in rows)]
     )
-    pip = f"{shlex.quote(sys.executable)} -m pip install"
     problems = 0
     probes = (
-        ("versions", "", "TVM cannot be imported", f"{pip} 'apache-tvm>=0.26,<0.28' '{GOOD_FFI}'"),
+        ("versions", "", "TVM cannot be imported", _remedy()),
+        ("parser", "parser", "goldtest cannot use this TVM", ""),
         ("targets", "targets", "a target that is installed does not work", ""),
-        ("constants", "probe", "this TVM and tvm-ffi do not work together", f"{pip} '{GOOD_FFI}'"),
+        ("constants", "probe", "this TVM and tvm-ffi do not work together", _remedy()),
     )
     for probe, title, fault, fix in probes:
         works, text = _probe(probe)
@@ -46,10 +49,38 @@ def main(argv: list[str]) -> int:
             problems += 1
             terminal.write([("FAIL", f"problem: {fault}")])
             terminal.write([("command", f"to fix it: {fix}")] if fix else [])
-            if probe == "versions":
+            if probe in ("versions", "parser"):
                 break
     terminal.write([] if problems else [("PASS", "no problems found")])
     return int(bool(problems))
+
+
+def _remedy() -> str:
+    """How to get a TVM and a tvm-ffi that work together. It never replaces a user's own build."""
+    pip = f"{shlex.quote(sys.executable)} -m pip install"
+    found = importlib.util.find_spec("tvm")
+    if found is None:
+        wheels = f"{pip} 'apache-tvm>=0.26,<0.28' '{GOOD_FFI}'"
+        return f"put your build's python folder on PYTHONPATH, or, if you have no TVM, {wheels}"
+    if _is_release_wheel(found.origin or ""):
+        return f"{pip} --no-deps '{GOOD_FFI}'"
+    return (
+        f"{found.origin} is not from a supported wheel. If it is your own build, rebuild it, and "
+        "install the tvm-ffi that it is built with, from its 3rdparty/tvm-ffi"
+    )
+
+
+def _is_release_wheel(file: str) -> bool:
+    """Whether this file of TVM's was installed from a package index, as a supported release."""
+    try:
+        package = metadata.distribution("apache-tvm")
+    except metadata.PackageNotFoundError:
+        return False
+    if package.read_text("direct_url.json") is not None:
+        return False
+    if not re.fullmatch(r"0\.2[67]\.\d+(rc\d+|\.post\d+)?", package.version):
+        return False
+    return os.path.realpath(str(package.locate_file("tvm/__init__.py"))) == os.path.realpath(file)
 
 
 def _installed(name: str) -> str:

@@ -1,88 +1,64 @@
-"""What `goldtest doctor` asks of TVM, in a process that may die of it."""
+"""What `goldtest doctor` asks of TVM, in a process that may die of it.
+
+Each probe imports only what it needs, so that a TVM with which the others fail still has a version.
+"""
 
 from __future__ import annotations
 
 import sys
-from dataclasses import replace
 
-import numpy as np
-
-from goldtest import executors
-from goldtest.engine.run import run
-from goldtest.executors.base import Job
-from goldtest.failure import Failed, Failure, Kind, Span, Unsupported
-from goldtest.plan import features
-from goldtest.tvmapi import install
-from goldtest.tvmapi.ir.modules import as_module
-from goldtest.tvmapi.parsing import parse
-from goldtest.tvmapi.runtime import devices, signatures, targets
-
-_KERNEL = """\
-@T.prim_func(s_tir=True)
-def main(A: T.Buffer((4,), "float32")):
-    for i in {loop}:
-        A[i] = A[i] * T.float32(2) + T.float32(1)
-"""
+from goldtest.tvmapi import unusable
 
 
 def main() -> None:
-    {"versions": _versions, "targets": _targets, "constants": _constants}[sys.argv[1]]()
+    probes = {
+        "versions": _versions,
+        "parser": _parser,
+        "targets": _targets,
+        "constants": _constants,
+    }
+    probes[sys.argv[1]]()
 
 
 def _versions() -> None:
+    with unusable.explained():
+        from goldtest.tvmapi import install
+
+    try:
+        stated = install.stated_version()
+    except unusable.UnusableTvm:  # The next probe reports it.
+        return
     print(f"{'tvm':10} {install.version('tvm')} ({install.location()})")
+    if stated:
+        print(f"{'':10} as stated by {install.VERSION_VARIABLE}")
+    elif install.version_is_stale():
+        print(f"{'':10} this version may be stale, as the checkout has no _version.py;")
+        print(f"{'':10} for conditions such as tvm>=0.28, state it in {install.VERSION_VARIABLE}")
     print(f"{'tvm-ffi':10} {install.version('tvm_ffi')}")
     print(f"{'llvm':10} {install.version('llvm') or 'not in this TVM'}")
 
 
+def _parser() -> None:
+    with unusable.explained():
+        from goldtest.tvmapi import warmup
+        from goldtest.tvmapi.parsing import sources
+        from goldtest.tvmapi.parsing.fast import shortcuts
+
+        warmup.warm_up()
+    print("\n".join(shortcuts.notes()) or "all shortcuts are on")
+    for name in sources.missing_for_nested():
+        print(f"TVMScript inside Python is refused: this TVM lacks {name}")
+
+
 def _targets() -> None:
-    """Prints a line for each target and tool. Exits with an error if one that is here is broken."""
-    broken = []
-    for name in (*(kind for kind in features.KINDS if kind in targets.kinds()), *features.TOOLS):
-        # The name comes first, in case the process dies of this one.
-        print(f"{name:12} ", end="", flush=True)
-        try:
-            print(_state_of(name), flush=True)
-        except Unsupported as reason:
-            print(f"no: {reason}", flush=True)
-        except Failed as failure:
-            print(f"broken: {failure}", flush=True)
-            broken.append(name)
-    if broken:
-        sys.exit(f"a probe kernel fails on: {', '.join(broken)}")
+    with unusable.explained():
+        from goldtest.cli import target_probes
 
-
-def _state_of(name: str) -> str:
-    """Raises Unsupported if the target or tool is not here, and Failed if it does not work."""
-    if reason := executors.unavailable(name):
-        if name == "cuda" and devices.missing(name) is None:
-            raise Failed(Failure(Kind.BUILD, reason))
-        raise Unsupported(reason)
-    # An RPC tracker's devices are for others to use, and nvcc runs nothing.
-    if name in ("rpc", "nvcc"):
-        return f"yes: {executors.describe(name)}"
-    _run_probe_kernel(name)
-    return f"yes: {executors.describe(name)}; a probe kernel ran"
-
-
-def _run_probe_kernel(name: str) -> None:
-    """Raises a Verdict unless a small kernel gives the right numbers."""
-    kind = "opencl" if name == "oclgrind" else name.removesuffix("_on_cpu")
-    span = Span("<probe>", 1)
-    target = targets.make(kind, {}, None, span)
-    loop = 'T.thread_binding(4, "threadIdx.x")' if targets.is_gpu(target) else "range(4)"
-    text = _KERNEL.format(loop=loop)
-    with parse.python_module(span.file, text) as namespace:
-        module = as_module(parse.parse_definition(text, namespace, span.file, 1))
-    job = Job(module, "main", signatures.read(module, "main"), target, span, sanitize=name != kind)
-    if name.endswith("_on_cpu") and executors.unavailable(kind):
-        job = replace(job, sanitize=False)  # Only beside a real device does it take that.
-    outcome = run(job, {"A": np.arange(4, dtype="float32")})
-    result = np.asarray(outcome.values["A"]).tolist()
-    if result != [1, 3, 5, 7] or outcome.faults:
-        raise Failed(Failure(Kind.NUMBERS, f"a probe kernel gave {result}, not [1, 3, 5, 7]"))
+    target_probes.print_states()
 
 
 def _constants() -> None:
+    from goldtest.tvmapi import install
+
     install.probe_constants()
     print("a module with a tensor constant can be saved and printed")

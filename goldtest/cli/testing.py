@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import pkgutil
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 
 from goldtest.cli import last_failed
+from goldtest.engine.isolate import Returned
+from goldtest.failure import UsageError
 from goldtest.failure_text import inert, render_failure
 from goldtest.plan import selection
 from goldtest.plan.model import Options, Unit
@@ -15,7 +19,9 @@ from goldtest.report.terminal import Terminal
 from goldtest.result import Report, Result
 from goldtest.workers import inline
 from goldtest.workers.launch import Launcher
+from goldtest.workers.protocol import Task
 from goldtest.workers.stream import gather, stream
+from goldtest.workers.tasks import TaskPool
 
 
 def _plan(flags: argparse.Namespace) -> selection.Plan:
@@ -28,6 +34,19 @@ def _plan(flags: argparse.Namespace) -> selection.Plan:
             return failed
         print("goldtest: none of these tests was bad last time; taking all", file=sys.stderr)
     return plan
+
+
+def _parser_notes(launcher: Launcher | None) -> list[str]:
+    """Which shortcuts through TVM's parser are off, as a process that has TVM tells."""
+    function = "goldtest.tvmapi.parsing.fast.shortcuts:notes"
+    if launcher is None:
+        return list(pkgutil.resolve_name(function)())
+    # If TVM cannot be imported, no test has needed it, or the run would have stopped.
+    with closing(TaskPool(launcher, 1, all_checks=False)) as pool, suppress(UsageError):
+        ending = pool.submit(Task(function)).result()
+        if isinstance(ending, Returned):
+            return list(ending.value)
+    return []
 
 
 def list_tests(flags: argparse.Namespace) -> int:
@@ -77,6 +96,8 @@ def run_tests(flags: argparse.Namespace, launcher: Launcher | None) -> Report:
             stop = (lambda result: result.status.bad) if flags.exitfirst else (lambda result: False)
             report = gather(plan.units, results(plan.units, options), terminal.show, stop)
     github.annotate_results(output, report.results)
+    if flags.verbose and not report.interrupted:
+        terminal.write(("note", f"note: {note}") for note in _parser_notes(launcher))
     terminal.summary(report)
     last_failed.remember(plan, report)
     for kind, path in reports.items():

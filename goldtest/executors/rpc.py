@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
+from goldtest import extras
 from goldtest.executors.base import NO_COMPILER, Job, Runner, plain_build, require
 from goldtest.failure import Failed, Failure, Kind, Verdict, mistake
 from goldtest.numeric.references import Outcome
@@ -33,9 +34,9 @@ def _tracker(named: NamedTarget | None) -> str | None:
 def unavailable(kind: str) -> str | None:
     if not rpc.enabled():
         return "this TVM was built without RPC"
-    for package in ("tornado", "psutil", "cloudpickle"):
+    for package in extras.PACKAGES["rpc"]:
         if importlib.util.find_spec(package) is None:
-            return f"{package} is not installed; in goldtest's clone, pip install '.[rpc]'"
+            return f"{package} is not installed; {extras.install_command('rpc')}"
     return None
 
 

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 
 import tvm
 import tvm_ffi
+
+from goldtest.tvmapi.unusable import UnusableTvm
+
+VERSION_VARIABLE = "GOLDTEST_TVM_VERSION"
 
 # Old spellings that people paste from tutorials, and what they are called now.
 _RENAMED = {
@@ -24,7 +29,22 @@ def version(what: str) -> str | None:
     if what == "llvm":
         major = tvm.target.codegen.llvm_version_major(allow_none=True)
         return None if major is None else str(major)
+    if what == "tvm" and (stated := stated_version()):
+        return stated
     return str((tvm if what == "tvm" else tvm_ffi).__version__)
+
+
+def stated_version() -> str | None:
+    """The version that the user gives for TVM, if any."""
+    stated = os.environ.get(VERSION_VARIABLE) or None
+    if stated and not re.match(r"\d+\.\d+", stated):
+        raise UnusableTvm(f"{VERSION_VARIABLE} must be a version such as 0.28, not {stated!r}")
+    return stated
+
+
+def version_is_stale() -> bool:
+    """Whether TVM reports the fixed version of a checkout in which no build wrote the real one."""
+    return not os.path.exists(os.path.join(location(), "_version.py"))
 
 
 def location() -> str:

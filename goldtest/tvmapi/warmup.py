@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from goldtest.tvmapi import install
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.ir import modules, wellformed
 from goldtest.tvmapi.parsing.parse import parse_definition, python_module
@@ -27,7 +28,7 @@ class Module:
 
 def warm_up() -> None:
     """Pays for TVM's lazy imports and tables once, before workers are forked."""
-
+    install.stated_version()  # A wrong one is reported once, and not by every test.
     # The first `isinstance(x, Object)` for each type of x asks all of Object's subclasses.
     with python_module("<warm-up>", _WARM_UP) as namespace:
         mod = parse_definition(_WARM_UP, namespace, "<warm-up>", 1)

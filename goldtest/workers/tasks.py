@@ -17,7 +17,8 @@ from goldtest.workers.protocol import Task
 class TaskPool:
     """Up to `jobs` workers, started as they are needed. It does not own the launcher."""
 
-    def __init__(self, launcher: Launcher, jobs: int) -> None:
+    def __init__(self, launcher: Launcher, jobs: int, all_checks: bool = True) -> None:
+        self._all_checks = all_checks
         self._launcher = launcher
         self._threads = ThreadPoolExecutor(jobs)
         self._idle: queue.SimpleQueue[Process] = queue.SimpleQueue()
@@ -53,7 +54,7 @@ class TaskPool:
     def _idle_worker(self) -> Process:
         with contextlib.suppress(queue.Empty):
             return self._idle.get_nowait()
-        worker = self._launcher.start(all_checks=True)
+        worker = self._launcher.start(self._all_checks)
         self._outputs[worker] = Capture(worker.output)
         if self._closed:
             kill_group(worker.pid)

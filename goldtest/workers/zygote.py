@@ -17,16 +17,18 @@ import traceback
 from typing import Any
 
 from goldtest.engine import linux
+from goldtest.tvmapi import unusable
 
 
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
     scratch = sys.argv[2]
     gc.disable()  # Importing makes many objects and no garbage.
-    from goldtest.tvmapi import install
-    from goldtest.workers import worker
+    with unusable.explained():
+        from goldtest.tvmapi import install
+        from goldtest.workers import worker
 
-    worker.warm_up()
+        worker.warm_up()
     gc.freeze()  # The collector would otherwise copy every page that a worker shares with us.
     gc.enable()
     linux.adopt_orphans()
@@ -55,6 +57,9 @@ def main() -> None:
                 workers.remove(pid)
                 answer = _reap(pid, scratch)
             control.sendall(json.dumps(answer).encode() + b"\n")
+    except Exception as error:
+        if unusable.arose_on_import(error):
+            print(unusable.explain(error), file=sys.stderr)
     finally:
         for pid in workers:
             _reap(pid, scratch)

@@ -44,7 +44,7 @@ def test_a_tvm_that_cannot_be_imported_is_explained(run):
     doctor = run.command("doctor", env=env)
     assert doctor.code == 1
     assert "libtvm.so is missing" in doctor.text
-    assert "pip install" in doctor.text
+    assert "your own build" in doctor.text and "pip install" not in doctor.text
 
 
 def test_a_log_has_plain_lines_and_a_summary(run):

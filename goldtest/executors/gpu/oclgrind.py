@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from goldtest import extras
 from goldtest.executors.base import Job, Runner, require
 from goldtest.executors.gpu import emulated, opencl_driver
 from goldtest.failure import Failed, Failure, Hazard, Kind, MemoryFault, Unsupported
@@ -27,7 +28,7 @@ def unavailable(kind: str) -> str | None:
     if shutil.which("oclgrind") is None:
         return "Oclgrind is not installed; apt install oclgrind"
     if importlib.util.find_spec("pyopencl") is None:
-        return "pyopencl is not installed; in goldtest's clone, pip install '.[opencl]'"
+        return f"pyopencl is not installed; {extras.install_command('opencl')}"
     return None
 
 

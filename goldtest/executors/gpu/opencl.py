@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from contextlib import AbstractContextManager
 
+from goldtest import extras
 from goldtest.executors.base import Job, Runner, require
 from goldtest.executors.gpu import emulated, opencl_driver
 from goldtest.tvmapi.runtime.emulation import Emulated
@@ -17,7 +18,8 @@ def _no_driver() -> str | None:
     try:
         opencl_driver.device_name()
     except ImportError:
-        return "pyopencl is not installed; in goldtest's clone, pip install '.[opencl]'"
+        driver = "with no driver, add pocl-binary-distribution"
+        return f"pyopencl is not installed; {extras.install_command('opencl')} ({driver})"
     except Exception as error:
         return f"pyopencl finds no device ({error}); install PoCL, or a driver for the GPU"
     return None

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from goldtest import extras
 from goldtest.executors.base import Job, Runner, require
 from goldtest.executors.gpu import emulated
 from goldtest.numeric.launch import DeviceError, Launch
@@ -50,7 +51,7 @@ def _no_driver() -> str | None:
     try:
         _device()
     except ImportError:
-        return "wgpu is not installed; in goldtest's clone, pip install '.[webgpu]'"
+        return f"wgpu is not installed; {extras.install_command('webgpu')}"
     except Exception:
         return "wgpu finds no adapter; install a Vulkan driver, such as mesa-vulkan-drivers"
     return None

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from goldtest import extras
 from goldtest.semantics.prover.claims import Claims, Equality
 from goldtest.semantics.prover.definedness import Definedness
 from goldtest.semantics.prover.normal_form import NormalForms
@@ -102,7 +103,7 @@ class Decider:
 
     def _show(self, given: list[Term], claim: Term | tuple[Term, Term], what: str) -> None:
         if not has_z3():
-            raise GiveUp(f"showing {what} needs z3: install goldtest[prove]")
+            raise GiveUp(f"showing {what} needs z3: {extras.install_command('prove')}")
         parts = list(claim) if isinstance(claim, tuple) else [claim]
         terms = in_order(parts)
         has_floats = any(term.type.kind == "float" for term in terms)

@@ -27,6 +27,7 @@ from goldtest.tvmapi.ir.errors import ScriptError, as_script_error
 from goldtest.tvmapi.parsing import extra_annotations, sources
 from goldtest.tvmapi.parsing.fast.shortcuts import SHORTCUTS
 from goldtest.tvmapi.types import ModuleOrFunction
+from goldtest.tvmapi.unusable import UnusableTvm
 
 _DEFINITION = re.compile(r"^\f*(?:def|class)[ \t]+(?P<name>\w+)", re.M)
 
@@ -68,6 +69,8 @@ def parse_definition(
     try:
         with SHORTCUTS:
             return _parse(source, namespace, file, line, check_well_formed)
+    except UnusableTvm:
+        raise
     except SyntaxError as error:
         place = line + (error.lineno or 1) - 1, error.offset or 1
         raise ScriptError(error.msg, file, *place, type_name=type(error).__name__) from error

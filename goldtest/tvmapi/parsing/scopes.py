@@ -13,7 +13,7 @@ from typing import Any
 
 from tvm.script.parser.core import utils
 
-_plain_capture = utils.inspect_function_capture
+_plain_capture: Any = getattr(utils, "inspect_function_capture", None)
 
 
 def visible_names(function: Any) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 TVM looks a class up by its qualified name, and takes the first in the file. The cases of a
 golden file reuse names, so that would silently parse another case's class.
+
+If a TVM lacks what is patched for that, nested TVMScript is refused and the rest still works.
 """
 
 from __future__ import annotations
@@ -19,8 +21,8 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from tvm.script.parser.core import diagnostics, entry, utils
-from tvm.script.parser.core.parser import Parser
 
+from goldtest.tvmapi import unusable
 from goldtest.tvmapi.parsing import scopes
 from goldtest.tvmapi.parsing.annotations import SourceAnnotations
 from goldtest.tvmapi.patches import Patches, Replacement, overlay
@@ -29,9 +31,11 @@ from goldtest.tvmapi.types import ModuleOrFunction
 # TVM quotes a faulty line by `splitlines`, which counts more line ends than Python does.
 _ODD_BREAKS = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
 
-_plain_source_lines = diagnostics.getsourcelines
+_plain_source_lines = getattr(diagnostics, "getsourcelines", inspect.getsourcelines)
+_plain_parser: Any = getattr(entry, "Parser", None)
 _numbers = itertools.count()
 _texts: dict[str, str] = {}
+_lookups = 0  # How often TVM has asked `_source_lines` for a registered definition.
 
 
 @contextmanager
@@ -61,6 +65,7 @@ class _Located(str):
     file: str
     line: int
     namespace: dict[str, object]
+    is_placed = False
 
 
 def parse_at(
@@ -71,13 +76,24 @@ def parse_at(
     located.file, located.line = file, line
     located.namespace = namespace
     with _PATCHES:
-        return entry.parse(located, namespace, **options)
+        parsed = entry.parse(located, namespace, **options)
+    if not located.is_placed:
+        # Then nothing would check where TVM finds nested TVMScript.
+        raise unusable.UnusableTvm(unusable.lacking(f"{entry.__name__}.Source is not used"))
+    return parsed
 
 
 def _placed_source(program: Any) -> Any:
     """TVM's Source of a program, with the file and line of a `_Located` one."""
+    is_nested = getattr(inspect.unwrap(program), "__module__", "") in _texts
+    if is_nested and (missing := missing_for_nested()):
+        raise _nested_refusal(f"it has no {missing[0]}")
+    lookups = _lookups
     source = diagnostics.Source(program)
+    if is_nested and _lookups == lookups:
+        raise _nested_refusal(f"{diagnostics.__name__}.getsourcelines is not used")
     if isinstance(program, _Located):
+        program.is_placed = True
         source.source_name, source.start_line = program.file, program.line
         source.goldtest_annotations = SourceAnnotations(program, program.namespace)
         source.full_source = "\n" * (program.line - 1) + _ODD_BREAKS.sub(" ", program)
@@ -86,8 +102,14 @@ def _placed_source(program: Any) -> Any:
     return source
 
 
-def _parser(source: Any, annotations: object, **options: object) -> Any:
-    return Parser(source, getattr(source, "goldtest_annotations", annotations), **options)
+def _nested_refusal(what: str) -> unusable.UnusableTvm:
+    advice = "TVMScript inside Python cannot be read safely; define it at the top level of the case"
+    return unusable.UnusableTvm(f"{unusable.lacking(what)}. So {advice}")
+
+
+def _parser(source: Any, annotations: object, *args: object, **options: object) -> Any:
+    annotations = getattr(source, "goldtest_annotations", annotations)
+    return _plain_parser(source, annotations, *args, **options)
 
 
 @functools.lru_cache(maxsize=4)
@@ -102,11 +124,13 @@ def _without_odd_breaks(text: str) -> str:
 
 def _source_lines(definition: Any) -> tuple[list[str], int]:
     """`inspect.getsourcelines`, from the registered text if the definition is in one."""
+    global _lookups
     definition = inspect.unwrap(definition)
     text = _texts.get(getattr(definition, "__module__", ""))
     if text is None:
         found: tuple[list[str], int] = _plain_source_lines(definition)
         return found
+    _lookups += 1
     lines = _lines(text)
     if inspect.isclass(definition):
         start = _class_start(definition, lines)
@@ -156,16 +180,29 @@ def _is_comment(line: str) -> bool:
 
 
 @functools.cache
-def _replacements() -> list[Replacement]:
+def _patches_for_nested() -> list[Replacement]:
     ours = overlay(inspect, getsource=_source)
     return [
         (diagnostics, "getsourcelines", _source_lines),
         (diagnostics, "inspect", ours),
         (utils, "inspect", ours),
         (utils, "inspect_function_capture", scopes.visible_names),
-        (entry, "Source", _placed_source),
-        (entry, "Parser", _parser),
     ]
+
+
+def missing_for_nested() -> list[str]:
+    """What this TVM lacks of the names that are patched for nested TVMScript."""
+    patches = _patches_for_nested()
+    return [f"{owner.__name__}.{name}" for owner, name, _ in patches if name not in vars(owner)]
+
+
+@functools.cache
+def _replacements() -> list[Replacement]:
+    if "Source" not in vars(entry):
+        raise unusable.UnusableTvm(unusable.lacking(f"it has no {entry.__name__}.Source"))
+    # Without the last, a shape such as `cfg["n"]` gets the parser's own error.
+    wanted = [*_patches_for_nested(), (entry, "Source", _placed_source), (entry, "Parser", _parser)]
+    return [(owner, name, value) for owner, name, value in wanted if name in vars(owner)]
 
 
 _PATCHES = Patches(_replacements)

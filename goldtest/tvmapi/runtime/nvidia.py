@@ -21,6 +21,7 @@ from typing import Literal, TypeAlias
 
 import tvm
 
+from goldtest import extras
 from goldtest.failure import Unsupported
 from goldtest.tvmapi import registry
 from goldtest.tvmapi.runtime import devices, targets
@@ -28,7 +29,7 @@ from goldtest.tvmapi.types import Module, RuntimeModule, Target
 
 CudaForm: TypeAlias = Literal["source", "ptx", "cubin"]
 
-INSTALL = "in goldtest's clone, pip install '.[cuda]'"
+INSTALL = extras.install_command("cuda")
 
 # What TVM takes for a target with no `arch` when it finds no device. CUDA 13 has dropped it.
 _TVMS_DEFAULT_ARCHITECTURE = 50
@@ -48,7 +49,7 @@ def unavailable() -> str | None:
     if _mode() is None:
         return f"neither NVRTC nor nvcc is installed; {INSTALL}"
     if not header_folders():
-        return f"CUDA's headers are not found; set CUDA_PATH, or, {INSTALL}"
+        return f"CUDA's headers are not found; set CUDA_PATH, or {INSTALL}"
     return None
 
 

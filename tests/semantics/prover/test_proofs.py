@@ -166,7 +166,7 @@ def test_without_z3_the_reason_names_the_extra(kernel, monkeypatch):
     before, after = (
         kernel('A: T.Buffer((1,), "int32")', f"A[0] = A[0] {op}") for op in ("// 8", ">> 3")
     )
-    assert "goldtest[prove]" in check(before, after).reason
+    assert "pip install 'z3-solver" in check(before, after).reason
     assert not isinstance(
         check(before, tvm.tirx.transform.RemoveNoOp()(before)), Undecided | Refuted
     )

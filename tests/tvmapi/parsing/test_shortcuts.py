@@ -16,6 +16,7 @@ from goldtest.tvmapi.parsing.parse import default_names, parse_definition
 HERE = Path(__file__).parents[1]
 FILES = [HERE / "Inputs" / "modules.py", *sorted((HERE.parents[1] / "goldens").rglob("*.py"))]
 SHARDS = 16
+WITHOUT_EVALUATOR = [name for name in shortcuts.RELIES_ON if name != "evaluator"]
 DEFINITION = re.compile(
     r"^@(?:I\.ir_module|T\.prim_func|R\.function).*\n(?:(?:[ )#].*)?\n)*"
     r"(?:def|class) .*\n(?:(?:[ \t)#].*)?\n)*",
@@ -74,16 +75,24 @@ def outcome(source):
         return tuple(re.sub("0x[0-9a-f]+", "", str(part)) for part in error.args)
 
 
-def assert_same(source, monkeypatch):
+def assert_same(source, monkeypatch, selections=()):
+    """Compares the plain parser with all shortcuts, and with each of these selections of them."""
     monkeypatch.setenv("GOLDTEST_PLAIN_PARSER", "1")
     plain = outcome(source)
     monkeypatch.delenv("GOLDTEST_PLAIN_PARSER")
     assert outcome(source) == plain, source
+    for selection in selections:
+        with monkeypatch.context() as patch:
+            table = {name: shortcuts.RELIES_ON[name] for name in selection}
+            patch.setattr(shortcuts, "RELIES_ON", table)
+            patch.setattr(shortcuts, "_chosen", shortcuts._chosen.__wrapped__)
+            assert outcome(source) == plain, (source, selection)
 
 
 @pytest.mark.parametrize("source", SAMPLES, ids=range(len(SAMPLES)))
 def test_samples_parse_alike(source, monkeypatch):
-    assert_same(source, monkeypatch)
+    each_alone = [[name] for name in shortcuts.RELIES_ON]
+    assert_same(source, monkeypatch, [*each_alone, WITHOUT_EVALUATOR])
 
 
 @functools.cache
@@ -96,7 +105,7 @@ def definitions():
 def test_every_definition_in_the_suite_parses_alike(shard, monkeypatch):
     assert len(definitions()) > 100
     for source in definitions()[shard::SHARDS]:
-        assert_same(source, monkeypatch)
+        assert_same(source, monkeypatch, [WITHOUT_EVALUATOR] if shard % 4 == 0 else [])
 
 
 def test_the_pattern_finds_whole_definitions():
@@ -105,9 +114,12 @@ def test_the_pattern_finds_whole_definitions():
     assert found == [ast.dump(statement) for statement in ast.parse(text).body]
 
 
-@pytest.mark.skipif(
-    tvm.__version__ not in ("0.26.0", "0.27.0.post1"), reason="the shortcuts are off on this TVM"
-)
+def test_every_shortcut_is_checked_with_this_tvm(monkeypatch):
+    monkeypatch.delenv("GOLDTEST_PLAIN_PARSER", raising=False)
+    assert shortcuts.unchecked() == {}
+    assert shortcuts.notes() == []
+
+
 def test_shortcuts_are_on_only_within_their_scope(monkeypatch):
     monkeypatch.delenv("GOLDTEST_PLAIN_PARSER", raising=False)
     plain = Parser.eval_expr
@@ -116,10 +128,3 @@ def test_shortcuts_are_on_only_within_their_scope(monkeypatch):
             pass
         assert Parser.eval_expr is not plain
     assert Parser.eval_expr is plain
-
-
-def test_an_unknown_parser_is_left_alone(monkeypatch):
-    monkeypatch.setattr(shortcuts, "_RELEASES", {})
-    plain = Parser.eval_expr
-    with shortcuts.SHORTCUTS:
-        assert Parser.eval_expr is plain

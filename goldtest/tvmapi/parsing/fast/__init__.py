@@ -1,1 +1,1 @@
-"""Shortcuts through TVM's parser."""
+"""Shortcuts through TVM's parser. `shortcuts` has their table, and each has a module here."""

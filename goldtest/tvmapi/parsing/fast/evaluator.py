@@ -12,31 +12,48 @@ from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any
 
-from tvm.ir import SourceName, Span
 from tvm.runtime import Object
 from tvm.script.ir_builder import _ffi_api as builder_api
 from tvm.script.parser.core import doc
 from tvm.script.parser.core import evaluator as plain
+from tvm.script.parser.core import parser as core
 from tvm.script.parser.core.error import ParserError
 from tvm.script.parser.core.parser import ScriptMacro
 
+from goldtest.tvmapi.parsing.fast.spans import span_of
+from goldtest.tvmapi.parsing.fast.steps import CALL, READ_THEIR_CALLER
+from goldtest.tvmapi.patches import Replacement
 from goldtest.tvmapi.types import Parser, SyntaxNode
 
-_CALL = eval(compile("lambda f, args, options: f(*args, **options)", "<ast>", "eval")).__code__
-_READ_THEIR_CALLER = frozenset({"eval", "exec", "locals", "globals", "vars", "dir"})
 _KEEP_SLICES = frozenset({"reads", "writes", "match_buffer"})
+
+_plain_eval_expr = core.Parser.eval_expr
+# Since TVM 0.27 a whole expression gets the current span, even if it is only a name.
+_STAMPS_WHOLE = "annotate_current_source_span" in _plain_eval_expr.__code__.co_names
+
+
+def replacements() -> list[Replacement]:
+    return [(core.Parser, "eval_expr", _eval_expr)]
+
+
+def _eval_expr(parser: Parser, node: SyntaxNode, extra_vars: dict[str, Any] | None = None) -> Any:
+    evaluator: FastEvaluator | None = vars(parser).get("_evaluator")
+    if evaluator is None:
+        evaluator = parser._evaluator = FastEvaluator(parser)
+    if extra_vars or evaluator.may_assign() or not builder_api.IRBuilderIsInScope():
+        return _plain_eval_expr(parser, node, extra_vars)
+    return evaluator.whole(node)
 
 
 class FastEvaluator:
-    """The evaluator of one parser, within the IR builder that is current when it is made."""
+    """The evaluator of one parser."""
 
     def __init__(self, parser: Parser) -> None:
         self._parser = parser
-        self._builder = builder_api.IRBuilderCurrent()
-        self._names: dict[str, Any] = {}
+        self._builder = None
         self._assigning: dict[str, bool] = {}
         # A macro looks for its parser among the globals of its callers.
-        self._call = FunctionType(_CALL, {ScriptMacro.parser_object_name: parser})
+        self._call = FunctionType(CALL, {ScriptMacro.parser_object_name: parser})
 
     def may_assign(self) -> bool:
         """Whether the source has `:=`, whose name TVM keeps to the end of the whole expression."""
@@ -45,8 +62,18 @@ class FastEvaluator:
             self._assigning[text] = ":=" in text
         return self._assigning[text]
 
+    def whole(self, node: SyntaxNode) -> Any:
+        """Evaluates an expression in the current builder. A local Relax function has its own."""
+        outer = self._builder
+        self._builder = builder_api.IRBuilderCurrent()
+        try:
+            value = self.value(node)
+            return self.stamp(value) if _STAMPS_WHOLE else value
+        finally:
+            self._builder = outer
+
     def value(self, node: SyntaxNode) -> Any:
-        """Evaluates an expression."""
+        """Evaluates an expression or a part of one."""
         kind = type(node)
         if kind is doc.Constant:
             return node.value
@@ -63,29 +90,14 @@ class FastEvaluator:
             names = self._parser.var_table.get()
             names[ScriptMacro.parser_object_name] = self._parser
             return plain.eval_expr(self._parser, node, names)
-        entered = self.enter(node)
+        span = span_of(self._parser, node)
+        if span is None:
+            return self.stamp(rule(self, node))
+        builder_api.IRBuilderPushSourceSpan(self._builder, span)
         try:
             return self.stamp(rule(self, node))
         finally:
-            if entered:
-                self.leave()
-
-    def enter(self, node: SyntaxNode) -> bool:
-        """Makes a node's span the current one, if it has one."""
-        if getattr(node, "lineno", None) is None or getattr(node, "col_offset", None) is None:
-            return False
-        source = self._parser.diag.source
-        name = self._names.get(source.source_name)
-        if name is None:
-            name = self._names[source.source_name] = SourceName(source.source_name or "<unknown>")
-        line, column, end_line, end_column = source.location(node)
-        span = Span(name, line, end_line, column, end_column)
-        builder_api.IRBuilderPushSourceSpan(self._builder, span)
-        return True
-
-    def leave(self) -> None:
-        """Undoes an `enter` that returned True."""
-        builder_api.IRBuilderPopSourceSpan(self._builder)
+            builder_api.IRBuilderPopSourceSpan(self._builder)
 
     def stamp(self, value: Any) -> Any:
         """Gives an IR node the current span. Other values are returned as they are."""
@@ -178,7 +190,7 @@ def _is_uncommon(node: SyntaxNode) -> bool:
             names = {keyword.arg for keyword in node.keywords}
             if None in names or len(names) < len(node.keywords):
                 return True
-        if type(node.func) is doc.Name and node.func.id in _READ_THEIR_CALLER:
+        if type(node.func) is doc.Name and node.func.id in READ_THEIR_CALLER:
             return True
         return doc.Starred in map(type, node.args)
     if kind is doc.Tuple or kind is doc.List:
