@@ -19,7 +19,6 @@ from golden_pairs import pairs
 from goldtest.failure import Verdict
 from goldtest.semantics.interpreter import interpret
 from goldtest.semantics.outcome import Faulted, Finished, OverBudget, Unsupported
-from goldtest.tvmapi.ir.modules import fingerprint
 from goldtest.tvmapi.ir.to_model import to_model
 from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.types import Module
@@ -78,8 +77,8 @@ def main() -> None:
         if options.only not in (None, "relax" if pair.has_relax else "tir"):
             continue
         for side, mod in (("input", pair.before), ("output", pair.after)):
-            if len(mod.functions) and fingerprint(mod) not in seen:
-                seen.add(fingerprint(mod))
+            if len(mod.functions) and mod.script() not in seen:
+                seen.add(mod.script())
                 label = f"{pair.name} {side}"
                 counts.update(measure(label, mod, pair.before, not options.no_llvm, times))
     total = sum(counts.values())
