@@ -9,9 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from goldtest.importer.model import Reason, Recorded
+from goldtest.importer.model import SYMBOL_IGNORED, TRACE_AS_JSON, Reason, Recorded
 from goldtest.importer.proving import DraftFile
 
+# Most schedule tests have these notes, so the terminal only counts them.
+_USUAL = (SYMBOL_IGNORED, TRACE_AS_JSON)
 _ALLOWED = {
     "ill_formed": "ALLOW: ill_formed, since its IR does not pass goldtest's standing check",
     "mutation": "ALLOW: mutation, since a pass changes the module that it is given",
@@ -27,6 +29,7 @@ class Entry:
 
     test: str
     compares: bool
+    schedules: bool
     cases: list[str] = field(default_factory=list)
     reasons: list[Reason] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -38,7 +41,9 @@ class Entry:
 
 def entries(records: Sequence[Recorded], files: Sequence[DraftFile], folder: Path) -> list[Entry]:
     """One entry for each recorded test, with its cases or why it has none."""
-    found = {r.test: Entry(r.test, r.compares, reasons=list(r.reasons)) for r in records}
+    found = {
+        r.test: Entry(r.test, r.compares, r.schedules, reasons=list(r.reasons)) for r in records
+    }
     for file in files:
         for draft, reason in file.refused:
             found[draft.test].reasons.append(reason)
@@ -68,10 +73,16 @@ def lines(every: Sequence[Entry], folder: Path) -> Iterator[str]:
     noted = [entry for entry in every if entry.cases and (entry.reasons or entry.notes)]
     if noted:
         yield f"Imported with a difference ({len(noted)}):"
+        for note in _USUAL:
+            if count := sum(note in entry.notes for entry in noted):
+                yield f"  in {_count(count, 'test')}, {note}"
         for entry in noted:
+            notes = [note for note in entry.notes if note not in _USUAL]
+            if not notes and not entry.reasons:
+                continue
             yield f"  {entry.test}"
             yield from (f"      one check is left out, because {_worded(r)}" for r in entry.reasons)
-            yield from (f"      {note}" for note in entry.notes)
+            yield from (f"      {note}" for note in notes)
         yield ""
     cases = {case for entry in every for case in entry.cases}
     files = {case.rpartition("::")[0] for case in cases}

@@ -15,7 +15,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from goldtest.importer import excerpts
-from goldtest.tvmapi.recording.hooks import is_library
+from goldtest.tvmapi.recording.frames import is_library
 from goldtest.tvmapi.recording.trace import Site
 
 _CHECKING = re.compile(r"_?(assert|check|verify|fail$|warns$|deprecated_call$)")
@@ -69,7 +69,7 @@ def others(
         local = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
         for node in nodes:
             functions += [f for f in _helpers(node, function, owner) if f not in functions]
-            if not _is_check(node) or _callee(node) in local:
+            if not is_check(node) or _callee(node) in local:
                 continue
             if isinstance(node, ast.Call) and _helpers(node.func, function, owner):
                 continue
@@ -78,12 +78,13 @@ def others(
             elif isinstance(node, ast.Assert) and _conjuncts(node)[1:]:
                 rest = (part for part in _conjuncts(node) if _callee(part) != "structural_equal")
                 found += [_shortened(ast.Assert(part)) for part in rest]
-    kept = {_shortened(n) for source in carried for n in _python(ast.parse(source)) if _is_check(n)}
+    kept = {_shortened(n) for source in carried for n in _python(ast.parse(source)) if is_check(n)}
     found = [text for text in dict.fromkeys(found) if text not in kept]
     return [text for text in found if not any(text in other != text for other in found)]
 
 
-def _is_check(node: ast.AST) -> bool:
+def is_check(node: ast.AST) -> bool:
+    """Whether a node checks something that the recorder does not see."""
     if isinstance(node, ast.Expr):  # As in `caught.match("...")`.
         return _callee(node.value) == "match"
     if isinstance(node, ast.Raise):

@@ -1,4 +1,4 @@
-"""Makes a case of each comparison and each expected error of a test that has passed."""
+"""Makes a case of each comparison, expected error and round trip of a test that has passed."""
 
 from __future__ import annotations
 
@@ -7,19 +7,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from goldtest.importer import assertions, errors, modules, registrations, steps
-from goldtest.importer.model import Reason, Unwritable
+from goldtest.importer import assertions, errors, modules, registrations, schedules, steps
+from goldtest.importer.model import SYMBOL_IGNORED, TRACE_AS_JSON, Reason, Unwritable
 from goldtest.importer.scope import Scope
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.ir import wellformed
-from goldtest.tvmapi.passes import catalog
 from goldtest.tvmapi.recording import comparisons
 from goldtest.tvmapi.recording.hooks import Recorder
-from goldtest.tvmapi.recording.trace import Application, Comparison, Site
+from goldtest.tvmapi.recording.trace import Application, Comparison, RoundTrip, Site
 from goldtest.update.new_file.draft import Draft, Piece
 
 MOST_QUOTED = 4
-_NO_STEP = "a pass or its argument cannot be written down"
+_OTHER_MEANS = "it checks the output by other means than structural equality"
+_TRACE = "VERIFY: trace"
+_NO_STEP = "a pass, a schedule or an argument cannot be written down"
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,10 @@ def asserted_comparisons(recorder: Recorder) -> list[Comparison]:
 
 def draft(recorder: Recorder, subject: Subject) -> tuple[list[Draft], list[Reason]]:
     """The cases, and a reason for each check that has none."""
-    if not recorder.trace.applies_pass:
-        return [], [Reason("it applies no pass")]
+    trace = recorder.trace
+    finished = recorder.schedules.finished()
+    if not trace.applies_pass and not finished:
+        return [], [Reason("it applies no pass or schedule primitive")]
     used: set[Application] = set()
     checks: list[tuple[Site, Callable[[], Draft]]] = [
         *(
@@ -60,11 +63,16 @@ def draft(recorder: Recorder, subject: Subject) -> tuple[list[Draft], list[Reaso
         ),
         *((c.site, partial(_raised, recorder, subject, c, used)) for c in subject.caught),
     ]
+    trips = [trip for trip in trace.round_trips if "json" in trip.formats]
+    checks += [(t.site, partial(_round_trip, recorder, subject, t, used)) for t in trips]
+    only_runs = not checks and not any(not a.is_schedule for a in trace.applications)
+    if only_runs and not trace.comparisons:
+        checks += [(a.callers[0].site, partial(_ran, recorder, subject, a)) for a in finished]
     if not checks and recorder.trace.comparisons:
         asked = assertions.quote(recorder.trace.comparisons[0].site)
         return [], [Reason("it calls structural_equal outside an assertion", asked)]
     if not checks:
-        return [], [Reason("it checks the output by other means than structural equality")]
+        return [], [Reason(_OTHER_MEANS)]
     drafts, reasons, lost = [], [], []
     for site, make in checks:
         try:
@@ -72,21 +80,61 @@ def draft(recorder: Recorder, subject: Subject) -> tuple[list[Draft], list[Reaso
         except (_Refused, comparisons.NotConvertible) as refused:
             reasons.append(Reason(*refused.args))
             lost.append(assertions.quote(site))
+    drafts = _with_round_trips(drafts)
     code = [subject.function, *subject.fixtures, *subject.given]
     carried = [piece.source for one in drafts for piece in one.code]
     lost += assertions.others(code, subject.owner, [site for site, _ in checks], carried)
     lost = list(dict.fromkeys(lost))
+    if only_runs and lost:
+        return [], reasons or [Reason(_OTHER_MEANS, lost[0])]
     notes = [f"not carried over: {text}" for text in lost[:MOST_QUOTED]]
     if len(lost) > MOST_QUOTED:
         notes.append(f"not carried over: {len(lost) - MOST_QUOTED} more of the test's checks")
-    if not lost and (idle := [a for a in recorder.trace.applications if a not in used]):
-        notes.append(f"not carried over: a further run of passes, from {_name(idle[0])} on")
+    idle = [a for a in trace.applications if a not in used and not a.is_schedule]
+    if idle and not lost:
+        notes.append(
+            f"not carried over: a further run of passes, from {comparisons.step_name(idle[0])} on"
+        )
     notes += subject.blank.notes
     return [replace(one, notes=(*one.notes, *notes)) for one in drafts], reasons
 
 
-def _name(application: Application) -> str:
-    return catalog.own_name(application.pass_)
+def _with_round_trips(drafts: Sequence[Draft]) -> list[Draft]:
+    """Moves each round trip into the case that compares the output of the same schedule."""
+    kept: list[Draft] = []
+    for one in drafts:
+        same = [index for index, other in enumerate(kept) if _runs_the_same(other, one)]
+        if one.check == _TRACE and same:
+            other = kept[same[0]]
+            notes = tuple(dict.fromkeys([*other.notes, *one.notes]))
+            kept[same[0]] = replace(other, verify=("trace",), notes=notes)
+        else:
+            kept.append(one)
+    return kept
+
+
+def _runs_the_same(compared: Draft, other: Draft) -> bool:
+    has_code = all(piece in compared.code for piece in other.code)
+    return compared.check.startswith("EXPECT") and compared.run == other.run and has_code
+
+
+def _round_trip(
+    recorder: Recorder, subject: Subject, trip: RoundTrip, used: set[Application]
+) -> Draft:
+    used.update(trip.application.chain)
+    chain = comparisons.with_usual_symbol(trip.application.chain)
+    scope, made = _running(recorder, subject, chain, [], False)
+    notes = [TRACE_AS_JSON] if "python" in trip.formats else []
+    return _finished(scope, subject, made, _TRACE, notes=notes)
+
+
+def _ran(recorder: Recorder, subject: Subject, application: Application) -> Draft:
+    """The case of a schedule that only has to run, with the assertions among its statements."""
+    chain = comparisons.with_usual_symbol(application.chain)
+    scope, made = _running(recorder, subject, chain, [], False)
+    if "ill_formed" in made.allow:
+        raise _Refused("it has no expectation, and its IR is not well-formed")
+    return _finished(scope, subject, made, "VERIFY: well_formed")
 
 
 def _raised(
@@ -94,10 +142,16 @@ def _raised(
 ) -> Draft:
     raising = [a for a in recorder.trace.applications if a.error is caught.error]
     if not raising:
-        raise _Refused("the error that it expects comes from no pass")
+        raise _Refused("the error that it expects comes from no pass or schedule primitive")
     used.update(raising[-1].chain)
-    pattern, notes = errors.pattern(caught)
-    scope, made = _running(recorder, subject, raising[-1].chain, [], False)
+    primitive = errors.primitive(caught.error) if raising[-1].is_schedule else ""
+    pattern, notes = errors.pattern(caught, primitive)
+    if schedules.has_rival(raising[-1], is_named=bool(primitive)):
+        notes.append(
+            "the test expects the last call to raise, and RAISES also takes an earlier one"
+        )
+    chain = comparisons.with_usual_symbol(raising[-1].chain)
+    scope, made = _running(recorder, subject, chain, [], False)
     return _finished(scope, subject, made, f"RAISES: {pattern}", notes=notes)
 
 
@@ -106,6 +160,9 @@ def _compared(
 ) -> Draft:
     expectation = comparisons.read(comparison, recorder.trace)
     used.update(expectation.chain, expectation.after)
+    renamed = any(side.origin and side.origin.renamed for side in comparison.sides)
+    if renamed and expectation.chain[-1].is_schedule:
+        expectation = replace(expectation, notes=(*expectation.notes, SYMBOL_IGNORED))
     free_vars = comparison.free_vars
     whole = expectation.expected is None
     scope, made = _running(
@@ -170,7 +227,8 @@ def _running(
             config, target, notes = steps.surroundings(scope, [*chain[start:], *after], subject.row)
         except Unwritable as error:
             refusal = refusal or (doing, str(error).partition("\n")[0])
-            if doing == _NO_STEP:  # That may be the very pass that the test is about.
+            builds_input = chain[start].is_schedule and not chain[-1].is_schedule
+            if doing == _NO_STEP and not builds_input:  # The test may be about this very step.
                 break
             continue
         if not run:
@@ -179,7 +237,7 @@ def _running(
             last = chain[-1].output
             if last is not None and difference.equal(chain[start].given, last):
                 break  # The steps that are left do nothing.
-            earlier = ", ".join(map(_name, chain[:start]))
+            earlier = ", ".join(map(comparisons.step_name, chain[:start]))
             notes.append(f"the input is what {earlier} made of the test's, since {refusal[1]}")
         if subject.function is not None:
             lost = registrations.carry(scope, subject.function, subject.fixtures, chain[0].callers)

@@ -13,7 +13,7 @@ import pytest
 
 from goldtest.tvmapi.ir import errors, missing
 from goldtest.tvmapi.patches import Patches
-from goldtest.tvmapi.recording.hooks import own_frames
+from goldtest.tvmapi.recording.frames import own_frames
 from goldtest.tvmapi.recording.trace import Site
 
 _GAP = "{{(.|[[:space:]])*}}"
@@ -50,8 +50,17 @@ def hooks(note: Callable[[Caught], None]) -> Patches:
     return Patches(lambda: [(kind, "__exit__", watch(kind.__exit__)) for kind in contexts])
 
 
-def pattern(caught: Caught) -> tuple[str, list[str]]:
-    """The pattern, and notes. FileCheck's regexes are not Python's, so it quotes what matched."""
+def primitive(error: BaseException) -> str:
+    """The words in which an error names the schedule primitive that raised it, if it does."""
+    found = re.search(r"schedule primitive '[^']+'", errors.message(error))
+    return found[0] if found else ""
+
+
+def pattern(caught: Caught, first: str = "") -> tuple[str, list[str]]:
+    """The pattern, and notes. FileCheck's regexes are not Python's, so it quotes what matched.
+
+    The pattern also asks for `first`, which are words on the error's first line.
+    """
     name, _, message = errors.describe_error(caught.error).partition(": ")
     notes = []
     if caught.has_check:
@@ -60,14 +69,17 @@ def pattern(caught: Caught) -> tuple[str, list[str]]:
     telling = missing.sentence(message) or ("unpack" if "values to unpack" in message else "")
     if telling:
         return f"{name}: {_GAP}{_literal(telling)}", notes
+    bare = f"{name}: {{{{.*}}}}{_literal(first)}" if first else name
     if caught.regex is None:
-        return name, notes
+        return bare, notes
     regex = getattr(caught.regex, "pattern", caught.regex)
     found = re.search(caught.regex, message)
     lines = [line.strip() for line in found[0].splitlines() if line.strip()] if found else []
     if not lines:
         lost = f"the test also matches {regex!r}, in a part of the error that RAISES omits"
-        return name, [*notes, lost]
+        return bare, [*notes, lost]
+    if first and found and first in message[: found.start()]:
+        lines.insert(0, first)
     at_start = message.startswith(lines[0])
     lead = "" if at_start else "{{.*}}" if lines[0] in message.partition("\n")[0] else _GAP
     end = "{{ *$}}" if re.search(r"(?<!\\)\$$|\\Z$", regex) else ""

@@ -8,6 +8,9 @@ from typing import Literal
 
 from goldtest.update.new_file.draft import Draft
 
+SYMBOL_IGNORED = "the test ignores global_symbol, and this case expects that of the input"
+TRACE_AS_JSON = "the test also replays the trace as Python, and this case only through JSON"
+
 
 class Unwritable(Exception):
     """Something of a test has no form in a golden file, for the given reason."""
@@ -25,7 +28,8 @@ class Reason:
 class Recorded:
     """What came of one test, or of a module that could not be collected.
 
-    It `compares` if it passed, applied a pass, and compared something structurally.
+    It `compares` if it passed, applied a pass, and compared something structurally. It `schedules`
+    if it passed and called a schedule primitive, by itself or through a pass.
     """
 
     test: str
@@ -34,6 +38,7 @@ class Recorded:
     reasons: tuple[Reason, ...] = ()
     compares: bool = False
     module_comment: str = ""
+    schedules: bool = False
 
 
 @dataclass(frozen=True)

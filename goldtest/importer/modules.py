@@ -68,9 +68,9 @@ def write_or_build(
         for caller in callers:
             for source in builders.sources(caller, module, name.lower()):
                 with contextlib.suppress(Unwritable), scope.attempt():
-                    calls = scope.recorder.calls
+                    calls = _calls(scope)
                     built = _parsed(scope, Piece(name.lower(), source), caller)
-                    if name == "Expected" and scope.recorder.calls != calls:
+                    if name == "Expected" and _calls(scope) != calls:
                         raise Unwritable("it may build the output, which is equal too")
                     if modules.is_ir(built) and _equal(modules.as_module(built), module, free_vars):
                         return Piece(name.lower(), source), ""
@@ -78,6 +78,18 @@ def write_or_build(
     if piece is None:
         raise Unwritable(reason)
     return piece, reason
+
+
+def _calls(scope: Scope) -> int:
+    """How often something has run that may make the case's output."""
+    recorder = scope.recorder
+    return recorder.calls + (recorder.schedules.primitives if scope.has_schedule else 0)
+
+
+def evaluate(scope: Scope, piece: Piece) -> Any:
+    """What a piece binds, after the case's code so far. Raises Unwritable."""
+    with _namespace(scope, piece.source) as namespace:
+        return namespace[piece.name]
 
 
 def define(scope: Scope, value: Any) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import Any
 
 from goldtest.tvmapi.parsing import parse
-from goldtest.tvmapi.recording.hooks import is_library
+from goldtest.tvmapi.recording.frames import is_library
 
 
 def importable(value: Any) -> str | None:

@@ -14,7 +14,7 @@ from typing import IO, Any
 import pytest
 
 from goldtest.engine import linux
-from goldtest.importer import drafting, errors, excerpts
+from goldtest.importer import drafting, errors, excerpts, skips
 from goldtest.importer.model import Collected, Reason, Recorded, Started
 from goldtest.tvmapi.ir.errors import describe_error
 from goldtest.tvmapi.parsing.fast.shortcuts import SHORTCUTS
@@ -80,6 +80,7 @@ class Plugin:
         self._start(item, "run")
         self._result = None
         self.caught.clear()
+        self.recorder.schedules.primitives = 0
         self.recorder.trace.begin_test()
         result = yield
         if self._result:
@@ -115,6 +116,7 @@ class Plugin:
     def _record(self, item: pytest.Item, xfail: bool) -> Recorded:
         recorder = self.recorder
         compares = bool(recorder.trace.applies_pass and drafting.asserted_comparisons(recorder))
+        schedules = recorder.schedules.primitives > 0
         try:
             with recorder.paused():
                 drafts, reasons = drafting.draft(recorder, self._subject(item, xfail))
@@ -124,7 +126,9 @@ class Plugin:
                 [Reason("the importer fails on it", describe_error(error))],
             )
         about = ast.get_docstring(excerpts.module(str(item.path)).tree) or ""
-        return Recorded(_id(item), str(item.path), tuple(drafts), tuple(reasons), compares, about)
+        return Recorded(
+            _id(item), str(item.path), tuple(drafts), tuple(reasons), compares, about, schedules
+        )
 
     def _subject(self, item: pytest.Item, xfail: bool) -> drafting.Subject:
         function, owner = getattr(item, "function", None), getattr(item, "cls", None)
@@ -134,6 +138,9 @@ class Plugin:
         if owner and owner.__doc__ and (inherited or not docstring):
             docstring = owner.__doc__
         name = naming.case(owner.__name__ if owner else "", item.name.partition("[")[0])
+        requires, notes = skips.requirements(item)
+        if xfail:
+            notes.append("the test is marked xfail, and yet it passed")
         blank = Draft(
             test=_id(item),
             name=name,
@@ -142,7 +149,8 @@ class Plugin:
             code=(),
             check="",
             comment=inspect.cleandoc(docstring or ""),
-            notes=("the test is marked xfail, and yet it passed",) * xfail,
+            requires=tuple(requires),
+            notes=tuple(notes),
         )
         function = getattr(function, "__func__", function)
         return drafting.Subject(

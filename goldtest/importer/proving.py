@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from goldtest.failure import Kind
-from goldtest.importer.model import Reason
+from goldtest.importer.model import TRACE_AS_JSON, Reason
 from goldtest.plan import selection
 from goldtest.plan.model import Options
 from goldtest.result import Result, Status
@@ -60,9 +60,11 @@ def prove(
 def results(
     paths: Sequence[str], launcher: Launcher, jobs: int | None, timeout: float
 ) -> Sequence[Result]:
-    """Runs golden files and returns their results."""
+    """Runs golden files, with warnings as errors, and returns their results."""
     units = selection.choose(paths).units
-    report = stream.gather(units, stream.stream(units, Options(timeout), launcher, jobs))
+    report = stream.gather(
+        units, stream.stream(units, Options(timeout, strict=True), launcher, jobs)
+    )
     if report.interrupted:
         raise KeyboardInterrupt
     return report.results
@@ -97,7 +99,10 @@ def _failures(file: DraftFile, results: Sequence[Result]) -> Iterator[tuple[Draf
 
 
 def _amended(draft: Draft, result: Result) -> Draft | None:
-    """Only goldtest's standing checks are ever relaxed, and never what the test asserts."""
+    """The draft to try next. Its golden or its expected error is never relaxed."""
+    if result.status is Status.UNSUPPORTED and draft.requires:
+        note = f"not carried over: the condition {' && '.join(draft.requires)}, which is false here"
+        return replace(draft, requires=(), notes=(*draft.notes, note))
     messages = " ".join(failure.message for failure in result.failures)
     kinds = {failure.kind for failure in result.failures}
     if "is not well-formed" in messages and "ill_formed" not in draft.allow:
@@ -109,4 +114,8 @@ def _amended(draft: Draft, result: Result) -> Draft | None:
         return replace(draft, run=draft.run[: draft.run.index(str(result.step)) + 1])
     if draft.spare:
         return replace(draft, code=(*draft.code, *draft.spare), spare=())
+    if kinds == {Kind.VERIFY} and draft.verify:
+        note = f"not carried over: the trace's round trip, since {messages.splitlines()[0]}"
+        notes = [other for other in draft.notes if other != TRACE_AS_JSON]
+        return replace(draft, verify=(), notes=(*notes, note))
     return None

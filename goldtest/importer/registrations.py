@@ -11,7 +11,7 @@ from typing import Any
 from goldtest.importer import assertions, excerpts
 from goldtest.importer.model import Unwritable
 from goldtest.importer.scope import Scope
-from goldtest.tvmapi.recording.hooks import is_library
+from goldtest.tvmapi.recording.frames import is_library
 from goldtest.tvmapi.recording.trace import Caller
 from goldtest.update.new_file.draft import Piece
 
@@ -72,6 +72,8 @@ def _register(
         calls = getattr(statement, "decorator_list", [value] if isinstance(value, ast.Call) else [])
         if not any(_REGISTERS.search(ast.unparse(getattr(c, "func", c))) for c in calls):
             continue
+        if scope.has_schedule and "TensorIntrin.register(" in ast.unparse(statement):
+            continue  # The schedule's step has brought those that it uses.
         source, name = excerpts.module(file).text(statement), getattr(statement, "name", "")
         try:
             with scope.attempt():

@@ -21,7 +21,8 @@ from goldtest.tvmapi.ir import modules, nodes
 from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.printing import constants
 from goldtest.tvmapi.recording import to_python
-from goldtest.tvmapi.recording.hooks import Recorder, is_library
+from goldtest.tvmapi.recording.frames import is_library
+from goldtest.tvmapi.recording.hooks import Recorder
 from goldtest.tvmapi.recording.trace import Recipe, Site, handle
 from goldtest.update.new_file import wrapping
 from goldtest.update.new_file.draft import Piece
@@ -36,6 +37,7 @@ class Scope:
         self.pieces: list[Piece] = []
         self.tensors = constants.ConstantWriter(stem)
         self.input: tuple[str, Any] | None = None
+        self.has_schedule = False
         self._define = define
         self._values: dict[str, Any] = {}
         self._uses: Counter[int] = Counter()

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from goldtest.importer import schedules
 from goldtest.importer.model import Unwritable
 from goldtest.importer.scope import Scope
 from goldtest.tvmapi.passes import catalog
@@ -30,6 +31,9 @@ def steps(scope: Scope, chain: Sequence[Application], row: Mapping[str, Any]) ->
     scope.count_uses([one.pass_ for one in singles])
     found = []
     for one in singles:
+        if one.is_schedule:
+            found.append(schedules.step(scope, one))
+            continue
         with one.rewound():
             found.append(_step(scope, one.pass_, row))
     return found

@@ -16,6 +16,7 @@ from goldtest.tvmapi.recording.trace import (
     Application,
     Comparison,
     Origin,
+    Scheduling,
     Side,
     Trace,
     bodies,
@@ -57,18 +58,27 @@ def read(comparison: Comparison, trace: Trace) -> ExpectedResult:
             raise NotConvertible("it changes the pass's output before comparing it")
         raise NotConvertible("neither side of the comparison is a pass's output")
     chain, name = output.origin.application.chain, output.origin.function
+    if other.origin and other.origin.application.is_schedule and not chain[-1].is_schedule:
+        # The test is about the pass, and the schedule only builds its input or its expectation.
+        if other.origin.application in chain:
+            chain = chain[chain.index(other.origin.application) + 1 :]
+        other = Side(other.value, None)
     if other.origin:
-        after = other.origin.application.chain
+        after = with_usual_symbol(other.origin.application.chain)
         if other.origin.application is output.origin.application:
             raise NotConvertible("it compares the output with itself")
         if other.origin.function != name:
             raise NotConvertible("it compares two outputs' functions of different names")
-        return ExpectedResult(chain, after[0].given, after, name, notes)
+        return ExpectedResult(with_usual_symbol(chain), after[0].given, after, name, notes)
     _refuse_copy_of_output(other.value, chain, trace)
     computed = bodies(other.value) - trace.written(other.value)
-    if any(_new_bodies(a) & computed for a in trace.known if a.output):
+    makers = [a for a in trace.known if a.output and (chain[-1].is_schedule or not a.is_schedule)]
+    if any(_new_bodies(a) & computed for a in makers):
         notes += ("the test builds its expectation with passes, and the golden is what they gave",)
-    given, expected = functions(chain[0].given), other.value
+    expected = other.value
+    if (usual := with_usual_symbol(chain)) is not chain:
+        chain, expected = usual, _named_main(expected)
+    given = functions(chain[0].given)
     if name is None:
         unchanged = difference.equal(expected, chain[0].given)
         return ExpectedResult(chain, None if unchanged else expected, [], None, notes)
@@ -86,14 +96,44 @@ def read(comparison: Comparison, trace: Trace) -> ExpectedResult:
     return ExpectedResult(chain, module, [], None if whole else name, notes)
 
 
-def _rank(side: Side, trace: Trace) -> tuple[bool, bool, int]:
+def with_usual_symbol(chain: list[Application]) -> list[Application]:
+    """The chain with `main` as its input's symbol, if it is all schedules, which do not read that.
+
+    A golden file gives a bare function this symbol, so the test's own wording can then be kept.
+    """
+    given = functions(chain[0].given)
+    if not all(application.is_schedule for application in chain) or list(given) != ["main"]:
+        return chain
+    if modules.global_symbol(given["main"]) in (None, "main"):
+        return chain
+    return [replace(chain[0], given=_named_main(chain[0].given)), *chain[1:]]
+
+
+def _named_main(value: ModuleOrFunction) -> ModuleOrFunction:
+    if not modules.is_module(value):
+        return value.with_attr("global_symbol", "main")
+    renamed = value.clone()
+    renamed["main"] = _named_main(value["main"])
+    return renamed
+
+
+def step_name(application: Application) -> str:
+    """What a note calls a pass or a schedule."""
+    return "a schedule" if application.is_schedule else catalog.own_name(application.pass_)
+
+
+def _rank(side: Side, trace: Trace) -> tuple[bool, bool, bool, int]:
     """Greatest for the side under test. Tests put it on either hand, and run passes on both."""
     if side.origin is None:
-        return False, False, 0
+        return False, False, False, 0
     chain = side.origin.application.chain
     names = [definition.name for definition in trace.definitions(chain[0].given)]
     length = sum(1 for application in chain for _ in single_passes(application, trace))
-    return True, not any(re.search("(?i)expect", name) for name in names), length
+    last = chain[-1].pass_
+    if isinstance(last, Scheduling):
+        length += len(last.primitives)
+    is_expected = any(re.search("(?i)expect", name) for name in names)
+    return True, not chain[-1].is_schedule, not is_expected, length
 
 
 def _new_bodies(application: Application) -> set[int]:
@@ -165,7 +205,7 @@ def single_passes(application: Application, trace: Trace) -> Iterator[Applicatio
 
 def is_forced(application: Application, trace: Trace) -> bool:
     """Whether it is one pass by itself, which TVM runs even if `disabled_pass` names it."""
-    return list(single_passes(application, trace)) == [application]
+    return not application.is_schedule and list(single_passes(application, trace)) == [application]
 
 
 def foreign_instruments(application: Application) -> list[str]:

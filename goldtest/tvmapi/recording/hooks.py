@@ -8,12 +8,10 @@ from __future__ import annotations
 
 import functools
 import inspect
-import os
 import sys
-import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from types import CellType, FrameType
+from types import CellType
 from typing import Any
 
 import tvm
@@ -26,11 +24,11 @@ from tvm.script.parser.core import entry
 from goldtest.tvmapi import warmup
 from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.passes import catalog
-from goldtest.tvmapi.passes.context import Settings
 from goldtest.tvmapi.patches import Patches, Replacement
+from goldtest.tvmapi.recording.frames import caller_of, current_settings, is_library, own_frames
+from goldtest.tvmapi.recording.schedules import ScheduleWatcher
 from goldtest.tvmapi.recording.trace import (
     Application,
-    Caller,
     Comparison,
     Definition,
     Origin,
@@ -42,29 +40,6 @@ from goldtest.tvmapi.recording.trace import (
 from goldtest.tvmapi.types import Module, Node, Pass
 
 _Function = Callable[..., Any]
-_PACKAGES = tuple(
-    os.path.join(folder, "")
-    for folder in (
-        os.path.dirname(tvm.__file__),
-        os.path.dirname(tvm_ffi.__file__),
-        os.path.dirname(os.path.dirname(__file__)),
-        *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    )
-)
-
-
-def is_library(file: str) -> bool:
-    """Whether a file belongs to Python or an installed package, and not to the tests."""
-    return file.startswith((*_PACKAGES, "<frozen"))
-
-
-def own_frames() -> Iterator[FrameType]:
-    """The running code of the tests themselves, innermost first."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        if not is_library(frame.f_code.co_filename):
-            yield frame
-        frame = frame.f_back
 
 
 class Recorder:
@@ -81,20 +56,23 @@ class Recorder:
         self.preloaded = frozenset(sys.modules)
         self.trace = Trace()
         self.calls = 0
+        self.schedules = ScheduleWatcher(self.trace, self.paused)
         self.hooks = Patches(self._replacements)
         self._paused = False
 
     @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Records nothing within the block."""
+    def paused(self) -> Iterator[bool]:
+        """Records nothing within the block, and says whether that was so already."""
         was, self._paused = self._paused, True
         try:
-            yield
+            yield was
         finally:
             self._paused = was
 
     def _replacements(self) -> list[Replacement]:
         after = self._after
+        # This imports a module that binds a comparison, so it comes first.
+        for_schedules = self.schedules.replacements()
         loaded = {n: m for n, m in sys.modules.items() if n.partition(".")[0] == "tvm"}
         wrappers = {
             entry.parse: after(entry.parse, self._parsed),
@@ -127,7 +105,7 @@ class Recorder:
         for owner, name, observer in observers:
             if vars(owner).get(name):
                 found.append((owner, name, after(vars(owner)[name], observer)))
-        return found
+        return [*found, *for_schedules]
 
     def _after(self, function: _Function, observe: _Function) -> _Function:
         """`function`, which then tells `observe` its result and its arguments."""
@@ -181,10 +159,10 @@ class Recorder:
                 origin = self.trace.origin(mod)
                 target = tvm.target.Target.current(allow_none=True)
                 previous = origin.application if origin else None
-                callers = () if previous else tuple(map(_caller, own_frames()))
+                callers = () if previous else tuple(map(caller_of, own_frames()))
                 cells = list(self._cells(pass_, {}))
                 application = Application(
-                    pass_, mod.clone(), _settings(), target, previous, callers, cells
+                    pass_, mod.clone(), current_settings(), target, previous, callers, cells
                 )
                 self.trace.applications.append(application)
                 try:
@@ -224,7 +202,7 @@ class Recorder:
         frame = next(own_frames(), None)
         if frame and modules.is_ir(value) and hasattr(program, "__name__"):
             kept = value.clone() if modules.is_module(value) else value
-            self.trace.note_definition(Definition(kept, program.__name__, _caller(frame)))
+            self.trace.note_definition(Definition(kept, program.__name__, caller_of(frame)))
 
     def _mapped(self, index_map: Node, /, *args: Any, **kwargs: Any) -> None:
         self.trace.note_recipe(index_map, Recipe(tirx.IndexMap.from_func, args, kwargs))
@@ -260,16 +238,12 @@ class Recorder:
             self._compared((lhs, rhs), map_free_vars, asserts=False)
 
     def _compared(self, values: tuple[Node, Node], free_vars: bool, asserts: bool) -> None:
-        if callers := tuple(map(_caller, own_frames())):
+        if callers := tuple(map(caller_of, own_frames())):
             left, right = (
                 Side(v.clone() if modules.is_module(v) else v, self.trace.origin(v)) for v in values
             )
             comparison = Comparison((left, right), bool(free_vars), callers, asserts)
             self.trace.comparisons.append(comparison)
-
-
-def _caller(frame: FrameType) -> Caller:
-    return Caller((frame.f_code.co_filename, frame.f_lineno), {**frame.f_globals, **frame.f_locals})
 
 
 def _copied(value: Any) -> Any:
@@ -295,14 +269,3 @@ def _is_factory(value: Any) -> bool:
 def _class_and_subclasses(base: Any) -> list[Any]:
     members = (member for child in base.__subclasses__() for member in _class_and_subclasses(child))
     return list(dict.fromkeys([base, *members]))
-
-
-def _settings() -> Settings:
-    current = tvm.transform.PassContext.current()
-    return Settings(
-        opt_level=int(current.opt_level),
-        required_pass=tuple(map(str, current.required_pass)),
-        disabled_pass=tuple(map(str, current.disabled_pass)),
-        instruments=tuple(current.instruments),
-        config={str(key): value for key, value in current.config.items()},
-    )

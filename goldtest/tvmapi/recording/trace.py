@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from types import CellType
+from types import CellType, FrameType
 from typing import Any
 
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.passes.context import Settings
-from goldtest.tvmapi.types import Function, Module, Node, Pass, Target
+from goldtest.tvmapi.types import Function, Module, Node, Pass, Schedule, Target
 
 Site = tuple[str, int]  # A file and a line.
 
@@ -42,14 +42,76 @@ class Definition:
     caller: Caller
 
 
+@dataclass(frozen=True)
+class ScheduleCall:
+    """One call of a Schedule's method.
+
+    `lines` has the line that each of its log's `frames` was running, or 0 if that had returned.
+    """
+
+    method: str
+    args: tuple[Any, ...]
+    kwargs: Mapping[str, Any]
+    result: Any
+    lines: tuple[int, ...]
+    failed: bool
+
+
+@dataclass(eq=False)
+class ScheduleLog:
+    """A Schedule that a test made, and its calls so far.
+
+    `start` holds what it was given, where and under what. `frames` belong to its `callers`.
+    """
+
+    schedule: Schedule
+    start: Application
+    frames: tuple[FrameType, ...]
+    seed: int | None
+    calls: list[ScheduleCall] = field(default_factory=list)
+    latest: Application | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Scheduling:
+    """What a Schedule had done when the test looked at it, or when its last call raised.
+
+    `primitives` are those in its trace, and `module` is what they made. `lines` are as in a call.
+    """
+
+    log: ScheduleLog
+    calls: tuple[ScheduleCall, ...]
+    primitives: tuple[str, ...]
+    module: Module
+    lines: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class RoundTrip:
+    """A call of TVM's `verify_trace_roundtrip`, and the formats that it went through."""
+
+    application: Application
+    formats: tuple[str, ...]
+    site: Site
+
+
+@dataclass(frozen=True)
+class TensorIntrinsic:
+    """A registered tensor intrinsic. `library` names the installed module that did that, if any."""
+
+    description: Function
+    implementation: Function
+    library: str
+
+
 @dataclass(eq=False)
 class Application:
-    """One call of a pass. Modules can be changed in place, so both of these are copies.
+    """One call of a pass, or a Scheduling. Modules can change in place, so both are copies.
 
     `cells` are the variables that the pass's callbacks enclose, with the values that they had.
     """
 
-    pass_: Pass
+    pass_: Pass | Scheduling
     given: Module
     settings: Settings
     target: Target
@@ -59,6 +121,10 @@ class Application:
     output: Module = None
     error: BaseException | None = None
     serialised: bool = False
+
+    @property
+    def is_schedule(self) -> bool:
+        return isinstance(self.pass_, Scheduling)
 
     @property
     def chain(self) -> list[Application]:
@@ -138,6 +204,9 @@ class Trace:
 
     applications: list[Application] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
+    round_trips: list[RoundTrip] = field(default_factory=list)
+    schedules: dict[int, ScheduleLog] = field(default_factory=dict)
+    intrinsics: dict[str, TensorIntrinsic] = field(default_factory=dict)
     _origins: dict[int, tuple[Any, Origin]] = field(default_factory=dict)
     _recipes: dict[int, tuple[Any, Recipe]] = field(default_factory=dict)
     _definitions: list[tuple[set[int], Definition]] = field(default_factory=list)
@@ -159,7 +228,8 @@ class Trace:
     def begin_test(self) -> None:
         """Starts a test, keeping what has been recorded outside tests."""
         self.keep()
-        self.applications, self.comparisons = [], []
+        self.applications, self.comparisons, self.round_trips = [], [], []
+        self.schedules = {}
 
     def keep(self) -> None:
         """Keeps the IR so far, which is a module's or a fixture's, for later tests."""

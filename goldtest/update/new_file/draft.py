@@ -33,6 +33,8 @@ class Draft:
     config: tuple[str, ...] = ()
     target: str = ""
     allow: tuple[str, ...] = ()
+    requires: tuple[str, ...] = ()
+    verify: tuple[str, ...] = ()
     comment: str = ""
     notes: tuple[str, ...] = ()
     spare: tuple[Piece, ...] = ()

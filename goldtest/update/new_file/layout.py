@@ -132,6 +132,8 @@ def _case(case: DraftCase, header: Draft) -> str:
         top += "#\n"
     top += comments.comment("\n".join(notes))
     top += wrapping.directive("PARAM", case.param, ",") + _directives(draft, header)
+    top += wrapping.directive("REQUIRES", draft.requires, " &&")
+    top += wrapping.directive("VERIFY", draft.verify, ",")
     code = _code([piece for piece in draft.code if piece not in header.code])
     if not draft.golden:
         return "\n".join(filter(None, [f"{top}# {draft.check}\n", code]))
