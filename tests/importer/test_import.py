@@ -47,7 +47,21 @@ def imported(run_module):
         ("raises", ["# RUN: tirx.RemoveNoOp | tirx.VectorizeLoop\n", "vectorize loop with extent"]),
         ("free_variables", ["# ALLOW: free_vars", "A[0] = y"]),
         ("own_pass", ["# RUN: Replace(True)", "prim_func_pass(opt_level=0)\nclass Replace:"]),
-        ("scheduled_input", ["# RUN: s_tir.LowerInitBlock", "T.grid(2, 4)"]),
+        ("scheduled_input", ["# RUN: schedule(primitives) | s_tir.LowerInitBlock", "T.grid(2, 4)"]),
+        ("own_statements", ["# PARAM: factors in [[2, 4], [None, 4]]", "# VERIFY: trace"]),
+        ("own_statements", ["def primitives(s):", "    assert s.get(outer).extent == 2\n"]),
+        ("own_statements", ["NOTE: the test ignores global_symbol", "only through JSON"]),
+        ("own_statements", ["def before(", "for outer, inner in T.grid(2, 4)"]),
+        ("exact_symbol", ["# EXPECT: unchanged", "def before("]),
+        ("recorded_calls", ["loop2 = sch.fuse(loop0, loop1)", "sch.split(loop3, factors=[1, 8])"]),
+        ("two_errors", ["primitive 'compute-inline'", "output block"]),
+        ("two_errors-2", ["[2, 4])\n    sch.split(outer, [None, None])", "takes an earlier one"]),
+        ("intrinsic", ['register("importer_test.sevens", four_sevens, four_sevens_call']),
+        ("seeded", ["    sch.seed(5)\n"]),
+        ("only_asserts", ["# VERIFY: well_formed", '    assert "T.parallel(8)" in text']),
+        ("pass_keeps_schedule", ["# RUN: s_tir.LowerInitBlock", "# EXPECT: unchanged"]),
+        ("skip_marks", ["# REQUIRES: module=json && !windows && !python<3.9 && llvm\n"]),
+        ("skip_marks", ["NOTE: not carried over: the skip if sys.maxsize < 100"]),
         ("input_without_script", ["def before():", "# ALLOW: ill_formed"]),
         ("golden_without_script", ["def expected():\n    return bound_twice('new')"]),
         ("golden_without_builder", ["# EXPECT: text", "NOTE: the golden is compared as text"]),
@@ -88,6 +102,8 @@ def test_carries_over(imported, case, lines):
         ("two_settings", "under two settings"),
         ("copied_attributes", "made from the pass's own output"),
         ("expression", "smaller than a function"),
+        ("only_builds", "by other means"),
+        ("schedule_against_itself", "the output with itself"),
         ("wrong", "fails under pytest"),
         ("teardown", "fails under pytest"),
         ("skipped", "skips it"),
@@ -138,7 +154,7 @@ def test_puts_what_is_common_into_the_header(imported):
 
 def test_leaves_only_its_files(imported):
     names = sorted(re.sub(r"\.[0-9a-f]{12}", "", path.name) for path in imported.out.iterdir())
-    assert names == ["graphs.npy", "graphs.py", "kernels.py"]
+    assert names == ["graphs.npy", "graphs.py", "kernels.py", "schedules.py"]
 
 
 def test_the_cases_pass_and_notice_a_pass_that_stops_working(imported, run_module):
@@ -153,3 +169,27 @@ def test_the_cases_pass_and_notice_a_pass_that_stops_working(imported, run_modul
         assert statuses[f"lazy.py::{case}"] == "FAIL"
         (test,) = (test for test in outcome.tests if test["id"] == f"lazy.py::{case}")
         assert "the output differs from" in test["message"]
+
+
+def test_schedule_cases_notice_a_primitive_that_does_something_else(imported, run_module):
+    changed = (
+        imported.files["schedules"]
+        .replace("[2, 4])", "[4, 2])")
+        .replace("sch.parallel(", "sch.unroll(")
+        .replace('sch.compute_inline("A")', "sch.split(*sch.get_loops('A'), [None, None])")
+    )
+    run_module.write({"changed.py": changed})
+    tests = {test["id"]: test for test in run_module.again("changed.py", "-j1").tests}
+    for case, why in [
+        ("exact_symbol", "differs from"),
+        ("skip_marks", "differs from"),
+        ("only_asserts", "AssertionError"),
+        ("two_errors", "the error does not match"),
+    ]:
+        assert tests[f"changed.py::{case}"]["status"] == "FAIL"
+        assert why in tests[f"changed.py::{case}"]["message"]
+
+
+def test_says_which_tests_apply_a_primitive(imported):
+    assert imported.account["only_builds"]["schedules"]
+    assert not imported.account["config"]["schedules"]
