@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from goldtest.failure import Block, Failure, Kind, Span
 
@@ -17,6 +18,7 @@ MAX_BLOCK_LINES = 400
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_CARETS = re.compile(r" *\^[ ^]*")
 _DIFF_ROLES = {"+": "added", "-": "removed", "@": "hunk"}
 
 
@@ -86,10 +88,34 @@ def raw_failure_lines(failure: Failure) -> Iterator[Line]:
         yield from _source_lines(span)
     if message[1:]:
         yield from raw_block_lines(Block("", "\n".join(message[1:])))
-    for block in failure.blocks:
+    for block in without_repeats(failure.blocks):
         yield from raw_block_lines(block)
     if failure.hint:
         yield "hint", f"hint: {failure.hint}"
+
+
+def without_repeats(blocks: Sequence[Block]) -> Sequence[Block]:
+    """Moves the carets of a mismatch's two sides into its diff, if that has their lines."""
+    if [block.style for block in blocks] != ["marked", "marked", "diff"]:
+        return blocks
+    diff = blocks[2].text.split("\n")
+    for side, sign in zip(blocks[:2], "-+", strict=True):
+        lines = side.text.split("\n")
+        marks = [index for index, line in enumerate(lines) if _CARETS.fullmatch(line)]
+        if len(marks) != 1:
+            continue  # A whole statement is marked, which the diff shows as well.
+        marked, carets = lines[marks[0] - 1], lines[marks[0]]
+        found = [
+            i
+            for i, line in enumerate(diff)
+            if line[:1] == sign and line[1:].strip() == marked.strip()
+        ]
+        if len(found) == 1:
+            shift = len(diff[found[0]].rstrip()) - len(marked.rstrip())
+            diff.insert(found[0] + 1, " " * (carets.index("^") + shift) + carets.strip())
+    if any(line.startswith("... and ") for line in diff):
+        return blocks  # The diff is cut short, and the mismatch may lie beyond it.
+    return [replace(blocks[2], text="\n".join(diff))]
 
 
 def _source_lines(span: Span) -> Iterator[Line]:
@@ -109,7 +135,9 @@ def raw_block_lines(block: Block, limit: int | None = MAX_BLOCK_LINES) -> Iterat
         yield "title", f"{block.title}:"
     for line in shortened(block.text, limit):
         role = "plain"
-        if block.style == "diff":
+        if block.style == "diff" and _CARETS.fullmatch(line):
+            role = "caret"
+        elif block.style == "diff":
             role = _DIFF_ROLES.get(line[:1], "plain")
         elif block.style == "marked" and line.lstrip(" |").startswith("^"):
             role = "caret"

@@ -53,8 +53,16 @@ class NewSnapshots:
     files: Mapping[str, bytes]
 
 
+@dataclass(frozen=True)
+class NewCheckLines:
+    """The comments that are to be all of a case's check lines with one prefix."""
+
+    prefix: str
+    comments: tuple[str, ...]
+
+
 # What an update would store so that a test passes.
-Proposal: TypeAlias = NewGolden | NewTextGolden | NewSnapshots
+Proposal: TypeAlias = NewGolden | NewTextGolden | NewSnapshots | NewCheckLines
 
 
 class Meaning(enum.Enum):
@@ -72,6 +80,16 @@ class MeaningCheck:
     meaning: Meaning
     text: str
 
+    @property
+    def summary(self) -> str:
+        """One line on the output's meaning."""
+        lead = {
+            Meaning.PROVED: "the output computes what the input does",
+            Meaning.REFUTED: "the output computes something else",
+            Meaning.UNDECIDED: "the meaning is undecided",
+        }
+        return f"{lead[self.meaning]}: {self.text}"
+
 
 @dataclass(frozen=True)
 class Result:
@@ -82,6 +100,7 @@ class Result:
     it was asked for. `rerun_flags` are the flags that a rerun needs to give the same verdict.
     `imported` are files of modules that the worker has loaded, where that was asked for.
     `warnings` say where the test may check less than it seems to, whatever its status.
+    `meaning` is set where the output differs from the golden, and `diff` once that is updated.
     """
 
     id: str
@@ -101,6 +120,7 @@ class Result:
     rerun_flags: str = ""
     imported: tuple[str, ...] = ()
     meaning: MeaningCheck | None = None
+    diff: Block | None = None
     warnings: tuple[Failure, ...] = ()
 
     @property
@@ -158,6 +178,8 @@ def _result_lines(result: Result) -> Iterator[Line]:
             yield from raw_failure_lines(failure)
     for warning in result.warnings:
         yield from raw_failure_lines(warning)
+    if result.meaning:
+        yield "note", f"note: {result.meaning.summary}"
     for note in result.notes:
         yield "note", f"note: {note}"
     if not result.status.bad:

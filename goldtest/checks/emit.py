@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
+from goldtest import filecheck
 from goldtest.case.session import Session
-from goldtest.checks import patterns
+from goldtest.checks import auto_lines, patterns
 from goldtest.checks.raises import must_raise
 from goldtest.engine.monitor import catching
 from goldtest.engine.run import hinting_at_pipeline
 from goldtest.executors.base import require_kernel
-from goldtest.failure import Failed, Kind, Span, mistake
+from goldtest.failure import Failed, Failure, Kind, Mistake, Span, mistake
+from goldtest.plan import rules
+from goldtest.result import NewCheckLines
 from goldtest.syntax import nodes
 from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.passes.context import pass_context
-from goldtest.tvmapi.runtime import build, listings, pipelines, targets
+from goldtest.tvmapi.runtime import build, listing_parts, listings, pipelines, targets
 from goldtest.tvmapi.types import Module, Target
 
 
@@ -29,8 +33,45 @@ def check(session: Session, emit: nodes.Emit) -> None:
     text = partial(_text, session, emit, module, target)
     if session.case.raises_build:
         must_raise(session, session.case.raises_build, "the build", text)
+    elif emit.auto:
+        _check_auto(session, emit, text())
     elif failures := patterns.match(session, emit.prefix, text()):
         raise Failed(*failures)
+
+
+def _check_auto(session: Session, emit: nodes.Emit, text: str) -> None:
+    """Matches every line of every function. Under an update, proposes lines that match."""
+    functions, dialect = listing_parts.functions(text)
+    listing = [line for function in functions for line in function]
+    written = rules.check_lines(session.case, emit.prefix)
+    failures = []
+    if written:
+        failures = patterns.match(session, emit.prefix, "\n".join(listing) + "\n", full_lines=True)
+    if not failures and len(written) != len(listing):
+        message = (
+            f"the code has {len(listing)} lines, and there are {len(written)} of {emit.prefix}"
+        )
+        failures = [Failure(Kind.PATTERN, message, emit.span)]
+    if not failures:
+        return
+    comments = auto_lines.check_lines(emit.prefix, functions, dialect)
+    if not rules.expects_failure(session.case) and _would_hold(session, emit, comments, listing):
+        failures = [replace(failure, updatable=True) for failure in failures]
+        if session.options.update:
+            session.proposals.append(NewCheckLines(emit.prefix, tuple(comments)))
+    raise (Failed if written else Mistake)(*failures)
+
+
+def _would_hold(
+    session: Session, emit: nodes.Emit, comments: Sequence[str], listing: Sequence[str]
+) -> bool:
+    """Whether new check lines match the listing, under the case's FILECHECK options too."""
+    lines = []
+    for comment in comments:
+        name, _, pattern = comment.partition(":")
+        lines.append(filecheck.CheckLine(emit.prefix, name.rpartition("-")[2], pattern, emit.span))
+    text = "\n".join(listing) + "\n"
+    return not patterns.match(session, emit.prefix, text, full_lines=True, lines=lines)
 
 
 def _text(session: Session, emit: nodes.Emit, module: Module, target: Target) -> str:

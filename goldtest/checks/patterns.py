@@ -28,8 +28,14 @@ def printed_output(session: Session) -> str:
         raise Failed(Failure(Kind.PRINT, message, session.case.span)) from error
 
 
-def match(session: Session, prefix: str, text: str) -> list[Failure]:
-    """Matches the lines with one prefix against a text, under the case's FILECHECK options."""
+def match(
+    session: Session,
+    prefix: str,
+    text: str,
+    full_lines: bool = False,
+    lines: Sequence[filecheck.CheckLine] = (),
+) -> list[Failure]:
+    """Matches `lines`, or else the case's with this prefix, under its FILECHECK options."""
     case = session.case
     forbidden: list[str] = []
     if case.filecheck and (written := case.filecheck.implicit_not):
@@ -40,10 +46,12 @@ def match(session: Session, prefix: str, text: str) -> list[Failure]:
             raise mistake('implicit_not takes patterns, as in ["T.Cast"]', written.span)
         if odd := first_odd_character("".join(forbidden)):
             raise mistake(f"{odd} stands in a pattern", written.span, "retype it in plain ASCII")
-    lines = rules.check_lines(case, prefix)
+    lines = lines or rules.check_lines(case, prefix)
     options_line = case.filecheck.span if case.filecheck else case.span
     session.doing(f"matching the {prefix} lines", lines[0].span if lines else options_line)
     options = rules.check_options(case, forbidden)
+    if full_lines:
+        options = replace(options, match_full_lines=True, strict_whitespace=False)
 
     def placed(failures: Sequence[Failure]) -> list[Failure]:
         return [f if f.span else replace(f, span=options_line) for f in failures]

@@ -47,23 +47,28 @@ from goldtest.tvmapi.ir import facts, modules
 from goldtest.tvmapi.runtime import signatures
 
 FEATURE = "prove"
+# A failure that nobody asked to have proved gets this part of the budget, so as to come quickly.
+_QUICK_SHARE = 10
 _MAX_SIZES = 10_000
 _ON_PURPOSE = "if that is its purpose, add `# ALLOW: new_meaning`"
 
 
 def check(session: Session, line: nodes.Prove) -> None:
     """Returns if the meaning is proved, and raises a Verdict otherwise."""
-    session.notes += _proved(session, line)
+    session.notes += _proved(session, line, _budget(session))
 
 
 def meaning_of_output(session: Session) -> MeaningCheck:
     """What the case's proofs, or else a proof with no options, say of its steps."""
     written = [line for line in session.case.directives if isinstance(line, nodes.Prove)]
     lines = written or [nodes.Prove("PROVE", session.case.span, implicit=True)]
+    budget = _budget(session)
+    if not (written or session.unit.suite.prove or session.options.update):
+        budget //= _QUICK_SHARE
     found = []
     for line in lines:
         try:
-            found.append(MeaningCheck(Meaning.PROVED, "; ".join(_proved(session, line))))
+            found.append(MeaningCheck(Meaning.PROVED, "; ".join(_proved(session, line, budget))))
         except Failed as refuted:
             return MeaningCheck(Meaning.REFUTED, str(refuted))
         except Verdict as undecided:
@@ -71,19 +76,23 @@ def meaning_of_output(session: Session) -> MeaningCheck:
     return found[0]
 
 
-def _proved(session: Session, line: nodes.Prove) -> list[str]:
+def _proved(session: Session, line: nodes.Prove, budget: int) -> list[str]:
     """Says what was proved, and works it out once for the unit. Raises a Verdict otherwise."""
-    key = ("proof", line.functions, line.sizes)
-    return session.once(key, lambda: _prove_all(session, line))
+    key = ("proof", line.functions, line.sizes, budget)
+    return session.once(key, lambda: _prove_all(session, line, budget))
 
 
-def _prove_all(session: Session, line: nodes.Prove) -> list[str]:
+def _budget(session: Session) -> int:
+    budget = session.unit.suite.proof_budget
+    return DEFAULT_PROOF_BUDGET if budget is None else budget
+
+
+def _prove_all(session: Session, line: nodes.Prove, budget: int) -> list[str]:
     stages = session.stages
     sizes = _given_sizes(session, line, _names(session, line))
     if "new_meaning" in session.case.allow:
         raise Unsupported("not proved: ALLOW says that the steps change the meaning")
-    budget = session.unit.suite.proof_budget
-    settings = ProofSettings(budget=DEFAULT_PROOF_BUDGET if budget is None else budget)
+    settings = ProofSettings(budget=budget)
     stretches, on_purpose = proving.stretches(session.input, stages)
     proved: list[str] = []
     undecided: list[str] = []

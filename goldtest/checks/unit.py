@@ -28,7 +28,14 @@ from goldtest.failure import (
 )
 from goldtest.plan import rules
 from goldtest.plan.model import Case, Execution, Options, Test, Unit
-from goldtest.result import Meaning, MeaningCheck, NewSnapshots, Result, Status
+from goldtest.result import (
+    Meaning,
+    MeaningCheck,
+    NewGolden,
+    NewTextGolden,
+    Result,
+    Status,
+)
 from goldtest.syntax.directives import OwnTest, row_of
 
 
@@ -101,13 +108,12 @@ def _refuse_unsupported(session: Session, test: Test, conditions: Conditions) ->
 
 
 def _wants_meaning(session: Session, result: Result) -> bool:
-    """Whether the test's golden is to change or differs, in a run that reports what that means."""
-    if not session.case.steps:
+    """Whether the test's golden differs from its output, or is to change."""
+    if not session.case.steps or session.expectation:
         return False
-    if any(not isinstance(proposal, NewSnapshots) for proposal in result.proposals):
+    if any(isinstance(proposal, NewGolden | NewTextGolden) for proposal in result.proposals):
         return True
-    differs = any(failure.kind is Kind.GOLDEN for failure in result.failures)
-    return differs and session.options.keep_steps
+    return any(failure.kind is Kind.GOLDEN for failure in result.failures)
 
 
 def _diagnosed(session: Session, verdict: Undiagnosed) -> tuple[Failure, ...]:

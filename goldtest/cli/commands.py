@@ -15,6 +15,7 @@ class Command(NamedTuple):
 
 
 COMMANDS = (
+    Command("init", "init", "DIR", "write a new suite with one example"),
     Command("lint", "lint", "PATH...", "find mistakes in golden files without running them"),
     Command("opt", "opt", "FILE -p 'a | b'", "run steps on a module, and print the result"),
     Command("reduce", "reduce", "ID -o FILE", "shrink a failing test to a small golden file"),

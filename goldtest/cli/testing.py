@@ -98,6 +98,7 @@ def run_tests(flags: argparse.Namespace, launcher: Launcher | None) -> Report:
     github.annotate_results(output, report.results)
     if flags.verbose and not report.interrupted:
         terminal.write(("note", f"note: {note}") for note in _parser_notes(launcher))
+    github.write_summary(report)
     terminal.summary(report)
     last_failed.remember(plan, report)
     for kind, path in reports.items():

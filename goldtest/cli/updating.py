@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from goldtest.failure import Block, UsageError
 from goldtest.failure_text import block_lines
+from goldtest.grouping import Group
 from goldtest.plan import selection
 from goldtest.plan.model import Options, Unit
 from goldtest.report.terminal import Terminal
@@ -38,6 +39,7 @@ def update(
     outcome = procedure.update(plan, options, run, flags.dry_run, approve)
     for result in outcome.report.results:
         terminal.show(result)
+    terminal.show_kept(outcome.report.results)
     terminal.write(("hint", remark) for remark in outcome.remarks)
     sys.stdout.flush()
     sys.stdout.buffer.write(outcome.patch)
@@ -50,15 +52,27 @@ class _Review:
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal
         self._quit = False
+        self._accepted_groups: set[str] = set()
 
-    def __call__(self, title: str, preview: Block) -> bool:
-        if not self._quit:
-            self._terminal.write([("message", title), *block_lines(preview)])
+    def __call__(self, title: str, preview: Block, group: Group | None) -> bool:
+        first = group.results[0].id if group else None
+        if first in self._accepted_groups:
+            return True
+        if self._quit:
+            return False
+        self._terminal.write([("message", title), *block_lines(preview)])
+        question = "[a]ccept, [r]eject or [q]uit? "
+        if group is not None:
+            self._terminal.write([("note", group.title)])
+            question = "[a]ccept, accept the whole [g]roup, [r]eject or [q]uit? "
         while not self._quit:
             try:
-                answer = input("[a]ccept, [r]eject or [q]uit? ").strip().lower()
+                answer = input(question).strip().lower()
             except EOFError:
                 answer = "q"
+            if answer in ("g", "group") and first is not None:
+                self._accepted_groups.add(first)
+                return True
             if answer in ("a", "accept", "r", "reject"):
                 return answer[0] == "a"
             self._quit = answer in ("q", "quit")

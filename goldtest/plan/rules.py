@@ -137,7 +137,7 @@ def _unconsumed(case: Case) -> Iterator[Failure]:
         yield _mistake(message, case.golden.statements[-1].span)
     for emit in case.emits:
         lines = any(check.prefix == emit.prefix for check in case.checks)
-        if not lines and not case.raises_build:
+        if not lines and not case.raises_build and not emit.auto:
             yield _mistake(f"EMIT checks nothing: there is no `# {emit.prefix}:` line", emit.span)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from goldtest import failure_text
+from goldtest import failure_text, grouping
 from goldtest.failure import Block, Failure
 from goldtest.failure_text import printable
 from goldtest.report import sides, text
@@ -39,6 +39,10 @@ def _data(report: Report) -> _Data:
         "totals": text.totals(report),
         "statuses": {status.value: status.bad for status in Status},
         "tests": [_test(result, blocks) for result in report.results],
+        "groups": [
+            {"title": group.title, "tests": [printable(result.id) for result in group.results]}
+            for group in grouping.groups(report.results)
+        ],
         "blocks": blocks.data,
     }
 
@@ -74,6 +78,8 @@ def _test(result: Result, blocks: _Blocks) -> _Data:
         "row": printable(result.row),
         "column": printable(suffix.removeprefix(result.row).removeprefix("-")),
         "reason": printable(result.reason),
+        "meaning": printable(result.meaning.summary) if result.meaning else "",
+        "diff": [blocks.number(result.diff)] if result.diff else [],
         "notes": [printable(note) for note in result.notes],
         "failures": [_failure(failure, blocks) for failure in result.failures],
         "warnings": [_failure(warning, blocks) for warning in result.warnings],

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, TextIO
 
+from goldtest import grouping
 from goldtest.failure import Failure
 from goldtest.failure_text import Line, block_lines, failure_lines, inert
 from goldtest.report.text import totals
@@ -55,6 +57,9 @@ class Terminal:
         self._warnings_shown: set[Failure] = set()
         self._bar: Progress | None = None
         self._bad = 0
+        self._kept: list[Result] = []
+        self._summarised: set[str] = set()
+        self._done = self._total = 0
         is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
         self._live = live and is_terminal and verbosity >= 0
         self._console: Console | None = None
@@ -78,6 +83,7 @@ class Terminal:
 
     @contextmanager
     def progress(self, total: int) -> Iterator[None]:
+        self._done, self._total = 0, total
         if not self._live:
             yield
             return
@@ -99,14 +105,34 @@ class Terminal:
         finally:
             self._bar = None
 
+    @property
+    def _lists_every_test(self) -> bool:
+        return self._verbosity == 0 and not self._live and self._total <= MAX_LISTED
+
     def advance(self, result: Result) -> None:
+        """Moves the bar. A long log gets a line for each tenth of the run instead."""
+        self._done += 1
+        is_long_log = self._verbosity == 0 and not self._live and self._total > MAX_LISTED
+        if (
+            is_long_log
+            and self._done < self._total
+            and self._done % math.ceil(self._total / 10) == 0
+        ):
+            self.write([("note", f"{self._done} of {self._total} tests")])
         if self._bar:
             note = f"[red]{self._bad} bad" if self._bad else ""
             self._bar.update(self._bar.task_ids[0], advance=1, description=note)
 
     def show(self, result: Result) -> None:
+        """Shows a result, or keeps it for the summary if others may fail in the same way."""
         self._bad += result.status.bad
         self.advance(result)
+        if result.status.bad and self._verbosity <= 0 and grouping.key_of(result) is not None:
+            self._kept.append(result)
+        else:
+            self._show(result)
+
+    def _show(self, result: Result) -> None:
         steps: list[Line] = []
         unit = (result.file, result.case, result.row)
         if self._show_steps and result.steps and unit not in self._steps_shown:
@@ -117,7 +143,7 @@ class Terminal:
         if self._verbosity < 0 and not in_full:
             warnings = ()
         self._warnings_shown.update(warnings)
-        if not (in_full or steps or warnings or (self._verbosity == 0 and not self._live)):
+        if not (in_full or steps or warnings or self._lists_every_test):
             return
         if in_full:
             details = steps + result_lines(replace(result, warnings=warnings))
@@ -126,7 +152,21 @@ class Terminal:
         lines = [_status_line(result), *((role, f"  {text}".rstrip()) for role, text in details)]
         self.write([*lines, ("plain", "")] if result.status.bad else lines)
 
+    def show_kept(self, order: Sequence[Result]) -> None:
+        """Shows the kept results: a common group by one example, and a rare one in full."""
+        kept = {result.id for result in self._kept}
+        self._kept = []
+        found = grouping.groups(result for result in order if result.id in kept)
+        for group in found:
+            if any(each.is_common for each in found):
+                self.write([("title", f"{group.title}{', as in' if group.is_common else ''}:")])
+            if group.is_common:
+                self._summarised.update(result.id for result in group.results[1:])
+            for result in group.results[:1] if group.is_common else group.results:
+                self._show(result)
+
     def summary(self, report: Report) -> None:
+        self.show_kept(report.results)
         lines: list[Line] = []
         if self._verbosity > 0 and report.results:
             slowest = sorted(report.results, key=lambda result: -result.seconds)[:SLOWEST]
@@ -136,7 +176,11 @@ class Terminal:
             lines += _listed(
                 "unsupported", [("plain", f"{n:4}  {why}") for why, n in skips.most_common()]
             )
-            lines += _listed("bad", [_status_line(r) for r in report.results if r.status.bad])
+            bad = [r for r in report.results if r.status.bad and r.id not in self._summarised]
+            lines += _listed("bad", [_status_line(result) for result in bad])
+            if self._summarised:
+                more = f"  and {len(self._summarised)} more in the groups above, which -v lists"
+                lines.append(("note", more))
         if lines:
             lines.append(("plain", ""))
         lines.append(("PASS" if report.ok else "FAIL", totals(report)))

@@ -142,7 +142,7 @@ def build_raises(it: Parsed) -> nodes.Directive:
 
 
 def build_emit(it: Parsed) -> nodes.Directive:
-    positional, named = terms.options(it.text, it.child(), ("form", "prefix", "pipeline"))
+    positional, named = terms.options(it.text, it.child(), ("form", "prefix", "pipeline", "auto"))
     if len(positional) != 1:
         raise mistake("EMIT takes one target", it.span, "repeat the line for more targets")
     target = terms.target(positional[0])
@@ -156,7 +156,12 @@ def build_emit(it: Parsed) -> nodes.Directive:
     if taken or not grammar.is_terminal("PREFIX", prefix.text):
         hint = "give prefix= a word in capitals that is no directive's name, such as CUDA"
         raise mistake(f"'{prefix.text}' cannot be a prefix", prefix.span, hint)
-    return nodes.Emit(it.name, it.span, target, form, prefix.text, _words(named, "pipeline"))
+    auto = False
+    if "auto" in named:
+        auto = (
+            terms.choice(terms.one_word(named["auto"]), ("True", "False"), "value").text == "True"
+        )
+    return nodes.Emit(it.name, it.span, target, form, prefix.text, _words(named, "pipeline"), auto)
 
 
 def build_exec(it: Parsed) -> nodes.Directive:

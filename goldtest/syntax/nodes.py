@@ -176,6 +176,7 @@ class Emit(Directive):
     form: str
     prefix: str
     pipeline: tuple[Word, ...] = ()
+    auto: bool = False
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from goldtest.plan.model import Case, Unit
-from goldtest.result import NewSnapshots, NewTextGolden, Proposal, Result, Status
+from goldtest.result import NewGolden, NewSnapshots, NewTextGolden, Proposal, Result, Status
+from goldtest.syntax import nodes
 
 
 @dataclass(frozen=True)
 class Change:
-    """One golden, or one case's snapshots. `tests` pass once it is written."""
+    """One golden, or one case's snapshots or check lines. `tests` pass once it is written."""
 
     case: Case
     title: str
@@ -22,7 +23,7 @@ class Change:
     @property
     def files(self) -> Mapping[str, bytes]:
         """What is to be written beside the golden file, by name."""
-        return {} if isinstance(self.proposal, NewTextGolden) else self.proposal.files
+        return self.proposal.files if isinstance(self.proposal, NewGolden | NewSnapshots) else {}
 
 
 def shares_header_golden(case: Case) -> bool:
@@ -62,7 +63,7 @@ def decide(
         proposing = [r for t in tests if (r := results.get(t.id)) and r.proposals]
         if not any(result.id in chosen for result in proposing):
             continue
-        goldens = [r for r in proposing if not isinstance(r.proposals[0], NewSnapshots)]
+        goldens = [r for r in proposing if isinstance(r.proposals[0], NewGolden | NewTextGolden)]
         snapshots = [r for r in proposing if isinstance(r.proposals[0], NewSnapshots)]
         ir_tests = [results.get(test.id) for test in tests if test.subject is None]
         reason = (
@@ -80,6 +81,11 @@ def decide(
             ids = tuple(result.id for result in goldens)
             changes.append(Change(case, f"the golden of {owner}", goldens[0].proposals[0], ids))
         changes += _snapshot_changes(group, snapshots, chosen)
+        for change, objection in _check_line_changes(group, results, chosen):
+            if objection:
+                refused.update(dict.fromkeys(change.tests, objection))
+            else:
+                changes.append(change)
     return changes, refused
 
 
@@ -141,3 +147,27 @@ def _snapshot_changes(
         if unit.case and any(result.id in chosen for result in own):
             title = f"the snapshot of {unit.case.name}" + (f"[{own[0].row}]" if own[0].row else "")
             yield Change(unit.case, title, NewSnapshots(_files_of(own)), tuple(r.id for r in own))
+
+
+def _check_line_changes(
+    group: Sequence[Unit], results: Mapping[str, Result], chosen: Collection[str]
+) -> Iterable[tuple[Change, str]]:
+    """A change for each case and prefix that has a proposal, and why it is refused if it is."""
+    sharers: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    cases = {unit.case.name: unit.case for unit in group if unit.case}
+    for test in (test for unit in group for test in unit.tests):
+        if isinstance(test.subject, nodes.Emit) and test.case and test.id in results:
+            sharers[test.case, test.subject.prefix].append(results[test.id])
+    for (name, prefix), compared in sharers.items():
+        proposing = [result for result in compared if result.proposals]
+        if not any(result.id in chosen for result in proposing):
+            continue
+        case = cases[name]
+        objection = _disagreement(proposing, compared)
+        if any(check.prefix == prefix and not case.owns(check.span) for check in case.checks):
+            objection = f"the header has {prefix} lines, which other cases share"
+        ids = tuple(result.id for result in proposing)
+        yield (
+            Change(case, f"the {prefix} lines of {name}", proposing[0].proposals[0], ids),
+            objection,
+        )

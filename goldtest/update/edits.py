@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from goldtest.plan.model import Case
-from goldtest.result import NewSnapshots, NewTextGolden
+from goldtest.result import NewCheckLines, NewSnapshots, NewTextGolden
 from goldtest.syntax import nodes, source
 from goldtest.update import docstrings
 from goldtest.update.decide import Change, shares_header_golden
@@ -70,6 +70,8 @@ def edits_for(change: Change, document: Document) -> list[Edit]:
     case, proposal = change.case, change.proposal
     if isinstance(proposal, NewSnapshots):
         return []
+    if isinstance(proposal, NewCheckLines):
+        return _replace_check_lines(case, proposal, document)
     is_text = isinstance(proposal, NewTextGolden)
     golden = proposal.source.rstrip("\n").split("\n")
     expect = case.expect
@@ -96,6 +98,18 @@ def edits_for(change: Change, document: Document) -> list[Edit]:
     if fits:
         return [_insert(end, golden, document)]
     return [Edit(start, end, (directive, *_insert(end, golden, document).lines))]
+
+
+def _replace_check_lines(case: Case, proposal: NewCheckLines, document: Document) -> list[Edit]:
+    """Puts the new lines where the first old one stands, or else at the end of the case."""
+    edits: list[Edit] = []
+    for check in case.checks:
+        if check.prefix == proposal.prefix:
+            end = check.span.line
+            while document.lines[end - 1].rstrip().endswith("\\"):
+                end += 1
+            edits.append(Edit(check.span.line - 1, end, () if edits else proposal.comments))
+    return edits or [_append(case, list(proposal.comments), document)]
 
 
 def _directive(expect: nodes.Expect | None, text: bool) -> str:

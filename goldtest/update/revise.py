@@ -9,6 +9,7 @@ from goldtest.failure import Failure, Kind
 from goldtest.plan import rules
 from goldtest.plan.model import Unit
 from goldtest.result import NewSnapshots, Result, Status
+from goldtest.syntax import nodes
 from goldtest.update.edits import Edit
 
 
@@ -49,7 +50,8 @@ def skipped(units: Sequence[Unit], results: Mapping[str, Result]) -> list[str]:
         if case is None:
             continue
         for test in unit.tests:
-            stores = test.subject is None or bool(case.ref and case.ref.snapshot)
+            is_auto = isinstance(test.subject, nodes.Emit) and test.subject.auto
+            stores = test.subject is None or case.has_snapshot or is_auto
             result = results.get(test.id)
             if stores and result and result.status is Status.UNSUPPORTED:
                 name = f"{test.file}::{test.case}"

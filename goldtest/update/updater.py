@@ -8,18 +8,30 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from goldtest import grouping
 from goldtest.failure import Block, Failure, Kind, Mistake
 from goldtest.failure_text import shown_path
+from goldtest.grouping import Group
 from goldtest.plan import planner
 from goldtest.plan.model import Options, Unit
-from goldtest.result import Meaning, NewSnapshots, NewTextGolden, Report, Result, Status
+from goldtest.result import (
+    Meaning,
+    NewCheckLines,
+    NewGolden,
+    NewSnapshots,
+    NewTextGolden,
+    Report,
+    Result,
+    Status,
+)
 from goldtest.syntax import source
-from goldtest.update import decide, docstrings, orphans, patch, revise, writing
+from goldtest.update import decide, docstrings, orphans, patch, remarks, revise, writing
 from goldtest.update.decide import Change
 from goldtest.update.edits import Document, Edit, edits_for
 from goldtest.update.writing import Refused
 
-Approver = Callable[[str, Block], bool]
+# Takes a change's title and preview, and the group of changes like it if that is common.
+Approver = Callable[[str, Block, Group | None], bool]
 
 
 def options_for_update(options: Options) -> Options:
@@ -44,6 +56,8 @@ class Updater:
     remarks: list[str] = field(default_factory=list)
     patch: bytearray = field(default_factory=bytearray)
     _refuted: list[str] = field(default_factory=list)
+    _groups: dict[str, Group] = field(default_factory=dict)
+    _updates: dict[str, str] = field(default_factory=dict)
     _changed: set[str] = field(default_factory=set)
     _folders: dict[Path, orphans.Folder] = field(default_factory=dict)
 
@@ -53,6 +67,11 @@ class Updater:
         files: dict[str, list[Unit]] = defaultdict(list)
         for unit in self.everything:
             files[unit.source.path].append(unit)
+        for group in grouping.groups(
+            r for r in report.results if r.proposals and r.id in self.chosen
+        ):
+            if group.is_common:
+                self._groups.update((result.id, group) for result in group.results)
         interrupted = report.interrupted
         try:
             for units in files.values():
@@ -60,6 +79,7 @@ class Updater:
                     self._file(units, results)
         except KeyboardInterrupt:
             interrupted = True
+        self.remarks[:0] = remarks.of_updates(self._updates, results)
         for folder in self._folders.values():
             self.remarks += [
                 _unused(path, "its golden file is gone") for path in folder.ownerless()
@@ -153,7 +173,8 @@ class Updater:
         except UnicodeEncodeError:
             return f"the new golden cannot be written in the file's encoding, {document.encoding}"
         title = f"{shown_path(str(path))}: {change.title}"
-        if self.approve and not self.approve(title, _preview(change, edits, document)):
+        group = self._groups.get(change.tests[0])
+        if self.approve and not self.approve(title, _preview(change, edits, document), group):
             return "it was not accepted in the review"
         return ""
 
@@ -162,19 +183,16 @@ class Updater:
         why = ""
         if isinstance(change.proposal, NewTextGolden):
             why = f", as text: {change.proposal.reason}"
-        if not isinstance(change.proposal, NewSnapshots) and not change.case.steps:
+        if isinstance(change.proposal, NewGolden | NewTextGolden) and not change.case.steps:
             why += "; it has no RUN, so the golden is a copy of the input"
-        self.remarks.append(f"{verb} {change.title} in {shown_path(str(path))}{why}")
+        self._updates[change.tests[0]] = f"{verb} {change.title} in {shown_path(str(path))}{why}"
         note = f"{verb} {change.title}{why}"
         self._changed.update(change.tests)
         for name in change.tests:
-            result = replace(results[name], proposals=(), failures=())
+            result = results[name]
+            result = replace(result, proposals=(), failures=(), diff=grouping.diff_of(result))
             if result.meaning and result.meaning.meaning is Meaning.REFUTED:
                 self._refuted.append(f"  {name}: {result.meaning.text}")
-                result = replace(
-                    result,
-                    notes=(*result.notes, f"it computes something else: {result.meaning.text}"),
-                )
             if self.dry_run:
                 failure = Failure(Kind.UPDATE, note, change.case.span, updatable=True)
                 results[name] = replace(result, status=Status.FAIL, failures=(failure,))
@@ -191,7 +209,7 @@ class Updater:
         elif self.dry_run:
             self.patch += patch.of_binary(path, None)
             self.remarks.append(f"would remove {shown}, which nothing refers to")
-        elif self.approve and not self.approve(f"{shown}: nothing refers to it", preview):
+        elif self.approve and not self.approve(f"{shown}: nothing refers to it", preview, None):
             self.remarks.append(_unused(path, "its removal was not accepted"))
         else:
             try:
@@ -227,16 +245,22 @@ def _check_reads_back(units: Sequence[Unit], content: bytes, changes: Sequence[C
         raise Refused(f"the new file would not read back: {error}") from None
     after = planner.plan(text, first.suite, first.tests[0].file, update=True)
     written: dict[str, str] = {}
+    lines: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for change in changes:
-        if not isinstance(change.proposal, NewSnapshots):
+        if isinstance(change.proposal, NewGolden | NewTextGolden):
             written.update(dict.fromkeys(change.tests, change.proposal.source))
-    if _outline(units, written) != _outline(after, {}):
+        elif isinstance(change.proposal, NewCheckLines):
+            lines[change.case.name][change.proposal.prefix] = list(change.proposal.comments)
+    if _outline(units, written, lines) != _outline(after, {}, {}):
         mistakes = [m for unit in after for test in unit.tests for m in test.mistakes]
         cause = f" ({mistakes[0].message})" if mistakes else ""
         raise Refused(f"the new golden would change how the file reads{cause}; write it yourself")
 
 
-def _outline(units: Sequence[Unit], written: Mapping[str, str]) -> list[object]:
+def _outline(
+    units: Sequence[Unit], written: Mapping[str, str], lines: Mapping[str, Mapping[str, list[str]]]
+) -> list[object]:
+    """All that an update must not change, given the goldens and check lines that it writes."""
     outline: list[object] = []
     for unit in units:
         outline.append([(test.id, bool(test.mistakes)) for test in unit.tests])
@@ -245,5 +269,8 @@ def _outline(units: Sequence[Unit], written: Mapping[str, str]) -> list[object]:
             golden = written.get(unit.tests[0].id) or "".join(s.source for s in own)
             outline.append([line for line in golden.split("\n") if line.strip()])
             outline.append([statement.source for statement in case.code if statement not in own])
-            outline.append((case.input_name, [check.pattern.text for check in case.checks]))
+            checks: dict[str, list[str]] = defaultdict(list)
+            for check in case.checks:
+                checks[check.prefix].append(f"# {check.name}:{check.pattern.text}")
+            outline.append((case.input_name, {**checks, **lines.get(case.name, {})}))
     return outline

@@ -2,6 +2,7 @@
 // Text enters the page as text nodes alone, so nothing from a golden file can become markup.
 
 const PAGE = 200;
+const COMMON = 3;
 const NO_TARGET = "(none)";
 const byId = (id) => document.getElementById(id);
 const report = JSON.parse(byId("data").textContent);
@@ -168,7 +169,9 @@ function choose(test) {
     "div", "",
     make("h2", "", badge(test.status), ` ${test.id} `, make("span", "dim", `${test.ms ?? 0} ms`)),
     test.reason ? make("p", "", test.reason) : null,
+    test.meaning ? make("p", "meaning", test.meaning) : null,
     (test.failures ?? []).map(failure),
+    (test.diff ?? []).map(titled),
     (test.warnings ?? []).map(failure),
     (test.notes ?? []).map((note) => make("p", "dim", `note: ${note}`)),
     (test.output ?? []).map(titled),
@@ -177,6 +180,25 @@ function choose(test) {
     siblings.length > 1 ? [make("h3", "", "the tests of this case"), grid(siblings)] : null,
   ));
   byId("detail").scrollTop = 0;
+}
+
+const listed = (test) => testButton(test, "test", make("span", "", test.id));
+
+// The rare groups come first here, and only they are open.
+function listGroups(nav, tests) {
+  const left = new Map(tests.map((test) => [test.id, test]));
+  const groups = [...report.groups].reverse().map(({ title, tests: ids }) => {
+    const own = ids.map((id) => left.get(id)).filter(Boolean);
+    for (const id of ids) left.delete(id);
+    return { title, own };
+  });
+  groups.push({ title: "other tests", own: [...left.values()] });
+  paged(nav, groups.filter(({ own }) => own.length), ({ title, own }) => {
+    const details = make("details", "group", make("summary", "", title));
+    details.open = own.length < COMMON || own.some((test) => isBad(test) && left.has(test.id));
+    paged(details, own, listed);
+    return details;
+  });
 }
 
 function list() {
@@ -190,7 +212,9 @@ function list() {
   const nav = byId("tests");
   nav.replaceChildren();
   if (byId("view").value === "list") {
-    paged(nav, tests, (test) => testButton(test, "test", make("span", "", test.id)));
+    paged(nav, tests, listed);
+  } else if (byId("view").value === "groups") {
+    listGroups(nav, tests);
   } else {
     const names = [...new Set(tests.map((test) => test.case))];
     const draw = (name) => make("section", "", make("h3", "", name), grid(cases.get(name)));
@@ -214,8 +238,11 @@ function start() {
   const targets = new Set(report.tests.map((test) => test.target ?? NO_TARGET));
   byId("target").append(...[...targets].sort().map((name) => new Option(name, name)));
   byId("search").oninput = byId("target").onchange = byId("view").onchange = list;
+  const hasCommon = report.groups.some((group) => group.tests.length >= COMMON);
+  if (hasCommon) byId("view").value = "groups";
   list();
-  if (badFirst.length) choose(badFirst[0]);
+  const rarest = hasCommon && report.tests.find((test) => test.id === report.groups.at(-1).tests[0]);
+  if (badFirst.length) choose(rarest || badFirst[0]);
 }
 
 start();
