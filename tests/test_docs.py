@@ -1,5 +1,6 @@
 """The examples in the README and under docs/ do what they say."""
 
+import os
 import re
 import subprocess
 import sys
@@ -10,7 +11,12 @@ import pytest
 from goldtest.cli import flags
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md",
+    *sorted(ROOT.glob("docs/*.md")),
+]
 
 
 def blocks(page, language):
@@ -22,8 +28,10 @@ def test_every_whole_golden_file_passes(run):
         f"{page.stem}_{index}.py": text
         for page in PAGES
         for index, text in enumerate(blocks(page, "python"))
-        # The example of an extension needs its module, and has a test of its own.
-        if page.stem != "extending" and re.search(r"^@[TRI]\.", text, re.M) and "%s" not in text
+        # These examples need their helper modules, and have tests of their own.
+        if page.stem not in ("extending", "tutorial")
+        and re.search(r"^@[TRI]\.", text, re.M)
+        and "%s" not in text
     }
     run.write(examples)
     out = run.again(".")
@@ -32,10 +40,40 @@ def test_every_whole_golden_file_passes(run):
     assert set(out.statuses.values()) == {"PASS"}, out.text
 
 
-def test_the_readmes_failure_is_what_the_command_prints(run):
-    (golden,), (shown,) = blocks(PAGES[0], "python"), blocks(PAGES[0], "text")
-    out = run(golden.replace("3.0", "2.0"), name="vectorize.py")
-    assert shown in out.stdout
+def test_the_readmes_example_is_the_one_that_init_writes(run):
+    def code(text):
+        return [line for line in text.splitlines() if re.match(r"[^#]|# [A-Z]{3,}:", line)]
+
+    run.command("init", "suite")
+    (example,) = blocks(PAGES[0], "python")
+    assert code(example) == code((run.folder / "suite/example.py").read_text())
+
+
+def test_the_tutorial_does_what_it_says(run):
+    """Saves each Python block, runs each command, and finds each text block in what was printed."""
+    page = (ROOT / "docs/tutorial.md").read_text()
+    env = run.environment()
+    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    printed, quoted = "", 0
+    for found in re.finditer(r"(?:`([\w/.]+)`:\n\n)?^```(\w+)\n(.*?)^```$", page, re.M | re.S):
+        name, language, text = found.groups()
+        if language == "python":
+            run.write({name: text})
+        elif language == "sh":
+            printed = ""
+            for command in text.splitlines():
+                done = subprocess.run(
+                    command, shell=True, cwd=run.folder, env=env, capture_output=True, text=True
+                )
+                printed += done.stdout
+                assert done.returncode == command.endswith("exits with 1"), (
+                    done.stdout + done.stderr
+                )
+        else:
+            for piece in text.split("...\n"):
+                assert piece.rstrip() in printed, printed
+            quoted += 1
+    assert quoted >= 5
 
 
 def test_the_extension_example_runs(run):

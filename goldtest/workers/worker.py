@@ -157,14 +157,16 @@ def _run_in_child(unit: Unit, options: Options, channel: _Channel) -> None:
             channel.owner = os.getpid()
             channel.send(protocol.Forked(channel.owner))
             _run(unit, options, channel)
-            os.write(finishing, b"!")
+            os.write(finishing, b"+" if "goldtest.checks.prove" in sys.modules else b"!")
         except BaseException:
             traceback.print_exc()
         finally:
             os._exit(1)
     code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     try:
-        os.read(finished, 1)
+        # A golden that differs brings the prover in, and the next child may need it as well.
+        if os.read(finished, 1) == b"+":
+            import_other_checks()
     except BlockingIOError:
         _die_alike(code)
     os.close(finished)
