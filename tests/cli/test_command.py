@@ -1,4 +1,5 @@
 import json
+import re
 import os
 import pty
 import subprocess
@@ -51,7 +52,7 @@ def test_a_log_has_plain_lines_and_a_summary(run):
     out = run(GOLDEN, "-j1")
     assert out.code == 1
     assert "\x1b" not in out.text
-    assert out.stdout.startswith("PASS t.py::good\nFAIL t.py::bad\n")
+    assert out.stdout.startswith("PASS t.py::good\nUNSUPPORTED t.py::skipped\nFAIL t.py::bad\n")
     assert "   1  REQUIRES: module=no_such_module" in out.text
     assert out.stdout.endswith(" s: 1 PASS, 1 UNSUPPORTED, 1 FAIL\n")
     shown = "".join(f"  {line}".rstrip() + "\n" for line in out["bad"].message.split("\n"))
@@ -108,7 +109,7 @@ def test_passes_lists_names_and_coverage(run):
 def test_doctor_finds_this_install_sound(run):
     out = run.command("doctor")
     assert out.code == 0, out.text
-    assert "llvm       yes" in out.stdout
+    assert re.search(r"^  llvm +yes", out.stdout, re.M)
 
 
 def test_the_api_returns_results(run, capfd):

@@ -28,6 +28,7 @@ _NEW_SIGNATURES = frozenset(
         "Filter",
         "FlattenBuffer",
         "ForceNarrowIndexToInt32",
+        "FuseTIR",
         "LazyGetInput",
         "LazySetOutput",
         "LazyTransformParams",
