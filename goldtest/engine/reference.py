@@ -12,7 +12,16 @@ NAME = f"plain {KIND}"
 def reference_job(job: Job) -> Job:
     """The job's function, built with no attributes and no PassContext, and run in memory."""
     target = targets.make(KIND, {}, None, job.span)
-    return Job(job.module, job.func, job.signature, target, job.span, job.subject, job.step)
+    return Job(
+        job.module,
+        job.func,
+        job.signature,
+        target,
+        job.span,
+        job.subject,
+        job.step,
+        driver=job.driver,
+    )
 
 
 def differences(job: Job) -> list[str]:

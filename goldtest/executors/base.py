@@ -15,6 +15,7 @@ from goldtest.suite import NamedTarget
 from goldtest.tvmapi.passes.context import Settings
 from goldtest.tvmapi.runtime import devices, targets
 from goldtest.tvmapi.runtime.build import Built, c_compiler, compile_module, load, needs_compiler
+from goldtest.tvmapi.runtime.driving import DrivenProgram, Driver
 from goldtest.tvmapi.runtime.nvidia import CudaForm
 from goldtest.tvmapi.runtime.pipelines import DEFAULTS, Pipelines
 from goldtest.tvmapi.runtime.program import Program
@@ -31,7 +32,8 @@ class Job:
     In messages, `subject` names the module and `step` is the one that made it. `context` is the
     PassContext of the build, and `named` the target's table in goldtest.toml. `real_device`
     rules out running cuda or metal on the CPU. With no `target` the interpreter runs the job,
-    within `budget` operations.
+    within `budget` operations. A `driver` calls the module's functions itself, in place of one call
+    of `func`.
     """
 
     module: Module
@@ -50,6 +52,7 @@ class Job:
     named: NamedTarget | None = None
     seconds: float = 120
     budget: int | None = None
+    driver: Driver | None = None
 
     @property
     def kind(self) -> str:
@@ -119,7 +122,7 @@ def require(reason: str | None, feature: str) -> None:
 
 def local_program(
     job: Job, built: Built, stand_in: Callable[[int], Device] | None = None
-) -> Program:
+) -> Program | DrivenProgram:
     """Loads into this process. `stand_in` gives what replaces each device of the job's kind."""
     require(targets.foreign(job.target), job.kind)
     placed = []
@@ -132,4 +135,6 @@ def local_program(
     if job.via == "export" or needs_compiler(built):
         require(None if c_compiler() else NO_COMPILER, "c")
     module = load(built, export=job.via == "export")
+    if job.driver is not None:
+        return DrivenProgram(module, job.module, placed, job.driver)
     return Program(module, built.symbol, job.signature, placed, devices.local("llvm", 0))

@@ -165,7 +165,7 @@ def build_emit(it: Parsed) -> nodes.Directive:
 
 
 def build_exec(it: Parsed) -> nodes.Directive:
-    known = ("rtol", "atol", "func", "via", "vm", "sanitize", "pipeline")
+    known = ("rtol", "atol", "func", "via", "vm", "sanitize", "pipeline", "driver")
     positional, named = terms.options(it.text, it.child(), known)
     if not positional:
         raise mistake("EXEC names no target", it.span, "write it as in `# EXEC: llvm`")
@@ -184,6 +184,7 @@ def build_exec(it: Parsed) -> nodes.Directive:
         vm=choices("vm", VMS),
         sanitize=_value(named, "sanitize"),
         pipeline=_words(named, "pipeline"),
+        driver=_value(named, "driver"),
     )
 
 

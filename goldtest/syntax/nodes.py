@@ -191,6 +191,7 @@ class Exec(Directive):
     vm: tuple[Word, ...] = ()
     sanitize: Value | None = None
     pipeline: tuple[Word, ...] = ()
+    driver: Value | None = None
 
 
 @dataclass(frozen=True)

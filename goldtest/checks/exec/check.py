@@ -11,7 +11,7 @@ from functools import partial
 from numbers import Real
 
 from goldtest.case.session import Session
-from goldtest.checks.exec import fitting, jobs, probing, reference, sanitizer, showing
+from goldtest.checks.exec import driver, fitting, jobs, probing, reference, sanitizer, showing
 from goldtest.checks.exec.context import ExecContext
 from goldtest.checks.exec.judge import Judge
 from goldtest.checks.exec.reference import Trial
@@ -40,6 +40,9 @@ def check(session: Session, execution: Execution) -> None:
         target = session.build_target(execution.target)
     tolerance = Tolerance(_limit(session, line.rtol), _limit(session, line.atol))
     _refuse_unused(case)
+    if line.driver is not None:
+        _check_driven(session, line, driver.driven_job(session, execution, target), tolerance)
+        return
     callee = jobs.find_callee(session, line.func, line.span)
     job = jobs.job_of(session, execution, callee, target)
     context = ExecContext(
@@ -62,6 +65,13 @@ def check(session: Session, execution: Execution) -> None:
                     break
     else:
         _compare(context)
+
+
+def _check_driven(session: Session, line: nodes.Exec, job: Job, tolerance: Tolerance) -> None:
+    if raises := session.case.raises_build:
+        must_raise(session, raises, "the build", partial(_build_and_link, session, job))
+    else:
+        driver.check(session, line, job, tolerance)
 
 
 def _started(session: Session, job: Job) -> AbstractContextManager[Runner]:

@@ -13,7 +13,7 @@ from goldtest.checks.exec.context import ExecContext
 from goldtest.failure import Mistake, Verdict
 from goldtest.numeric import noise, probes, sizes
 from goldtest.numeric.dtypes import is_float
-from goldtest.numeric.inputs import InputChoice, InputSet
+from goldtest.numeric.inputs import InputChoice, InputSet, is_huge
 from goldtest.numeric.probes import Landmarks, Probe
 from goldtest.semantics.outcome import Faulted, FaultKind, Finished, OverBudget
 from goldtest.tvmapi.ir import facts
@@ -46,6 +46,8 @@ def landmarks(context: ExecContext) -> Landmarks:
 def _sets(context: ExecContext, usual: InputSet) -> Iterator[InputSet]:
     """Adds sets to one line's, until they have used up the interpreter's budget."""
     if not usual.left_out and not usual.open_sizes:
+        return
+    if is_huge(tuple(usual.values.values())):
         return
     known = landmarks(context)
     if reference.is_written(context.session.case, usual):

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from goldtest.case.session import Session
 from goldtest.checks.exec.context import ExecContext
-from goldtest.failure import mistake
+from goldtest.failure import Span, mistake
 from goldtest.numeric.compare import Pair
 from goldtest.numeric.dtypes import is_float
 from goldtest.numeric.inputs import InputSet
 from goldtest.plan import rules
 from goldtest.semantics.outcome import Finished, Site
+from goldtest.syntax import nodes
 from goldtest.tvmapi.ir import facts
 from goldtest.tvmapi.runtime import signatures
 
@@ -71,7 +73,10 @@ def warn_of_gaps(
         _warn_of_loose_tolerance(context, label, pairs)
         _warn_of_constant_reference(context, label, [*pairs, *more.get(label, ())])
     _warn_of_untaken_branches(context, sets)
-    context.session.once("unchecked functions", lambda: _warn_of_unchecked_functions(context))
+    session, span = context.session, context.callee.span
+    session.once(
+        "unchecked functions", lambda: warn_of_unchecked_functions(session, context.line, span)
+    )
 
 
 def _warn_of_loose_tolerance(context: ExecContext, label: str, pairs: Sequence[Pair]) -> None:
@@ -124,9 +129,16 @@ def _warn_of_untaken_branches(context: ExecContext, sets: Sequence[InputSet]) ->
             context.session.warn(message, context.callee.span, hint)
 
 
-def _warn_of_unchecked_functions(context: ExecContext) -> None:
-    """Warns of each public function that the steps changed, and that nothing runs or compares."""
-    session, case = context.session, context.session.case
+def warn_of_unchecked_functions(
+    session: Session, own: nodes.Exec, span: Span, called: Sequence[str] = ()
+) -> None:
+    """Warns of each public function that the steps changed, and that nothing runs or compares.
+
+    `called` are those that the driver of the line `own` has called.
+    """
+    case = session.case
+    if any(line.driver and line != own for line in case.execs):
+        return
     before, after = session.input, session.output
     public = set(facts.public_names(before)) & set(facts.public_names(after))
     compares_all = (case.golden or case.expect) and not (case.expect and case.expect.functions)
@@ -134,11 +146,12 @@ def _warn_of_unchecked_functions(context: ExecContext) -> None:
     if len(public) < 2 or compares_all or is_proved:
         return
     checked = [word.text for word in case.expect.functions] if case.expect else []
-    for line in case.execs:
+    checked += called
+    for line in (line for line in case.execs if not line.driver):
         checked += [line.func.text] if line.func else signatures.entries(after)
     patterns = " ".join(line.pattern.text for line in case.checks)
     for name in sorted(public - facts.reachable(after, checked).keys()):
         if name not in patterns and not facts.is_unchanged(before, after, name):
             message = f"the steps changed '{name}', but nothing runs or compares it"
             hint = f"add `# EXEC: llvm, func={name}`, a golden, or `# PROVE:`"
-            session.warn(message, context.callee.span, hint)
+            session.warn(message, span, hint)

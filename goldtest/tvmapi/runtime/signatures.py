@@ -43,6 +43,11 @@ def entries(mod: Module) -> list[str]:
     return names
 
 
+def is_relax(mod: Module, name: str) -> bool:
+    """Whether the function of this name is a Relax function."""
+    return isinstance(mod[name], relax.Function)
+
+
 def is_packed(mod: Module, name: str) -> bool:
     """Whether MakePackedAPI has replaced the parameters, which callers still pass."""
     attrs = mod[name].attrs
