@@ -11,7 +11,7 @@ _EPILOG = f"""\
 other commands, each with its own --help:
 {commands.listing()}
 
-exit code: 0 if nothing is bad, 1 if something is, 2 for wrong usage or no tests"""
+exit code: 0 if no test fails, 1 if one does, 2 for wrong usage or no tests"""
 
 
 def count(text: str) -> int:
@@ -69,12 +69,12 @@ def parse(argv: list[str]) -> argparse.Namespace:
     add("-k", dest="keyword", default="", metavar="EXPR", help="ids that match, as in pytest")
     add("--target", metavar="KIND", help="build and execute for this target alone", **several)  # type: ignore[arg-type]
     add("--shard", type=shard, metavar="I/N", help="the I-th of N equal parts")
-    add("--last-failed", action="store_true", help="those that were bad last time, if any")
+    add("--last-failed", action="store_true", help="those that failed last time, if any")
     add("--list", action="store_true", help="print the ids and run nothing")
 
     add = parser.add_argument_group("running").add_argument
     add("-j", "--jobs", type=count, metavar="N", help="workers (default: one for each core)")
-    add("-x", "--exitfirst", action="store_true", help="stop at the first bad test")
+    add("-x", "--exitfirst", action="store_true", help="stop at the first failing test")
     add("--timeout", type=seconds, metavar="S", help="seconds for a test with no TIMEOUT")
     add("--seed", type=seed, default=0, metavar="N", help="changes the generated inputs")
     add("--require", metavar="FEATURE", help="fail the tests that lack this feature", **several)  # type: ignore[arg-type]
@@ -90,7 +90,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
     add = parser.add_argument_group("reporting").add_argument
     add("-v", "--verbose", action="store_true", help="every test, its notes, and the slowest")
-    add("-q", "--quiet", action="store_true", help="only bad tests and the totals")
+    add("-q", "--quiet", action="store_true", help="only failing tests and the totals")
     add("--print-after-all", action="store_true", help="show what each step changed")
     add("--json", metavar="FILE", help="write the results as JSON")
     add("--junit-xml", "--junitxml", metavar="FILE", help="write the results as JUnit XML")

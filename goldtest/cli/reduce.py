@@ -40,7 +40,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("id", metavar="ID", help="a test; of a case or a file, the first bad test is taken")
+    add("id", metavar="ID", help="a test; of a case or a file, the first failing test is taken")
     add("-o", "--output", required=True, type=Path, metavar="FILE", help="the new golden file")
     add(
         "--script",

@@ -32,7 +32,7 @@ def _plan(flags: argparse.Namespace) -> selection.Plan:
     if flags.last_failed:
         if failed := last_failed.narrow(plan):
             return failed
-        print("goldtest: none of these tests was bad last time; taking all", file=sys.stderr)
+        print("goldtest: none of these tests failed last time; taking all", file=sys.stderr)
     return plan
 
 

@@ -38,7 +38,7 @@ class _Watch:
         self._round(self._flags.paths)
         while True:
             bad = sum(n for file, n in self._bad.items() if file in self._changes.goldens)
-            state = f"{bad} bad in all; " if bad else ""
+            state = f"{bad} failing in all; " if bad else ""
             self._terminal.write([("FAIL" if bad else "note", f"{state}watching; Ctrl-C ends it")])
             paths = self._next_paths()
             try:

@@ -15,7 +15,7 @@ from goldtest.importer.proving import DraftFile
 # Most schedule tests have these notes, so the terminal only counts them.
 _USUAL = (SYMBOL_IGNORED, TRACE_AS_JSON)
 _ALLOWED = {
-    "ill_formed": "ALLOW: ill_formed, since its IR does not pass goldtest's standing check",
+    "ill_formed": "ALLOW: ill_formed, since its IR does not pass goldtest's built-in check",
     "mutation": "ALLOW: mutation, since a pass changes the module that it is given",
 }
 

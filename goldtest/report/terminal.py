@@ -120,7 +120,7 @@ class Terminal:
         ):
             self.write([("note", f"{self._done} of {self._total} tests")])
         if self._bar:
-            note = f"[red]{self._bad} bad" if self._bad else ""
+            note = f"[red]{self._bad} failing" if self._bad else ""
             self._bar.update(self._bar.task_ids[0], advance=1, description=note)
 
     def show(self, result: Result) -> None:
@@ -177,7 +177,7 @@ class Terminal:
                 "unsupported", [("plain", f"{n:4}  {why}") for why, n in skips.most_common()]
             )
             bad = [r for r in report.results if r.status.bad and r.id not in self._summarised]
-            lines += _listed("bad", [_status_line(result) for result in bad])
+            lines += _listed("failing", [_status_line(result) for result in bad])
             if self._summarised:
                 more = f"  and {len(self._summarised)} more in the groups above, which -v lists"
                 lines.append(("note", more))

@@ -23,7 +23,7 @@ def test_last_failed_follows_tests_as_they_are_fixed(run):
 
     run.write({"t.py": source("CHECK: while", "CHEKC: for"), "u.py": ""})
     first = run.again(".", "--last-failed")
-    assert len(first.tests) == 5 and "none of these tests was bad" in first.stderr
+    assert len(first.tests) == 5 and "none of these tests failed" in first.stderr
     fixed = source("CHECK: for", "EXEC: llvm\n# REF: A=7\n# CHECK: for")
     run.write({"t.py": fixed, "u.py": "# CHECK: for\n" + INPUT})
     assert listed() == ["t.py::a", "t.py::b", "t.py::c", "t.py::c[llvm]", "u.py::u"]

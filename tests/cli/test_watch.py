@@ -85,16 +85,16 @@ def test_each_change_reruns_what_it_can_affect_with_no_stale_code(run):
         text = save("g/own.py", GOLDEN.format("value = 2"))
         assert verdicts(text) == ["FAIL g/own.py::own"] and "loading TVM" not in text
         text = save("g/new.py", GOLDEN.format("value = 1"))
-        assert verdicts(text) == ["PASS g/new.py::new"] and "1 bad in all" in text
+        assert verdicts(text) == ["PASS g/new.py::new"] and "1 failing in all" in text
         text = save("g/_helper.py", "value = 2\n")
         assert "FAIL g/helped.py::helped" in verdicts(text) and "loading TVM" not in text
         assert "FAIL g/outside.py::outside" in verdicts(save("site/package.py", "value = 2\n"))
         assert "half built" in save("site/tvm/__init__.py", "raise ImportError('half built')")
         text = save("site/tvm/__init__.py", tvm + "value = 2\n")
-        assert "FAIL g/rebuilt.py::rebuilt" in verdicts(text) and "4 bad in all" in text
+        assert "FAIL g/rebuilt.py::rebuilt" in verdicts(text) and "4 failing in all" in text
         assert verdicts(save("g/goldtest.toml", "timeout = 0")) == ["ERROR g"]
         text = save("g/goldtest.toml", 'excludes = ["own.py"]')
-        assert len(verdicts(text)) == 4 and "3 bad in all" in text
+        assert len(verdicts(text)) == 4 and "3 failing in all" in text
         watcher.process.send_signal(signal.SIGTERM)
         assert watcher.process.wait(60) == 130
     finally:

@@ -209,7 +209,7 @@ def is_forced(application: Application, trace: Trace) -> bool:
 
 
 def foreign_instruments(application: Application) -> list[str]:
-    """The instruments, but for the one whose work goldtest's standing checks do."""
+    """The instruments, but for the one whose work goldtest's built-in checks do."""
     names = (str(instrument.name) for instrument in application.settings.instruments)
     return [name for name in names if name != "WellFormedInstrument"]
 
