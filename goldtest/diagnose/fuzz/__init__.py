@@ -1,0 +1,1 @@
+"""Runs random trials on TVM, and finds the cause of those that fail."""

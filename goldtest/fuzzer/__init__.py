@@ -1,0 +1,1 @@
+"""`goldtest fuzz`: from a suite to seeds, and from failed trials to golden files."""

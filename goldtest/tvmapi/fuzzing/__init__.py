@@ -1,0 +1,1 @@
+"""Random programs, schedule primitives and pipelines, in TVM's spelling."""

@@ -1,0 +1,21 @@
+"""Tells the exceptions with which a step declines a module from those that show a bug."""
+
+from __future__ import annotations
+
+import re
+
+from tvm import s_tir
+from tvm.error import InternalError
+
+# A check that TVM's authors gave no message is one that they did not expect to fail.
+_BARE_CHECK = re.compile(r"Check failed: .*(?: is false|\([^()]* vs\. [^()]*\)) ?:?\s*\Z")
+_SLIPS_OF_PYTHON = (AttributeError, IndexError, KeyError, NameError, ZeroDivisionError)
+
+
+def is_refusal(error: Exception, is_users_step: bool = False) -> bool:
+    """Whether the step meant to raise. The user's own refuses by two types of exception alone."""
+    if isinstance(error, s_tir.ScheduleError | NotImplementedError):
+        return True
+    if is_users_step or isinstance(error, _SLIPS_OF_PYTHON):
+        return False
+    return not (isinstance(error, InternalError) and _BARE_CHECK.search(str(error)))
