@@ -1,6 +1,7 @@
 """Times whole processes side by side: goldtest, its pytest plugin, plain pytest and lit.
 
-    python benchmarks/speed.py [compare] [latency] [numeric] [scale] [large]
+    python benchmarks/speed.py [compare] [forks] [latency] [numeric] [scale] [large]
+    python benchmarks/speed.py --imported TEST_FILE... [--keep DIR]
 
 Every run is cold: it gets freshly written files, and no cache of an earlier run.
 """
@@ -10,6 +11,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import functools
+import json
 import os
 import shutil
 import statistics
@@ -22,6 +24,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cases
+import edited_tvm
 import psutil
 
 BIN = Path(sys.executable).parent
@@ -100,6 +103,54 @@ def compare(repeats: int) -> None:
     print(f"  lit with {Path(filecheck).name}, from 20 cases: {lit.seconds * 15:.0f} s")
 
 
+def forks(repeats: int) -> None:
+    print("the 300 cases on the released TVM, and on copies of it whose parser differs")
+    goldens = functools.partial(cases.write_goldens, count=300, files=20)
+    tests = functools.partial(cases.write_pytest, count=300, files=20)
+
+    def run(*settings: str) -> Callable[[], Timing]:
+        return lambda: timed(["env", *settings, *GOLDTEST, "."], goldens)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        added = edited_tvm.write(Path(scratch, "added"), edited_tvm.FUNCTION_ADDED)
+        edited = edited_tvm.write(Path(scratch, "edited"), edited_tvm.EVALUATOR_EDITED)
+        runs = {
+            "pytest": lambda: timed(PYTEST, tests),
+            "goldtest": run(),
+            "goldtest, a function added to 12 parser files": run(f"PYTHONPATH={added}"),
+            "goldtest, the evaluator edited": run(f"PYTHONPATH={edited}"),
+        }
+        show_ratios(medians(runs, repeats))
+
+
+def imported(repeats: int, files: Sequence[Path], keep: Path | None) -> None:
+    """pytest runs only the tests that were imported in full. goldtest runs every case."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (keep or Path(scratch)).resolve()
+        paths = [str(file.resolve()) for file in files]
+        root = os.path.commonpath([os.path.dirname(path) for path in paths])
+        account, goldens = folder / "imported.json", folder / "goldens"
+        if not account.exists():
+            command = [*GOLDTEST, "import", *paths, "-o", str(goldens), "--json", str(account)]
+            subprocess.run([*command, f"--rootdir={root}"], check=True, stdout=subprocess.DEVNULL)
+        entries = json.loads(account.read_text())["tests"]
+        ids = [f"{root}/{entry['test']}" for entry in entries if entry["status"] == "imported"]
+        count = len({case for entry in entries for case in entry["cases"]})
+        print(f"{len(ids)} tests in pytest, and {count} imported cases")
+        runs = {
+            "pytest": lambda: timed([*PYTEST, *ids], Path.mkdir),
+            "goldtest": lambda: timed([*GOLDTEST, "."], lambda to: shutil.copytree(goldens, to)),
+        }
+        if repeats:
+            show_ratios(medians(runs, repeats))
+
+
+def show_ratios(found: dict[str, float]) -> None:
+    for name, seconds in found.items():
+        if name != "pytest":
+            print(f"  {name}: {found['pytest'] / seconds:.1f} times as fast as pytest")
+
+
 def latency(repeats: int) -> None:
     print("one test, and commands that run none, on the same 300 cases")
     commands = {
@@ -161,11 +212,16 @@ def large(repeats: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (compare, latency, numeric, scale, large)}
+    parts = {part.__name__: part for part in (compare, forks, latency, numeric, scale, large)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)} (default: all)")
     parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
+    parser.add_argument("--imported", nargs="+", type=Path, help="pytest files to import and time")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the import for a next run")
     flags = parser.parse_args()
+    if flags.imported:
+        imported(flags.repeats, flags.imported, flags.keep)
+        return
     for name in flags.parts or parts:
         parts[name](flags.repeats)
 

@@ -4,6 +4,7 @@ import ast
 import functools
 import re
 from pathlib import Path
+from typing import TypeVar
 
 import pytest
 import tvm
@@ -65,12 +66,18 @@ SAMPLES = [
     RELAX.format("y, z = R.split(x, 2, axis=1)"),
     RELAX.format("y = R.add(x, R.const([1, 2, 3]))"),
     RELAX.format("y = R.add(x, missing)"),
+    RELAX.format(
+        '@R.function\n    def inner(v: R.Tensor(("n", 4), "float32")):\n'
+        "        z = R.exp(v)\n        return z\n    y = inner(x)"
+    ),
+    TIR.format("A[0] = 1").replace("(8,)", "(N,)"),
 ]
 
 
 def outcome(source):
+    names = default_names() | ({"N": TypeVar("N")} if "(N,)" in source else {})
     try:
-        return tvm.ir.save_json(parse_definition(source, default_names(), "case.py", 7))
+        return tvm.ir.save_json(parse_definition(source, names, "case.py", 7))
     except ScriptError as error:
         return tuple(re.sub("0x[0-9a-f]+", "", str(part)) for part in error.args)
 

@@ -40,5 +40,6 @@ CHECKED: dict[str, tuple[str, ...]] = {
     "tvm.script.parser.core.parser:VarTable.get": ("dfb9895d7253",),
     "tvm.script.parser.core.parser:VarTableFrame": ("71f23b84d8ef",),
     "tvm.script.parser.core.parser:_deferred": ("619faa920345",),
+    "tvm.script.parser.core.parser:collect_signature_type_vars": ("absent", "d74f1b796856"),
     "tvm.tirx.script.parser.parser:_eval_signature_annotation": ("129634adc8d1", "3cec744d9183"),
 }

@@ -12,7 +12,6 @@ from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any
 
-from tvm.runtime import Object
 from tvm.script.ir_builder import _ffi_api as builder_api
 from tvm.script.parser.core import doc
 from tvm.script.parser.core import evaluator as plain
@@ -20,6 +19,7 @@ from tvm.script.parser.core import parser as core
 from tvm.script.parser.core.error import ParserError
 from tvm.script.parser.core.parser import ScriptMacro
 
+from goldtest.tvmapi.parsing.fast.names import is_object
 from goldtest.tvmapi.parsing.fast.spans import span_of
 from goldtest.tvmapi.parsing.fast.steps import CALL, READ_THEIR_CALLER
 from goldtest.tvmapi.patches import Replacement
@@ -83,7 +83,7 @@ class FastEvaluator:
             owner = self._lookup(node.value)
             if type(owner) is ModuleType:
                 found = getattr(owner, node.attr, None)
-                if found is not None and not isinstance(found, Object):
+                if found is not None and not is_object(found):
                     return found
         rule = _RULES.get(kind)
         if rule is None or _is_uncommon(node):
@@ -101,7 +101,7 @@ class FastEvaluator:
 
     def stamp(self, value: Any) -> Any:
         """Gives an IR node the current span. Other values are returned as they are."""
-        if isinstance(value, Object):
+        if is_object(value):
             return builder_api.IRBuilderSetCurrentSourceSpan(self._builder, value)
         return value
 

@@ -51,6 +51,7 @@ RELIES_ON: dict[str, tuple[str, ...]] = {
     "spans": _SPANS,
     "assignments": (*_TREES, f"{_EVALUATOR}:_eval_assign"),
     "parameters": (*_TREES, "tvm.tirx.script.parser.parser:_eval_signature_annotation"),
+    "type_variables": (f"{_PARSER}:collect_signature_type_vars",),
     "steps": _STEPS,
     "evaluator": (
         *_STEPS,

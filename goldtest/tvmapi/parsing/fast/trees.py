@@ -20,6 +20,12 @@ _DOC_CLASSES = {
     and type(entry.to_doc).__name__ == "DefaultTranslator"
 }
 _ATOMS = frozenset({str, int, float, bool, type(None)})
+_PLACE = ("lineno", "col_offset", "end_lineno", "end_col_offset")
+# The fields of each class, and those of them that may hold other nodes.
+_FIELDS = {
+    kind: (set(kind._FIELDS), [name for name in kind._FIELDS if name not in _PLACE])
+    for kind in _DOC_CLASSES.values()
+}
 
 
 def replacements() -> list[Replacement]:
@@ -31,11 +37,17 @@ def _to_doc(node: SyntaxNode) -> SyntaxNode:
     kind = _DOC_CLASSES.get(type(node))
     if kind is None:
         return [_to_doc(item) for item in node] if type(node) is list else _plain_to_doc(node)
+    names, children = _FIELDS[kind]
+    if node.__dict__.keys() == names:
+        fields = node.__dict__.copy()
+    else:
+        fields = {name: getattr(node, name, None) for name in kind._FIELDS}
+    for name in children:
+        value = fields[name]
+        if type(value) not in _ATOMS:
+            fields[name] = _to_doc(value)
     made = kind.__new__(kind)
-    fields = made.__dict__
-    for field in kind._FIELDS:
-        value = getattr(node, field, None)
-        fields[field] = value if type(value) in _ATOMS else _to_doc(value)
+    made.__dict__ = fields
     return made
 
 
