@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from goldtest.case import imports
 from goldtest.case.session import Session
-from goldtest.checks.exec import callee as callees
 from goldtest.checks.exec import fitting
+from goldtest.checks.exec.callee import resolve_callee
 from goldtest.checks.exec.context import ExecContext
 from goldtest.diagnose.reduce.workpiece import BindingTypes, binding_types
 from goldtest.engine.oracle import Oracle
@@ -70,7 +70,7 @@ def _types(module: Module) -> BindingTypes:
 def input_context(session: Session, name: str) -> ExecContext:
     """What an `EXEC: interp` of one of the input's functions would work with. Raises a Verdict."""
     span = session.case.span
-    callee = callees.find([session.input], nodes.Word(name, span), {}, span)
+    callee = resolve_callee([session.input], nodes.Word(name, span), {}, span)
     job = Job(session.input, name, callee.signature, None, span)
     return ExecContext(session, nodes.Exec("EXEC", span, ()), callee, job, Tolerance(), None)
 

@@ -65,7 +65,7 @@ class Callee:
         return name, replace(own, parameters=dict(renamed))
 
 
-def find(
+def resolve_callee(
     history: Sequence[Module], func: Word | None, bound: Mapping[str, object], span: Span
 ) -> Callee:
     """Finds the function `func`, or the default one. Raises Mistake.

@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from goldtest.case.session import Session
-from goldtest.checks.exec import callee as callees
-from goldtest.checks.exec.callee import Callee
+from goldtest.checks.exec.callee import Callee, resolve_callee
 from goldtest.executors.base import SANITIZERS, Job
 from goldtest.failure import Span, mistake
 from goldtest.plan.model import Execution
@@ -21,7 +20,7 @@ INPUT_MODULE = "the input module"
 def find_callee(session: Session, func: nodes.Word | None, span: Span) -> Callee:
     """The case's function `func`, or its default one. Raises Mistake."""
     history = [session.input, *(stage.module for stage in session.stages)]
-    return callees.find(history, func, specialized(session), span)
+    return resolve_callee(history, func, specialized(session), span)
 
 
 def specialized(session: Session) -> dict[str, object]:

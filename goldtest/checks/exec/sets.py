@@ -10,7 +10,8 @@ from goldtest.case.session import Session
 from goldtest.checks.exec.callee import Callee
 from goldtest.executors.base import Job
 from goldtest.numeric import dotted, generators, snapshots
-from goldtest.numeric.inputs import InputSet, InputSource
+from goldtest.numeric.input_source import InputSource
+from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.written import Assignment, InputLine, WrittenValue
 from goldtest.syntax import nodes
 from goldtest.tvmapi.runtime import signatures

@@ -10,7 +10,7 @@ import numpy as np
 from goldtest.diagnose.fuzz.model import Effect
 from goldtest.failure import Span, Verdict
 from goldtest.numeric import dtypes, noise
-from goldtest.numeric.inputs import InputSource
+from goldtest.numeric.input_source import InputSource
 from goldtest.numeric.signature import Signature, Tensor
 from goldtest.semantics import model
 from goldtest.semantics.interpreter import interpret

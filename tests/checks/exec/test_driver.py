@@ -5,6 +5,7 @@ import pytest
 
 from goldtest.failure import Span
 from goldtest.numeric import generators, inputs
+from goldtest.numeric.input_source import InputSource
 from goldtest.numeric.signature import Extent, Signature, Tensor
 
 CACHE = """
@@ -220,7 +221,7 @@ def test_a_huge_tensor_is_shared_read_only_and_not_drawn_again(monkeypatch):
     float32 = np.dtype("float32")
     shapes = {"weight": Extent.constant(9), "x": Extent.constant(8)}
     signature = Signature(True, {name: Tensor(float32, (n,)) for name, n in shapes.items()})
-    source = inputs.InputSource(signature, Span("t.py", 1), seed=0)
+    source = InputSource(signature, Span("t.py", 1), seed=0)
     (usual,) = source.sets(None, 0, lambda sizes: True)
     read = usual.names(shapes)
     assert np.shares_memory(read["weight"], usual.values["weight"])

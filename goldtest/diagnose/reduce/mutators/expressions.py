@@ -112,8 +112,9 @@ class DropKeywords(Mutator):
                     if keyword.arg not in _KEPT_KEYWORDS:
                         yield partial(node.keywords.remove, keyword)
                 is_attributes = trees.callee(node).endswith("_attr") and len(node.args) == 1
-                if is_attributes and isinstance(table := node.args[0], ast.Dict):
-                    for value in table.values[:] if len(table.values) > 1 else ():
+                table = node.args[0] if is_attributes else None
+                if isinstance(table, ast.Dict) and len(table.values) > 1:
+                    for value in list(table.values):
                         yield partial(self._drop_entry, table, value)
 
     def _drop_entry(self, table: ast.Dict, value: ast.expr) -> None:

@@ -117,7 +117,9 @@ class ShortNames(Mutator):
                 node.id = new
             elif isinstance(node, ast.arg) and node.arg == old:
                 node.arg = new
-        for line in work.lines_named("INPUT") if function in work.entries else ():
+        if function not in work.entries:
+            return
+        for line in work.lines_named("INPUT"):
             line.arguments = [
                 f"{new}={value_of(each)}" if key_of(each) == old else each
                 for each in line.arguments
