@@ -126,6 +126,7 @@ def main(argv: list[str]) -> int:
         try:
             return _reduce(flags, runner, output)
         except NotReducible as refusal:
+            output.discard()
             print(printable(f"goldtest: {flags.id} cannot be reduced: {refusal}"), file=sys.stderr)
         except OutOfTime:
             print(f"goldtest: {flags.seconds:g} s were not enough to begin", file=sys.stderr)

@@ -22,6 +22,7 @@ from goldtest.result import Result, Status
 _T = TypeVar("_T")
 # Where nothing is executed, the interpreter only has to keep the input from turning into nonsense.
 _QUICK_BUDGET = 2_000_000
+_BUDGET = 20_000_000
 _LEAST_SECONDS = 15
 _SLOWDOWN = 4
 
@@ -76,17 +77,26 @@ class CandidateJudge:
         self._runner = runner
         self._on_trial = on_trial
         self._seconds = max(_LEAST_SECONDS, _SLOWDOWN * start.result.seconds)
+        self._is_cut = False
         self.current = replace(start, facts=self._facts(start.reproducer))
 
     def first_failing(self, candidates: Iterable[Candidate]) -> Candidate | None:
         """Accepts the first candidate that shows the same bug. Raises OutOfTime."""
-        with closing(self._results(candidates, lambda each: each.reproducer)) as results:
+        promising = filter(self._is_worth_running, candidates)
+        with closing(self._results(promising, lambda each: each.reproducer)) as results:
             for candidate, result in results:
                 mutator = candidate.mutator
                 self._on_trial(mutator.activity)
                 if self._accepts(candidate.reproducer, result, mutator.keeps_defined):
                     return candidate
         return None
+
+    def _is_worth_running(self, candidate: Candidate) -> bool:
+        """While trials are too large for the interpreter, they are slow, so it is asked first."""
+        facts = self.current.facts
+        if facts.is_defined or facts.fault or not _executes(candidate.reproducer):
+            return True
+        return candidate.mutator.keeps_defined or self._facts(candidate.reproducer).is_defined
 
     def accept_rewrite(self, reproducer: Reproducer, activity: str, step: str = "") -> bool:
         """Accepts another form of the same test, in which the blamed step may read `step`."""
@@ -99,16 +109,16 @@ class CandidateJudge:
         self.current = before
         return False
 
-    def cut_schedule(self) -> bool:
-        """Accepts the shortest start of the blamed schedule that fails, if there is one."""
+    def cut_schedule(self) -> None:
+        """Ends the blamed schedule with its guilty primitive, which from now on must stay so."""
+        self._is_cut = True
         shorter = shorter_schedules(self.current.reproducer, self.current.symptom.step)
         with closing(self._results(shorter, lambda each: each)) as results:
             for reproducer, result in results:
                 self._on_trial("looking for the guilty primitive")
                 if shows(result, self.current.symptom):
                     self.current = replace(self.current, reproducer=reproducer, result=result)
-                    return True
-        return False
+                    return
 
     def _results(
         self, items: Iterable[_T], reproducer_of: Callable[[_T], Reproducer]
@@ -139,15 +149,17 @@ class CandidateJudge:
             check = self._runner.run(reference_check(reproducer), self._seconds)
             if check.status is not Status.PASS:
                 return False
-        # The primitive at the end must still be the one at fault.
-        for shorter in shorter_schedules(reproducer, symptom.step)[-1:]:
-            if shows(self._runner.run(shorter, self._seconds), symptom):
-                return False
+        if self._is_cut and self._fails_without_last_primitive(reproducer, symptom):
+            return False
         self.current = Confirmed(reproducer, result, symptom, facts)
         return True
 
+    def _fails_without_last_primitive(self, reproducer: Reproducer, symptom: Symptom) -> bool:
+        shorter = shorter_schedules(reproducer, symptom.step)
+        return bool(shorter) and shows(self._runner.run(shorter[-1], self._seconds), symptom)
+
     def _facts(self, reproducer: Reproducer) -> InputFacts:
-        budget = None if _executes(reproducer) else _QUICK_BUDGET
+        budget = _BUDGET if _executes(reproducer) else _QUICK_BUDGET
         unit = self._runner.unit_of(reproducer)
         return self._runner.ask(f"{INSPECTION}:input_facts", unit, budget) or InputFacts()
 

@@ -27,6 +27,12 @@ class OutputFile:
                 stored.unlink(missing_ok=True)
                 self._own_constants.remove(stored)
 
+    def discard(self) -> None:
+        """Removes all that has been written."""
+        if self.best:
+            for path in (self.path, *self._own_constants):
+                path.unlink(missing_ok=True)
+
 
 def summary(result: Result) -> str:
     """One sentence on how a test fails."""

@@ -72,11 +72,11 @@ def require_symptom(result: Result) -> Symptom:
     return symptom
 
 
-def require_steady(runner: TrialRunner, unit: Unit, result: Result) -> None:
+def require_steady(runner: TrialRunner, unit: Unit, result: Result, at_least: int = 0) -> None:
     """Runs a test again, as often as a few seconds allow. Raises NotReducible if it varies."""
     symptom = require_symptom(result)
     repeats = min(_REPEATS, int(_SECONDS_FOR_REPEATS / max(result.seconds, 0.1)))
-    for number in range(2, 2 + max(repeats, 1)):
+    for number in range(2, 2 + max(repeats, at_least)):
         again = runner.run_unit(unit, max(result.seconds * 4, runner.options.timeout or 120))
         if not shows(again, symptom):
             outcome = again.failures[0].message if again.failures else again.status.value
@@ -118,7 +118,7 @@ class Shrinker:
         self._keep(start)
 
     def run(self, seconds: float | None = None) -> Reduced:
-        """Reduces for at most so long, or until the runner's deadline."""
+        """Reduces for at most so long, or until the runner's deadline. Raises NotReducible."""
         deadline = self._runner.deadline
         self._runner.deadline = min(deadline, time.monotonic() + (seconds or math.inf))
         try:
@@ -134,13 +134,13 @@ class Shrinker:
         self._spell_out_schedules(judge)
         judge.cut_schedule()
         self._keep(judge.current)
-        self._mutate(judge, mutators.for_case(judge.current.symptom, judge.current.facts.fault))
+        self._mutate(judge, _mutators_for(judge.current))
 
         self._most_lines = max(_FEW_LINES, _ALLOWED_GROWTH * judge.current.reproducer.lines_of_ir)
         before = judge.current
         if self._skip_to_guilty_step(judge):
             self._keep(judge.current)
-            self._mutate(judge, mutators.for_case(judge.current.symptom, judge.current.facts.fault))
+            self._mutate(judge, _mutators_for(judge.current))
             if judge.current.reproducer.lines_of_ir > self._most_lines:
                 judge.current = before
         self._most_lines = math.inf
@@ -206,19 +206,25 @@ class Shrinker:
             judge.accept_rewrite(new, "spelling out a schedule", step if is_guilty else "")
 
     def _steadiest(self) -> Reduced:
-        """The smallest reproducer that fails each time. The start is known to."""
+        """The smallest reproducer that fails each time. Raises NotReducible if none does."""
         self._on_trial("running the result again")
-        while len(self._history) > 1:
+        while True:
             best = self._history[-1]
             try:
-                require_steady(self._runner, self._runner.unit_of(best.reproducer), best.result)
+                require_steady(self._runner, self._runner.unit_of(best.reproducer), best.result, 1)
                 break
             except NotReducible:
+                if len(self._history) == 1:
+                    raise
                 self._history.pop()
-        best = self._history[-1]
         reduced = Reduced(best.reproducer, best.result)
         self._on_better(reduced)
         return reduced
+
+
+def _mutators_for(confirmed: Confirmed) -> list[Mutator]:
+    facts = confirmed.facts
+    return mutators.for_case(confirmed.symptom, facts.is_defined, bool(facts.fault))
 
 
 def _is_involved(reproducer: Reproducer, step: str) -> bool:

@@ -85,7 +85,7 @@ def first_reproducer(
                 _require_agreement(runner.run(judging.reference_check(reproducer), seconds))
             require_steady(runner, runner.unit_of(reproducer), last)
             return Confirmed(reproducer, last, found)
-    require_steady(runner, bad.unit, bad.result)
+    require_steady(runner, bad.unit, bad.result, at_least=1)
     outcome = "nothing"
     if last is not None:
         outcome = last.failures[0].message if last.failures else last.status.value

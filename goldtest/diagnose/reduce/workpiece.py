@@ -49,6 +49,7 @@ class Workpiece:
         # What is unused from the start may be what provokes the failure, so `finish` leaves it.
         self._unused_bindings = {statement for _, statement in self._dead_bindings(set())}
         self._uncalled = set(self._without_caller())
+        self._unused_parameters = {p for f in self.functions for p in _unused_tensors(f)}
 
     @property
     def schedules(self) -> list[ast.FunctionDef]:
@@ -103,6 +104,9 @@ class Workpiece:
         for function in self.functions:
             _remove_empty(function)
             _fix_outputs(function)
+        for function in self.entries:
+            lost = set(_unused_tensors(function)) - self._unused_parameters
+            function.args.args = [each for each in function.args.args if each not in lost]
         self._remove_orphans()
         module = trees.source_of(self.tree)
         self._remove_unknown_inputs(module)
@@ -151,6 +155,18 @@ class Workpiece:
             line.arguments = [each for each in line.arguments if key_of(each) not in gone]
             if not line.arguments and not line.results:
                 self.directives.remove(line)
+
+
+def _unused_tensors(function: ast.FunctionDef) -> list[ast.arg]:
+    """The unused parameters of a constant shape. Any other may be what defines a size."""
+    used = trees.names_used([function])
+    found = []
+    for parameter in function.args.args:
+        match parameter.annotation:
+            case ast.Call(args=[ast.Tuple(elts=shape), *_]) if parameter.arg not in used:
+                if all(trees.number(size) is not None for size in shape):
+                    found.append(parameter)
+    return found
 
 
 def _remove_empty(function: ast.FunctionDef) -> None:

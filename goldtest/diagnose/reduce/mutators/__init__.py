@@ -25,11 +25,11 @@ MUTATORS: tuple[Mutator, ...] = (
     bindings.ConstantsToParameters(),
     bindings.BypassBindings(),
     functions.KeepOneFunction(),
-    statements.AllocationsToParameters(),
     sizes.CapSizes(),
-    sizes.CapLoops(),
+    statements.AllocationsToParameters(),
     statements.DropStatements(),
     functions.DropParameters(),
+    sizes.CapLoops(),
     steps.DropDirectives(),
     schedules.BypassPrimitives(),
     functions.UnwrapFunction(),
@@ -49,12 +49,17 @@ MUTATORS: tuple[Mutator, ...] = (
 FINISHERS: tuple[Mutator, ...] = (spelling.ShortNames(),)
 
 
-def for_case(symptom: Symptom, fault_of_input: str) -> list[Mutator]:
-    """The mutators that cannot turn this failure into another of the same kind."""
+def for_case(symptom: Symptom, is_defined: bool, is_faulty: bool) -> list[Mutator]:
+    """The mutators that cannot turn this failure into another of the same kind.
+
+    An input that is neither defined nor faulty could not be interpreted, most often for its size.
+    """
     chosen = list(MUTATORS)
+    if not is_defined and not is_faulty:
+        chosen.insert(0, sizes.CapSizes())
     if symptom.is_about_resources:
         chosen = [mutator for mutator in chosen if not mutator.lessens_work]
-    if fault_of_input:
+    if is_faulty:
         # These can make a buffer too small for a loop, which would pass for the same fault.
         chosen = [m for m in chosen if not isinstance(m, sizes.CapSizes | sizes.ShrinkNumbers)]
     return chosen

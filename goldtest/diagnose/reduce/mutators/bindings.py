@@ -84,19 +84,6 @@ class BindingsToParameters(Mutator):
     ) -> None:
         body.remove(statement)
         _add_parameter(function, trees.assigned(statement)[0], annotation)
-        operands = trees.names_used([statement])
-        unused = operands - trees.names_used(function.body)
-        # A parameter with a size in a string may be what defines that size.
-        function.args.args = [
-            parameter
-            for parameter in function.args.args
-            if parameter.arg not in unused or _has_symbolic_size(parameter)
-        ]
-
-
-def _has_symbolic_size(parameter: ast.arg) -> bool:
-    shapes = (node for node in ast.walk(parameter) if isinstance(node, ast.Tuple | ast.List))
-    return any(trees.number(size) is None for shape in shapes for size in shape.elts)
 
 
 class ConstantsToParameters(Mutator):
