@@ -131,7 +131,7 @@ def main(argv: list[str]) -> int:
         except OutOfTime:
             print(f"goldtest: {flags.seconds:g} s were not enough to begin", file=sys.stderr)
         except KeyboardInterrupt:
-            if output.best:
+            if output.best and output.path.exists():
                 print(f"interrupted; {output.path} has the best so far, with {_size(output.best)}")
             return INTERRUPTED
     return 1

@@ -20,8 +20,8 @@ class OutputFile:
     def keep(self, reduced: Reduced, origin: str) -> None:
         """Writes a reproducer, and removes the constants that only earlier ones needed."""
         comment = f"{summary(reduced.result)}\nReduced from {origin}."
-        self._own_constants += writing.write(self.path, reduced.reproducer, comment)
         self.best = reduced
+        self._own_constants += writing.write(self.path, reduced.reproducer, comment)
         for stored in self._own_constants[:]:
             if stored.name not in reduced.reproducer.files:
                 stored.unlink(missing_ok=True)

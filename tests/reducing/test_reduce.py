@@ -270,7 +270,9 @@ def test_nothing_is_overwritten_unasked(run, flags, words):
 def test_ctrl_c_leaves_the_best_so_far(run):
     run.write({"t.py": SUITE, "_passes.py": PASSES})
     command = [sys.executable, "-m", "goldtest", "reduce", "t.py::finding", "-o", "small.py"]
-    with subprocess.Popen(command, cwd=run.folder, stdout=subprocess.PIPE, text=True) as process:
+    # A shell starts its background jobs with SIGINT ignored, and pytest may be one.
+    options = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), "text": True}
+    with subprocess.Popen(command, cwd=run.folder, stdout=subprocess.PIPE, **options) as process:
         while process.poll() is None and not (run.folder / "small.py").exists():
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)

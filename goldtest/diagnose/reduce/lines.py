@@ -42,6 +42,19 @@ class DirectiveLine:
         arrow = f" => {self.results}" if self.results else ""
         return f"{self.name}: {', '.join(self.arguments)}".rstrip() + arrow
 
+    @property
+    def expected(self) -> list[str]:
+        """The results that a REF lists, or that follow `=>`."""
+        if self.name == "REF":
+            return list(self.arguments)
+        return DirectiveLine.parse(f"REF: {self.results}").arguments
+
+    def expect(self, results: list[str]) -> None:
+        if self.name == "REF":
+            self.arguments = results
+        else:
+            self.results = ", ".join(results)
+
     def get(self, key: str) -> str | None:
         """The value of a keyword argument."""
         return next((value_of(each) for each in self.arguments if key_of(each) == key), None)

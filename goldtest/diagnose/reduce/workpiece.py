@@ -149,9 +149,10 @@ class Workpiece:
         return [function for function in self.functions if function.name not in called]
 
     def _remove_unknown_inputs(self, module: str) -> None:
-        """Removes the values that INPUT gives to parameters and sizes that are gone."""
+        """Removes the values that INPUT and REF give to parameters and sizes that are gone."""
         gone = words([self.original.module]) - words([module])
-        for line in self.lines_named("INPUT"):
+        for line in self.lines_named("INPUT", "REF"):
+            line.expect([each for each in line.expected if key_of(each) not in gone])
             line.arguments = [each for each in line.arguments if key_of(each) not in gone]
             if not line.arguments and not line.results:
                 self.directives.remove(line)

@@ -112,6 +112,13 @@ def test_the_guilty_primitive_and_what_it_needs_stay():
     assert [each.code[0].count("\n") for each in shorter] == [4, 5]
 
 
+def test_a_reference_that_stays_loses_the_results_of_dropped_buffers():
+    module = SUM.replace("):\n", ', C: T.Buffer((1,), "int32")):\n    C[0] = 9\n', 1)
+    start = Reproducer(module, directives=("INPUT: A=1 => B=18, C=nine()", "REF: B=18, C=9"))
+    best, _ = reduced(start, lambda each: "* 3" in each.module and "B=18" in each.directives[0])
+    assert "C" not in best.module + "".join(best.directives)
+
+
 def test_code_is_needed_through_other_code():
     code = ("import os\n", "n = 2\n", "def f(x):\n    return n\n", "x = 3\n", "register(f)\n")
     assert Reproducer(SUM, ("f",), code=code).unneeded_code() == [0, 3, 4]

@@ -16,6 +16,7 @@ from goldtest.diagnose.reduce.symptom import Symptom
 
 MUTATORS: tuple[Mutator, ...] = (
     steps.DropSteps(),
+    steps.IgnoreResults(),
     steps.DropCode(),
     schedules.DropPrimitives(),
     functions.DropFunctions(),

@@ -36,6 +36,23 @@ class DropCode(Mutator):
             yield partial(work.code.pop, position)
 
 
+class IgnoreResults(Mutator):
+    """Writes `B=...` in a reference that has to stay, so that what computes B can go."""
+
+    activity = "ignoring results"
+    keeps_defined = True
+
+    def edits(self, work: Workpiece) -> Iterator[Edit]:
+        lines = work.lines_named("INPUT", "REF")
+        for name in dict.fromkeys(key_of(each) for line in lines for each in line.expected):
+            if name is not None:
+                yield partial(self._ignore, lines, name)
+
+    def _ignore(self, lines: list[DirectiveLine], name: str) -> None:
+        for line in lines:
+            line.expect([f"{name}=..." if key_of(each) == name else each for each in line.expected])
+
+
 class DropDirectives(Mutator):
     """Drops settings, given inputs and options, one argument at a time."""
 
