@@ -14,6 +14,9 @@ from goldtest.tvmapi.parsing.parse import default_names
 from goldtest.tvmapi.printing.render import render
 from goldtest.tvmapi.types import Module, Schedule
 
+_DEFAULT_ARGUMENT = re.compile(
+    r', (func_name="main"|preserve_unit_iters=True|disable_predication=False)'
+)
 _MANY_LINES = 300
 _MANY_ELEMENTS = 2**18
 
@@ -39,7 +42,7 @@ def script_of(module: Module, stem: str = "reduced") -> tuple[str, Mapping[str, 
 def trace_lines(schedule: Schedule) -> list[str]:
     """Python statements that do to `sch` what has been done to this schedule."""
     lines = [str(line) for line in schedule.trace.as_python()]
-    return [line.replace(', func_name="main"', "") for line in lines]
+    return [_DEFAULT_ARGUMENT.sub("", line) for line in lines]
 
 
 def is_large(module: Module) -> bool:
