@@ -22,9 +22,11 @@ class AllocationsToParameters(Mutator):
             roots = [s.body for s in function.body if _is_block(s) and isinstance(s, ast.With)]
             for body in [function.body, *roots]:
                 for statement in filter(trees.is_allocation, body):
-                    yield partial(self._lift, function, body, statement)
+                    yield partial(self._lift, work, function, body, statement)
 
-    def _lift(self, function: ast.FunctionDef, body: trees.Body, statement: ast.stmt) -> None:
+    def _lift(
+        self, work: Workpiece, function: ast.FunctionDef, body: trees.Body, statement: ast.stmt
+    ) -> None:
         call = trees.call_of(statement)
         if call is None or not call.args:
             return
@@ -40,6 +42,10 @@ class AllocationsToParameters(Mutator):
             trees.replace(statement, call, matched)
             parameter = ast.arg(f"{name}_handle", trees.expression("T.handle"))
         function.args.args.append(parameter)
+        # A written reference says that the buffers which it leaves out do not change.
+        for line in work.lines_named("INPUT", "REF"):
+            if line.expected:
+                line.expect([*line.expected, f"{name}=..."])
 
 
 def _is_block(statement: ast.stmt) -> bool:
