@@ -71,6 +71,7 @@ def test_what_a_script_imports_from_goldtest_exists(path):
         ("golden_coverage.py suite -j1", "1 inputs"),
         ("real_models.py --embedding 16", "FAIL"),
         ("interpreter_coverage.py --keyword unroll --only tir --no-llvm", "modules run"),
+        ("reduced_sizes.py bugs -k entry_is_marked -j1", "  3 lines (limit  6)"),
         ("relax_vs_llvm.py model", " functions;"),
     ],
 )
