@@ -44,6 +44,8 @@ def _constant(m: Machine, node: tir.Const) -> Value:
 
 def _binary(m: Machine, node: tir.Binary) -> Value:
     a, b = m.evaluate(node.a), m.evaluate(node.b)
+    if node.op in undefined.DIVISIONS and node.a.type.scalar.is_integer:
+        _check_division(m, node, node.a.type.scalar, split(a)[0], *split(b))
     if type(a) is not Poisoned and type(b) is not Poisoned:
         return checked_binary(m, node, node.op, node.a.type.scalar, a, b, None)
     if node.op in ("and", "or"):
@@ -58,9 +60,7 @@ def checked_binary(
     """Applies an operator to operands that have the poison `codes`. `node` is for messages."""
     result = m.arithmetic.binary(op, kind, a, b)
     if kind.is_integer:
-        if op in undefined.DIVISIONS:
-            _check_division(m, node, kind, a, b, codes)
-        elif m.symbolic and (m.arithmetic.is_symbolic(a) or m.arithmetic.is_symbolic(b)):
+        if m.symbolic and (m.arithmetic.is_symbolic(a) or m.arithmetic.is_symbolic(b)):
             pass  # A term carries its own conditions.
         elif op in undefined.SHIFTS:
             bad = undefined.is_bad_shift(kind, b)
@@ -76,7 +76,10 @@ def checked_binary(
 def _check_division(
     m: Machine, node: tir.Expr, kind: ValueType, a: Value, b: Value, codes: Codes | None
 ) -> None:
-    """These trap even if nothing uses the result, so they are no mere poison."""
+    """Checks a division of integers. `codes` is the poison of the divisor `b`.
+
+    A division traps even if `a` is poison or nothing uses the result, so it is no mere poison.
+    """
     if type(b) is int and b > 0:
         return
     binary = m.arithmetic.binary
