@@ -34,6 +34,7 @@ FIRST_STYLES = ("small", "large")
 LATER_STYLES = ("positive", "binary", "constants", "constants", "ones", "zeros", "full")
 _SMALL_SIZES = (1, 2, 3, 4, 5, 6, 7, 8)
 _LARGEST_FACTOR = 1024
+_LARGEST_TRIED_FACTOR = 1 << 16
 _MOST_COMBINATIONS = 32
 
 
@@ -151,6 +152,21 @@ def size_choices(
     fixed = [dict(zip(given, row, strict=True)) for row in itertools.product(*given.values())]
     choices = [{**row, **rest} for rest in _spread(defaults) for row in fixed]
     return sorted(choices, key=lambda choice: math.prod(abs(n) + 1 for n in choice.values()))
+
+
+def large_size_choices(
+    smallest: SizeValues,
+    names: Sequence[str],
+    kinds: signature.Signature,
+    constants: Sequence[int | float],
+) -> Iterator[SizeValues]:
+    """`smallest`, with one of `names` just past a constant that is too large for `size_choices`."""
+    for factor in constants:
+        if isinstance(factor, int) and _LARGEST_FACTOR < factor <= _LARGEST_TRIED_FACTOR:
+            for name in names:
+                low, high = kinds.bounds.get(name, (0, factor + 1))
+                if low <= factor + 1 <= high:
+                    yield {**smallest, name: factor + 1}
 
 
 def _spread(values: Mapping[str, Sequence[int]]) -> Iterator[dict[str, int]]:

@@ -15,7 +15,7 @@ import z3
 from goldtest.semantics.interpreter.arithmetic import COMPARISONS
 from goldtest.semantics.interpreter.undefined import CAN_OVERFLOW, DIVISIONS, SHIFTS
 from goldtest.semantics.model.types import BOOL, ValueType
-from goldtest.semantics.prover.terms import Term, in_order
+from goldtest.semantics.prover.terms import Term, in_order, may_be_infinite
 from goldtest.semantics.prover.verdicts import Budget
 
 Formula: TypeAlias = Any
@@ -39,12 +39,15 @@ class Encoding:
         self._reals = reals
         self._formulas: dict[Term, Formula] = {}
         self._facts: dict[Term, list[Formula]] = {}
+        self._infinite: set[Term] = set()
         self._float = z3.RealSort(self.context) if reals else z3.DeclareSort("F", self.context)
 
     def formula(self, root: Term) -> Formula:
         terms = in_order([root], self._formulas)
         self._budget.spend(_TERM_COST * len(terms))
         for term in terms:
+            if may_be_infinite(term, self._infinite):
+                self._infinite.add(term)
             self._formulas[term] = self._encode(term, [self._formulas[arg] for arg in term.args])
         return self._formulas[root]
 
@@ -163,7 +166,7 @@ class Encoding:
 
     def _of_reals(self, term: Term, args: list[Formula]) -> Formula | None:
         op, a, b = term.op, args[0], args[-1]
-        if any(arg.op == "const" and not math.isfinite(arg.value) for arg in term.args):
+        if not self._infinite.isdisjoint(term.args):
             return None
         if op in COMPARISONS:
             return COMPARISONS[op](a, b)

@@ -14,7 +14,7 @@ from typing import TypeAlias
 import ml_dtypes
 
 from goldtest.semantics.model.types import ValueType
-from goldtest.semantics.prover.terms import Term, in_order
+from goldtest.semantics.prover.terms import Term, in_order, may_be_infinite
 from goldtest.semantics.prover.verdicts import Budget
 
 # An atom is a number that stands for a part. A monomial is a sorted tuple of atoms.
@@ -41,6 +41,7 @@ class NormalForms:
         self._polynomials: dict[Term, Polynomial] = {}
         self._numbers: dict[Term, int] = {}
         self._uses: Counter[Term] = Counter()
+        self._infinite: set[Term] = set()
 
     def of(self, roots: Sequence[Term]) -> list[int]:
         """A number for each root. Those of roots with the same form are equal."""
@@ -49,6 +50,8 @@ class NormalForms:
         self._uses.update(roots)
         self._uses.update(arg for term in terms for arg in term.args)
         for term in terms:
+            if (self._infinite or not term.args) and may_be_infinite(term, self._infinite):
+                self._infinite.add(term)
             self._polynomials[term] = self._polynomial(term)
         return [self._number(root) for root in roots]
 
@@ -77,7 +80,7 @@ class NormalForms:
             if op == "const" and self._is_ring(kind) and math.isfinite(term.value):
                 return {(): int(term.value) if kind.is_integer else float(term.value)}
             return self._opaque(term)
-        if self._is_ring(kind) and not any(map(_is_not_finite, term.args)):
+        if self._is_ring(kind) and self._infinite.isdisjoint(term.args):
             found = self._arithmetic(term)
             if found is not None:
                 return found
@@ -167,6 +170,9 @@ class NormalForms:
 
     def _flattened(self, term: Term) -> Polynomial:
         kept = [arg for arg in term.args if not _is_identity(term.op, arg)] or [term.args[0]]
+        if not self._infinite.isdisjoint(kept):
+            # The largest finite number still clamps an infinity.
+            kept = [arg for arg in term.args if arg in kept or arg not in self._infinite]
         if len(kept) == 1:
             return dict(self._polynomials[kept[0]])
         operands: frozenset[int] = frozenset()
@@ -189,10 +195,6 @@ def _reduced(factor: int | float, kind: ValueType) -> int | float:
     assert kind.dtype is not None
     rounded = float(kind.dtype.type(factor))
     return rounded if math.isfinite(rounded) and abs(rounded - factor) < abs(factor) / 8 else factor
-
-
-def _is_not_finite(term: Term) -> bool:
-    return term.op == "const" and not math.isfinite(term.value)
 
 
 def _is_identity(op: str, term: Term) -> bool:

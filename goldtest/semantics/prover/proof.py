@@ -5,15 +5,16 @@ from __future__ import annotations
 import gc
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
 
 from goldtest.numeric.dtypes import is_float
 from goldtest.numeric.signature import Scalar, Signature
+from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.model import Module, tir, walk
-from goldtest.semantics.outcome import Faulted, FaultKind
+from goldtest.semantics.outcome import Faulted, FaultKind, Finished
 from goldtest.semantics.prover import arguments, claims
 from goldtest.semantics.prover.deciding import Caveats, Decider
 from goldtest.semantics.prover.terms import Term, TermTable
@@ -33,6 +34,8 @@ from goldtest.semantics.prover.verdicts import (
 
 # The default sizes are not worth a verdict unless the budget covers this many of them.
 _FEWEST_SIZES = 3
+# Sizes that are too large to prove are tried on numbers, with this part of the budget.
+_LARGE_SIZES_SHARE = 50
 
 
 def prove(
@@ -103,8 +106,9 @@ class _Proof:
         subject, given = self._subject, self._settings.sizes
         choices = arguments.size_choices(names, subject.signature, given, self._constants)
         choices = [sizes for sizes in choices if _are_valid(subject.signature, sizes)]
-        if choices and self._needs_no_more_barriers(choices[0]):
-            subject.barriers_placed = True
+        if choices and _has_barriers(subject.before):
+            values = arguments.build(subject.signature, choices[0], self._numbers("small"))
+            subject.barriers_placed = self._must_have_all_barriers(values)
         self._try_numbers_first(choices)
         covered: list[SizeValues] = []
         too_large: list[SizeValues] = []
@@ -125,6 +129,7 @@ class _Proof:
         if not any(sizes in self._witnessed for sizes in covered):
             reason = "no input was found on which the input function is defined"
             raise GiveUp(reason if self._fault is None else f"{reason}: {self._fault.message}")
+        self._try_large_sizes(covered[0], [name for name in names if name not in given])
         floats, integers = self._caveats.reassociates_floats, self._caveats.reassociates_integers
         return Proved(tuple(covered), floats, integers, tuple(too_large), tuple(self._notes))
 
@@ -141,6 +146,17 @@ class _Proof:
             self._subject.budget = whole
             whole.left -= half.total - max(half.left, 0)
 
+    def _try_large_sizes(self, smallest: SizeValues, names: Sequence[str]) -> None:
+        """Looks for a counterexample past the large constants. The proof claims nothing there."""
+        subject, whole = self._subject, self._subject.budget
+        choices = arguments.large_size_choices(smallest, names, subject.signature, self._constants)
+        subject.budget = Budget(whole.total // _LARGE_SIZES_SHARE)
+        with suppress(GiveUp):
+            for sizes in choices:
+                if _are_valid(subject.signature, sizes):
+                    self._try(sizes, self._numbers("small"))
+        subject.budget = whole
+
     def _try_styles(self, sizes: SizeValues, styles: Sequence[str]) -> None:
         for style in styles:
             self._try(sizes, self._numbers(style))
@@ -151,7 +167,13 @@ class _Proof:
 
     def _try(self, sizes: SizeValues, fill: arguments.Fill) -> None:
         subject = self._subject
-        outcome = try_numbers(subject, sizes, arguments.build(subject.signature, sizes, fill))
+        values = arguments.build(subject.signature, sizes, fill)
+        outcome = try_numbers(subject, sizes, values)
+        if subject.barriers_placed and isinstance(outcome, Refuted) and _is_race(outcome.fault):
+            # The input too may lack a barrier, which only these sizes or values need.
+            subject.barriers_placed = self._must_have_all_barriers(values)
+            if not subject.barriers_placed:
+                outcome = try_numbers(subject, sizes, values)
         if isinstance(outcome, Faulted):
             self._fault = self._fault or outcome
         elif outcome is None:
@@ -199,14 +221,16 @@ class _Proof:
         if not self._witnessed:
             decider.find_defined_input()
 
-    def _needs_no_more_barriers(self, sizes: SizeValues) -> bool:
-        """Whether the input has barriers, and all that it needs. Then the output has to as well."""
-        subject = self._subject
-        if not _has_barriers(subject.before):
-            return False
-        strict = replace(subject, after=subject.before, barriers_placed=True)
-        values = arguments.build(subject.signature, sizes, self._numbers("small"))
-        return not isinstance(strict.run("output", values), Faulted)
+    def _must_have_all_barriers(self, values: Sequence[Value]) -> bool:
+        """Whether the output has to have all its barriers: unless the input lacks one here."""
+        if self._settings.barriers_placed:
+            return True
+        strict = replace(self._subject, after=self._subject.before, barriers_placed=True)
+        return not _is_race(strict.run("output", values))
+
+
+def _is_race(outcome: Finished | Faulted | None) -> bool:
+    return isinstance(outcome, Faulted) and outcome.kind is FaultKind.RACE
 
 
 @contextmanager

@@ -5,6 +5,7 @@ Every rule here keeps both the value, NaNs and signed zeros too, and where the t
 
 from __future__ import annotations
 
+import math
 from collections.abc import Container, Hashable, Iterable, Sequence
 
 import numpy as np
@@ -19,6 +20,7 @@ _SYMMETRIC = ("add", "mul", "eq", "ne", "and", "or", "bitwise_and", "bitwise_or"
 _MIRRORED = {"gt": "lt", "ge": "le"}
 _ON_BOOLS = {"bitwise_and": "and", "mul": "and", "min": "and", "bitwise_or": "or", "max": "or"}
 _ON_BOOLS |= {"bitwise_xor": "ne", "add": "ne", "sub": "ne"}
+_KEEP_INFINITY = ("select", "table", "lookup", "cast", "fabs", "add", "sub", "mul", "div", "fma")
 
 
 class Term:
@@ -259,6 +261,22 @@ def in_order(roots: Iterable[Term], known: Container[Term] = ()) -> list[Term]:
                 seen.add(arg)
                 pending.append(arg)
     return sorted(seen, key=lambda term: term.serial)
+
+
+def may_be_infinite(term: Term, infinite: Container[Term]) -> bool:
+    """Whether an infinity or a NaN that the IR spells out, as for a mask, may reach `term`.
+
+    Such a term is no real number even on finite inputs. `infinite` has its arguments that are so.
+    """
+    if term.type.kind != "float":
+        return False
+    if term.op == "const":
+        return not math.isfinite(term.value)
+    if term.op in ("min", "max"):
+        loser = math.inf if term.op == "min" else -math.inf
+        others = (arg for arg in term.args if arg.op != "const" or arg.value != loser)
+        return any(arg in infinite for arg in others)
+    return term.op in _KEEP_INFINITY and any(arg in infinite for arg in term.args)
 
 
 def conjuncts(conditions: Iterable[Term]) -> list[Term]:

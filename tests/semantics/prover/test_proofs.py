@@ -21,6 +21,7 @@ def summary(result):
 
 EXACT, REALS = "proved exactly", "proved up to reassociation of finite floats"
 SCRATCH = 'S = T.alloc_buffer((1,), "int32")\n'
+MASKED = 'T.Select(A[0] * 4 == 1001, T.float32("-inf"), A[1])'
 # The dtype of A and O, the two bodies, and how the verdict starts.
 PAIRS = {
     "operands change places": ("float32", "O[0] = A[0] * A[1]", "O[0] = A[1] * A[0]", EXACT),
@@ -31,6 +32,10 @@ PAIRS = {
     "cancellation is rounding": ("float32", "O[0] = A[0] + T.float32(1e8) - T.float32(1e8)", "O[0] = A[0]", REALS),
     "a narrower float is neither": ("float32", "O[0] = A[0]", 'O[0] = T.Cast("float32", T.Cast("float16", A[0]))', "undecided"),
     "x / x is not 1": ("float32", "O[0] = 1", "O[0] = A[0] / A[0]", "refuted: O[0] is nan"),
+    "a masked value times 0 is not 0": ("float32", "O[0] = T.Select(A[0] * 4 == 1001, T.float32(0), A[1])", f"O[0] = {MASKED} * T.Select(A[0] * 4 == 1001, T.float32(0), T.float32(1))", "refuted: O[0] is nan"),
+    "a masked value does not cancel": ("float32", "O[0] = A[2]", f"O[0] = A[2] + {MASKED} - {MASKED}", "refuted: O[0] is nan"),
+    "a masked value loses its clamp": ("float32", f'O[0] = T.max({MASKED}, T.min_value("float32"))', f"O[0] = {MASKED}", "refuted: O[0] is -inf"),
+    "masked values change places": ("float32", f'O[0] = T.max(T.max(T.float32("-inf"), {MASKED}), A[2])', f"O[0] = T.max(A[2], {MASKED})", REALS),
     "one float is wrong": ("float32", "O[0] = A[0]", "O[0] = T.Select(A[0] * 4 == 1001, T.float32(0), A[0])", "refuted: O[0] is 0.0 in the output, and 250.25"),
     "one integer is wrong": ("int32", "O[0] = A[0]", "O[0] = T.Select(A[0] // 100 == 987 and A[0] % 100 == 65, 0, A[0])", "refuted: O[0] is 0 in the output, and 98765"),
     "int32 does not overflow": ("int32", "O[0] = T.Select(A[0] + 1 > A[0], 1, 0)", "O[0] = 1", EXACT),
@@ -44,6 +49,7 @@ PAIRS = {
     "truncation does not": ("int32", "O[0] = A[0] // 8", "O[0] = T.truncdiv(A[0], 8)", "refuted"),
     "a divisor loses its guard": ("int32", "O[0] = T.if_then_else(A[1] != 0, A[0] // A[1], 0)", "O[0] = T.Select(A[1] != 0, A[0] // A[1], 0)", "refuted: the input is defined, but the output has division by zero"),
     "an unused division is added": ("int32", "O[0] = 1", SCRATCH + "S[0] = 7 // (A[0] * 3 - 37035)\nO[0] = 1", "refuted: the input is defined, but the output has division by zero"),
+    "garbage is divided by zero": ("int32", "O[0] = 1", SCRATCH + "S[0] = S[0] // (A[0] * 3 - 37035)\nO[0] = 1", "refuted: the input is defined, but the output has division by zero"),
     "a gather keeps its index": ("int32", "O[0] = A[A[0]]", "O[0] = A[T.min(A[0], 3)]", EXACT),
     "a gather loses its clamp": ("int32", "O[0] = A[T.max(T.min(A[0], 3), 0)]", "O[0] = A[T.max(A[0], 0)]", "refuted: the input is defined, but the output has out of bounds"),
     "a Select guards a gather": ("int32", "O[0] = T.Select(A[0] == 98765, 0, A[A[0]])", "O[0] = T.if_then_else(A[0] == 98765, 0, A[A[0]])", EXACT),
@@ -87,6 +93,12 @@ def test_the_default_sizes_are_around_the_constants(kernel):
     assert check(copy, wrong, sizes={"n": range(40)}).message == "proved exactly, for n in {0..39}"
 
 
+def test_numbers_are_tried_past_a_large_constant(kernel):
+    copy, wrong = kernel(VECTORS, COPY), kernel(VECTORS, COPY.replace("(n)", "(T.min(n, 2048))"))
+    assert check(copy, wrong).sizes == {"n": 2049}
+    assert check(wrong, wrong).message == "proved exactly, for n in {1..8}"
+
+
 def test_sizes_that_are_given_are_all_covered_or_nothing_is_proved(kernel):
     copy = kernel(VECTORS, COPY)
     result = check(copy, copy, sizes={"n": [1, 2, 3, 4, 10**5]}, budget=10**7)
@@ -119,8 +131,10 @@ def test_a_kernel_is_proved_through_all_of_lowering(kernel, lower):
     assert check(mod, lower(mod, "cuda"), sizes={"n": [2]}).message.startswith(REALS)
 
 
-def test_a_barrier_may_not_be_dropped(kernel):
+@pytest.mark.parametrize("first", ["", "T.assume(A[0] > 5)"])
+def test_a_barrier_may_not_be_dropped(kernel, first):
     body = """
+        {}
         for t in T.thread_binding(4, "threadIdx.x"):
             S = T.alloc_buffer((4,), "float32", scope="shared")
             S[t] = A[t]
@@ -128,10 +142,25 @@ def test_a_barrier_may_not_be_dropped(kernel):
             A[t] = S[3 - t]
     """
     sides = (
-        kernel('A: T.Buffer((4,), "float32")', body.format(text))
+        kernel('A: T.Buffer((4,), "float32")', body.format(first, text))
         for text in ('T.tvm_storage_sync("shared")', "")
     )
     assert "race" in check(*sides).message
+
+
+def test_a_barrier_that_the_input_lacks_at_larger_sizes_is_implied(kernel):
+    mod = kernel(
+        'A: T.Buffer((n, 4), "float32")',
+        """
+        for t in T.thread_binding(4, "threadIdx.x"):
+            S = T.alloc_buffer((4,), "float32", scope="shared")
+            for k in range(n):
+                S[t] = A[k, t]
+                T.tvm_storage_sync("shared")
+                A[k, t] = S[3 - t]
+        """,
+    )
+    assert summary(check(mod, mod, sizes={"n": [1, 2]})) == "proved exactly, for n in {1..2}"
 
 
 def test_both_sides_of_a_relax_if_are_covered(kernel):
