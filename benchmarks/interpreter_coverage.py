@@ -18,7 +18,7 @@ from golden_pairs import pairs
 
 from goldtest.failure import Verdict
 from goldtest.semantics.interpreter import interpret
-from goldtest.semantics.outcome import Faulted, Finished, OverBudget, Unsupported
+from goldtest.semantics.outcome import Faulted, Finished, NotInterpreted, OverBudget
 from goldtest.tvmapi.ir.to_model import to_model
 from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.types import Module
@@ -54,7 +54,7 @@ def measure(label: str, mod: Module, fallback: Module, llvm: bool, times: list[f
             case Faulted():
                 state = "undefined input" if outcome.kind.is_undefined_input else "fault"
                 detail = outcome.message
-            case Unsupported():
+            case NotInterpreted():
                 state, detail = "unsupported", outcome.construct + outcome.internal
             case OverBudget():
                 state = "over budget"

@@ -7,8 +7,6 @@ from pathlib import Path
 import goldtest
 
 PACKAGE = Path(goldtest.__file__).parent
-# Names that still have two meanings. Rename one of each, and add none.
-EXCEPTIONS = {"Execution", "Tensor", "Unsupported"}
 
 
 def test_no_class_name_is_defined_twice():
@@ -19,4 +17,4 @@ def test_no_class_name_is_defined_twice():
                 files[node.name].append(path.relative_to(PACKAGE).as_posix())
     assert "Failure" in files
     repeated = {name: paths for name, paths in files.items() if len(paths) > 1}
-    assert {name: repeated[name] for name in repeated.keys() - EXCEPTIONS} == {}
+    assert repeated == {}

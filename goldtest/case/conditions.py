@@ -15,7 +15,7 @@ from goldtest.case.session import Session
 from goldtest.case.values import as_mistake, evaluate
 from goldtest.failure import Mistake, Unsupported, mistake
 from goldtest.plan import features
-from goldtest.plan.model import Execution, Test
+from goldtest.plan.model import PlannedExecution, Test
 from goldtest.syntax import nodes
 from goldtest.tvmapi import install
 from goldtest.tvmapi.runtime import targets
@@ -121,7 +121,7 @@ class Conditions:
         if name == "target":
             return self._is_target(value)
         if name in ("via", "vm"):
-            running = isinstance(subject, Execution)
+            running = isinstance(subject, PlannedExecution)
             return running and value == (getattr(subject, name) or "bytecode")
         if name == "env":
             return bool(os.environ.get(value))
@@ -159,7 +159,7 @@ class Conditions:
         if name == "prove":
             return isinstance(self.test.subject, nodes.Prove)
         if name == "exec":
-            return isinstance(self.test.subject, Execution)
+            return isinstance(self.test.subject, PlannedExecution)
         if name in features.PLATFORMS:
             here = (sys.platform, platform.system().lower(), platform.machine().lower())
             return _ALIASES.get(name, name) in (_ALIASES.get(word, word) for word in here)

@@ -19,7 +19,7 @@ from goldtest.case.session import Session
 from goldtest.failure import Failure, Kind, Mistake, Span, suggest
 from goldtest.numeric import dotted, generators
 from goldtest.plan import features
-from goldtest.plan.model import Case, Execution, Test
+from goldtest.plan.model import Case, PlannedExecution, Test
 from goldtest.syntax import nodes
 from goldtest.syntax.python import names_read, tree, words_in_strings
 from goldtest.tvmapi.ir import modules
@@ -51,7 +51,7 @@ class _Knowledge(enum.Enum):
 def check_skipped(session: Session, test: Test) -> None:
     """Raises Mistake for a name that is wrong anywhere, and warns of one that may exist."""
     found = [*_unknown_passes(session), *_unknown_pipelines(session)]
-    if isinstance(test.subject, Execution):
+    if isinstance(test.subject, PlannedExecution):
         found += _unknown_values(session, test.subject, None)
     _report(session, found)
 
@@ -59,7 +59,7 @@ def check_skipped(session: Session, test: Test) -> None:
 def check_expected_to_fail(session: Session, test: Test) -> None:
     """Does the same for INPUT and REF, which a test does not reach if a step fails."""
     case = session.case
-    if isinstance(test.subject, Execution) and (case.inputs or case.ref):
+    if isinstance(test.subject, PlannedExecution) and (case.inputs or case.ref):
         _report(session, list(_unknown_values(session, test.subject, _input_names(session))))
 
 
@@ -154,7 +154,7 @@ def _signature_names(statement: nodes.Statement) -> set[str]:
 
 
 def _possible_names(
-    session: Session, execution: Execution, input_names: Collection[str] | None
+    session: Session, execution: PlannedExecution, input_names: Collection[str] | None
 ) -> tuple[set[str], _Knowledge]:
     """The names that the executed function's parameters and sizes could have."""
     case = session.case
@@ -185,7 +185,7 @@ def _possible_names(
 
 
 def _unknown_values(
-    session: Session, execution: Execution, input_names: Collection[str] | None
+    session: Session, execution: PlannedExecution, input_names: Collection[str] | None
 ) -> Iterator[Failure]:
     """Checks the names in INPUT and REF."""
     case = session.case

@@ -12,7 +12,7 @@ from goldtest.diagnose.blame import Blame, first_wrong_stage
 from goldtest.diagnose.localise import with_place
 from goldtest.engine import proving
 from goldtest.engine.pipeline import Stage
-from goldtest.engine.proving import Stretch
+from goldtest.engine.proving import StepStretch
 from goldtest.executors.base import Job
 from goldtest.executors.interpreter import fault_of, is_finding, outcome_of
 from goldtest.failure import (
@@ -118,7 +118,7 @@ def _prove_all(session: Session, line: nodes.Prove, budget: int) -> list[str]:
 
 
 def _prove_one(
-    session: Session, span: Span, stretch: Stretch, name: str, settings: ProofSettings
+    session: Session, span: Span, stretch: StepStretch, name: str, settings: ProofSettings
 ) -> Proved:
     """Raises Failed if the function's meaning has changed, and Unsupported if that stays open."""
     if change := proving.signature_change(stretch.before, stretch.after, name):
@@ -141,7 +141,7 @@ def _prove_one(
     raise Undiagnosed([failure], diagnose)
 
 
-def _refuse_new_signature(span: Span, stretch: Stretch, name: str, change: str) -> None:
+def _refuse_new_signature(span: Span, stretch: StepStretch, name: str, change: str) -> None:
     """Raises Failed for a public function. One that is private, or renamed, is Unsupported."""
     before, after = (set(modules.function_names(each)) for each in (stretch.before, stretch.after))
     is_renamed = name not in after and bool(after - before)
@@ -155,7 +155,7 @@ def _refuse_new_signature(span: Span, stretch: Stretch, name: str, change: str) 
     raise Failed(Failure(Kind.REFUTED, message, span, hint=_ON_PURPOSE, step=step))
 
 
-def _refutation(span: Span, stretch: Stretch, name: str, refuted: Refuted) -> Failure:
+def _refutation(span: Span, stretch: StepStretch, name: str, refuted: Refuted) -> Failure:
     message = f"the steps change the meaning of '{name}': {refuted.message}"
     failure = Failure(Kind.REFUTED, message, span, hint=_ON_PURPOSE.replace("its", "their"))
     if refuted.fault is not None and is_finding(refuted.fault):
@@ -166,7 +166,7 @@ def _refutation(span: Span, stretch: Stretch, name: str, refuted: Refuted) -> Fa
     return replace(failure, blocks=(*failure.blocks, Block(title, pasting.wrapped(line))))
 
 
-def _blame(session: Session, job: Job, stretch: Stretch, refuted: Refuted) -> Blame:
+def _blame(session: Session, job: Job, stretch: StepStretch, refuted: Refuted) -> Blame:
     """Replays the counterexample on each step's output."""
     inputs = InputSet(None, refuted.sizes, refuted.arguments, frozenset(), frozenset())
     before = session.oracle.interpret(job, inputs)
@@ -226,7 +226,9 @@ def _given_sizes(session: Session, line: nodes.Prove, names: Sequence[str]) -> d
     return sizes
 
 
-def _sizes_of(stretch: Stretch, name: str, sizes: Mapping[str, list[int]]) -> dict[str, list[int]]:
+def _sizes_of(
+    stretch: StepStretch, name: str, sizes: Mapping[str, list[int]]
+) -> dict[str, list[int]]:
     """Those of the given sizes that one function has."""
     own = _size_names(signatures.read(stretch.before, name)) if sizes else []
     return {size: values for size, values in sizes.items() if size in own}

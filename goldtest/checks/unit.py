@@ -27,7 +27,7 @@ from goldtest.failure import (
     mistake,
 )
 from goldtest.plan import rules
-from goldtest.plan.model import Case, Execution, Options, Test, Unit
+from goldtest.plan.model import Case, Options, PlannedExecution, Test, Unit
 from goldtest.result import (
     Meaning,
     MeaningCheck,
@@ -165,7 +165,7 @@ def _check(session: Session, test: Test) -> None:
     if subject is None:
         _check_ir(session)
         return
-    use = row_of(subject.directive if isinstance(subject, Execution) else subject).use
+    use = row_of(subject.directive if isinstance(subject, PlannedExecution) else subject).use
     assert isinstance(use, OwnTest)
     check_module(use.module).check(session, subject)
 

@@ -15,7 +15,7 @@ from goldtest.tvmapi.types import Module
 
 
 @dataclass(frozen=True)
-class Stretch:
+class StepStretch:
     """Steps in a row that are all meant to keep the meaning of `before`."""
 
     before: Module
@@ -26,9 +26,9 @@ class Stretch:
         return self.stages[-1].module
 
 
-def stretches(module: Module, stages: Sequence[Stage]) -> tuple[list[Stretch], list[str]]:
+def stretches(module: Module, stages: Sequence[Stage]) -> tuple[list[StepStretch], list[str]]:
     """Splits the stages at the steps that change the meaning on purpose, and names those."""
-    found: list[Stretch] = []
+    found: list[StepStretch] = []
     on_purpose: list[str] = []
     start = previous = module
     current: list[Stage] = []
@@ -36,13 +36,13 @@ def stretches(module: Module, stages: Sequence[Stage]) -> tuple[list[Stretch], l
         if _is_changed_on_purpose(previous, stage):
             on_purpose.append(stage.step)
             if current:
-                found.append(Stretch(start, tuple(current)))
+                found.append(StepStretch(start, tuple(current)))
             start, current = stage.module, []
         else:
             current.append(stage)
         previous = stage.module
     if current:
-        found.append(Stretch(start, tuple(current)))
+        found.append(StepStretch(start, tuple(current)))
     return found, on_purpose
 
 

@@ -14,7 +14,6 @@ from goldtest.failure import Block, Hazard, MemoryFault, Unsupported
 from goldtest.numeric.references import RESULT, Outcome, Tree
 from goldtest.numeric.signature import Scalar, Signature, Tuple, Type
 from goldtest.semantics import model
-from goldtest.semantics import outcome as endings
 from goldtest.semantics.interpreter import interpret
 from goldtest.semantics.outcome import (
     DEFAULT_BUDGET,
@@ -24,6 +23,7 @@ from goldtest.semantics.outcome import (
     Finished,
     Interpretation,
     InterpreterSettings,
+    NotInterpreted,
     OverBudget,
 )
 from goldtest.tvmapi.ir.to_model import to_model, underlined
@@ -80,7 +80,7 @@ def outcome_or_raise(ending: Interpretation, job: Job) -> Outcome:
     return Outcome({}, (fault_of(ending, job.module),))
 
 
-def why_not_run(ending: Faulted | endings.Unsupported | OverBudget) -> str:
+def why_not_run(ending: Faulted | NotInterpreted | OverBudget) -> str:
     """Says why the interpreter has no results."""
     if isinstance(ending, Faulted):
         return f"the program is undefined on these inputs: {ending.message}"

@@ -15,7 +15,7 @@ from goldtest.case.session import Session
 from goldtest.diagnose.fuzz import guarding
 from goldtest.diagnose.fuzz.baseline import Baseline, CannotJudge
 from goldtest.diagnose.fuzz.examination import Examiner, StepRefused, Workbench
-from goldtest.diagnose.fuzz.model import Cause, Config, FuzzSettings, Recipe, SeedCase
+from goldtest.diagnose.fuzz.model import Cause, Config, FuzzSettings, SeedCase, TrialSteps
 from goldtest.diagnose.fuzz.trials import Specimen, parsed
 from goldtest.engine.isolate import Raised, Returned
 from goldtest.failure import Verdict
@@ -147,7 +147,7 @@ def _cause_of(session: Session, settings: FuzzSettings, tracker: guarding.Tracke
         source = modules.print_module(session.input)
         lowering = Specimen(session.input, SeedCase("", source)).lowering().steps
     target = targets.kind_of(session.target(case.target)) if case.target else ""
-    recipe = Recipe(chosen, lowering, _plain_config(case) or (), target)
+    recipe = TrialSteps(chosen, lowering, _plain_config(case) or (), target)
     bench = Workbench(
         lambda text: own.get(text) or steps.transformation(text), tracker.before_step, settings.aim
     )

@@ -21,7 +21,7 @@ from goldtest.numeric.signature import (
     Scalar,
     Shape,
     Signature,
-    Tensor,
+    TensorType,
     Tuple,
     Type,
     describe,
@@ -212,7 +212,9 @@ class _SetDraft:
             pairs = enumerate(zip(kind.fields, _fields(kind, given), strict=True))
             return tuple(self._make(name, a, b, f"{path}[{i}]") for i, (a, b) in pairs)
         generated = given is None or isinstance(given, Generator)
-        if isinstance(kind, Opaque) or (isinstance(kind, Tensor | Shape) and kind.shape is None):
+        if isinstance(kind, Opaque) or (
+            isinstance(kind, TensorType | Shape) and kind.shape is None
+        ):
             if generated:
                 raise ValueError(f"nothing can be generated for {describe(kind)}; give a value")
             if isinstance(kind, Opaque):
@@ -254,7 +256,7 @@ class _SetDraft:
                 array = np.broadcast_to(array, shape).copy()
         return array.item() if isinstance(kind, Scalar) else array
 
-    def _shape(self, kind: Tensor | Shape, given: Any) -> tuple[int, ...]:
+    def _shape(self, kind: TensorType | Shape, given: Any) -> tuple[int, ...]:
         if kind.shape is None:
             return _lengths(kind, given)
         shape = tuple(extent.at(self.sizes) for extent in kind.shape)
@@ -277,8 +279,8 @@ def _fields(kind: Tuple, given: Any) -> list[Any]:
     return list(given)
 
 
-def _lengths(kind: Tensor | Shape, given: Any) -> tuple[int, ...]:
-    if isinstance(kind, Tensor):
+def _lengths(kind: TensorType | Shape, given: Any) -> tuple[int, ...]:
+    if isinstance(kind, TensorType):
         return numbers(given).shape
     return tuple(cast(list(given), np.dtype("int64")).tolist())
 
@@ -289,7 +291,7 @@ def _equations(kind: Type, given: Any) -> Iterator[sizes.Equation]:
     if isinstance(kind, Tuple):
         for inner, value in zip(kind.fields, _fields(kind, given), strict=True):
             yield from _equations(inner, value)
-    elif isinstance(kind, Tensor | Shape) and kind.shape:
+    elif isinstance(kind, TensorType | Shape) and kind.shape:
         lengths = _lengths(kind, given)
         if len(lengths) == len(kind.shape):
             yield from zip(kind.shape, lengths, strict=True)

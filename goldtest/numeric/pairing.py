@@ -11,7 +11,7 @@ from goldtest.numeric.signature import (
     Opaque,
     Shape,
     Signature,
-    Tensor,
+    TensorType,
     Tuple,
     Type,
     describe,
@@ -63,7 +63,7 @@ def _axes(old: Type, new: Type, changed: Changed) -> Iterator[tuple[Extent, Exte
             yield from _axes(a, b, changed)
     elif type(old) is not type(new) or isinstance(old, Tuple) or _dtypes_differ(old, new):
         raise changed
-    elif isinstance(old, Tensor | Shape) and isinstance(new, Tensor | Shape):
+    elif isinstance(old, TensorType | Shape) and isinstance(new, TensorType | Shape):
         if old.shape is None or new.shape is None:
             return
         if len(old.shape) != len(new.shape):

@@ -12,7 +12,7 @@ import numpy as np
 from goldtest.numeric import generators
 from goldtest.numeric.dtypes import DType, is_float
 from goldtest.numeric.inputs import InputChoice, InputSet, size_choice
-from goldtest.numeric.signature import Scalar, Signature, Tensor, Tuple, Type
+from goldtest.numeric.signature import Scalar, Signature, TensorType, Tuple, Type
 
 MAX_SIZE_PROBES = 16
 _MAX_CONSTANTS = 24
@@ -124,7 +124,7 @@ def ordinary_choices(signature: Signature, inputs: InputSet, seed: int) -> dict[
     return {
         name: choice
         for name in names
-        if isinstance(signature.parameters[name], Tensor | Tuple)
+        if isinstance(signature.parameters[name], TensorType | Tuple)
         and _count(inputs.values[name]) > 1
         and _has_only_numbers(signature.parameters[name])
     }
@@ -133,7 +133,7 @@ def ordinary_choices(signature: Signature, inputs: InputSet, seed: int) -> dict[
 def moderate_floats(signature: Signature, inputs: InputSet, seed: int) -> dict[str, InputChoice]:
     """Values from -8 to 8 for the first float tensor that INPUT leaves out."""
     for name, dtype in _open_dtypes(signature, inputs).items():
-        if is_float(dtype) and isinstance(signature.parameters[name], Tensor):
+        if is_float(dtype) and isinstance(signature.parameters[name], TensorType):
             return {name: _between(-8, 8, seed)}
     return {}
 
@@ -164,7 +164,7 @@ def _leaves(kind: Type) -> Iterator[DType | None]:
         for inner in kind.fields:
             yield from _leaves(inner)
     else:
-        yield kind.dtype if isinstance(kind, Tensor | Scalar) else None
+        yield kind.dtype if isinstance(kind, TensorType | Scalar) else None
 
 
 def _has_only_numbers(kind: Type) -> bool:

@@ -27,7 +27,7 @@ class Extent:
 
 
 @dataclass(frozen=True)
-class Tensor:
+class TensorType:
     """None stands for what the type leaves open.
 
     A vector element's `lanes` are the last axis of `shape`. `device` counts virtual devices.
@@ -62,7 +62,7 @@ class Opaque:
     text: str
 
 
-Type: TypeAlias = Tensor | Scalar | Shape | Tuple | Opaque
+Type: TypeAlias = TensorType | Scalar | Shape | Tuple | Opaque
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Signature:
     @property
     def buffers(self) -> list[str]:
         """The parameters through which a PrimFunc gives its results."""
-        tensors = [name for name, kind in self.parameters.items() if isinstance(kind, Tensor)]
+        tensors = [name for name, kind in self.parameters.items() if isinstance(kind, TensorType)]
         return [] if self.relax else tensors
 
     @property
@@ -90,7 +90,7 @@ def _sizes(kind: Type) -> Iterator[str]:
     if isinstance(kind, Tuple):
         for inner in kind.fields:
             yield from _sizes(inner)
-    elif isinstance(kind, Tensor | Shape):
+    elif isinstance(kind, TensorType | Shape):
         for extent in kind.shape or ():
             yield from extent.names
 

@@ -85,7 +85,7 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Execution:
+class PlannedExecution:
     """One target of an EXEC line, with one `via` and one `vm`, which is None if none is named."""
 
     directive: nodes.Exec
@@ -95,12 +95,12 @@ class Execution:
 
 
 # What a test checks: an execution, a directive that makes its own test, or with None the IR.
-Subject: TypeAlias = Execution | nodes.Directive | None
+Subject: TypeAlias = PlannedExecution | nodes.Directive | None
 
 
 def target_of(subject: Subject) -> nodes.TargetRef | None:
     """The target that a test builds for; None if it builds nothing."""
-    return subject.target if isinstance(subject, Execution | nodes.Emit) else None
+    return subject.target if isinstance(subject, PlannedExecution | nodes.Emit) else None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 from goldtest.executors.names import INTERPRETER
 from goldtest.failure import Failure, Mistake, Span, mistake
 from goldtest.plan import cases, features, params, rules
-from goldtest.plan.model import Case, Execution, Subject, Test, Unit, target_of
+from goldtest.plan.model import Case, PlannedExecution, Subject, Test, Unit, target_of
 from goldtest.suite import Suite
 from goldtest.syntax import nodes, parser
 
@@ -136,9 +136,9 @@ def _id(path: str, case: str, parts: Sequence[str]) -> str:
     return f"{path}::{case}[{'-'.join(parts)}]" if parts else f"{path}::{case}"
 
 
-def _executions(line: nodes.Exec) -> list[Execution]:
+def _executions(line: nodes.Exec) -> list[PlannedExecution]:
     """One execution for each target, `via` and `vm` of the line."""
     vias = [word.text for word in line.via] or ["jit"]
     vms: list[str | None] = [word.text for word in line.vm]
     choices = itertools.product(line.targets, vias, vms or [None])
-    return [Execution(line, target, via, vm) for target, via, vm in choices]
+    return [PlannedExecution(line, target, via, vm) for target, via, vm in choices]

@@ -11,7 +11,7 @@ import pytest
 from goldtest.failure import UsageError
 from goldtest.failure_text import inert_text
 from goldtest.plan import features
-from goldtest.plan.model import Execution, Test, Unit
+from goldtest.plan.model import PlannedExecution, Test, Unit
 from goldtest.pytest_plugin import verdicts
 from goldtest.result import Result
 from goldtest.syntax import nodes
@@ -97,7 +97,7 @@ def _markers(unit: Unit, test: Test) -> Iterator[str]:
     if test.kind:
         yield test.kind
     # EMIT builds for a GPU and needs none.
-    needed = [test.kind] if isinstance(test.subject, Execution) else []
+    needed = [test.kind] if isinstance(test.subject, PlannedExecution) else []
     if test.mistakes and unit.case:
         # A wrong case has one test, which must not vanish from a selection of its targets.
         needed = [target.name for line in unit.case.execs for target in line.targets]

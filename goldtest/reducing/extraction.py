@@ -12,7 +12,7 @@ from goldtest.diagnose.reduce.lines import DirectiveLine, key_of
 from goldtest.diagnose.reduce.reproducer import INPUT_NAMES, Reproducer
 from goldtest.diagnose.reduce.symptom import Symptom
 from goldtest.failure import Kind
-from goldtest.plan.model import Execution, Unit
+from goldtest.plan.model import PlannedExecution, Unit
 from goldtest.reducing.answers import ModuleText
 from goldtest.reducing.helpers import HelperInliner
 from goldtest.syntax import nodes
@@ -104,7 +104,7 @@ class Extraction:
         case, subject = self._case, self._unit.tests[0].subject
         if self._symptom.step and self._symptom.kind not in _FOUND_BY_RUNNING:
             yield _MUST_NOT_CRASH
-        if isinstance(subject, Execution):
+        if isinstance(subject, PlannedExecution):
             line = self._execution(subject)
             inputs = [self._written(each) for each in case.inputs]
             plain = [replace(each, results="").text for each in inputs if each.arguments]
@@ -123,7 +123,7 @@ class Extraction:
         elif case.verify:
             yield from ((f"VERIFY: {word.text}",) for word in case.verify)
 
-    def _execution(self, execution: Execution) -> str:
+    def _execution(self, execution: PlannedExecution) -> str:
         line = self._with_target(self._written(execution.directive), execution.target)
         line.put("via", execution.via if execution.directive.via else None)
         line.put("vm", execution.vm)

@@ -15,7 +15,7 @@ from goldtest.failure import Failure, Kind
 from goldtest.numeric import pasting
 from goldtest.numeric.dtypes import is_float
 from goldtest.numeric.references import RESULT
-from goldtest.plan.model import Execution, Options, Unit
+from goldtest.plan.model import Options, PlannedExecution, Unit
 from goldtest.reducing.inspection import input_context, opened
 from goldtest.semantics.outcome import Finished
 from goldtest.syntax import nodes
@@ -44,7 +44,7 @@ def actions(unit: Unit, options: Options, failure: Failure) -> str:
             lines += [steps + "mod.show()\n"] if steps else []
         if failure.kind is Kind.ILL_FORMED:
             lines += plain.check_well_formed()
-        elif isinstance(subject, Execution):
+        elif isinstance(subject, PlannedExecution):
             lines += _execution(session, subject, failure)
         elif isinstance(subject, nodes.Emit):
             lines.append(plain.build(plain.target(session.target(subject.target)), None))
@@ -107,7 +107,7 @@ def _verification(session: Session, steps: str) -> list[str]:
     raise NoPlainForm(word)
 
 
-def _execution(session: Session, execution: Execution, failure: Failure) -> Iterator[str]:
+def _execution(session: Session, execution: PlannedExecution, failure: Failure) -> Iterator[str]:
     """Builds the output, and asserts what the interpreter says that the input computes."""
     is_interpreted = session.means_interpreter(execution.target)
     kind = "llvm" if is_interpreted else session.kind_of(execution.target)

@@ -129,7 +129,7 @@ class Finished:
 
 
 @dataclass(frozen=True)
-class Unsupported:
+class NotInterpreted:
     """`construct` names what cannot be run. `internal` is the traceback of a bug of ours."""
 
     construct: str
@@ -142,17 +142,17 @@ class OverBudget:
     budget: int
 
 
-Interpretation: TypeAlias = Finished | Faulted | Unsupported | OverBudget
+Interpretation: TypeAlias = Finished | Faulted | NotInterpreted | OverBudget
 
 
 class Stop(Exception):
     """Ends a run early. It never leaves `goldtest.semantics`."""
 
-    def __init__(self, outcome: Faulted | Unsupported | OverBudget) -> None:
+    def __init__(self, outcome: Faulted | NotInterpreted | OverBudget) -> None:
         super().__init__(outcome)
         self.outcome = outcome
 
 
 def unsupported(construct: str) -> Stop:
     """The exception to raise for what cannot be run."""
-    return Stop(Unsupported(construct))
+    return Stop(NotInterpreted(construct))

@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from goldtest.numeric.names import snapshot_name
-from goldtest.plan.model import Execution, Unit
+from goldtest.plan.model import PlannedExecution, Unit
 
 _CONSTANT = re.compile(r"(.+)\.[0-9a-f]{12}\.npy")
 _SNAPSHOT_END = ".snapshot.npz"
@@ -73,7 +73,7 @@ def _snapshots(units: Sequence[Unit]) -> dict[str, list[str]]:
     readers = defaultdict(list)
     for unit in units:
         for test in unit.tests:
-            if unit.case and unit.case.has_snapshot and isinstance(test.subject, Execution):
+            if unit.case and unit.case.has_snapshot and isinstance(test.subject, PlannedExecution):
                 func = test.subject.directive.func
                 path = str(unit.source.real)
                 name = snapshot_name(path, unit.case.name, test.row, func.text if func else None)

@@ -24,7 +24,7 @@ from goldtest.checks.unit import check_module, run
 from goldtest.engine import linux
 from goldtest.engine.isolate import Doing, Ending, isolated
 from goldtest.failure import Span
-from goldtest.plan.model import Execution, Options, Unit
+from goldtest.plan.model import Options, PlannedExecution, Unit
 from goldtest.result import Result, Status
 from goldtest.syntax.directives import TABLE, IrCheck, OwnTest
 from goldtest.tvmapi import warmup
@@ -137,7 +137,7 @@ def _run(unit: Unit, options: Options, channel: _Channel) -> bool:
         if devices.lost():
             return True  # The supervisor gives the remaining tests to a new process.
         failed = result.status in (Status.FAIL, Status.XFAIL)
-        suspect = suspect or (failed and isinstance(test.subject, Execution))
+        suspect = suspect or (failed and isinstance(test.subject, PlannedExecution))
     return suspect
 
 

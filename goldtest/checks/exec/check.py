@@ -26,13 +26,13 @@ from goldtest.failure import Failed, Failure, Kind, Unsupported, mistake
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.references import Outcome
 from goldtest.numeric.tolerance import Tolerance
-from goldtest.plan.model import Case, Execution
+from goldtest.plan.model import Case, PlannedExecution
 from goldtest.semantics.outcome import Faulted, Finished
 from goldtest.syntax import nodes
 from goldtest.tvmapi.runtime import devices
 
 
-def check(session: Session, execution: Execution) -> None:
+def check(session: Session, execution: PlannedExecution) -> None:
     """Returns if the test passes, and raises a Verdict otherwise."""
     case, line = session.case, execution.directive
     target = None

@@ -21,14 +21,14 @@ from goldtest.numeric.compare import compare
 from goldtest.numeric.dtypes import is_float
 from goldtest.numeric.references import RESULT, Outcome, Want
 from goldtest.numeric.tolerance import Tolerance
-from goldtest.plan.model import Execution
+from goldtest.plan.model import PlannedExecution
 from goldtest.syntax import nodes
 from goldtest.tvmapi.ir import facts
 from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.types import Module, Target
 
 
-def driven_job(session: Session, execution: Execution, target: Target | None) -> Job:
+def driven_job(session: Session, execution: PlannedExecution, target: Target | None) -> Job:
     """The job that runs the line's driver on the output. Raises Mistake."""
     line = execution.directive
     assert line.driver is not None

@@ -8,7 +8,7 @@ from goldtest.case.session import Session
 from goldtest.checks.exec.callee import Callee, resolve_callee
 from goldtest.executors.base import SANITIZERS, Job
 from goldtest.failure import Span, mistake
-from goldtest.plan.model import Execution
+from goldtest.plan.model import PlannedExecution
 from goldtest.suite import NamedTarget
 from goldtest.syntax import nodes
 from goldtest.tvmapi.runtime import pipelines, targets
@@ -32,7 +32,9 @@ def specialized(session: Session) -> dict[str, object]:
     return {a.key.text: session.evaluate(a.value) for a in arguments if a.key}
 
 
-def job_of(session: Session, execution: Execution, callee: Callee, target: Target | None) -> Job:
+def job_of(
+    session: Session, execution: PlannedExecution, callee: Callee, target: Target | None
+) -> Job:
     """The job that runs the case's output as the test says. Raises Mistake."""
     line = execution.directive
     if target is None:
@@ -105,7 +107,7 @@ def _has_device_sanitizer(session: Session, line: nodes.Exec, job: Job) -> bool:
     return True
 
 
-def _refuse_build_options(execution: Execution) -> None:
+def _refuse_build_options(execution: PlannedExecution) -> None:
     """Raises Mistake if `interp` comes with something that only a build could heed."""
     line = execution.directive
     if execution.target.attributes:

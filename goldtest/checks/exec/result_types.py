@@ -11,7 +11,7 @@ from goldtest.checks.exec.context import ExecContext
 from goldtest.failure import Failure, Kind
 from goldtest.numeric.compare import Pair
 from goldtest.numeric.dtypes import DType, is_float, numbers
-from goldtest.numeric.signature import Tensor
+from goldtest.numeric.signature import TensorType
 from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.runtime import signatures
 
@@ -51,7 +51,7 @@ def changed_types(context: ExecContext, pairs: Sequence[Pair]) -> list[Failure]:
     return failures
 
 
-def _old_types(context: ExecContext) -> dict[str, Tensor]:
+def _old_types(context: ExecContext) -> dict[str, TensorType]:
     module, name = context.session.input, context.callee.names[-1]
     if name not in modules.function_names(module):
         return {}

@@ -11,7 +11,7 @@ from goldtest.diagnose.fuzz.model import Effect
 from goldtest.failure import Span, Verdict
 from goldtest.numeric import dtypes, noise
 from goldtest.numeric.input_source import InputSource
-from goldtest.numeric.signature import Signature, Tensor
+from goldtest.numeric.signature import Signature, TensorType
 from goldtest.semantics import model
 from goldtest.semantics.interpreter import interpret
 from goldtest.semantics.outcome import (
@@ -125,7 +125,7 @@ class Baseline:
 
 def _is_large(signature: Signature) -> bool:
     for kind in signature.parameters.values():
-        if isinstance(kind, Tensor) and kind.shape:
+        if isinstance(kind, TensorType) and kind.shape:
             fixed = [extent.at({}) for extent in kind.shape if not extent.names]
             if np.prod(fixed, dtype=float) > _MOST_ELEMENTS:
                 return True

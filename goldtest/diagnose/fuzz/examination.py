@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
 from goldtest.diagnose.fuzz.baseline import Baseline, CannotJudge, Deviation
-from goldtest.diagnose.fuzz.model import Cause, Effect, Recipe
+from goldtest.diagnose.fuzz.model import Cause, Effect, TrialSteps
 from goldtest.failure import Failure, Kind, Span
 from goldtest.tvmapi.fuzzing import graphs, pipelines, primitives, refusals
 from goldtest.tvmapi.ir import errors, modules, wellformed
@@ -26,7 +26,7 @@ class Diagnosis:
     """A cause, with the fewest steps that show it. The last of them is at fault."""
 
     cause: Cause
-    recipe: Recipe
+    recipe: TrialSteps
     message: str
 
 
@@ -48,10 +48,10 @@ class Workbench:
     """
 
     resolve: Callable[[str], Callable[[Module], Module]]
-    before_step: Callable[[Recipe, int | None], None]
+    before_step: Callable[[TrialSteps, int | None], None]
     aim: tuple[str, ...] = ()
 
-    def apply(self, recipe: Recipe, position: int, module: Module) -> Module:
+    def apply(self, recipe: TrialSteps, position: int, module: Module) -> Module:
         """Runs one step of a recipe. Raises what the step raises."""
         step = recipe.steps[position]
         self.before_step(recipe, position)
@@ -60,7 +60,7 @@ class Workbench:
         finally:
             self.before_step(recipe, None)
 
-    def output(self, recipe: Recipe, module: Module) -> Module:
+    def output(self, recipe: TrialSteps, module: Module) -> Module:
         """Runs all the steps, unchecked."""
         with environment_of(recipe):
             for position in range(len(recipe.steps)):
@@ -69,7 +69,7 @@ class Workbench:
 
 
 @contextmanager
-def environment_of(recipe: Recipe) -> Iterator[None]:
+def environment_of(recipe: TrialSteps) -> Iterator[None]:
     """Makes the recipe's PassContext and target the current ones."""
     target = targets.make(recipe.target, {}, None, Span("<fuzz>", 1)) if recipe.target else None
     with (
@@ -96,7 +96,7 @@ class Examiner:
         self._baseline = baseline
         self._bench = bench
 
-    def examine(self, recipe: Recipe, made: Sequence[Module] = ()) -> Diagnosis | None:
+    def examine(self, recipe: TrialSteps, made: Sequence[Module] = ()) -> Diagnosis | None:
         """None if all is well. Raises StepRefused or CannotJudge if nothing could be judged.
 
         `made` are the outputs of the first steps, where those have run already.
@@ -111,7 +111,9 @@ class Examiner:
             cause = replace(cause, error=re.split(r"(?<=\)) is false|: _", error)[0])
         return Diagnosis(cause, recipe, breakdown.message)
 
-    def _first_breakdown(self, recipe: Recipe, made: Sequence[Module] = ()) -> _Breakdown | None:
+    def _first_breakdown(
+        self, recipe: TrialSteps, made: Sequence[Module] = ()
+    ) -> _Breakdown | None:
         """Judges the output of the chosen steps, and then that of the lowering."""
         stages = list(made)
         is_judged = False
@@ -133,7 +135,7 @@ class Examiner:
                 is_judged = True
         return None
 
-    def _run(self, recipe: Recipe, stages: list[Module], end: int) -> _Breakdown | None:
+    def _run(self, recipe: TrialSteps, stages: list[Module], end: int) -> _Breakdown | None:
         """Appends the output of each step before `end`, until one fails."""
         for position in range(len(stages), end):
             step = recipe.steps[position]
@@ -183,7 +185,7 @@ class Examiner:
             return Deviation(Effect.ILL_FORMED, reason)
         return self._baseline.deviation(module)
 
-    def _fails_at_the_end(self, recipe: Recipe, effect: Effect | None = None) -> bool:
+    def _fails_at_the_end(self, recipe: TrialSteps, effect: Effect | None = None) -> bool:
         try:
             breakdown = self._first_breakdown(recipe)
         except (StepRefused, CannotJudge):
@@ -192,7 +194,7 @@ class Examiner:
             return False
         return effect in (None, breakdown.effect)
 
-    def _without_needless_steps(self, recipe: Recipe, effect: Effect) -> Recipe:
+    def _without_needless_steps(self, recipe: TrialSteps, effect: Effect) -> TrialSteps:
         """Drops the chosen steps and the options that the failure does not need."""
         last = len(recipe.chosen) if recipe.lowering else len(recipe.chosen) - 1
         for position in reversed(range(last)):
@@ -204,7 +206,7 @@ class Examiner:
             return replace(recipe, config=())
         return recipe
 
-    def _context(self, recipe: Recipe) -> str:
+    def _context(self, recipe: TrialSteps) -> str:
         """The operator that cannot be legalised, or the step that misled a pass of the lowering."""
         culprit = recipe.steps[-1]
         if culprit == pipelines.LEGALIZE:
@@ -217,18 +219,20 @@ class Examiner:
             needed = [name for name in names if name not in primitives.PLAIN_PRIMITIVES]
         return needed[-1] if needed else ""
 
-    def _faulty_operator(self, recipe: Recipe) -> str:
+    def _faulty_operator(self, recipe: TrialSteps) -> str:
         before = cut(recipe, len(recipe.steps) - 2)
         operators = graphs.operators_in(self._bench.output(before, self._baseline.module))
         for operator in operators:
             others = [other for other in operators if other != operator]
             alone = f"{pipelines.LEGALIZE}(skip_ops={others})"
-            if self._fails_at_the_end(Recipe(before.steps, (alone,), recipe.config, recipe.target)):
+            if self._fails_at_the_end(
+                TrialSteps(before.steps, (alone,), recipe.config, recipe.target)
+            ):
                 return operator
         return ""
 
 
-def cut(recipe: Recipe, position: int) -> Recipe:
+def cut(recipe: TrialSteps, position: int) -> TrialSteps:
     """The recipe up to and with the step at `position`."""
     lowering = recipe.lowering[: max(0, position + 1 - len(recipe.chosen))]
     return replace(recipe, chosen=recipe.chosen[: position + 1], lowering=lowering)

@@ -21,8 +21,8 @@ from goldtest.diagnose.fuzz.model import (
     Finding,
     FuzzSettings,
     Harvest,
-    Recipe,
     TrialEnd,
+    TrialSteps,
 )
 from goldtest.diagnose.fuzz.trials import TrialSeries
 from goldtest.engine.isolate import Died, Ending, Limits, Raised, Returned, TimedOut, isolated
@@ -46,7 +46,7 @@ class Tracker:
         self._step_seconds = step_seconds
         self._memory = mmap.mmap(-1, 1 << 20)
         self._numbers = memoryview(self._memory)[:_HEADER_BYTES].cast("q")
-        self._written: Recipe | None = None
+        self._written: TrialSteps | None = None
 
     @property
     def trial(self) -> int:
@@ -55,7 +55,7 @@ class Tracker:
     def start(self, trial: int) -> None:
         self._numbers[0], self._numbers[1] = trial, _NO_STEP
 
-    def before_step(self, recipe: Recipe, position: int | None) -> None:
+    def before_step(self, recipe: TrialSteps, position: int | None) -> None:
         if recipe is not self._written:
             data = pickle.dumps(recipe)
             self._memory[_HEADER_BYTES : _HEADER_BYTES + len(data)] = data

@@ -41,7 +41,7 @@ class FuzzSettings:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrialSteps:
     """Steps as RUN writes them: those that a trial is about, and then TVM's own lowering.
 
     `target` is the kind of the current target, if there is one.
@@ -95,7 +95,7 @@ class Finding:
 
     trial: int
     cause: Cause
-    recipe: Recipe
+    recipe: TrialSteps
     message: str
 
 

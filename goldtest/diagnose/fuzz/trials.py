@@ -8,7 +8,14 @@ from random import Random
 
 from goldtest.diagnose.fuzz.baseline import Baseline, CannotJudge
 from goldtest.diagnose.fuzz.examination import Diagnosis, Examiner, StepRefused, Workbench
-from goldtest.diagnose.fuzz.model import Effect, Finding, FuzzSettings, Recipe, SeedCase, TrialEnd
+from goldtest.diagnose.fuzz.model import (
+    Effect,
+    Finding,
+    FuzzSettings,
+    SeedCase,
+    TrialEnd,
+    TrialSteps,
+)
 from goldtest.tvmapi.fuzzing import (
     graphs,
     kernels,
@@ -124,11 +131,13 @@ class TrialSeries:
         except CannotJudge:
             return None
 
-    def _recipe(self, specimen: Specimen, turn: int, random: Random) -> tuple[Recipe, list[Module]]:
+    def _recipe(
+        self, specimen: Specimen, turn: int, random: Random
+    ) -> tuple[TrialSteps, list[Module]]:
         """The steps of a trial, and the outputs of those that had to run to be drawn."""
         seed = specimen.seed
         if turn == 0 and seed is not None and seed.steps:
-            return Recipe(seed.steps, (), seed.config, seed.target), []
+            return TrialSteps(seed.steps, (), seed.config, seed.target), []
         chosen: list[str] = []
         made: list[Module] = []
         if specimen.can_schedule:
@@ -136,33 +145,33 @@ class TrialSeries:
             if not chosen:
                 raise StepRefused
         elif turn > (1 if specimen.is_relax or seed else 2):
-            return Recipe(), []
+            return TrialSteps(), []
         elif specimen.is_relax:
             chosen = pipelines.graph_passes(random)
             if turn == 0:
-                return Recipe(tuple(chosen)), []
+                return TrialSteps(tuple(chosen)), []
             chosen = chosen[:2]
         lowering = specimen.lowering(random)
-        return Recipe(tuple(chosen), lowering.steps, lowering.config), made
+        return TrialSteps(tuple(chosen), lowering.steps, lowering.config), made
 
     def _aimed_recipe(
         self, specimen: Specimen, turn: int, random: Random
-    ) -> tuple[Recipe, list[Module]]:
+    ) -> tuple[TrialSteps, list[Module]]:
         """The user's steps, on the module as it is or after a schedule."""
         aim = self._settings.aim
         chosen: list[str] = []
         made: list[Module] = []
         if turn > 0:
             if not specimen.can_schedule:
-                return Recipe(), []
+                return TrialSteps(), []
             chosen, made = self._schedule(specimen.module, random)
             if not chosen:
                 raise StepRefused
         if earlier := pipelines.passes_before(aim[0], specimen.lowering()):
-            return Recipe(tuple(chosen), earlier + aim), made
+            return TrialSteps(tuple(chosen), earlier + aim), made
         # A block whose regions are untrue computes the right values until it is lowered.
         lowering = specimen.lowering().steps if specimen.can_schedule else ()
-        return Recipe((*chosen, *aim), lowering), made
+        return TrialSteps((*chosen, *aim), lowering), made
 
     def _schedule(self, module: Module, random: Random) -> tuple[list[str], list[Module]]:
         """Primitives that TVM accepts, with their outputs."""
@@ -175,7 +184,7 @@ class TrialSeries:
                 if step is None:
                     continue
                 try:
-                    module = self._bench.apply(Recipe((*steps, step)), len(steps), module)
+                    module = self._bench.apply(TrialSteps((*steps, step)), len(steps), module)
                 except Exception:
                     continue
                 steps.append(step)

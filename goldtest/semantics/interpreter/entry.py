@@ -23,9 +23,9 @@ from goldtest.semantics.outcome import (
     Finished,
     Interpretation,
     InterpreterSettings,
+    NotInterpreted,
     OverBudget,
     Stop,
-    Unsupported,
     unsupported,
 )
 
@@ -84,10 +84,10 @@ def run_to_end(
                         return fault, execution
             return outcome, execution
         except (RecursionError, MemoryError) as error:
-            return Unsupported(f"IR that is too large ({type(error).__name__})"), execution
+            return NotInterpreted(f"IR that is too large ({type(error).__name__})"), execution
         except Exception as error:
             construct = f"this IR, through a bug of the interpreter ({error!r})"
-            return Unsupported(construct, internal=traceback.format_exc()), execution
+            return NotInterpreted(construct, internal=traceback.format_exc()), execution
 
 
 def _call(

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from goldtest.semantics.outcome import Faulted, FaultKind, Site, Stop, Unsupported
+from goldtest.semantics.outcome import Faulted, FaultKind, NotInterpreted, Site, Stop
 
 Value: TypeAlias = Any
 """A number, a term or a pointer, or an array that has one for each lane. It may be `Poisoned`."""
@@ -85,7 +85,7 @@ class Origins:
             message = f"{use} is uninitialised: nothing writes it"
             return Stop(Faulted(FaultKind.UNINITIALISED, message))
         if code == UNDEF:
-            return Stop(Unsupported(f"T.undef, which reaches {use}"))
+            return Stop(NotInterpreted(f"T.undef, which reaches {use}"))
         index = bisect.bisect_right(self._starts, code) - 1
         origin = self._describers[index](code - self._starts[index])
         return Stop(replace(origin, message=f"{origin.message}; the value reaches {use}"))

@@ -16,7 +16,7 @@ from goldtest.semantics.prover import arguments
 from goldtest.semantics.prover.definedness import Definedness
 from goldtest.semantics.prover.symbolic import Path, SymbolicExecution
 from goldtest.semantics.prover.terms import Term, TermTable, conjuncts
-from goldtest.semantics.prover.trials import Subject
+from goldtest.semantics.prover.trials import FunctionPair
 from goldtest.semantics.prover.verdicts import GiveUp, SizeValues
 
 _MOST_PATHS = 32
@@ -48,7 +48,7 @@ class Claims:
         return conjuncts([*self.given, *map(self.defined.of, self.results)])
 
 
-def collect(subject: Subject, sizes: SizeValues, table: TermTable) -> list[Claims | Faulted]:
+def collect(subject: FunctionPair, sizes: SizeValues, table: TermTable) -> list[Claims | Faulted]:
     """For each path, the claims that identical terms do not settle, or the input's own fault."""
     found: list[Claims | Faulted] = []
     pending: list[list[bool]] = [[]]
@@ -61,7 +61,9 @@ def collect(subject: Subject, sizes: SizeValues, table: TermTable) -> list[Claim
     return found
 
 
-def _along(subject: Subject, sizes: SizeValues, table: TermTable, path: Path) -> Claims | Faulted:
+def _along(
+    subject: FunctionPair, sizes: SizeValues, table: TermTable, path: Path
+) -> Claims | Faulted:
     claims = Claims(table, Definedness(table))
     values = arguments.build(subject.signature, sizes, arguments.terms(table, subject.budget))
     before, claims.given = _run(subject, "input", values, claims, path)
@@ -86,7 +88,7 @@ def _along(subject: Subject, sizes: SizeValues, table: TermTable, path: Path) ->
 
 
 def _run(
-    subject: Subject, side: str, values: Sequence[Value], claims: Claims, path: Path
+    subject: FunctionPair, side: str, values: Sequence[Value], claims: Claims, path: Path
 ) -> tuple[Finished | Faulted, list[Term]]:
     module = subject.before if side == "input" else subject.after
 
@@ -101,7 +103,7 @@ def _run(
 
 
 def _elements(
-    subject: Subject, table: TermTable, name: str, before: Value, after: Value
+    subject: FunctionPair, table: TermTable, name: str, before: Value, after: Value
 ) -> Iterator[Equality]:
     if isinstance(before, str) or isinstance(after, str):
         if before != after:

@@ -18,7 +18,7 @@ from goldtest.semantics.outcome import Faulted, FaultKind, Finished
 from goldtest.semantics.prover import arguments, claims
 from goldtest.semantics.prover.deciding import Caveats, Decider
 from goldtest.semantics.prover.terms import Term, TermTable
-from goldtest.semantics.prover.trials import Subject, Unrunnable, try_numbers
+from goldtest.semantics.prover.trials import FunctionPair, Unrunnable, try_numbers
 from goldtest.semantics.prover.verdicts import (
     Budget,
     GiveUp,
@@ -52,7 +52,7 @@ def prove(
     settings = settings or ProofSettings()
     if function not in after.functions:
         return Undecided(f"the output has no function {function}")
-    subject = Subject(
+    subject = FunctionPair(
         before, after, function, signature, Budget(settings.budget), settings.barriers_placed
     )
     integers = [
@@ -89,7 +89,7 @@ class _Counterexample(Exception):
 
 
 class _Proof:
-    def __init__(self, subject: Subject, settings: ProofSettings) -> None:
+    def __init__(self, subject: FunctionPair, settings: ProofSettings) -> None:
         self._subject = subject
         self._settings = settings
         self._constants = arguments.constants_of(subject.before, subject.after)

@@ -19,9 +19,9 @@ from goldtest.semantics.outcome import (
     FaultKind,
     Finished,
     InterpreterSettings,
+    NotInterpreted,
     OverBudget,
     Site,
-    Unsupported,
 )
 from goldtest.semantics.prover.verdicts import Budget, GiveUp, Refuted, SizeValues
 
@@ -29,13 +29,13 @@ from goldtest.semantics.prover.verdicts import Budget, GiveUp, Refuted, SizeValu
 class Unrunnable(GiveUp):
     """The interpreter does not support a construct."""
 
-    def __init__(self, side: str, outcome: Unsupported) -> None:
+    def __init__(self, side: str, outcome: NotInterpreted) -> None:
         super().__init__(f"the {side} has what cannot be interpreted: {outcome.construct}")
         self.outcome = outcome
 
 
 @dataclass
-class Subject:
+class FunctionPair:
     """The function to compare, in both modules."""
 
     before: Module
@@ -58,13 +58,13 @@ class Subject:
         return self.account(side, *ended)
 
     def account(
-        self, side: str, outcome: Finished | Faulted | Unsupported | OverBudget, run: Execution
+        self, side: str, outcome: Finished | Faulted | NotInterpreted | OverBudget, run: Execution
     ) -> Finished | Faulted:
         """Charges a run to the budget, and gives up unless it came to an end."""
         self.budget.spend(run.operations)
         if isinstance(outcome, OverBudget):
             raise self.budget.exhausted()
-        if isinstance(outcome, Unsupported):
+        if isinstance(outcome, NotInterpreted):
             raise Unrunnable(side, outcome)
         return outcome
 
@@ -87,7 +87,7 @@ def _leaves(name: str, value: Value) -> Iterator[tuple[str, Value]]:
 
 
 def try_numbers(
-    subject: Subject, sizes: SizeValues, arguments: Sequence[Value]
+    subject: FunctionPair, sizes: SizeValues, arguments: Sequence[Value]
 ) -> Refuted | Faulted | None:
     """A refutation, or the input's own fault on these arguments, or None if both sides agree."""
     before = subject.run("input", arguments)
@@ -106,7 +106,10 @@ def try_numbers(
 
 
 def _difference(
-    subject: Subject, arguments: Sequence[Value], before: dict[str, Value], after: dict[str, Value]
+    subject: FunctionPair,
+    arguments: Sequence[Value],
+    before: dict[str, Value],
+    after: dict[str, Value],
 ) -> str | None:
     for name in {**before, **after}:
         forms = [_form(results.get(name)) for results in (before, after)]
@@ -136,7 +139,7 @@ def _form(value: Value) -> str:
     return f"{kind} of shape {array.shape}"
 
 
-def _in_float64(subject: Subject, arguments: Sequence[Value]) -> list[dict[str, Value]] | None:
+def _in_float64(subject: FunctionPair, arguments: Sequence[Value]) -> list[dict[str, Value]] | None:
     """The results of both sides with hardly any rounding. None if there are none."""
     found = []
     for side in ("input", "output"):

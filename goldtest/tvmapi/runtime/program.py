@@ -14,7 +14,7 @@ from tvm import relax
 from goldtest.failure import Unsupported
 from goldtest.numeric.dtypes import Array
 from goldtest.numeric.references import RESULT, Outcome, Tree
-from goldtest.numeric.signature import Scalar, Shape, Signature, Tensor, Tuple, Type
+from goldtest.numeric.signature import Scalar, Shape, Signature, TensorType, Tuple, Type
 from goldtest.tvmapi.runtime.devices import check_after_error
 from goldtest.tvmapi.runtime.memory import Guarded, guarded_vm, poison_workspaces
 from goldtest.tvmapi.types import Device, RuntimeModule
@@ -111,7 +111,7 @@ class Program:
             return value - 2**64  # TVM passes every integer as an int64.
         if not isinstance(value, np.ndarray):
             return value
-        tensor = kind if isinstance(kind, Tensor) else Tensor(None, None)
+        tensor = kind if isinstance(kind, TensorType) else TensorType(None, None)
         device = self._devices[tensor.device]
         if tensor.scope != "global":
             empty = tvm.runtime.empty(value.shape, value.dtype.name, device, tensor.scope)

@@ -11,7 +11,16 @@ from tvm import relax, tirx
 
 from goldtest.failure import Unsupported
 from goldtest.numeric import dtypes
-from goldtest.numeric.signature import Extent, Opaque, Scalar, Shape, Signature, Tensor, Tuple, Type
+from goldtest.numeric.signature import (
+    Extent,
+    Opaque,
+    Scalar,
+    Shape,
+    Signature,
+    TensorType,
+    Tuple,
+    Type,
+)
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.types import Expr, Function, Module, RelaxType, Var, VirtualDevice
 
@@ -90,17 +99,17 @@ def inner_extents(mod: Module, name: str) -> list[Extent]:
     return [extent for extent in extents if extent.names]
 
 
-def result_types(mod: Module, name: str) -> dict[str, Tensor]:
+def result_types(mod: Module, name: str) -> dict[str, TensorType]:
     """The tensors that a function gives, by the labels that messages use."""
     function = mod[name]
     reader = _Reader(virtual_devices(mod))
-    found: dict[str, Tensor] = {}
+    found: dict[str, TensorType] = {}
 
     def add(label: str, kind: Type) -> None:
         if isinstance(kind, Tuple):
             for index, inner in enumerate(kind.fields):
                 add(f"{label}[{index}]", inner)
-        elif isinstance(kind, Tensor):
+        elif isinstance(kind, TensorType):
             found[label] = kind
 
     with contextlib.suppress(Unsupported):
@@ -156,19 +165,19 @@ class _Reader:
             raise Unsupported(f"'{label}' is a bare handle: match it to a buffer")
         return Opaque(str(ty).partition("\n")[0])
 
-    def _tensor(self, ty: RelaxType, label: str) -> Tensor:
+    def _tensor(self, ty: RelaxType, label: str) -> TensorType:
         name = "" if ty.dtype is None else str(ty.dtype.dtype)
         dtype = _element(name, label) if name not in ("", "void") else None
         shape = self._shape(getattr(ty.shape, "values", None), ty.ndim, f"{label}.shape")
         if ty.vdevice is None:
-            return Tensor(dtype, shape)
+            return TensorType(dtype, shape)
         places = [_place(device) for device in self._devices]
         if _place(ty.vdevice) not in places:
             raise Unsupported(f"the virtual device of '{label}' is not among the module's")
         index = places.index(_place(ty.vdevice))
-        return Tensor(dtype, shape, 1, index, str(ty.vdevice.memory_scope) or "global")
+        return TensorType(dtype, shape, 1, index, str(ty.vdevice.memory_scope) or "global")
 
-    def _buffer(self, ty: RelaxType, label: str) -> Tensor:
+    def _buffer(self, ty: RelaxType, label: str) -> TensorType:
         element = tvm.DataType(str(getattr(ty.dtype, "dtype", ty.dtype)))
         shape = tuple(map(self.extent, ty.shape))
         compact: int | None = 1
@@ -178,7 +187,7 @@ class _Reader:
                 raise Unsupported(f"'{label}' is strided, and goldtest passes compact tensors")
             compact = None if compact is None or extent.names else compact * extent.at({})
         lanes = (Extent.constant(element.lanes),) if element.lanes > 1 else ()
-        return Tensor(_element(str(element.with_lanes(1)), label), shape + lanes, element.lanes)
+        return TensorType(_element(str(element.with_lanes(1)), label), shape + lanes, element.lanes)
 
     def _shape(
         self, values: Sequence[Expr] | None, ndim: int, label: str

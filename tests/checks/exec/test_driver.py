@@ -6,7 +6,7 @@ import pytest
 from goldtest.failure import Span
 from goldtest.numeric import generators, inputs
 from goldtest.numeric.input_source import InputSource
-from goldtest.numeric.signature import Extent, Signature, Tensor
+from goldtest.numeric.signature import Extent, Signature, TensorType
 
 CACHE = """
 import tvm_ffi
@@ -220,7 +220,7 @@ def test_a_huge_tensor_is_shared_read_only_and_not_drawn_again(monkeypatch):
     monkeypatch.setattr(inputs, "MOST_COPIED", 8)
     float32 = np.dtype("float32")
     shapes = {"weight": Extent.constant(9), "x": Extent.constant(8)}
-    signature = Signature(True, {name: Tensor(float32, (n,)) for name, n in shapes.items()})
+    signature = Signature(True, {name: TensorType(float32, (n,)) for name, n in shapes.items()})
     source = InputSource(signature, Span("t.py", 1), seed=0)
     (usual,) = source.sets(None, 0, lambda sizes: True)
     read = usual.names(shapes)

@@ -34,9 +34,9 @@ from goldtest.semantics.outcome import (
     Datum,
     Faulted,
     FaultKind,
+    NotInterpreted,
     Site,
     Stop,
-    Unsupported,
     unsupported,
 )
 
@@ -133,7 +133,7 @@ class Evaluator:
                 matching.bind_sizes(frame, binding.cast, value)
                 self._check(frame, binding.cast, value, f"the match_cast to {binding.var.name}")
         except Stop as stop:
-            if isinstance(stop.outcome, Faulted | Unsupported) and stop.outcome.site is None:
+            if isinstance(stop.outcome, Faulted | NotInterpreted) and stop.outcome.site is None:
                 raise Stop(replace(stop.outcome, site=site)) from None
             raise
         self._site, self._variable = outer

@@ -21,7 +21,14 @@ from goldtest.semantics.interpreter.relax import elements, folding
 from goldtest.semantics.interpreter.relax.element_types import is_float, numpy_dtype
 from goldtest.semantics.interpreter.undefined import DIVISIONS
 from goldtest.semantics.model.types import value_type
-from goldtest.semantics.outcome import Faulted, FaultKind, InputDependence, Site, Stop, Unsupported
+from goldtest.semantics.outcome import (
+    Faulted,
+    FaultKind,
+    InputDependence,
+    NotInterpreted,
+    Site,
+    Stop,
+)
 
 Shape: TypeAlias = tuple[int, ...]
 Operand: TypeAlias = "Tensor | float"
@@ -58,7 +65,7 @@ class OperatorContext:
         return replace(self.full(shape, 0, dtype), poison=np.full(shape, UNDEF, np.int64))
 
     def unsupported(self, what: str) -> Stop:
-        return Stop(Unsupported(f"{what}, in {self.name}", self.site))
+        return Stop(NotInterpreted(f"{what}, in {self.name}", self.site))
 
     def mismatch(self, what: str) -> Stop:
         message = f"shape mismatch: {self.name} cannot {what}"

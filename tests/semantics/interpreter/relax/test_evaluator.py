@@ -6,7 +6,7 @@ from tvm.script import ir as I
 from tvm.script import relax as R
 from tvm.script import tirx as T
 
-from goldtest.semantics.outcome import FaultKind, Site, Unsupported
+from goldtest.semantics.outcome import FaultKind, NotInterpreted, Site
 from goldtest.tvmapi.ir.to_model import underlined
 
 X = np.float32([1, 2, 3, 4])
@@ -217,7 +217,9 @@ def test_faults(run, name, message):
 
 
 def test_a_packed_call_is_unsupported_by_name(run):
-    assert run(as_main("opaque"), X) == Unsupported("the packed function mystery", Site("main", 0))
+    assert run(as_main("opaque"), X) == NotInterpreted(
+        "the packed function mystery", Site("main", 0)
+    )
 
 
 def test_the_faulty_binding_is_underlined(run):

@@ -6,7 +6,7 @@ import tvm
 from tvm import relax
 
 from goldtest.semantics.interpreter.relax.operators import OPERATORS
-from goldtest.semantics.outcome import FaultKind, InputDependence, OverBudget, Unsupported
+from goldtest.semantics.outcome import FaultKind, InputDependence, NotInterpreted, OverBudget
 
 RANDOM = np.random.default_rng(0)
 INPUTS = {
@@ -198,7 +198,7 @@ def test_an_undefined_element_that_reaches_no_result_is_harmless(run, module_of,
 def test_padding_with_no_value_may_be_dropped_but_not_returned(run, module_of):
     x = np.float32([1, 2, 3])
     padded = "R.layout_transform(x, lambda i: (i // 2, i % 2))"
-    assert isinstance(run(module_of([padded], x=x), x), Unsupported)
+    assert isinstance(run(module_of([padded], x=x), x), NotInterpreted)
     dropped = run(module_of([f"R.strided_slice(R.flatten({padded}), [0], [0], [3])"], x=x), x)
     assert dropped.returned[0].tolist() == [1, 2, 3]
 

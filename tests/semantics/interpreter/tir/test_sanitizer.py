@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from goldtest.semantics.outcome import FaultKind, InputDependence, OverBudget, Unsupported
+from goldtest.semantics.outcome import FaultKind, InputDependence, NotInterpreted, OverBudget
 from goldtest.tvmapi.ir.to_model import underlined
 
 SCRATCH = 'S = T.alloc_buffer((8,), "float32")\n'
@@ -149,7 +149,7 @@ def test_only_what_is_reached_is_unsupported(on_vectors):
     call = 'T.call_extern("int32", "mystery", A.data)'
     assert on_vectors(f"if A[0] > 0:\n    {call}\nB[0] = 2").arguments[1][0] == 2
     outcome = on_vectors(call)
-    assert isinstance(outcome, Unsupported) and "mystery" in outcome.construct
+    assert isinstance(outcome, NotInterpreted) and "mystery" in outcome.construct
 
 
 def test_an_ignored_buffer_may_be_left_undefined(on_vectors):
