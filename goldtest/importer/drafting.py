@@ -54,6 +54,8 @@ def draft(recorder: Recorder, subject: Subject) -> tuple[list[Draft], list[Reaso
     trace = recorder.trace
     finished = recorder.schedules.finished()
     if not trace.applies_pass and not finished:
+        if recorder.schedules.primitives:
+            return [], [Reason("its Schedule is made inside TVM, and not by the test")]
         return [], [Reason("it applies no pass or schedule primitive")]
     used: set[Application] = set()
     checks: list[tuple[Site, Callable[[], Draft]]] = [

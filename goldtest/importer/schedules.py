@@ -58,8 +58,8 @@ def _function(scope: Scope, done: Scheduling, parameter: str, body: str) -> Piec
 def _checked(scope: Scope, piece: Piece, application: Application) -> str:
     function = modules.evaluate(scope, piece)
     passes = scope.recorder.calls
-    if not schedules.repeats(function, application):
-        raise Unwritable("the schedule's calls do something else when they are repeated")
+    if deviation := schedules.deviation(function, application):
+        raise Unwritable(f"with all of TVM's checks on, repeating the calls {deviation}")
     if scope.recorder.calls != passes:
         raise Unwritable("the schedule's statements also run passes")
     scope.add(piece, function)

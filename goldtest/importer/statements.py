@@ -41,11 +41,31 @@ def bodies(stretch: Stretch) -> Iterator[tuple[str, str]]:
     if name is None:
         return
     following = _following([*around, source.tree])
-    for with_assertions in (True, False):
-        kept = _needed(_pruned(following, stretch, with_assertions), stretch, name)
+    asserting = _pruned(following, stretch, with_assertions=True)
+    blocks = [asserting, _pruned(following, stretch, with_assertions=False)]
+    if later := _later_assertions(following, stretch, name):
+        blocks.insert(0, [*asserting, *later])
+    for block in blocks:
+        kept = _needed(block, stretch, name)
         texts = [source.text(s) if s in source.nodes else ast.unparse(s) + "\n" for s in kept]
         if texts:
             yield name, "".join(texts)
+
+
+def _later_assertions(block: Sequence[ast.stmt], stretch: Stretch, schedule: str) -> list[ast.stmt]:
+    """The assertions about the schedule that follow the end, with only other checks between."""
+    found: list[ast.stmt] = []
+    for statement in block:
+        if statement.lineno <= stretch.end:
+            continue
+        if stretch.raises or not isinstance(statement, ast.Assert | ast.Expr):
+            break
+        if not _is_left(statement, stretch, with_assertions=False):
+            break
+        is_own = isinstance(statement, ast.Assert) and not _holds(statement, stretch.compared)
+        if is_own and schedule in excerpts.free_names(ast.unparse(statement)):
+            found.append(statement)
+    return found
 
 
 def _assigned(statement: ast.stmt) -> str | None:

@@ -15,6 +15,7 @@ import tvm
 from tvm import s_tir
 
 from goldtest.tvmapi.compare import difference
+from goldtest.tvmapi.ir import errors
 from goldtest.tvmapi.passes import builtin_steps
 from goldtest.tvmapi.patches import Replacement
 from goldtest.tvmapi.recording.frames import caller_of, current_settings, is_library, own_frames
@@ -51,8 +52,8 @@ def _primitives(schedule: Schedule) -> tuple[str, ...]:
     return tuple(kind for kind in kinds if not kind.startswith("Get"))
 
 
-def repeats(function: _Function, application: Application) -> bool:
-    """Whether `schedule(function)` does what the test's Schedule did, and raises as it did."""
+def deviation(function: _Function, application: Application) -> str | None:
+    """How `schedule(function)` differs from what the test's Schedule did; None if it does not."""
     done = application.pass_
     schedule = builtin_steps.new_schedule(done.log.start.given.clone())
     raised = None
@@ -60,10 +61,14 @@ def repeats(function: _Function, application: Application) -> bool:
         function(schedule)
     except Exception as error:
         raised = error
-    if type(raised) is not type(application.error) or _primitives(schedule) != done.primitives:
-        return False
+    if type(raised) is not type(application.error):
+        return f"raises {errors.describe_error(raised) if raised else 'nothing'}"
+    if _primitives(schedule) != done.primitives:
+        return "applies other primitives"
     is_random = done.log.seed is None and any(p.startswith("Sample") for p in done.primitives)
-    return is_random or difference.equal(schedule.mod, done.module)
+    if not is_random and not difference.equal(schedule.mod, done.module):
+        return "gives another module"
+    return None
 
 
 class ScheduleWatcher:

@@ -60,6 +60,7 @@ def test_own_statements(factors):
     outer, _ = s.split(loop, factors)
     assert s.get(outer).extent == 2
     assert_structural_equal_ignore_global_symbol(tiled, s.mod["main"])
+    assert len(s.get_loops("A")) == 2
     verify_trace_roundtrip(s, mod=fill)
 
 
@@ -124,6 +125,12 @@ def test_pass_keeps_schedule():
     sch = Schedule(fill)
     sch.split(*sch.get_loops("A"), [2, 4])
     tvm.ir.assert_structural_equal(tvm.s_tir.transform.LowerInitBlock()(sch.mod), sch.mod)
+
+
+def test_schedule_of_a_rule():
+    from tvm.s_tir.dlight.gpu import Fallback
+
+    assert Fallback().apply(fill, tvm.target.Target("nvidia/nvidia-a100"), False)
 
 
 def test_schedule_against_itself():
