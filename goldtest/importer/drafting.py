@@ -24,7 +24,7 @@ _NO_STEP = "a pass, a schedule or an argument cannot be written down"
 
 
 @dataclass(frozen=True)
-class Subject:
+class PytestItem:
     """A test. `blank` is what all its cases share; `row` holds its parameters.
 
     `given` holds the values of its fixtures and parameters.
@@ -49,7 +49,7 @@ def asserted_comparisons(recorder: Recorder) -> list[Comparison]:
     return [c for c in recorder.trace.comparisons if c.asserts or assertions.is_asserted(c.site)]
 
 
-def draft(recorder: Recorder, subject: Subject) -> tuple[list[Draft], list[Reason]]:
+def draft(recorder: Recorder, subject: PytestItem) -> tuple[list[Draft], list[Reason]]:
     """The cases, and a reason for each check that has none."""
     trace = recorder.trace
     finished = recorder.schedules.finished()
@@ -121,7 +121,7 @@ def _runs_the_same(compared: Draft, other: Draft) -> bool:
 
 
 def _round_trip(
-    recorder: Recorder, subject: Subject, trip: RoundTrip, used: set[Application]
+    recorder: Recorder, subject: PytestItem, trip: RoundTrip, used: set[Application]
 ) -> Draft:
     used.update(trip.application.chain)
     chain = comparisons.with_usual_symbol(trip.application.chain)
@@ -130,7 +130,7 @@ def _round_trip(
     return _finished(scope, subject, made, _TRACE, notes=notes)
 
 
-def _ran(recorder: Recorder, subject: Subject, application: Application) -> Draft:
+def _ran(recorder: Recorder, subject: PytestItem, application: Application) -> Draft:
     """The case of a schedule that only has to run, with the assertions among its statements."""
     chain = comparisons.with_usual_symbol(application.chain)
     scope, made = _running(recorder, subject, chain, [], False)
@@ -140,7 +140,7 @@ def _ran(recorder: Recorder, subject: Subject, application: Application) -> Draf
 
 
 def _raised(
-    recorder: Recorder, subject: Subject, caught: errors.Caught, used: set[Application]
+    recorder: Recorder, subject: PytestItem, caught: errors.Caught, used: set[Application]
 ) -> Draft:
     raising = [a for a in recorder.trace.applications if a.error is caught.error]
     if not raising:
@@ -158,7 +158,7 @@ def _raised(
 
 
 def _compared(
-    recorder: Recorder, subject: Subject, comparison: Comparison, used: set[Application]
+    recorder: Recorder, subject: PytestItem, comparison: Comparison, used: set[Application]
 ) -> Draft:
     expectation = comparisons.read(comparison, recorder.trace)
     used.update(expectation.chain, expectation.after)
@@ -208,7 +208,7 @@ def _word(name: str) -> str:
 
 def _running(
     recorder: Recorder,
-    subject: Subject,
+    subject: PytestItem,
     chain: Sequence[Application],
     after: Sequence[Application],
     free_vars: bool,
@@ -257,7 +257,7 @@ def _running(
 
 def _finished(
     scope: Scope,
-    subject: Subject,
+    subject: PytestItem,
     made: Draft,
     check: str,
     golden: Piece | None = None,

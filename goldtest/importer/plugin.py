@@ -130,7 +130,7 @@ class Plugin:
             _id(item), str(item.path), tuple(drafts), tuple(reasons), compares, about, schedules
         )
 
-    def _subject(self, item: pytest.Item, xfail: bool) -> drafting.Subject:
+    def _subject(self, item: pytest.Item, xfail: bool) -> drafting.PytestItem:
         function, owner = getattr(item, "function", None), getattr(item, "cls", None)
         call = getattr(item, "callspec", None)
         docstring = getattr(function, "__doc__", None)
@@ -153,7 +153,7 @@ class Plugin:
             notes=tuple(notes),
         )
         function = getattr(function, "__func__", function)
-        return drafting.Subject(
+        return drafting.PytestItem(
             blank,
             naming.stem(item.path),
             function if inspect.isfunction(function) else None,

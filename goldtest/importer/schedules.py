@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from goldtest.importer import modules, statements
+from goldtest.importer import excerpts, modules, statements
 from goldtest.importer.model import Unwritable
 from goldtest.importer.scope import Scope
 from goldtest.tvmapi.recording import schedules, to_python
@@ -30,9 +30,14 @@ def step(scope: Scope, application: Application) -> str:
     for caller, parameter, body in _own_statements(scope, application):
         with contextlib.suppress(Unwritable), scope.attempt():
             piece = _function(scope, done, parameter, body)
+            if "self" in excerpts.free_names(piece.source):
+                raise Unwritable("it would bring the whole test class along")
             scope.provide(piece.source, caller.scope, caller.site, piece.name)
             return _checked(scope, piece, application)
-    body = _CallWriter(scope).body(application)
+    if done.python and not any(schedules.is_primitive(call.method) for call in done.calls):
+        # TVM applied the primitives, as `Trace.apply_to_schedule` does.
+        return _checked(scope, _function(scope, done, "sch", done.python), application)
+    body = _CallWriter(scope).body(application) or "pass\n"
     return _checked(scope, _function(scope, done, "sch", body), application)
 
 
@@ -75,7 +80,7 @@ def _own_statements(scope: Scope, application: Application) -> Iterator[tuple[Ca
     for depth, caller in enumerate(application.callers):
         file, start = caller.site
         acting = [c.lines[depth] for c in calls if schedules.is_primitive(c.method) or c.failed]
-        stretch = statements.Stretch(
+        passage = statements.Passage(
             file=file,
             start=start,
             end=max([done.lines[depth], *acting]),
@@ -83,7 +88,7 @@ def _own_statements(scope: Scope, application: Application) -> Iterator[tuple[Ca
             compared=frozenset(line for own, line in compared if own == file),
             raises=application.error is not None,
         )
-        for parameter, body in statements.bodies(stretch):
+        for parameter, body in statements.bodies(passage):
             yield caller, parameter, body
 
 

@@ -18,7 +18,7 @@ _BLOCKS = ("body", "orelse", "finalbody")
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Passage:
     """The lines of a function from `start`, which makes a Schedule, to `end`.
 
     The `acting` lines call primitives, and the `compared` ones have cases of their own.
@@ -33,36 +33,36 @@ class Stretch:
     raises: bool
 
 
-def bodies(stretch: Stretch) -> Iterator[tuple[str, str]]:
+def bodies(passage: Passage) -> Iterator[tuple[str, str]]:
     """The Schedule's name, and statements that may repeat it: with the assertions, then without."""
-    source = excerpts.module(stretch.file)
-    around = [node for node in source.around(stretch.start) if isinstance(node, ast.stmt)]
+    source = excerpts.module(passage.file)
+    around = [node for node in source.around(passage.start) if isinstance(node, ast.stmt)]
     name = _assigned(around[0]) if around else None
     if name is None:
         return
     following = _following([*around, source.tree])
-    asserting = _pruned(following, stretch, with_assertions=True)
-    blocks = [asserting, _pruned(following, stretch, with_assertions=False)]
-    if later := _later_assertions(following, stretch, name):
+    asserting = _pruned(following, passage, with_assertions=True)
+    blocks = [asserting, _pruned(following, passage, with_assertions=False)]
+    if later := _later_assertions(following, passage, name):
         blocks.insert(0, [*asserting, *later])
     for block in blocks:
-        kept = _needed(block, stretch, name)
+        kept = _needed(block, passage, name)
         texts = [source.text(s) if s in source.nodes else ast.unparse(s) + "\n" for s in kept]
         if texts:
             yield name, "".join(texts)
 
 
-def _later_assertions(block: Sequence[ast.stmt], stretch: Stretch, schedule: str) -> list[ast.stmt]:
+def _later_assertions(block: Sequence[ast.stmt], passage: Passage, schedule: str) -> list[ast.stmt]:
     """The assertions about the schedule that follow the end, with only other checks between."""
     found: list[ast.stmt] = []
     for statement in block:
-        if statement.lineno <= stretch.end:
+        if statement.lineno <= passage.end:
             continue
-        if stretch.raises or not isinstance(statement, ast.Assert | ast.Expr):
+        if passage.raises or not isinstance(statement, ast.Assert | ast.Expr):
             break
-        if not _is_left(statement, stretch, with_assertions=False):
+        if not _is_left(statement, passage, with_assertions=False):
             break
-        is_own = isinstance(statement, ast.Assert) and not _holds(statement, stretch.compared)
+        is_own = isinstance(statement, ast.Assert) and not _holds(statement, passage.compared)
         if is_own and schedule in excerpts.free_names(ast.unparse(statement)):
             found.append(statement)
     return found
@@ -94,28 +94,28 @@ def _holds(statement: ast.stmt, lines: frozenset[int]) -> bool:
     return any(statement.lineno <= line <= (statement.end_lineno or 0) for line in lines)
 
 
-def _pruned(block: Sequence[ast.stmt], stretch: Stretch, with_assertions: bool) -> list[ast.stmt]:
+def _pruned(block: Sequence[ast.stmt], passage: Passage, with_assertions: bool) -> list[ast.stmt]:
     """The statements up to the end, less the checks. One that loses a part is a copy."""
     kept: list[ast.stmt] = []
     for statement in block:
-        if statement.lineno > stretch.end:
+        if statement.lineno > passage.end:
             break
         if isinstance(statement, ast.With) and _EXPECTS_ERROR.search(
             ast.unparse(statement.items[0])
         ):
-            if stretch.raises and _holds(statement, frozenset([stretch.end])):
-                kept += _pruned(statement.body, stretch, with_assertions)
+            if passage.raises and _holds(statement, frozenset([passage.end])):
+                kept += _pruned(statement.body, passage, with_assertions)
         elif isinstance(statement, ast.If | ast.For | ast.While | ast.With):
-            kept += _pruned_compound(statement, stretch, with_assertions)
-        elif _holds(statement, stretch.acting) or not _is_left(statement, stretch, with_assertions):
+            kept += _pruned_compound(statement, passage, with_assertions)
+        elif _holds(statement, passage.acting) or not _is_left(statement, passage, with_assertions):
             kept.append(statement)
     return kept
 
 
-def _pruned_compound(statement: Any, stretch: Stretch, with_assertions: bool) -> list[ast.stmt]:
-    body = _pruned(statement.body, stretch, with_assertions)
+def _pruned_compound(statement: Any, passage: Passage, with_assertions: bool) -> list[ast.stmt]:
+    body = _pruned(statement.body, passage, with_assertions)
     whole_else = getattr(statement, "orelse", [])
-    orelse = _pruned(whole_else, stretch, with_assertions)
+    orelse = _pruned(whole_else, passage, with_assertions)
     if (body, orelse) == (statement.body, whole_else):
         return [statement]
     if not body and not orelse:
@@ -125,11 +125,11 @@ def _pruned_compound(statement: Any, stretch: Stretch, with_assertions: bool) ->
     return [shorter]
 
 
-def _is_left(statement: ast.stmt, stretch: Stretch, with_assertions: bool) -> bool:
+def _is_left(statement: ast.stmt, passage: Passage, with_assertions: bool) -> bool:
     """Whether a statement that calls no primitive only looks at the result."""
     if isinstance(statement, excerpts.Definition):
         return False
-    if isinstance(statement, ast.Return) or _holds(statement, stretch.compared):
+    if isinstance(statement, ast.Return) or _holds(statement, passage.compared):
         return True
     if isinstance(statement, ast.Assert):
         return not with_assertions
@@ -141,7 +141,7 @@ def _is_left(statement: ast.stmt, stretch: Stretch, with_assertions: bool) -> bo
     return assertions.is_check(call) and not with_assertions
 
 
-def _needed(block: Sequence[ast.stmt], stretch: Stretch, schedule: str) -> list[ast.stmt]:
+def _needed(block: Sequence[ast.stmt], passage: Passage, schedule: str) -> list[ast.stmt]:
     """The statements, less definitions and assignments that nothing later reads."""
     wanted = {schedule}
     kept: list[ast.stmt] = []
@@ -151,7 +151,7 @@ def _needed(block: Sequence[ast.stmt], stretch: Stretch, schedule: str) -> list[
         if isinstance(statement, excerpts.Definition):
             is_needed = statement.name in wanted
         elif isinstance(statement, ast.Assign | ast.AnnAssign) and bound:
-            is_needed = bool(bound & wanted) or _holds(statement, stretch.acting)
+            is_needed = bool(bound & wanted) or _holds(statement, passage.acting)
         else:
             is_needed = True
         if is_needed:

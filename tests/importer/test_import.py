@@ -55,6 +55,8 @@ def imported(run_module):
         ("own_statements", ['    assert len(s.get_loops("A")) == 2\n']),
         ("exact_symbol", ["# EXPECT: unchanged", "def before("]),
         ("recorded_calls", ["loop2 = sch.fuse(loop0, loop1)", "sch.split(loop3, factors=[1, 8])"]),
+        ("applied_trace", ["sch.split(loop=l1, factors=[2, 4]"]),
+        ("Tiling.attribute", ["sch.split(loop0, [None, 4])"]),
         ("two_errors", ["primitive 'compute-inline'", "output block"]),
         ("two_errors-2", ["[2, 4])\n    sch.split(outer, [None, None])", "takes an earlier one"]),
         ("intrinsic", ['register("importer_test.sevens", four_sevens, four_sevens_call']),

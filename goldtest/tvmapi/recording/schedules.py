@@ -216,5 +216,8 @@ def _lines(log: ScheduleLog) -> tuple[int, ...]:
 
 def _snapshot(log: ScheduleLog, lines: tuple[int, ...]) -> Application:
     module = log.schedule.mod.clone()
-    done = Scheduling(log, tuple(log.calls), _primitives(log.schedule), module, lines)
+    python = ""
+    with suppress(Exception):
+        python = "".join(f"{line}\n" for line in log.schedule.trace.as_python())
+    done = Scheduling(log, tuple(log.calls), _primitives(log.schedule), module, lines, python)
     return replace(log.start, pass_=done, output=module)

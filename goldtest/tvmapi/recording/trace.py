@@ -77,6 +77,7 @@ class Scheduling:
     """What a Schedule had done when the test looked at it, or when its last call raised.
 
     `primitives` are those in its trace, and `module` is what they made. `lines` are as in a call.
+    `python` is the trace as TVM prints it, or empty if it cannot.
     """
 
     log: ScheduleLog
@@ -84,6 +85,7 @@ class Scheduling:
     primitives: tuple[str, ...]
     module: Module
     lines: tuple[int, ...]
+    python: str
 
 
 @dataclass(frozen=True)

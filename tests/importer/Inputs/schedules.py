@@ -84,6 +84,23 @@ def test_recorded_calls():
     verify_trace_roundtrip(twin, tiled, text_format="json")
 
 
+def test_applied_trace():
+    first = Schedule(fill)
+    first.split(*first.get_loops("A"), [2, 4])
+    second = Schedule(fill)
+    first.trace.apply_to_schedule(second, remove_postproc=False)
+    assert_structural_equal_ignore_global_symbol(second.mod["main"], tiled)
+
+
+class TestTiling:
+    inner = 4
+
+    def test_attribute(self):
+        sch = Schedule(fill)
+        sch.split(*sch.get_loops("A"), [None, self.inner])
+        assert_structural_equal_ignore_global_symbol(sch.mod["main"], tiled)
+
+
 def test_two_errors():
     sch = Schedule(fill)
     (loop,) = sch.get_loops("A")
