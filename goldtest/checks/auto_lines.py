@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from goldtest.tvmapi.runtime.listing_parts import Dialect
+from goldtest.tvmapi.runtime.listing_parts import STRING, Dialect
 
 # What FileCheck or a comment would read as something else: `[[`, `{{`, and a last backslash.
 _SPECIAL = r"\[(?=\[)|\{(?=\{)|\\$"
@@ -24,12 +24,20 @@ def check_lines(prefix: str, functions: Sequence[Sequence[str]], dialect: Dialec
     return comments
 
 
+def count_captures(patterns: Iterable[str]) -> int:
+    """How many names the patterns capture."""
+    return sum(len(re.findall(r"\[\[V\d+:", pattern)) for pattern in patterns)
+
+
 def _pattern(line: str, dialect: Dialect, variables: dict[str, str | None]) -> str:
     """The line as a pattern. `variables` has the variable of each name so far, None if literal."""
     parts = []
     done = 0
-    for found in re.finditer(f"(?P<name>{dialect.names})|(?P<counter>{dialect.counters})", line):
+    pieces = f"(?P<string>{STRING})|(?P<name>{dialect.names})|(?P<counter>{dialect.counters})"
+    for found in re.finditer(pieces, line):
         name = found[0]
+        if found["string"]:
+            continue  # A number in a string counts: it may say which kernel is launched.
         if found["counter"]:
             replacement = "{{[0-9]+}}"
         elif name not in variables:

@@ -44,6 +44,10 @@ def _check_auto(session: Session, emit: nodes.Emit, text: str) -> None:
     functions, dialect = listing_parts.functions(text)
     listing = [line for function in functions for line in function]
     written = rules.check_lines(session.case, emit.prefix)
+    if forbidding := [check for check in written if check.kind == "NOT"]:
+        message = f"auto=True rewrites all {emit.prefix} lines, so this one would be lost"
+        hint = "give it the prefix of a second EMIT, without auto=True"
+        raise mistake(message, forbidding[0].span, hint)
     failures = []
     if written:
         failures = patterns.match(session, emit.prefix, "\n".join(listing) + "\n", full_lines=True)
@@ -52,9 +56,14 @@ def _check_auto(session: Session, emit: nodes.Emit, text: str) -> None:
             f"the code has {len(listing)} lines, and there are {len(written)} of {emit.prefix}"
         )
         failures = [Failure(Kind.PATTERN, message, emit.span)]
+    comments = auto_lines.check_lines(emit.prefix, functions, dialect)
+    # FileCheck lets two variables capture one name, as when a register is overwritten.
+    captured = auto_lines.count_captures(check.pattern for check in written)
+    if not failures and auto_lines.count_captures(comments) < captured:
+        message = f"the code has one name where the {emit.prefix} lines have two"
+        failures = [Failure(Kind.PATTERN, message, emit.span)]
     if not failures:
         return
-    comments = auto_lines.check_lines(emit.prefix, functions, dialect)
     if not rules.expects_failure(session.case) and _would_hold(session, emit, comments, listing):
         failures = [replace(failure, updatable=True) for failure in failures]
         if session.options.update:

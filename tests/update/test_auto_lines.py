@@ -63,8 +63,7 @@ def test_they_hold_bite_and_are_rewritten(written, run):
 
     out = run(text.replace("FACTOR = 3", "FACTOR = 5"), "--update-goldens")
     updated = set(re.findall(r"updated the CODE lines of (\w+)", out.stdout))
-    # In assembly for x86 the constant lies outside the function.
-    assert updated >= {"cuda", "opencl", "metal", "webgpu", "c", "ll", "arm"}, out.text
+    assert updated >= {"cuda", "opencl", "metal", "webgpu", "c", "ll", "asm", "arm"}, out.text
     assert out["by_hand[C]"].status == "FAIL"
     again = (run.folder / "t.py").read_text()
     assert "# C: 3.000000e+00f" in again and again.count("-LABEL:") == text.count("-LABEL:")
@@ -92,3 +91,81 @@ def test_renumbering_breaks_nothing_and_a_swap_is_seen():
     assert holds(KERNEL.replace("v_2", "v_17").replace("v_1 ", "v_9 ").replace("v_1]", "v_9]"))
     assert not holds(KERNEL.replace("v_1 - v_2", "v_2 - v_1"))
     assert not holds(KERNEL.replace("A_1[0] =", "A_1[0] +="))
+
+
+def kernel(loop, *body):
+    head = 'def before(A: T.Buffer((16,), "int32"), B: T.Buffer((16,), "int32")):'
+    lines = "".join(f"        {line}\n" for line in body)
+    return f"@T.prim_func(s_tir=True)\n{head}\n    for i in {loop}:\n{lines}"
+
+
+CALL = 'T.call_packed("kernel_" + str(N), i)'
+# Each differs with N only in a place that lies outside the first function that the listing has.
+HIDDEN = {
+    "parallel": ("llvm, form=asm", kernel("T.parallel(16)", "B[i] = A[i] + N")),
+    "callee_ll": ("llvm, form=ll", kernel("range(16)", CALL)),
+    "callee_asm": ("llvm, form=asm", kernel("range(16)", CALL)),
+}
+
+
+def test_a_change_in_a_helper_function_or_in_data_is_seen(run):
+    source = "N = 2\n"
+    for name, (form, function) in HIDDEN.items():
+        source += f"# CASE: {name}\n# EMIT: {form}, prefix=CODE, auto=True\n"
+        source += function
+    first = run(source, "--update-goldens")
+    assert first.code == 0, first.text
+    out = run((run.folder / "t.py").read_text().replace("N = 2", "N = 3", 1))
+    for name in HIDDEN:
+        assert out[f"{name}[CODE]"].status == "FAIL", name
+        assert "CODE-NEXT" in out[f"{name}[CODE]"].message
+
+
+def test_a_number_in_a_string_is_not_captured():
+    code = 'int main() {\n  launch("main_kernel_1", v_1);\n}\n'
+    assert '("main_kernel_1", [[V1:' in check_lines("K", *functions(code))[1]
+
+
+def test_two_variables_cannot_capture_one_name(written, run):
+    text = (written.folder / "t.py").read_text()
+    text = "FACTOR = 3\n" + text[text.index("# CASE: ll") : text.index("# CASE: asm")]
+    # The last use of a name becomes a capture of its own, as if the code had had another there.
+    use = list(re.finditer(r"\[\[V\d+\]\]", text))[-1]
+    out = run(text[: use.start()] + "[[V9999:[a-zA-Z0-9_.]+]]" + text[use.end() :])
+    assert "one name where the CODE lines have two" in out["ll[CODE]"].message
+
+
+WGSL = """var<workgroup> S : array<f32, 16>;
+@compute @workgroup_size(8, 1, 1)
+fn main_kernel() {
+  S[0] = 1.0f;
+}
+"""
+METAL = """struct main_kernel_args_t {
+  int n[16];
+};
+kernel void main_kernel(constant main_kernel_args_t& arg) {
+}
+"""
+# CUDA's half arithmetic is inline assembly, whose last brace stands at the start of a line.
+PTX = """.visible .entry main_kernel()
+{
+  {mul.f16 %rs1,%rs2,%rs2;
+}
+  st.global.u32 [%rd1], 16;
+}
+"""
+
+
+@pytest.mark.parametrize("code", [WGSL, METAL, PTX])
+def test_declarations_and_what_follows_an_inner_brace_are_checked(code):
+    assert check_lines("K", *functions(code)) != check_lines(
+        "K", *functions(code.replace("16;", "17;").replace("16>", "17>").replace("16]", "17]"))
+    )
+
+
+def test_a_not_line_is_not_rewritten_away(run):
+    source = "# EMIT: c, auto=True\n# C-NOT: memset" + CPU.replace("FACTOR", "3")
+    out = run(source, "--update-goldens")
+    assert out.code != 0 and "this one would be lost" in out.text
+    assert (run.folder / "t.py").read_text() == source
