@@ -6,7 +6,7 @@ import difflib
 import itertools
 import keyword
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from goldtest.failure import Block, Kind
@@ -18,6 +18,9 @@ COMMON = 3
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\d[\w.]*(?:[-+]\d+)?|[^\W\d][\w.]*|\S')
 _DTYPE = re.compile(r'"(?:bool|u?int\d|b?float\d)[\w]*"')
 _BUILT_IN = ("T.", "R.", "I.", "Tx.")
+_SCOPE_OR_KEY = re.compile(r'"(?:global|shared|local|warp|\w+\.[\w.]+)"')
+# How a diff marks the lines, or the part of a long line, that it leaves out.
+_ABRIDGED = re.compile(r"^[-+]?\.\.\.|^[-+].*\.\.\.$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,11 @@ def key_of(result: Result) -> Hashable | None:
     if diff := diff_of(result):
         refusals = [f.message for f in result.failures if f not in own and not f.updatable]
         meaning = result.meaning.meaning if result.meaning else None
-        return result.status, meaning, shape_of(diff.text), *refusals
+        key = (result.status, meaning, shape_of(diff.text), *refusals)
+        if meaning is Meaning.PROVED:
+            return key
+        # Only the reader vouches for this change, and reads one example of a group.
+        return (*key, result.id if _ABRIDGED.search(diff.text) else details_of(diff.text))
     if own and own[0].kind in (Kind.STEP_RAISED, Kind.ILL_FORMED, Kind.BUILD, Kind.CRASH):
         if own[0].error or own[0].step:
             return result.status, own[0].signature
@@ -79,22 +86,62 @@ def diff_of(result: Result) -> Block | None:
 
 def shape_of(diff: str) -> frozenset[tuple[str, str]]:
     """The pieces that a unified diff removes and adds, less names, sizes and repetitions."""
-    lines = [line for line in diff.split("\n")[2:] if not line[1:].lstrip().startswith("...")]
     pieces: set[tuple[str, str]] = set()
+    for removed, added in _hunks(diff):
+        pieces.update(_pieces(_tokens(removed, _general), _tokens(added, _general)))
+    return frozenset(pieces)
+
+
+def details_of(diff: str) -> frozenset[tuple[str, ...]]:
+    """What a shape leaves out: floats, scopes, nesting, and where a name or an integer changes."""
+    details: set[tuple[str, ...]] = set()
+    for removed, added in _hunks(diff):
+        pairs = [(removed, added)]
+        if len(removed) == len(added):
+            pairs = [([old], [new]) for old, new in zip(removed, added, strict=True)]
+        for old, new in pairs:
+            details.update(_details(_tokens(old, _particular), _tokens(new, _particular)))
+            if old and new and (shift := _indent(new[-1]) - _indent(old[-1])):
+                details.add(("deeper" if shift > 0 else "shallower",))
+    return frozenset(details)
+
+
+def _hunks(diff: str) -> Iterator[tuple[list[str], list[str]]]:
+    """The removed and the added lines of each run of changes."""
+    lines = [line for line in diff.split("\n")[2:] if not line[1:].lstrip().startswith("...")]
     for is_change, run in itertools.groupby(lines, key=lambda line: line[:1] in ("-", "+")):
         if is_change:
             hunk = list(run)
             removed, added = ([line[1:] for line in hunk if line[0] == sign] for sign in "-+")
-            pieces.update(_pieces(_tokens(removed), _tokens(added)))
-    return frozenset(pieces)
+            yield removed, added
 
 
-def _tokens(lines: Sequence[str]) -> list[str]:
-    """The lines' tokens, with lines that differ only in names and numbers taken once."""
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _details(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    before, after = list(map(_particular, old)), list(map(_particular, new))
+    matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
+    for tag, i1, i2, j1, j2 in matcher.get_opcodes():
+        if tag != "equal":
+            removed, added = " ".join(before[i1:i2]), " ".join(after[j1:j2])
+            place = " ".join(before[max(i1 - 2, 0) : i1]) if removed == added else ""
+            yield place, removed, added
+
+
+def _particular(token: str) -> str:
+    """Like `_general`, but a float, a storage scope and a dotted label stay as they are."""
+    general = _general(token)
+    return token if general == "0.0" or _SCOPE_OR_KEY.fullmatch(token) else general
+
+
+def _tokens(lines: Sequence[str], generalise: Callable[[str], str]) -> list[str]:
+    """The lines' tokens, with lines that `generalise` makes equal taken once."""
     distinct: dict[tuple[str, ...], list[str]] = {}
     for line in lines:
         tokens = _TOKEN.findall(line)
-        distinct.setdefault(tuple(map(_general, tokens)), [*tokens, "\n"])
+        distinct.setdefault(tuple(map(generalise, tokens)), [*tokens, "\n"])
     return [token for tokens in distinct.values() for token in tokens]
 
 

@@ -70,7 +70,8 @@ class Updater:
         for group in grouping.groups(
             r for r in report.results if r.proposals and r.id in self.chosen
         ):
-            if group.is_common:
+            # A change that computes something else is accepted only after it was shown.
+            if group.is_common and group.meaning is not Meaning.REFUTED:
                 self._groups.update((result.id, group) for result in group.results)
         interrupted = report.interrupted
         try:
@@ -174,6 +175,8 @@ class Updater:
             return f"the new golden cannot be written in the file's encoding, {document.encoding}"
         title = f"{shown_path(str(path))}: {change.title}"
         group = self._groups.get(change.tests[0])
+        if any(self._groups.get(name) is not group for name in change.tests):
+            group = None  # Rows or cases share the golden, and the verdict on one is another.
         if self.approve and not self.approve(title, _preview(change, edits, document), group):
             return "it was not accepted in the review"
         return ""

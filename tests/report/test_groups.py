@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from goldtest.grouping import shape_of
+from goldtest.grouping import details_of, shape_of
 
 COUNT = 60
 HEADER = """
@@ -66,10 +66,10 @@ def test_the_page_has_the_same_groups(failing):
     assert "computes something else" in data["tests"][7]["meaning"]
 
 
-def test_a_review_accepts_a_whole_group_and_the_log_of_a_green_run_is_short(run):
-    run.write({"t.py": SOURCE})
+def review(run, source, answers):
+    run.write({"t.py": source})
     ours, theirs = pty.openpty()
-    os.write(ours, b"g\nr\n")
+    os.write(ours, answers)
     command = [sys.executable, "-m", "goldtest", "t.py", "--update-goldens", "--review"]
     done = subprocess.run(
         command,
@@ -82,6 +82,24 @@ def test_a_review_accepts_a_whole_group_and_the_log_of_a_green_run_is_short(run)
     )
     os.close(ours)
     os.close(theirs)
+    return done
+
+
+def test_refuted_changes_are_not_accepted_as_a_group(run):
+    source = HEADER + "".join(case(7).replace("c7", f"odd{n}") for n in range(3))
+    done = review(run, source, b"g\nq\n")
+    assert "[q]uit?" in done.stdout + done.stderr and "[g]roup" not in done.stdout + done.stderr
+    assert (run.folder / "t.py").read_text() == source
+
+
+def test_an_unproved_change_that_is_cut_short_stands_alone(run):
+    cases = "".join(case(1).replace("c1", f"c{n}").replace("4", "40") for n in range(3))
+    out = run("# ALLOW: new_meaning" + HEADER + cases)
+    assert out.stdout.count("more lines") == 3 and "3 tests: this change" not in out.stdout
+
+
+def test_a_review_accepts_a_whole_group_and_the_log_of_a_green_run_is_short(run):
+    done = review(run, SOURCE, b"g\nr\n")
     assert (done.stdout + done.stderr).count("[q]uit?") == 2
     assert done.stdout.count("updated the golden of") == 1
     assert (run.folder / "t.py").read_text().count("T.unroll") == COUNT + 1
@@ -112,3 +130,23 @@ def test_a_shape_ignores_names_and_sizes_and_nothing_else():
     assert shape_of(diff(["A[i] = 1"], ["A[i] = 2"])) != shape_of(
         diff(["A[i] = B[0]"], ["A[i] = C[0]"])
     )
+
+
+@pytest.mark.parametrize(
+    "old, common, odd",
+    [
+        ("A[i] = B[i] - C[i]", "A[i] = T.abs(B[i] - C[i])", "A[i] = T.abs(C[i] - B[i])"),
+        ("A[i] = B[i] * 2", "A[i] = T.abs(B[i] * 2)", "A[i] = T.abs(B[i] * 3)"),
+        ("A[i] = B[i]", "A[i] = T.max(B[i], 0.0)", "A[i] = T.max(B[i], 1.0)"),
+        ("A[i] = T.abs(4) + 1", "A[i] = T.abs(8) + 1", "A[i] = T.abs(4) + 2"),
+        ('T.alloc(B, "global")', 'T.alloc(B, "shared")', 'T.alloc(B, "local")'),
+        ("    A[i] = B[i]", "    A[i] = -B[i]", "A[i] = -B[i]"),
+        ("A[i] = 1;B[i] = 1", "A[i] = -1;B[i] = -1", "A[i] = -1;B[i] = -2"),
+    ],
+)
+def test_the_details_of_a_change_tell_near_misses_apart(old, common, odd):
+    def details(new, rename=str):
+        return details_of(diff(rename(old).split(";"), rename(new).split(";")))
+
+    assert details(common) != details(odd)
+    assert details(common) == details(common, lambda text: text.replace("B", "Y"))
