@@ -11,6 +11,7 @@ import contextlib
 import functools
 import inspect
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
@@ -59,7 +60,7 @@ def others(
     `owner` is the test's class. A check on a line `seen`, or in source that is `carried` into a
     case, is not lost.
     """
-    found = []
+    checks: dict[tuple[str, int, int, str], ast.AST] = {}
     functions = list(dict.fromkeys(f for value in code for f in _functions(value)))
     for function in functions:
         file = function.__code__.co_filename
@@ -74,12 +75,17 @@ def others(
             if isinstance(node, ast.Call) and _helpers(node.func, function, owner):
                 continue
             if not any(f == file and node.lineno <= n <= node.end_lineno for f, n in seen):
-                found.append(_shortened(node))
+                checks[file, node.lineno, node.col_offset, ast.unparse(node)] = node
             elif isinstance(node, ast.Assert) and _conjuncts(node)[1:]:
                 rest = (part for part in _conjuncts(node) if _callee(part) != "structural_equal")
-                found += [_shortened(ast.Assert(part)) for part in rest]
-    kept = {_shortened(n) for source in carried for n in _python(ast.parse(source)) if is_check(n)}
-    found = [text for text in dict.fromkeys(found) if text not in kept]
+                for part in map(ast.Assert, rest):
+                    checks[file, node.lineno, node.col_offset, ast.unparse(part)] = part
+    # A test may assert the same before and after a primitive, and a case may have only the first.
+    kept: Counter[str] = Counter()
+    for source in carried:
+        kept |= Counter(ast.unparse(n) for n in _python(ast.parse(source)) if is_check(n))
+    lost = Counter(map(ast.unparse, checks.values())) - kept
+    found = list(dict.fromkeys(_shortened(n) for n in checks.values() if ast.unparse(n) in lost))
     return [text for text in found if not any(text in other != text for other in found)]
 
 

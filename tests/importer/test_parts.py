@@ -5,7 +5,7 @@ import pytest
 
 from goldtest import filecheck
 from goldtest.failure import Span
-from goldtest.importer import errors
+from goldtest.importer import assertions, errors
 from goldtest.tvmapi.recording.hooks import Recorder
 from goldtest.update.new_file import layout, naming, wrapping
 from goldtest.update.new_file.draft import Draft, Piece
@@ -60,3 +60,15 @@ def test_an_input_stays_in_a_case_that_has_other_script():
         Draft("b", "b", "", ("Two(kernel)",), (before, argument), "EXPECT: unchanged"),
     ]
     assert layout.text("test_x.py", "", layout.cases(drafts)).count("def before") == 2
+
+
+def asserts_twice(sch):
+    assert sch.is_fine()
+    sch.split()
+    assert sch.is_fine()
+
+
+def test_an_assertion_is_lost_if_a_case_has_it_less_often_than_the_test():
+    once = "assert sch.is_fine()\n"
+    assert assertions.others([asserts_twice], None, [], [once, once]) == [once.strip()]
+    assert assertions.others([asserts_twice], None, [], [once * 2]) == []
