@@ -69,9 +69,8 @@ def _check_destinations(flags: argparse.Namespace) -> None:
         raise UsageError(f"{flags.output} is no name for a golden file, which ends in .py")
     if flags.script and os.path.realpath(flags.script) == os.path.realpath(flags.output):
         raise UsageError("--script and -o name the same file")
+    _spare_own_file(flags, source)
     for path in filter(None, [flags.output, flags.script]):
-        if os.path.realpath(path) == os.path.realpath(source):
-            raise UsageError(f"{path} is the test's own file; choose another")
         if path.is_dir():
             raise UsageError(f"{path} is a folder")
         if os.path.lexists(path) and not flags.force:
@@ -79,6 +78,13 @@ def _check_destinations(flags: argparse.Namespace) -> None:
         folder = next(each for each in path.absolute().parents if each.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise UsageError(f"{path} cannot be written: {folder} is no writable folder")
+
+
+def _spare_own_file(flags: argparse.Namespace, source: str | Path) -> None:
+    """Raises UsageError if the test's file would be overwritten."""
+    for path in filter(None, [flags.output, flags.script]):
+        if os.path.realpath(path) == os.path.realpath(source):
+            raise UsageError(f"{path} is the test's own file; choose another")
 
 
 class _ProgressLine:
@@ -142,6 +148,7 @@ def _reduce(flags: argparse.Namespace, runner: TrialRunner, output: OutputFile) 
     with closing(_ProgressLine(runner, output)) as progress:
         runner.deadline = progress.started + (flags.seconds or math.inf)
         bad = starting.first_bad_test(flags.id, runner, progress.show)
+        _spare_own_file(flags, bad.unit.source.real)  # The ID may have been a folder.
         runner.suite = Suite(memory_mb=bad.unit.suite.memory_mb)
         start = starting.first_reproducer(bad, runner, stem, progress.show)
         origin = bad.result.id
