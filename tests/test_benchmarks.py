@@ -69,6 +69,7 @@ def test_what_a_script_imports_from_goldtest_exists(path):
         ("golden_pairs.py suite", "t.py::t"),
         ("suite_bites.py suite -j1", "a test fails for 1 of 1 passes"),
         ("golden_coverage.py suite -j1", "1 inputs"),
+        ("fuzz_yield.py suite --trials 30", "trials judged"),
         ("real_models.py --embedding 16", "FAIL"),
         ("interpreter_coverage.py --keyword unroll --only tir --no-llvm", "modules run"),
         ("reduced_sizes.py bugs -k entry_is_marked -j1", "  3 lines (limit  6)"),
