@@ -70,5 +70,7 @@ def test_a_hang_ends_with_all_that_it_started():
 
 def test_too_much_memory():
     limit = psutil.Process().memory_info().rss / 2**20 + 50
-    ending = isolated(lambda: (b"x" * 200 * 2**20, time.sleep(60)), Limits(memory_mb=limit))
+    # A child shares less than its parent holds, so it allocates the whole limit itself.
+    size = int(limit + 10) * 2**20
+    ending = isolated(lambda: len((b"x" * size, time.sleep(60))), Limits(memory_mb=limit))
     assert ending.failure.kind is Kind.MEMORY_LIMIT

@@ -232,7 +232,7 @@ def test_without_the_tools(run):
     path = f"{run.folder / 'site'}:{':'.join(filter(None, sys.path))}"
     out = run(source, files=absent, env={"PYTHONPATH": path, "PATH": ""})
     assert out.code == 0 and set(out.statuses.values()) == {"UNSUPPORTED"}
-    for advice in (".[opencl]", ".[webgpu]", "apt install oclgrind"):
+    for advice in ("pip install 'pyopencl", "pip install 'wgpu", "apt install oclgrind"):
         assert advice in out.text
 
 

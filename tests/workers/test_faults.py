@@ -186,7 +186,7 @@ def test_a_stopped_run_leaves_no_process_and_no_file(run, sent):
 def test_each_test_is_reported_once_however_workers_are_killed(run):
     rows = "# PARAM: n in range(200)\n# RUN: tirx.RemoveNoOp\n" + HEADER.replace("= 1", "= n")
     run.write({f"t{i}.py": rows for i in range(5)})
-    command = start(run, ".", "-j2")
+    command = start(run, ".", "-j2", "-v")
     chance = random.Random(7)
     lines, seen, zygote_killed = [], set(), False
     for line in command.stdout:
