@@ -15,7 +15,7 @@ def before():
 
 # CASE: narrowing_inside_a_block
 # The loop and the block's axis should become 32 bits wide.
-# XFAIL: tvm>=0.27, reason="the pass dies on a block whose axis is 64 bits wide", \
+# XFAIL: tvm>=0.27, reason="the pass dies on a block", \
 #        match="SIGSEGV"
 # RUN: tirx.NarrowDataType(32)
 # VERIFY: well_formed

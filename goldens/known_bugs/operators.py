@@ -60,3 +60,31 @@ def before(x: R.Tensor((2, 3), "uint8")):
 @R.function
 def before(x: R.Tensor((1, 4, 1, 1), "float32")):
     return R.nn.pixel_shuffle(x, upscale_factor=2)
+
+# CASE: causal_attention_with_low_scores
+# The first query sees one key, which gets all the weight however low its score is.
+# XFAIL: *, reason="the row's maximum includes the zeros of the mask", match="NaN or infinite on one side"
+# EXEC: llvm
+# INPUT: q=20, k=-20, v=1 => 1
+@R.function
+def before(
+    q: R.Tensor((1, 2, 1, 1), "float32"),
+    k: R.Tensor((1, 2, 1, 1), "float32"),
+    v: R.Tensor((1, 2, 1, 1), "float32"),
+):
+    return R.nn.attention(q, k, v, causal_mask="TopLeft")
+
+# CASE: dynamic_slice_that_ends_before_it_begins
+# Such a slice is empty.
+# XFAIL: *, reason="its length is not clamped at 0", match="must be non-negative"
+# EXEC: llvm
+# INPUT: begin=3, end=1, strides=1
+# REF: x[3:1]
+@R.function
+def before(
+    x: R.Tensor((4,), "float32"),
+    begin: R.Tensor((1,), "int64"),
+    end: R.Tensor((1,), "int64"),
+    strides: R.Tensor((1,), "int64"),
+):
+    return R.dynamic_strided_slice(x, begin, end, strides)

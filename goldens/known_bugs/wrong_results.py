@@ -104,3 +104,15 @@ def before(A: T.Buffer((1, 3), "int32"), M: T.Buffer((1,), "int32")):
             with T.init():
                 M[vi] = T.min_value("int32")
             M[vi] = T.max(M[vi], A[vi, vk])
+
+# CASE: remainder_of_a_wrapped_difference
+# 1 - 5 wraps to 2^32 - 4, which leaves 2.
+# XFAIL: *, reason="the pass drops a multiple of the divisor, as if nothing wrapped", \
+#        match="tirx.LowerIntrin is the first step"
+# RUN: tirx.BindTarget(Target("llvm")) | tirx.LowerIntrin
+# EXEC: llvm
+# INPUT: A=[1, 7] => B=[2, 2]
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((2,), "uint32"), B: T.Buffer((2,), "uint32")):
+    for i in range(2):
+        B[i] = (A[i] - T.uint32(5)) % T.uint32(5)
