@@ -241,6 +241,7 @@ def _running(
                 break  # The steps that are left do nothing.
             earlier = ", ".join(map(comparisons.step_name, chain[:start]))
             notes.append(f"the input is what {earlier} made of the test's, since {refusal[1]}")
+        notes += schedules.dropped_calls(chain[start:])
         if subject.function is not None:
             lost = registrations.carry(scope, subject.function, subject.fixtures, chain[0].callers)
             notes += [f"not carried over: {text}" for text in lost]

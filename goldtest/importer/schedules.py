@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from goldtest.importer import excerpts, modules, statements
@@ -51,6 +51,13 @@ def has_rival(application: Application, is_named: bool) -> bool:
     *earlier, last = application.pass_.calls
     methods = {call.method for call in earlier if not call.failed}
     return last.method in methods if is_named else any(map(schedules.is_primitive, methods))
+
+
+def dropped_calls(chain: Sequence[Application]) -> list[str]:
+    """Notes on the calls that raised before a result was read, which the case does not make."""
+    read = [each for each in chain if each.is_schedule and each.error is None]
+    failed = {call.method for each in read for call in each.pass_.calls if call.failed}
+    return [f"not carried over: that a failed {name} changes nothing" for name in sorted(failed)]
 
 
 def _function(scope: Scope, done: Scheduling, parameter: str, body: str) -> Piece:

@@ -194,6 +194,11 @@ def test_schedule_cases_notice_a_primitive_that_does_something_else(imported, ru
         assert why in tests[f"changed.py::{case}"]["message"]
 
 
+def test_says_that_a_failed_call_is_not_repeated(imported):
+    notes = imported.account["goes_on_after_an_error"]["notes"]
+    assert "not carried over: that a failed compute_inline changes nothing" in notes
+
+
 def test_says_which_tests_apply_a_primitive(imported):
     assert imported.account["only_builds"]["schedules"]
     assert not imported.account["config"]["schedules"]

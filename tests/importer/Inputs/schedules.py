@@ -111,6 +111,14 @@ def test_two_errors():
         sch.split(outer, [None, None])
 
 
+def test_goes_on_after_an_error():
+    sch = Schedule(fill)
+    with pytest.raises(ScheduleError, match="output block"):
+        sch.compute_inline("A")
+    sch.split(*sch.get_loops("A"), [2, 4])
+    assert_structural_equal_ignore_global_symbol(sch.mod["main"], tiled)
+
+
 def test_intrinsic():
     sch = Schedule(tiled)
     sch.tensorize(sch.get_loops("A")[1], "importer_test.sevens")
