@@ -19,7 +19,7 @@ from goldtest.tvmapi.runtime import signatures
 def changed_types(context: ExecContext, pairs: Sequence[Pair]) -> list[Failure]:
     """Finds results whose shape or kind of dtype the steps changed, while REF has the old one.
 
-    A type that became narrower gets a warning.
+    A type that became narrower gets a warning, and so does a new shape that a scalar fills.
     """
     session = context.session
     written = [pair for pair in pairs if pair.want.origin == "written"]
@@ -42,6 +42,10 @@ def changed_types(context: ExecContext, pairs: Sequence[Pair]) -> list[Failure]:
             message = f"the steps changed the shape of '{pair.label}' from () to {new.shape}"
             hint = "if that is their purpose, give the reference that shape"
         else:
+            if own.ndim == 0 and not _has_shape(old, new.shape):
+                message = f"the steps changed the shape of '{pair.label}' to {new.shape}"
+                hint = "a scalar fills any shape; if that is meant, give the reference this one"
+                session.warn(message, pair.want.span, hint)
             if _is_narrower(new.dtype, old.dtype) and own.dtype != new.dtype:
                 message = f"the steps narrowed '{pair.label}' from {was} to {now}"
                 hint = f"the reference is cast to it; if that is meant, cast it to {now}"
@@ -56,6 +60,16 @@ def _old_types(context: ExecContext) -> dict[str, TensorType]:
     if name not in modules.function_names(module):
         return {}
     return signatures.result_types(module, name)
+
+
+def _has_shape(kind: TensorType, shape: tuple[int, ...]) -> bool:
+    """Whether a shape fits the type's rank and its constant lengths."""
+    if kind.shape is None:
+        return True
+    if len(kind.shape) != len(shape):
+        return False
+    pairs = zip(kind.shape, shape, strict=True)
+    return all(extent.at({}) == length for extent, length in pairs if not extent.names)
 
 
 def _kind(dtype: DType) -> str:

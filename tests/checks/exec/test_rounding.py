@@ -103,6 +103,17 @@ CASES = {
         "FAIL",
         "from () to (3,)",
     ),
+    "a_scalar_fills_another_shape": (
+        "# REF: 0\n" + graphs(INTEGERS, "x - x", "R.reshape(x - x, (8, 8))"),
+        "PASS",
+        "warning",
+        "changed the shape of 'result' to (8, 8)",
+    ),
+    "a_scalar_fills_the_same_shape": (
+        "# REF: 0\n" + graphs(INTEGERS, "x - x", "R.zeros_like(x)"),
+        "PASS",
+        "!warning",
+    ),
     "an_integer_becomes_a_bool": (
         "# REF: x + x\n" + graphs(INTEGERS, "x + x", 'R.astype(x + x, "bool")'),
         "FAIL",
