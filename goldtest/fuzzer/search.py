@@ -83,7 +83,9 @@ def prepare(
     for load in loads:
         ending = load.result()
         # A file whose code ends its process gives no seeds, as a case that raises gives none.
-        for seed in ending.value if isinstance(ending, Returned) else ():
+        if not isinstance(ending, Returned):
+            continue
+        for seed in ending.value:
             seeds.setdefault(repr(replace(seed, name="")), seed)
     if not seeds:
         raise UsageError("no case has an input that loads and is small enough to be a seed")
