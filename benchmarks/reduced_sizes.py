@@ -23,9 +23,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from goldtest.diagnose.reduce import trees
-from goldtest.diagnose.reduce.lines import DirectiveLine
 from goldtest.plan import selection
+from goldtest.reduce import trees
+from goldtest.reduce.lines import DirectiveLine
 
 KNOWN_BUGS = Path(__file__).parents[1] / "goldens" / "known_bugs"
 OPERATIONS = 50

@@ -12,14 +12,14 @@ from pathlib import Path
 
 from goldtest.cli import flags as values
 from goldtest.cli.exit_codes import INTERRUPTED
-from goldtest.diagnose.fuzz.model import Cause, FuzzSettings, TrialEnd
 from goldtest.engine import linux
 from goldtest.failure import Mistake, UsageError
 from goldtest.failure_text import failure_lines, printable, shown_path
-from goldtest.fuzzer import search
-from goldtest.fuzzer.filing import Filer, file_name
+from goldtest.fuzz import search
+from goldtest.fuzz.golden_files import Filer, file_name
+from goldtest.fuzz.model import Cause, FuzzSettings, TrialEnd
 from goldtest.plan import opt, selection
-from goldtest.reducing.trials import TrialRunner
+from goldtest.reduce.runs import TrialRunner
 from goldtest.report.terminal import Terminal
 from goldtest.workers import launch
 from goldtest.workers.tasks import TaskPool

@@ -14,15 +14,15 @@ from pathlib import Path
 
 from goldtest.cli.exit_codes import INTERRUPTED
 from goldtest.cli.flags import count, seconds, seed
-from goldtest.diagnose.reduce.symptom import symptom_of
 from goldtest.failure import Kind, UsageError
 from goldtest.failure_text import printable, render_failure
 from goldtest.plan import selection
 from goldtest.plan.model import Options
-from goldtest.reducing import bug_report, judging, starting
-from goldtest.reducing.output import OutputFile
-from goldtest.reducing.shrinking import NotReducible, Reduced, Shrinker
-from goldtest.reducing.trials import OutOfTime, TrialRunner
+from goldtest.reduce import bug_report, first_reproducer, same_bug
+from goldtest.reduce.output import OutputFile
+from goldtest.reduce.reduction import NotReducible, Reduced, Shrinker
+from goldtest.reduce.runs import OutOfTime, TrialRunner
+from goldtest.reduce.symptom import symptom_of
 from goldtest.result import Result
 from goldtest.suite import Suite
 from goldtest.workers import launch
@@ -147,10 +147,10 @@ def _reduce(flags: argparse.Namespace, runner: TrialRunner, output: OutputFile) 
     stem = output.path.stem
     with closing(_ProgressLine(runner, output)) as progress:
         runner.deadline = progress.started + (flags.seconds or math.inf)
-        bad = starting.first_bad_test(flags.id, runner, progress.show)
+        bad = first_reproducer.first_bad_test(flags.id, runner, progress.show)
         _spare_own_file(flags, bad.unit.source.real)  # The ID may have been a folder.
         runner.suite = Suite(memory_mb=bad.unit.suite.memory_mb)
-        start = starting.first_reproducer(bad, runner, stem, progress.show)
+        start = first_reproducer.first_reproducer(bad, runner, stem, progress.show)
         origin = bad.result.id
         shrinker = Shrinker(runner, start, lambda r: output.keep(r, origin), progress.show, stem)
         reduced = shrinker.run()
@@ -170,7 +170,7 @@ def _reduce(flags: argparse.Namespace, runner: TrialRunner, output: OutputFile) 
         print(printable(note))
     print(printable(f"rerun:  goldtest {shlex.quote(str(output.path))}{result.rerun_flags}"))
     symptom = symptom_of(reduced.result.failures)
-    if symptom is None or not judging.shows(result, symptom):
+    if symptom is None or not same_bug.shows(result, symptom):
         message = "fails in that way in an empty folder, but not where it lies"
         print(f"goldtest: {output.path} {message} ({result.status.value})", file=sys.stderr)
         return 1

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from random import Random
+from typing import Any
 
 import numpy as np
 from tvm import relax
 
-from goldtest.tvmapi.fuzzing.operators import CALLS
 from goldtest.tvmapi.ir import modules, nodes
 from goldtest.tvmapi.types import Expr, Module
 
 _MOST_ELEMENTS = 300
-_WEIGHTS = [weight for weight, _ in CALLS]
 
 
 def _shape_of(value: Expr) -> tuple[int, ...]:
@@ -23,8 +23,9 @@ def _shape_of(value: Expr) -> tuple[int, ...]:
 class _GraphBuilder:
     """It is the `Operands` of each call that it adds."""
 
-    def __init__(self, random: Random) -> None:
+    def __init__(self, random: Random, write_call: Callable[[Any], str]) -> None:
         self.random = random
+        self._write_call = write_call
         self.dtype = random.choice(("float32", "float32", "float32", "int32"))
         rank = random.choice((1, 2, 2, 3, 3, 4, 4))
         self.shape = tuple(random.choice((1, 2, 2, 3, 3, 4)) for _ in range(rank))
@@ -67,7 +68,7 @@ class _GraphBuilder:
         self.shape = _shape_of(self._values[self.x])
         self.dtype = str(self._values[self.x].ty.dtype)
         try:
-            text = random.choices(CALLS, _WEIGHTS)[0][1](self)
+            text = self._write_call(self)
             call = self._builder.normalize(eval(text, {"R": _OPERATORS}, self._values))
             lengths = _shape_of(call)
         except Exception:
@@ -110,9 +111,9 @@ class _Operators:
 _OPERATORS = _Operators()
 
 
-def random_graph(random: Random) -> Module:
-    """A module whose `main` has one dataflow block of a few operators."""
-    return _GraphBuilder(random).module()
+def random_graph(random: Random, write_call: Callable[[Any], str]) -> Module:
+    """A module whose `main` has one dataflow block of a few calls, which `write_call` writes."""
+    return _GraphBuilder(random, write_call).module()
 
 
 def operators_in(module: Module) -> list[str]:

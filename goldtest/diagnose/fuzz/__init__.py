@@ -1,1 +1,0 @@
-"""Runs random trials on TVM, and finds the cause of those that fail."""

@@ -1,0 +1,146 @@
+"""Runs trials in a child process, so that a crash or a hang costs only the trial that has it."""
+
+from __future__ import annotations
+
+import functools
+import mmap
+import os
+import pickle
+import resource
+import signal
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import IO, TypeVar
+
+from goldtest.engine.isolate import Died, Ending, Limits, Raised, Returned, TimedOut, isolated
+from goldtest.fuzz.examiner import Workbench, culprit_of, cut
+from goldtest.fuzz.model import (
+    Cause,
+    Effect,
+    Finding,
+    FuzzSettings,
+    Harvest,
+    TrialEnd,
+    TrialSteps,
+)
+from goldtest.fuzz.trials import TrialSeries
+
+_T = TypeVar("_T")
+_MEMORY_MB = 3072.0
+_HEADER_BYTES = 16
+_NO_STEP = -1
+# A step that waits uses no CPU time, so it has this many times its limit by the clock.
+_CLOCK_FACTOR = 4
+_TIMERS = (signal.SIGPROF, signal.SIGALRM)
+
+
+class Tracker:
+    """Shared memory in which a child keeps the trial and the step that it runs.
+
+    It also sets the timers whose signals end the child when a step hangs.
+    """
+
+    def __init__(self, step_seconds: float) -> None:
+        self._step_seconds = step_seconds
+        self._memory = mmap.mmap(-1, 1 << 20)
+        self._numbers = memoryview(self._memory)[:_HEADER_BYTES].cast("q")
+        self._written: TrialSteps | None = None
+
+    @property
+    def trial(self) -> int:
+        return self._numbers[0]
+
+    def start(self, trial: int) -> None:
+        self._numbers[0], self._numbers[1] = trial, _NO_STEP
+
+    def before_step(self, recipe: TrialSteps, position: int | None) -> None:
+        if recipe is not self._written:
+            data = pickle.dumps(recipe)
+            self._memory[_HEADER_BYTES : _HEADER_BYTES + len(data)] = data
+            self._written = recipe
+        self._numbers[1] = _NO_STEP if position is None else position
+        seconds = 0 if position is None else self._step_seconds
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        signal.setitimer(signal.ITIMER_REAL, seconds * _CLOCK_FACTOR)
+
+    def finding(self, ending: Died | TimedOut) -> Finding | None:
+        """What the child's end shows. None if it did not end within a step."""
+        if self._numbers[1] == _NO_STEP or isinstance(ending, TimedOut):
+            return None
+        recipe = cut(pickle.loads(self._memory[_HEADER_BYTES:]), self._numbers[1])
+        culprit = culprit_of(recipe.steps[-1])
+        if -ending.code in _TIMERS or ending.over_mb is not None:
+            message = f"it takes over {self._step_seconds:g} s, or over {_MEMORY_MB:.0f} MB"
+            return Finding(self.trial, Cause(culprit, Effect.HANG), recipe, message)
+        message = ending.failure.message.partition(" while ")[0]
+        return Finding(self.trial, Cause(culprit, Effect.CRASH), recipe, message)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Trials to run, of which none starts after `deadline` by `time.time()`."""
+
+    trials: range
+    deadline: float
+
+
+def guarded(function: Callable[[], _T], seconds: float) -> Ending[_T]:
+    """Calls `function` in a child that a Tracker's timers can end, and that dumps no core."""
+
+    def call() -> _T:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        for timer in _TIMERS:
+            signal.signal(timer, signal.SIG_DFL)
+        return function()
+
+    return isolated(call, Limits(seconds, _MEMORY_MB))
+
+
+def run_batch(settings: FuzzSettings, bench: Workbench, batch: Batch) -> Harvest:
+    """Runs each trial once. A new child takes over after a trial that ends its own."""
+    harvest = Harvest()
+    tracker = Tracker(settings.step_seconds)
+    series = TrialSeries(settings, replace(bench, before_step=tracker.before_step))
+    remaining = batch.trials
+
+    def run(log: IO[bytes]) -> None:
+        for trial in remaining:
+            if time.time() > batch.deadline:
+                return
+            tracker.start(trial)
+            pickle.dump(series.run(trial), log)
+            log.flush()
+
+    while remaining:
+        tracker.start(remaining[0])
+        with tempfile.TemporaryFile() as log:
+            seconds = 60 + len(remaining) + settings.step_seconds * _CLOCK_FACTOR
+            ending = guarded(functools.partial(run, log), seconds)
+            results = list(_logged(log))
+        if isinstance(ending, Raised):
+            harvest.own_errors.append(f"in trial {tracker.trial}:\n{ending.traceback}")
+        elif not isinstance(ending, Returned):
+            results.append(tracker.finding(ending) or TrialEnd.UNUSABLE)
+        for result in results:
+            if isinstance(result, Finding):
+                harvest.findings.append(result)
+                harvest.ends[TrialEnd.FAILED] += 1
+            elif result is not None:
+                harvest.ends[result] += 1
+        if isinstance(ending, Returned):
+            break
+        remaining = range(tracker.trial + 1, remaining.stop)
+    harvest.cpu_seconds = sum(os.times()[:4])
+    harvest.peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+    return harvest
+
+
+def _logged(log: IO[bytes]) -> Iterator[TrialEnd | Finding | None]:
+    log.seek(0)
+    while True:
+        try:
+            yield pickle.load(log)
+        except EOFError:
+            return

@@ -1,0 +1,1 @@
+"""Writes random programs in TVMScript."""

@@ -1,1 +1,0 @@
-"""`goldtest fuzz`: from a suite to seeds, and from failed trials to golden files."""

@@ -1,0 +1,1 @@
+"""`goldtest reduce`: shrinks a failing test for as long as it shows the same bug."""

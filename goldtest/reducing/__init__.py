@@ -1,1 +1,0 @@
-"""`goldtest reduce`: joins the reducer to golden files, and to the workers that run them."""
