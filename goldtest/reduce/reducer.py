@@ -100,7 +100,7 @@ class Reducer:
         def candidates() -> Iterator[Candidate]:
             limit = weight(self.best)
             for position in range(start, self._count(mutator), chunk):
-                work = self._workpiece()
+                work = self._parsed()
                 for edit in list(mutator.edits(work))[position : position + chunk]:
                     edit()
                 edited = work.finish()
@@ -117,7 +117,7 @@ class Reducer:
         return found
 
     def _count(self, mutator: Mutator) -> int:
-        return len(list(mutator.edits(self._workpiece())))
+        return len(list(mutator.edits(self._parsed())))
 
-    def _workpiece(self) -> ParsedReproducer:
+    def _parsed(self) -> ParsedReproducer:
         return ParsedReproducer(self.best, self._guilty, self._types_of(self.best))

@@ -10,7 +10,7 @@ from goldtest.fuzz import batches, pipelines, step_texts
 from goldtest.fuzz.baseline import Baseline, CannotJudge
 from goldtest.fuzz.examiner import Examiner, StepRefused, Workbench
 from goldtest.fuzz.model import Cause, Effect, FuzzSettings, SeedCase, TrialSteps
-from goldtest.fuzz.programs import kernels, loops, variation
+from goldtest.fuzz.programs import kernels, loops, operators, variation
 from goldtest.fuzz.trials import parsed
 from goldtest.tvmapi.fuzzing import graphs
 from goldtest.tvmapi.passes import builtin_steps, catalog, context
@@ -107,7 +107,7 @@ def test_a_step_that_hangs_costs_only_its_trial(wait):
         lambda random: parsed(kernels.random_kernel(random)),
         lambda random: parsed(loops.random_loops(random)),
         lambda random: parsed(variation.varied(ROW_SUM, random)),
-        graphs.random_graph,
+        lambda random: graphs.random_graph(random, operators.random_call),
     ],
 )
 def test_most_random_programs_are_defined(make):
