@@ -151,6 +151,7 @@ class Failure:
 
     `step` is the step to blame, as RUN writes it. `error` is the text of the exception or of the
     verifier's finding behind the failure. `updatable` says that `--update-goldens` can fix it.
+    `activity` is the first word of what a process was doing when it died, such as "building".
     """
 
     kind: Kind
@@ -164,6 +165,7 @@ class Failure:
     memory: MemoryFault | None = None
     error: str = ""
     updatable: bool = False
+    activity: str = ""
 
     @property
     def is_reducible(self) -> bool:

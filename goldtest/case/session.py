@@ -11,13 +11,13 @@ from goldtest import extensions
 from goldtest.case import config, imports, loading, values
 from goldtest.case.resolve import resolve
 from goldtest.case.values import evaluate
-from goldtest.engine.isolate import Doing
 from goldtest.engine.monitor import Monitor
 from goldtest.engine.pipeline import Action, Applied, Environment, Stage, apply_steps
 from goldtest.engine.run import Builds
 from goldtest.executors.names import INTERPRETER
 from goldtest.failure import Failure, Kind, Span, Verdict, mistake, suggest, warning
 from goldtest.plan.model import Case, Options, Unit
+from goldtest.process.endings import Doing
 from goldtest.result import Proposal, Result
 from goldtest.syntax import nodes
 from goldtest.tvmapi.checkpoint import Checkpoint, constants_in

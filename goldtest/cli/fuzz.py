@@ -12,13 +12,13 @@ from pathlib import Path
 
 from goldtest.cli import flags as values
 from goldtest.cli.exit_codes import INTERRUPTED
-from goldtest.engine import linux
 from goldtest.failure import Mistake, UsageError
 from goldtest.failure_text import failure_lines, printable, shown_path
 from goldtest.fuzz import search
 from goldtest.fuzz.golden_files import Filer, file_name
 from goldtest.fuzz.model import Cause, FuzzSettings, TrialEnd
 from goldtest.plan import opt, selection
+from goldtest.process import linux
 from goldtest.reduce.runs import TrialRunner
 from goldtest.report.terminal import Terminal
 from goldtest.workers import launch

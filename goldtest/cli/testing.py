@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 
 from goldtest.cli import last_failed
-from goldtest.engine.isolate import Returned
 from goldtest.failure import UsageError
 from goldtest.failure_text import inert, render_failure
 from goldtest.plan import selection
 from goldtest.plan.model import Options, Unit
+from goldtest.process.endings import Returned
 from goldtest.report import files, github
 from goldtest.report.terminal import Terminal
 from goldtest.result import Report, Result

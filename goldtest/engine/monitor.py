@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from goldtest.engine import isolate
 from goldtest.failure import Failed, Failure, Kind, Span, Verdict
+from goldtest.process import isolate
+from goldtest.process.endings import Doing
 from goldtest.tvmapi.ir.errors import describe_error
 
 
@@ -16,11 +17,11 @@ class Monitor:
 
     def doing(self, activity: str, span: Span | None = None, step: str | None = None) -> None:
         """Hears what runs next, in words that follow "while", such as "building for llvm"."""
-        isolate.announce(isolate.Doing(activity, span, step))
+        isolate.announce(Doing(activity, span, step))
 
     def waiting(self, activity: str, span: Span | None = None) -> None:
         """Hears of a wait for another process, which lasts until the next `doing`."""
-        isolate.announce(isolate.Doing(activity, span, is_waiting=True))
+        isolate.announce(Doing(activity, span, is_waiting=True))
 
     def explain(self, kind: Kind, lead: str, error: BaseException, span: Span) -> Failure:
         """Makes a failure of an exception. It may raise Mistake if the caller is at fault."""

@@ -14,7 +14,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import IO, TypeVar
 
-from goldtest.engine.isolate import Died, Ending, Limits, Raised, Returned, TimedOut, isolated
 from goldtest.fuzz.examiner import Workbench, culprit_of, cut
 from goldtest.fuzz.model import (
     Cause,
@@ -26,6 +25,8 @@ from goldtest.fuzz.model import (
     TrialSteps,
 )
 from goldtest.fuzz.trials import TrialSeries
+from goldtest.process.endings import Died, Ending, Limits, Raised, Returned, TimedOut
+from goldtest.process.isolate import isolated
 
 _T = TypeVar("_T")
 _MEMORY_MB = 3072.0

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from goldtest.engine.isolate import Returned
 from goldtest.failure import Kind
 from goldtest.fuzz.model import Cause, Effect, Finding, FuzzSettings
+from goldtest.process.endings import Returned
 from goldtest.reduce import golden_file
 from goldtest.reduce.reduction import NotReducible, shrink
 from goldtest.reduce.reproducer import Reproducer

@@ -10,11 +10,11 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from goldtest.engine.isolate import Ending, Limits, Raised, Returned
 from goldtest.failure import Mistake, UsageError
 from goldtest.fuzz.model import Cause, Finding, FuzzSettings, Harvest, SeedCase, TrialEnd
 from goldtest.plan import rules
 from goldtest.plan.model import Unit
+from goldtest.process.endings import Ending, Limits, Raised, Returned
 from goldtest.workers.protocol import Task
 from goldtest.workers.tasks import TaskPool
 

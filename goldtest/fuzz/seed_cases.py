@@ -12,7 +12,6 @@ from dataclasses import replace
 from goldtest import extensions
 from goldtest.case import imports, loading
 from goldtest.case.session import Session
-from goldtest.engine.isolate import Raised, Returned
 from goldtest.failure import Verdict
 from goldtest.fuzz import batches, pipelines, step_texts
 from goldtest.fuzz.baseline import Baseline, CannotJudge
@@ -21,6 +20,7 @@ from goldtest.fuzz.model import Cause, Config, FuzzSettings, SeedCase, TrialStep
 from goldtest.fuzz.trials import Specimen, parsed
 from goldtest.plan import rules
 from goldtest.plan.model import Case, Options, Unit
+from goldtest.process.endings import Raised, Returned
 from goldtest.syntax import nodes
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.fuzzing import primitives

@@ -13,9 +13,9 @@ from typing import IO, Any
 
 import pytest
 
-from goldtest.engine import linux
 from goldtest.importer import drafting, errors, excerpts, skips
 from goldtest.importer.model import Collected, Reason, Recorded, Started
+from goldtest.process import linux
 from goldtest.tvmapi.ir.errors import describe_error
 from goldtest.tvmapi.parsing.fast.shortcuts import SHORTCUTS
 from goldtest.tvmapi.recording.hooks import Recorder

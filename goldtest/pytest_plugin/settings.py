@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import pytest
 
-from goldtest.engine import linux
 from goldtest.plan import selection
 from goldtest.plan.model import Options
+from goldtest.process import linux
 
 
 def options_of(config: pytest.Config) -> Options:

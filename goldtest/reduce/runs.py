@@ -12,10 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from goldtest.engine import linux
-from goldtest.engine.isolate import Limits, Returned
 from goldtest.plan import planner
 from goldtest.plan.model import Options, Unit
+from goldtest.process import linux
+from goldtest.process.endings import Limits, Returned
 from goldtest.reduce.golden_file import replace_file, text_of
 from goldtest.reduce.reproducer import Reproducer
 from goldtest.result import Result

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from goldtest.engine import linux
-from goldtest.engine.isolate import Died, Doing, Limits, Stopwatch, TimedOut
 from goldtest.failure import Kind
 from goldtest.plan.model import Options, Test, Unit
+from goldtest.process import linux
+from goldtest.process.endings import Died, Doing, Limits, Stopwatch, TimedOut
 from goldtest.result import Result, Status
 from goldtest.workers import protocol
 from goldtest.workers.capture import Capture

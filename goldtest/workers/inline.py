@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from goldtest.engine.isolate import Doing
 from goldtest.plan.model import Options, Unit
+from goldtest.process.endings import Doing
 from goldtest.result import Result, Status
 from goldtest.xfail import Expectation
 

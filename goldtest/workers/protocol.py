@@ -6,8 +6,8 @@ import pickle
 from dataclasses import dataclass, field
 from typing import IO
 
-from goldtest.engine.isolate import Limits
 from goldtest.plan.model import Options, Unit
+from goldtest.process.endings import Limits
 from goldtest.result import Result
 
 # Written to the output pipe after each test, so that what is printed goes to the right one.

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
-from goldtest.engine import linux
 from goldtest.plan.model import Options, Unit
+from goldtest.process import linux
 from goldtest.result import Report, Result
 from goldtest.workers.launch import Launcher
 from goldtest.workers.pool import Pool

@@ -7,7 +7,7 @@ import queue
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, cast
 
-from goldtest.engine.isolate import Died, Doing, Ending
+from goldtest.process.endings import Died, Doing, Ending
 from goldtest.workers import protocol
 from goldtest.workers.capture import Capture
 from goldtest.workers.launch import Launcher, Process, kill_group

@@ -21,10 +21,11 @@ from typing import IO, NoReturn
 from goldtest import filecheck
 from goldtest.case import loading
 from goldtest.checks.unit import check_module, run
-from goldtest.engine import linux
-from goldtest.engine.isolate import Doing, Ending, isolated
 from goldtest.failure import Span
 from goldtest.plan.model import Options, PlannedExecution, Unit
+from goldtest.process import linux
+from goldtest.process.endings import Doing, Ending
+from goldtest.process.isolate import isolated
 from goldtest.result import Result, Status
 from goldtest.syntax.directives import TABLE, IrCheck, OwnTest
 from goldtest.tvmapi import warmup

@@ -16,7 +16,7 @@ import sys
 import traceback
 from typing import Any
 
-from goldtest.engine import linux
+from goldtest.process import linux
 from goldtest.tvmapi import unusable
 
 

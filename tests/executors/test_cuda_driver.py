@@ -216,8 +216,9 @@ def test_waiting_for_the_lock_is_not_the_tests_time(driver, run, monkeypatch):
 
 
 def test_a_wait_that_never_ends_names_the_lock():
-    from goldtest.engine.isolate import Limits, isolated
     from goldtest.engine.monitor import PLAIN
+    from goldtest.process.endings import Limits
+    from goldtest.process.isolate import isolated
 
     def wait():
         PLAIN.waiting("waiting for the GPU lock")

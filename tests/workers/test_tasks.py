@@ -3,7 +3,7 @@
 import signal
 from contextlib import closing
 
-from goldtest.engine.isolate import Died, Limits, Raised, Returned, TimedOut
+from goldtest.process.endings import Died, Limits, Raised, Returned, TimedOut
 from goldtest.workers import launch
 from goldtest.workers.protocol import Task
 from goldtest.workers.tasks import TaskPool

@@ -7,17 +7,9 @@ import time
 
 import psutil
 
-from goldtest.engine.isolate import (
-    Died,
-    Doing,
-    Limits,
-    Raised,
-    Returned,
-    TimedOut,
-    announce,
-    isolated,
-)
 from goldtest.failure import Kind, mistake
+from goldtest.process.endings import Died, Doing, Limits, Raised, Returned, TimedOut
+from goldtest.process.isolate import announce, isolated
 
 
 def test_a_large_value_comes_back_and_a_change_does_not():
@@ -53,6 +45,7 @@ def test_a_death_has_its_signal_its_step_and_its_last_words():
     assert isinstance(ending, Died) and ending.output == "last words"
     assert "died of SIGKILL (Killed) while running a step" in ending.failure.message
     assert ending.failure.signature[:3] == (Kind.CRASH, "a.Step", signal.SIGKILL)
+    assert ending.failure.activity == "running"
     assert "exited with code 3" in isolated(lambda: os._exit(3), Limits()).failure.message
 
 
