@@ -8,13 +8,14 @@ import os
 import platform
 import re
 import shlex
-import subprocess
 import sys
+from contextlib import closing
 from importlib import metadata
 
 from goldtest import __version__
+from goldtest.process.child import Child
+from goldtest.process.endings import Died, Doing, Limits
 from goldtest.report.terminal import Terminal
-from goldtest.workers import launch
 
 PROBE_SECONDS = 120
 GOOD_FFI = "apache-tvm-ffi>=0.1.14,<0.1.15"
@@ -92,19 +93,13 @@ def _installed(name: str) -> str:
 
 def _probe(name: str) -> tuple[bool, str]:
     """Each probe has a process of its own, since what it looks for is a segfault."""
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    child = launch.python("goldtest.cli.probes", name, **pipes)
-    try:
-        out, err = child.communicate(timeout=PROBE_SECONDS)
-    except subprocess.TimeoutExpired:
-        return False, f"no answer within {PROBE_SECONDS} s"
-    finally:
-        if child.poll() is None:
-            launch.kill_group(child.pid)
-            child.wait()
-    text = out.decode(errors="replace")
-    if child.returncode < 0:
-        text += f"the process died of signal {-child.returncode}"
-    elif child.returncode:
-        text += err.decode(errors="replace").strip().rpartition("\n")[2]
-    return child.returncode == 0, text
+    text = ""
+    with closing(Child.spawn("goldtest.cli.probes", name)) as child:
+        child.watch(Limits(PROBE_SECONDS), Doing("probing"))
+        while isinstance(message := child.receive(), str):
+            text += message
+    if isinstance(message, Died) and message.code == 0:
+        return True, text
+    if isinstance(message, Died) and message.code > 0:
+        return False, text + message.output.strip().rpartition("\n")[2]
+    return False, f"{text}the process {message.how}"

@@ -5,9 +5,20 @@ Each probe imports only what it needs, so that a TVM with which the others fail 
 
 from __future__ import annotations
 
+import io
 import sys
+from contextlib import redirect_stdout
 
+from goldtest.process import channel
 from goldtest.tvmapi import unusable
+
+
+class _ToDoctor(io.StringIO):
+    """Keeps what a probe prints apart from what TVM logs."""
+
+    def write(self, text: str) -> int:
+        channel.tell(text)
+        return len(text)
 
 
 def main() -> None:
@@ -17,7 +28,8 @@ def main() -> None:
         "targets": _targets,
         "constants": _constants,
     }
-    probes[sys.argv[1]]()
+    with redirect_stdout(_ToDoctor()):
+        probes[sys.argv[1]]()
 
 
 def _versions() -> None:

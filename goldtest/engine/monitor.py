@@ -7,21 +7,21 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from goldtest.failure import Failed, Failure, Kind, Span, Verdict
-from goldtest.process import isolate
+from goldtest.process import channel
 from goldtest.process.endings import Doing
 from goldtest.tvmapi.ir.errors import describe_error
 
 
 class Monitor:
-    """Words exceptions plainly, and reports to `isolated`. A caller that wants more overrides."""
+    """Words exceptions plainly, and tells the parent process. Whoever wants more overrides."""
 
     def doing(self, activity: str, span: Span | None = None, step: str | None = None) -> None:
         """Hears what runs next, in words that follow "while", such as "building for llvm"."""
-        isolate.announce(Doing(activity, span, step))
+        channel.tell(Doing(activity, span, step))
 
     def waiting(self, activity: str, span: Span | None = None) -> None:
         """Hears of a wait for another process, which lasts until the next `doing`."""
-        isolate.announce(Doing(activity, span, is_waiting=True))
+        channel.tell(Doing(activity, span, is_waiting=True))
 
     def explain(self, kind: Kind, lead: str, error: BaseException, span: Span) -> Failure:
         """Makes a failure of an exception. It may raise Mistake if the caller is at fault."""

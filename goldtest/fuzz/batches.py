@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import functools
 import mmap
 import os
 import pickle
 import resource
 import signal
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import IO, TypeVar
+from typing import Any, TypeVar
 
 from goldtest.fuzz.examiner import Workbench, culprit_of, cut
 from goldtest.fuzz.model import (
@@ -25,6 +23,7 @@ from goldtest.fuzz.model import (
     TrialSteps,
 )
 from goldtest.fuzz.trials import TrialSeries
+from goldtest.process import channel
 from goldtest.process.endings import Died, Ending, Limits, Raised, Returned, TimedOut
 from goldtest.process.isolate import isolated
 
@@ -75,8 +74,9 @@ class Tracker:
         if -ending.code in _TIMERS or ending.over_mb is not None:
             message = f"it takes over {self._step_seconds:g} s, or over {_MEMORY_MB:.0f} MB"
             return Finding(self.trial, Cause(culprit, Effect.HANG), recipe, message)
-        message = ending.failure.message.partition(" while ")[0]
-        return Finding(self.trial, Cause(culprit, Effect.CRASH), recipe, message)
+        return Finding(
+            self.trial, Cause(culprit, Effect.CRASH), recipe, f"the process {ending.how}"
+        )
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,9 @@ class Batch:
     deadline: float
 
 
-def guarded(function: Callable[[], _T], seconds: float) -> Ending[_T]:
+def guarded(
+    function: Callable[[], _T], seconds: float, hear: Callable[[Any], None] = lambda message: None
+) -> Ending[_T]:
     """Calls `function` in a child that a Tracker's timers can end, and that dumps no core."""
 
     def call() -> _T:
@@ -96,7 +98,7 @@ def guarded(function: Callable[[], _T], seconds: float) -> Ending[_T]:
             signal.signal(timer, signal.SIG_DFL)
         return function()
 
-    return isolated(call, Limits(seconds, _MEMORY_MB))
+    return isolated(call, Limits(seconds, _MEMORY_MB), hear)
 
 
 def run_batch(settings: FuzzSettings, bench: Workbench, batch: Batch) -> Harvest:
@@ -106,42 +108,31 @@ def run_batch(settings: FuzzSettings, bench: Workbench, batch: Batch) -> Harvest
     series = TrialSeries(settings, replace(bench, before_step=tracker.before_step))
     remaining = batch.trials
 
-    def run(log: IO[bytes]) -> None:
+    def run() -> None:
         for trial in remaining:
             if time.time() > batch.deadline:
                 return
             tracker.start(trial)
-            pickle.dump(series.run(trial), log)
-            log.flush()
+            if (result := series.run(trial)) is not None:
+                channel.tell(result)
+
+    def count(result: Finding | TrialEnd) -> None:
+        if isinstance(result, Finding):
+            harvest.findings.append(result)
+            result = TrialEnd.FAILED
+        harvest.ends[result] += 1
 
     while remaining:
         tracker.start(remaining[0])
-        with tempfile.TemporaryFile() as log:
-            seconds = 60 + len(remaining) + settings.step_seconds * _CLOCK_FACTOR
-            ending = guarded(functools.partial(run, log), seconds)
-            results = list(_logged(log))
-        if isinstance(ending, Raised):
-            harvest.own_errors.append(f"in trial {tracker.trial}:\n{ending.traceback}")
-        elif not isinstance(ending, Returned):
-            results.append(tracker.finding(ending) or TrialEnd.UNUSABLE)
-        for result in results:
-            if isinstance(result, Finding):
-                harvest.findings.append(result)
-                harvest.ends[TrialEnd.FAILED] += 1
-            elif result is not None:
-                harvest.ends[result] += 1
+        seconds = 60 + len(remaining) + settings.step_seconds * _CLOCK_FACTOR
+        ending = guarded(run, seconds, count)
         if isinstance(ending, Returned):
             break
+        if isinstance(ending, Raised):
+            harvest.own_errors.append(f"in trial {tracker.trial}:\n{ending.traceback}")
+        else:
+            count(tracker.finding(ending) or TrialEnd.UNUSABLE)
         remaining = range(tracker.trial + 1, remaining.stop)
     harvest.cpu_seconds = sum(os.times()[:4])
     harvest.peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
     return harvest
-
-
-def _logged(log: IO[bytes]) -> Iterator[TrialEnd | Finding | None]:
-    log.seek(0)
-    while True:
-        try:
-            yield pickle.load(log)
-        except EOFError:
-            return

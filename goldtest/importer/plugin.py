@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import ast
-import faulthandler
 import inspect
 import os
-import pickle
-import sys
 from collections.abc import Generator
-from typing import IO, Any
+from typing import Any
 
 import pytest
 
 from goldtest.importer import drafting, errors, excerpts, skips
 from goldtest.importer.model import Collected, Reason, Recorded, Started
-from goldtest.process import linux
+from goldtest.process import channel, linux
+from goldtest.process.endings import Returned
 from goldtest.tvmapi.ir.errors import describe_error
 from goldtest.tvmapi.parsing.fast.shortcuts import SHORTCUTS
 from goldtest.tvmapi.recording.hooks import Recorder
@@ -29,23 +27,15 @@ class Plugin:
     `done` holds the tests and the modules that an earlier process has dealt with.
     """
 
-    def __init__(self, channel: IO[bytes], done: set[str], timeout: float) -> None:
+    def __init__(self, done: set[str]) -> None:
         self.recorder = Recorder()
         self.caught: list[errors.Caught] = []
-        self._channel = channel
         self._done = done
-        self._timeout = timeout
-        self._log = os.dup(sys.stderr.fileno())  # pytest is about to capture the stream.
         self._result: Recorded | None = None
         self._calling = False
 
-    def _send(self, message: object) -> None:
-        pickle.dump(message, self._channel)
-        self._channel.flush()
-
     def _start(self, node: pytest.Item | pytest.Collector, activity: Any) -> None:
-        self._send(Started(_id(node), str(node.path), activity))
-        faulthandler.dump_traceback_later(self._timeout, exit=True, file=self._log)
+        channel.tell(Started(_id(node), str(node.path), activity))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
@@ -67,12 +57,12 @@ class Plugin:
         if not report.passed:
             text = "its module is skipped" if report.skipped else "pytest cannot collect it"
             reason = Reason(text, _last_words(report))
-            self._send(Recorded(_id(collector), str(collector.path), reasons=(reason,)))
+            channel.tell(Recorded(_id(collector), str(collector.path), reasons=(reason,)))
         return report
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        self._send(Collected({_id(item): str(item.path) for item in items}))
+        channel.tell(Collected({_id(item): str(item.path) for item in items}))
         items[:] = [item for item in items if _id(item) not in self._done]
 
     @pytest.hookimpl(wrapper=True)
@@ -84,7 +74,7 @@ class Plugin:
         self.recorder.trace.begin_test()
         result = yield
         if self._result:
-            self._send(self._result)
+            channel.tell(self._result)
         self.recorder.trace.end_test()
         return result
 
@@ -191,18 +181,10 @@ def _last_words(report: Any) -> str:
 
 
 def main() -> None:
-    """Reads its job from standard input, and sends its messages to the descriptor in argv."""
+    """Runs pytest as the importer orders, and answers with its exit code."""
     linux.die_with_parent()
-    arguments, done, timeout = pickle.load(sys.stdin.buffer)
-    descriptor = int(sys.argv[1])
-    os.set_inheritable(descriptor, False)
-    # The importer reads until the pipe closes, so no process that a test leaves may hold it.
-    os.register_at_fork(
-        after_in_child=lambda: os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
-    )
-    with open(descriptor, "wb") as channel:
-        plugin = Plugin(channel, done, timeout)
-        with SHORTCUTS, plugin.recorder.hooks, errors.hooks(plugin.caught.append):
-            # pytest's own fault handler would cancel the time limit.
-            code = pytest.main(["-p", "no:faulthandler", *arguments], [plugin])
-    sys.exit(code)
+    arguments, done = channel.next_order()
+    plugin = Plugin(done)
+    with SHORTCUTS, plugin.recorder.hooks, errors.hooks(plugin.caught.append):
+        code = pytest.main(arguments, [plugin])
+    channel.tell(Returned(int(code)))

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import signal
-import time
 from dataclasses import dataclass, replace
-from typing import Generic, TypeAlias, TypeVar
+from typing import ClassVar, Generic, TypeAlias, TypeVar
 
 from goldtest.failure import Failure, Kind, Span
 from goldtest.process import linux
@@ -15,8 +15,15 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True)
 class Limits:
+    """A wait for another process has a limit of its own, of WAIT_FACTOR times the `seconds`."""
+
+    WAIT_FACTOR: ClassVar[int] = 10
+
     seconds: float = 120.0
     memory_mb: float = min(8192.0, linux.physical_mb() / 2)
+
+
+NO_LIMITS = Limits(math.inf, math.inf)
 
 
 @dataclass(frozen=True)
@@ -30,31 +37,6 @@ class Doing:
     span: Span | None = None
     step: str | None = None
     is_waiting: bool = False
-
-
-class Stopwatch:
-    """Measures a process's time against a limit. A wait has a longer limit of its own."""
-
-    WAIT_FACTOR = 10
-
-    def __init__(self) -> None:
-        self._started = time.monotonic()
-        self._waiting_since: float | None = None
-
-    def hear(self, doing: Doing) -> None:
-        now = time.monotonic()
-        if self._waiting_since is not None:
-            self._started += now - self._waiting_since
-        self._waiting_since = now if doing.is_waiting else None
-
-    def elapsed(self) -> float:
-        return time.monotonic() - self._started
-
-    def is_over(self, seconds: float) -> bool:
-        waiting_since = self._waiting_since
-        if waiting_since is not None:
-            return time.monotonic() - waiting_since > seconds * self.WAIT_FACTOR
-        return self.elapsed() > seconds
 
 
 @dataclass(frozen=True)
@@ -81,19 +63,24 @@ class Died:
     over_mb: float | None = None
 
     @property
+    def how(self) -> str:
+        """Words that follow "the process"."""
+        if self.over_mb is not None:
+            return f"went over the memory limit of {self.over_mb:.0f} MB, and got SIGKILL"
+        if self.code >= 0:
+            return f"exited with code {self.code}"
+        try:
+            return f"died of {signal.Signals(-self.code).name} ({signal.strsignal(-self.code)})"
+        except ValueError:
+            return f"died of signal {-self.code}"
+
+    @property
     def failure(self) -> Failure:
         if self.over_mb is not None:
-            what = f"went over the memory limit of {self.over_mb:.0f} MB, and got SIGKILL"
             hint = "memory_mb in goldtest.toml sets the limit"
-            return _ending(Kind.MEMORY_LIMIT, what, self.doing, hint)
-        if self.code >= 0:
-            return _ending(Kind.CRASH, f"exited with code {self.code}", self.doing)
-        number = -self.code
-        try:
-            what = f"died of {signal.Signals(number).name} ({signal.strsignal(number)})"
-        except ValueError:
-            what = f"died of signal {number}"
-        return replace(_ending(Kind.CRASH, what, self.doing), signal=number)
+            return _ending(Kind.MEMORY_LIMIT, self.how, self.doing, hint)
+        number = -self.code if self.code < 0 else None
+        return replace(_ending(Kind.CRASH, self.how, self.doing), signal=number)
 
 
 @dataclass(frozen=True)
@@ -103,16 +90,20 @@ class TimedOut:
     output: str = ""
 
     @property
+    def how(self) -> str:
+        """Words that follow "the process"."""
+        return f"timed out after {self.seconds:g} s"
+
+    @property
     def failure(self) -> Failure:
         hint = "if it needs longer, add `# TIMEOUT: seconds` or pass --timeout"
-        seconds = self.seconds * Stopwatch.WAIT_FACTOR if self.doing.is_waiting else self.seconds
-        return _ending(Kind.TIMEOUT, f"timed out after {seconds:g} s", self.doing, hint)
+        return _ending(Kind.TIMEOUT, self.how, self.doing, hint)
 
 
 Ending: TypeAlias = Returned[_T] | Raised | Died | TimedOut
 
 
-def _ending(kind: Kind, what: str, doing: Doing, hint: str = "") -> Failure:
-    message = f"the process {what} while {doing.activity}"
+def _ending(kind: Kind, how: str, doing: Doing, hint: str = "") -> Failure:
+    message = f"the process {how} while {doing.activity}"
     activity = doing.activity.partition(" ")[0]
     return Failure(kind, message, doing.span, hint=hint, step=doing.step, activity=activity)

@@ -5,28 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from goldtest.plan.model import Options, Unit
-from goldtest.process.endings import Doing
 from goldtest.result import Result, Status
-from goldtest.xfail import Expectation
+from goldtest.workers.protocol import Parent
 
-
-class _Nobody:
-    """A supervisor that ignores all that it hears."""
-
-    def doing(self, doing: Doing) -> None:
-        pass
-
-    def provisional(self, result: Result, lack: str) -> None:
-        pass
-
-    def limit(self, seconds: float) -> None:
-        pass
-
-    def expecting(self, expectation: Expectation) -> None:
-        pass
-
-
-NOBODY = _Nobody()
+NOBODY = Parent()
 
 
 def results(units: Iterable[Unit], options: Options) -> Iterator[Result]:

@@ -1,45 +1,27 @@
-"""Starts and ends worker processes. This is imported first of all, so it imports little."""
+"""Starts worker processes. This is imported first of all, so it imports little."""
 
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import shutil
 import signal
 import socket
-import subprocess
-import sys
 import tempfile
 import threading
-from typing import IO, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
+
+from goldtest.process import channel, start
+
+if TYPE_CHECKING:
+    from goldtest.process.child import Child
 
 START_LIMIT = 300.0  # Seconds for importing TVM.
 
 
-def _cannot_start(words: str) -> Exception:
-    from goldtest.failure import UsageError
-
-    return UsageError(f"no worker can be started; `goldtest doctor` checks the install\n{words}")
-
-
-class Process(NamedTuple):
-    """A worker, which leads a process group of its own, and its three pipes."""
-
-    pid: int
-    jobs: IO[bytes]
-    messages: IO[bytes]
-    output: IO[bytes]
-
-
 class Launcher(Protocol):
-    def start(self, all_checks: bool = False) -> Process:
+    def start(self, all_checks: bool = False) -> Child:
         """Starts a worker, which is known to need `all_checks` or not. Raises UsageError."""
-
-    def has_exited(self, pid: int) -> bool: ...
-
-    def reap(self, pid: int) -> int:
-        """Ends a worker and all that it started. Returns its exit code, or minus its signal."""
 
     def close(self) -> None: ...
 
@@ -51,26 +33,25 @@ def launcher() -> Launcher:
     return Spawner()
 
 
-def python(module: str, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:
-    """Runs a module's `main` out of Ctrl-C's reach, whatever the working directory holds."""
-    home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-    code = (
-        "import sys; sys.path[:] = filter(None, sys.path); sys.path.append(sys.argv.pop(1));"
-        f"from {module} import main; main()"
-    )
-    # -u unbuffers C's streams too, so that what a crashing pass printed is not lost.
-    command = [sys.executable, "-u", "-c", code, home, *arguments]
-    env = {"PYTHONHASHSEED": "0", **os.environ, "PYTHONIOENCODING": "utf-8:backslashreplace"}
-    return subprocess.Popen(command, env=env, start_new_session=True, **options)
+def _held(process: start.Process, pipes: channel.Pipes) -> Child:
+    from goldtest.process.child import Child
+
+    return Child(process, pipes)
 
 
-def kill_group(pid: int) -> None:
-    """Ends a process and the processes that it started, if they still run."""
-    with contextlib.suppress(OSError):
-        if hasattr(os, "killpg"):
-            os.killpg(pid, signal.SIGKILL)
-        else:
-            os.kill(pid, signal.SIGTERM)
+def _answer_of(child: Child) -> Any:
+    """The next message of a child that may be importing TVM, or else how it ended."""
+    from goldtest.process.endings import Doing, Limits
+
+    child.watch(Limits(START_LIMIT, float("inf")), Doing("importing TVM"))
+    return child.receive()
+
+
+def _cannot_start(output: str) -> Exception:
+    from goldtest.failure import UsageError
+
+    words = output[-4000:].strip()
+    return UsageError(f"no worker can be started; `goldtest doctor` checks the install\n{words}")
 
 
 def _scratch() -> str:
@@ -82,139 +63,123 @@ class Forker:
     """Has workers forked from a zygote: one process that imports TVM and runs no test."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self.lock = threading.RLock()
         self._scratch = _scratch()
         self._closed = False
         self._boot()
 
     def _boot(self) -> None:
-        self._socket, theirs = socket.socketpair()
-        self._socket.settimeout(START_LIMIT)
-        self._replies = self._socket.makefile("rb")
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        self._ready = False
-        with theirs:
-            self._zygote = python(
-                "goldtest.workers.zygote",
-                str(theirs.fileno()),
-                self._scratch,
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=self._log,
-                stderr=self._log,
-            )
+        self._has_answered = False
+        self._last_words = ""
+        # Only a socket can hand the zygote the pipes of a new worker.
+        self._socket, their_socket = socket.socketpair()
+        ours, theirs = channel.open_pipes()
+        with their_socket:
+            number = their_socket.fileno()
+            arguments = [str(number), self._scratch]
+            process = start.Spawned("goldtest.workers.zygote", arguments, theirs, [number])
+        self._zygote = _held(process, ours)
 
-    def _ask(self, request: str, *fds: int) -> Any:
+    def ask(self, *request: object) -> Any:
         """The zygote's answer, or None if it is gone."""
-        try:
-            socket.send_fds(self._socket, [request.ljust(32).encode()], fds)
-            answer = json.loads(self._replies.readline())
-        except (OSError, ValueError):
+        with self.lock:
+            if self._zygote.is_closed:
+                return None
+            self._zygote.send(request)
+            answer = _answer_of(self._zygote)
+            if not isinstance(answer, tuple):
+                self._last_words = answer.output
+                return None
+            self._has_answered = True
+            return answer[0]
+
+    def start(self, all_checks: bool = False) -> Child:
+        with self.lock:
+            worker = self._fork(all_checks)
+            if worker is None and not self._closed and self._is_worth_another_try():
+                self._socket.close()
+                self._boot()
+                worker = self._fork(all_checks)
+            if worker is None:
+                raise _cannot_start(self._last_words)
+            return worker
+
+    def _is_worth_another_try(self) -> bool:
+        return self._zygote.close() == -signal.SIGKILL or self._has_answered
+
+    def _fork(self, all_checks: bool) -> Child | None:
+        ours, theirs = channel.open_pipes()
+        with contextlib.closing(theirs), contextlib.suppress(OSError):
+            socket.send_fds(self._socket, [b"!"], theirs)
+        pid = self.ask("fork", all_checks)
+        if pid is None:
+            ours.close()
             return None
-        self._ready = True
-        return answer
-
-    def start(self, all_checks: bool = False) -> Process:
-        with self._lock:
-            request = "fork all" if all_checks else "fork"
-            pipes = [os.pipe() for _ in range(3)]
-            theirs = [pipes[0][0], pipes[1][1], pipes[2][1]]
-            ours: list[IO[bytes]] = [os.fdopen(pipes[0][1], "wb")]
-            ours += [os.fdopen(pipe[0], "rb") for pipe in pipes[1:]]
-            try:
-                pid = self._ask(request, *theirs)
-                if pid is None and not self._closed and (self._ready or self._was_killed()):
-                    self._shut_down()
-                    self._boot()
-                    pid = self._ask(request, *theirs)
-            finally:
-                for fd in theirs:
-                    os.close(fd)
-            if pid is None:
-                for stream in ours:
-                    stream.close()
-                raise _cannot_start("" if self._closed else self._last_words())
-            return Process(pid, *ours)
-
-    def _was_killed(self) -> bool:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._zygote.wait(1)
-        return self._zygote.returncode == -signal.SIGKILL
-
-    def _last_words(self) -> str:
-        self._log.seek(0)
-        return self._log.read().decode(errors="replace")[-4000:].strip()
+        return _held(_ForkedWorker(self, pid), ours)
 
     def loaded_files(self) -> list[str]:
         """The files of the TVM that the zygote holds."""
-        with self._lock:
-            return self._ask("files") or []
-
-    def has_exited(self, pid: int) -> bool:
-        # A worker that is being forked holds the lock, and the next poll will do.
-        if not self._lock.acquire(blocking=False):
-            return False
-        try:
-            return self._ask(f"poll {pid}") is not False
-        finally:
-            self._lock.release()
-
-    def reap(self, pid: int) -> int:
-        with self._lock:
-            code = self._ask(f"reap {pid}")
-        if code is None:
-            kill_group(pid)
-        return -signal.SIGKILL if code is None else int(code)
+        return self.ask("files", None) or []
 
     def close(self) -> None:
         self._closed = True
-        if not self._ready:  # It may be importing TVM still.
+        if not self._has_answered:  # It may be importing TVM still.
             self._zygote.kill()
-        with self._lock:
-            self._shut_down()
+        with self.lock:
+            self._zygote.close(patience=5)
+            self._socket.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def _shut_down(self) -> None:
-        for handle in (self._replies, self._socket, self._log):
-            handle.close()
+
+class _ForkedWorker:
+    """A Process whose parent is the zygote."""
+
+    def __init__(self, forker: Forker, pid: int) -> None:
+        self._forker = forker
+        self.pid = pid
+
+    def has_exited(self) -> bool:
+        # A worker that is being forked holds the lock, and the next poll will do.
+        if not self._forker.lock.acquire(blocking=False):
+            return False
         try:
-            self._zygote.wait(5)
-        except subprocess.TimeoutExpired:
-            self._zygote.kill()
-            self._zygote.wait()
+            return self._forker.ask("poll", self.pid) is not False
+        finally:
+            self._forker.lock.release()
+
+    def end(self) -> int:
+        start.kill_group(self.pid)  # Its zygote may be gone.
+        code = self._forker.ask("end", self.pid)
+        return -signal.SIGKILL if code is None else int(code)
 
 
 class Spawner:
     """Starts each worker afresh, where there is no fork. Each imports TVM for itself."""
 
     def __init__(self) -> None:
-        self._workers: dict[int, tuple[subprocess.Popen[bytes], str]] = {}
+        self._workers: set[Child] = set()
 
-    def start(self, all_checks: bool = False) -> Process:
-        scratch = _scratch()
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        child = python("goldtest.workers.spawned", scratch, **pipes)
-        assert child.stdin and child.stdout and child.stderr
-        self._workers[child.pid] = (child, scratch)
-        if not child.stdout.read(1):
-            words = child.communicate()[1].decode(errors="replace")[-4000:].strip()
-            self.reap(child.pid)
-            raise _cannot_start(words)
-        return Process(child.pid, child.stdin, child.stdout, child.stderr)
-
-    def has_exited(self, pid: int) -> bool:
-        child, _ = self._workers.get(pid, (None, ""))
-        return child is None or child.poll() is not None
-
-    def reap(self, pid: int) -> int:
-        child, scratch = self._workers.pop(pid, (None, ""))
-        if child is None:
-            return -1
-        kill_group(pid)
-        code = child.wait()
-        shutil.rmtree(scratch, ignore_errors=True)
-        return code
+    def start(self, all_checks: bool = False) -> Child:
+        ours, theirs = channel.open_pipes()
+        worker = _held(_SpawnedWorker(theirs), ours)
+        self._workers.difference_update([old for old in list(self._workers) if old.is_closed])
+        self._workers.add(worker)
+        answer = _answer_of(worker)
+        if worker.is_closed:
+            raise _cannot_start(answer.output)
+        return worker
 
     def close(self) -> None:
-        for pid in list(self._workers):
-            self.reap(pid)
+        for worker in list(self._workers):
+            worker.close()
+
+
+class _SpawnedWorker(start.Spawned):
+    def __init__(self, pipes: channel.Pipes) -> None:
+        self._scratch = _scratch()
+        super().__init__("goldtest.workers.spawned", [self._scratch], pipes)
+
+    def end(self) -> int:
+        code = super().end()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        return code

@@ -13,11 +13,9 @@ from goldtest.result import Result, Status
 from goldtest.workers.handle import Worker, worker_key
 from goldtest.workers.launch import Launcher
 
-_POLL_SECONDS = 0.05
-
 
 class Pool:
-    """One thread for each worker, and one that watches their limits. Not the launcher's owner."""
+    """One thread for each worker. It does not own the launcher."""
 
     def __init__(self, launcher: Launcher, options: Options, jobs: int) -> None:
         self._launcher = launcher
@@ -30,7 +28,6 @@ class Pool:
         self._workers: dict[int, Worker] = {}
         self._slots: list[threading.Thread] = []
         self._closing = threading.Event()
-        threading.Thread(target=self._watch, daemon=True).start()
 
     def submit(self, units: Iterable[Unit]) -> None:
         with self._changed:
@@ -107,8 +104,3 @@ class Pool:
             if self._closing.is_set():
                 self._workers[slot].kill()
         return self._workers[slot]
-
-    def _watch(self) -> None:
-        while not self._closing.wait(_POLL_SECONDS):
-            for worker in list(self._workers.values()):
-                worker.watch()

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import pickle
 from dataclasses import dataclass, field
-from typing import IO
 
 from goldtest.plan.model import Options, Unit
-from goldtest.process.endings import Limits
+from goldtest.process import channel
+from goldtest.process.endings import Doing, Limits
 from goldtest.result import Result
-
-# Written to the output pipe after each test, so that what is printed goes to the right one.
-END_OF_TEST = b"\0\x1e goldtest: end of test \x1e\0"
+from goldtest.xfail import Expectation
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,7 @@ class Limit:
 
 
 @dataclass(frozen=True)
-class Forked:
+class InChild:
     """The unit runs in this child of the worker."""
 
     pid: int
@@ -63,21 +60,22 @@ class Done:
     spent: bool
 
 
+class Parent:
+    """The Supervisor in the parent process. Where there is none, nobody hears."""
+
+    def doing(self, doing: Doing) -> None:
+        channel.tell(doing)
+
+    def provisional(self, result: Result, lack: str) -> None:
+        channel.tell(Provisional(result, lack))
+
+    def limit(self, seconds: float) -> None:
+        channel.tell(Limit(seconds))
+
+    def expecting(self, expectation: Expectation) -> None:
+        channel.tell(expectation)
+
+
 def needs_other_checks(unit: Unit, options: Options) -> bool:
     """Whether a unit needs more than the IR checks, which alone are loaded from the start."""
     return options.update or any(test.subject for test in unit.tests)
-
-
-def send(stream: IO[bytes], message: object) -> None:
-    """Writes one message to a pipe."""
-    stream.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
-    stream.flush()
-
-
-def receive(stream: IO[bytes]) -> object | None:
-    """None if the other side is gone."""
-    try:
-        message: object = pickle.load(stream)
-    except Exception:  # A process that dies in the middle of a message leaves any kind of fault.
-        return None
-    return message

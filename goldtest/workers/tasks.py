@@ -5,12 +5,11 @@ from __future__ import annotations
 import contextlib
 import queue
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, cast
+from typing import Any
 
-from goldtest.process.endings import Died, Doing, Ending
-from goldtest.workers import protocol
-from goldtest.workers.capture import Capture
-from goldtest.workers.launch import Launcher, Process, kill_group
+from goldtest.process.child import Child
+from goldtest.process.endings import NO_LIMITS, Doing, Ending
+from goldtest.workers.launch import Launcher
 from goldtest.workers.protocol import Task
 
 
@@ -21,8 +20,8 @@ class TaskPool:
         self._all_checks = all_checks
         self._launcher = launcher
         self._threads = ThreadPoolExecutor(jobs)
-        self._idle: queue.SimpleQueue[Process] = queue.SimpleQueue()
-        self._outputs: dict[Process, Capture] = {}
+        self._idle: queue.SimpleQueue[Child] = queue.SimpleQueue()
+        self._workers: list[Child] = []
         self._closed = False
 
     def submit(self, task: Task) -> Future[Ending[Any]]:
@@ -33,37 +32,27 @@ class TaskPool:
         """Drops the queued tasks, and ends the workers whatever they are doing."""
         self._closed = True
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for worker in list(self._outputs):
-            kill_group(worker.pid)
+        for worker in self._workers:
+            worker.kill()
         self._threads.shutdown()
-        for worker in list(self._outputs):
-            self._end(worker)
+        for worker in self._workers:
+            worker.close()
 
     def _run(self, task: Task) -> Ending[Any]:
         worker = self._idle_worker()
-        with contextlib.suppress(OSError):
-            protocol.send(worker.jobs, task)
-        ending = protocol.receive(worker.messages)
-        if ending is None:
-            output = self._outputs[worker]
-            code = self._end(worker)
-            return Died(code, Doing(f"starting {task.function}"), output.next_test())
-        self._idle.put(worker)
-        return cast("Ending[Any]", ending)
+        # The worker itself holds the task's child to the task's limits.
+        worker.watch(NO_LIMITS, Doing(f"starting {task.function}"))
+        worker.send(task)
+        ending: Ending[Any] = worker.receive()
+        if not worker.is_closed:
+            self._idle.put(worker)
+        return ending
 
-    def _idle_worker(self) -> Process:
+    def _idle_worker(self) -> Child:
         with contextlib.suppress(queue.Empty):
             return self._idle.get_nowait()
         worker = self._launcher.start(self._all_checks)
-        self._outputs[worker] = Capture(worker.output)
+        self._workers.append(worker)
         if self._closed:
-            kill_group(worker.pid)
+            worker.kill()
         return worker
-
-    def _end(self, worker: Process) -> int:
-        del self._outputs[worker]
-        code = self._launcher.reap(worker.pid)
-        for stream in (worker.jobs, worker.messages):
-            with contextlib.suppress(OSError):
-                stream.close()
-        return code

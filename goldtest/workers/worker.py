@@ -14,56 +14,24 @@ import shutil
 import signal
 import sys
 import tempfile
-import traceback
 from dataclasses import replace
-from typing import IO, NoReturn
+from typing import NoReturn
 
 from goldtest import filecheck
 from goldtest.case import loading
 from goldtest.checks.unit import check_module, run
 from goldtest.failure import Span
 from goldtest.plan.model import Options, PlannedExecution, Unit
-from goldtest.process import linux
+from goldtest.process import channel, start
 from goldtest.process.endings import Doing, Ending
 from goldtest.process.isolate import isolated
-from goldtest.result import Result, Status
+from goldtest.result import Status
 from goldtest.syntax.directives import TABLE, IrCheck, OwnTest
 from goldtest.tvmapi import warmup
 from goldtest.tvmapi.passes import catalog
 from goldtest.tvmapi.runtime import devices
 from goldtest.workers import protocol
 from goldtest.workers.protocol import needs_other_checks
-from goldtest.xfail import Expectation
-
-
-class _Channel:
-    """This side of the pipes to the supervisor."""
-
-    def __init__(self, messages: IO[bytes], output: int) -> None:
-        self.owner = os.getpid()
-        self._messages = messages
-        self._output = output
-
-    def send(self, message: object) -> None:
-        if os.getpid() != self.owner:  # A test forked, and its child came back here.
-            os._exit(0)
-        protocol.send(self._messages, message)
-
-    def end_output(self) -> None:
-        if os.getpid() == self.owner:
-            os.write(self._output, protocol.END_OF_TEST)
-
-    def doing(self, doing: Doing) -> None:
-        self.send(doing)
-
-    def provisional(self, result: Result, lack: str) -> None:
-        self.send(protocol.Provisional(result, lack))
-
-    def limit(self, seconds: float) -> None:
-        self.send(protocol.Limit(seconds))
-
-    def expecting(self, expectation: Expectation) -> None:
-        self.send(expectation)
 
 
 def warm_up() -> None:
@@ -84,23 +52,16 @@ def import_other_checks() -> None:
             check_module(row.use.module)
 
 
-def serve(jobs: int, messages: int, output: int, scratch: str, can_fork: bool) -> NoReturn:
-    """Makes this process a worker, which reads `jobs` and answers on `messages`."""
-    linux.die_with_parent()
-    for fd in (jobs, messages, output):
-        os.set_inheritable(fd, False)
-    os.dup2(output, 1)
-    os.dup2(output, 2)
+def serve(scratch: str, can_fork: bool) -> NoReturn:
+    """Makes this process a worker, which obeys its parent's orders until there are no more."""
     os.makedirs(scratch, mode=0o700, exist_ok=True)
     # TVM's GPU lock lies in the temporary folder, and has to stay where all processes see it.
     os.environ.setdefault("TVM_TEST_LOCK_DIR", f"{tempfile.gettempdir()}/tvm-testing-locks")
     os.environ["TMPDIR"] = tempfile.tempdir = scratch
-    channel = _Channel(os.fdopen(messages, "wb"), output)
-    incoming = os.fdopen(jobs, "rb")
     text = ""
-    while (job := protocol.receive(incoming)) is not None:
+    while (job := channel.next_order()) is not None:
         if isinstance(job, protocol.Task):
-            channel.send(_run_task(job))
+            channel.tell(_run_task(job))
             continue
         assert isinstance(job, protocol.UnitOrder)
         text = text or job.unit.source.text
@@ -108,14 +69,14 @@ def serve(jobs: int, messages: int, output: int, scratch: str, can_fork: bool) -
         if needs_other_checks(unit, job.options):
             import_other_checks()
         if unit.isolated and can_fork:
-            _run_in_child(unit, job.options, channel)
+            _run_in_child(unit, job.options)
             spent = False
         else:
             known = {*sys.modules}
-            spent = _run(unit, job.options, channel) or unit.isolated
+            spent = _run(unit, job.options) or unit.isolated
             # A part of TVM may register things as it is imported, which no other case may see.
             spent = spent or any(name.startswith("tvm.") for name in sys.modules.keys() - known)
-        channel.send(protocol.Done(spent))
+        channel.tell(protocol.Done(spent))
     shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)
 
@@ -126,15 +87,15 @@ def _run_task(task: protocol.Task) -> Ending[object]:
     return isolated(functools.partial(function, *task.arguments), task.limits)
 
 
-def _run(unit: Unit, options: Options, channel: _Channel) -> bool:
+def _run(unit: Unit, options: Options) -> bool:
     """Runs a unit. Returns whether a kernel went wrong, and so may have written anywhere."""
     suspect = False
-    for test, result in zip(unit.tests, run(unit, options, channel), strict=True):
+    for test, result in zip(unit.tests, run(unit, options, protocol.Parent()), strict=True):
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()
-        channel.end_output()
-        channel.send(result)
+        channel.end_job()
+        channel.tell(result)
         if devices.lost():
             return True  # The supervisor gives the remaining tests to a new process.
         failed = result.status in (Status.FAIL, Status.XFAIL)
@@ -142,28 +103,23 @@ def _run(unit: Unit, options: Options, channel: _Channel) -> bool:
     return suspect
 
 
-def _run_in_child(unit: Unit, options: Options, channel: _Channel) -> None:
+def _run_in_child(unit: Unit, options: Options) -> None:
     assert unit.case is not None
     # Conditions and limits must be judged before anything of the case can crash or hang.
     if not (unit.suite.preload or unit.case.conditions or unit.case.timeout):
-        channel.doing(Doing("loading the case", unit.case.span))
+        channel.tell(Doing("loading the case", unit.case.span))
         with devices.untouched():
             loading.prepare(unit, unit.case)
     finished, finishing = os.pipe()
     os.set_blocking(finished, False)
-    pid = os.fork()
-    if pid == 0:
-        try:
-            linux.die_with_parent()
-            channel.owner = os.getpid()
-            channel.send(protocol.Forked(channel.owner))
-            _run(unit, options, channel)
-            os.write(finishing, b"+" if "goldtest.checks.prove" in sys.modules else b"!")
-        except BaseException:
-            traceback.print_exc()
-        finally:
-            os._exit(1)
-    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+    def run_in_my_place() -> None:
+        channel.take_over()
+        channel.tell(protocol.InChild(os.getpid()))
+        _run(unit, options)
+        os.write(finishing, b"+" if "goldtest.checks.prove" in sys.modules else b"!")
+
+    code = start.wait(start.fork(run_in_my_place))
     try:
         # A golden that differs brings the prover in, and the next child may need it as well.
         if os.read(finished, 1) == b"+":

@@ -8,8 +8,9 @@ import time
 import psutil
 
 from goldtest.failure import Kind, mistake
+from goldtest.process.channel import tell
 from goldtest.process.endings import Died, Doing, Limits, Raised, Returned, TimedOut
-from goldtest.process.isolate import announce, isolated
+from goldtest.process.isolate import isolated
 
 
 def test_a_large_value_comes_back_and_a_change_does_not():
@@ -37,7 +38,7 @@ def test_a_value_that_cannot_be_sent_is_an_exception():
 
 def test_a_death_has_its_signal_its_step_and_its_last_words():
     def die():
-        announce(Doing("running a step", step="a.Step(3)"))
+        tell(Doing("running a step", step="a.Step(3)"))
         os.write(2, b"last words")
         os.kill(os.getpid(), signal.SIGKILL)
 
@@ -51,7 +52,7 @@ def test_a_death_has_its_signal_its_step_and_its_last_words():
 
 def test_a_hang_ends_with_all_that_it_started():
     def hang():
-        announce(Doing(str(subprocess.Popen(["sleep", "600"]).pid)))
+        tell(Doing(str(subprocess.Popen(["sleep", "600"]).pid)))
         time.sleep(600)
 
     ending = isolated(hang, Limits(seconds=2))
@@ -59,6 +60,30 @@ def test_a_hang_ends_with_all_that_it_started():
     left = [p for p in psutil.process_iter() if p.pid == int(ending.doing.activity)]
     _, alive = psutil.wait_procs(left, timeout=1)
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+def test_what_a_child_tells_is_heard_in_order_although_it_dies():
+    def count_and_die():
+        for number in range(2000):
+            tell(number)
+        os._exit(3)
+
+    heard = []
+    assert isolated(count_and_die, Limits(), heard.append).how == "exited with code 3"
+    assert heard == list(range(2000))
+
+
+def test_a_child_that_keeps_talking_is_still_timed():
+    def talk():
+        while True:
+            tell(Doing("talking"))
+
+    assert isolated(talk, Limits(seconds=0.2)) == TimedOut(0.2, Doing("talking"))
+
+
+def test_a_death_is_seen_although_another_process_holds_the_pipes():
+    ending = isolated(lambda: os._exit(3) if os.fork() else time.sleep(600), Limits())
+    assert ending.how == "exited with code 3"
 
 
 def test_too_much_memory():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib.util
 import os
-import pickle
 import shutil
 import subprocess
 import sys
@@ -19,6 +18,7 @@ from goldtest.executors.base import Job, Runner, require
 from goldtest.executors.gpu import emulated, opencl_driver
 from goldtest.failure import Failed, Failure, Hazard, Kind, MemoryFault, Unsupported
 from goldtest.numeric.launch import Launch
+from goldtest.process import channel
 from goldtest.tvmapi.runtime.emulation import Emulated
 
 build = emulated.build
@@ -63,15 +63,14 @@ class _Simulator:
         self._child, self._log, self._job = child, log, job
 
     def receive(self) -> Any:
-        try:
-            return pickle.load(self._child.stdout)
-        except (EOFError, pickle.UnpicklingError):
+        reply = channel.receive(self._child.stdout)
+        if reply is None:
             message = f"Oclgrind ended with status {self._child.wait()}"
-            raise Failed(Failure(Kind.EXECUTION, message, self._job.span)) from None
+            raise Failed(Failure(Kind.EXECUTION, message, self._job.span))
+        return reply
 
     def run(self, launch: Launch) -> list[MemoryFault]:
-        self._child.stdin.write(pickle.dumps(launch))
-        self._child.stdin.flush()
+        channel.send(self._child.stdin, launch)
         status, reply = self.receive()
         if status == "unsupported":
             raise Unsupported(reply, "oclgrind")

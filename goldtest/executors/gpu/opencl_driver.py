@@ -7,14 +7,13 @@ from __future__ import annotations
 
 import functools
 import math
-import os
-import pickle
 import warnings
 from typing import TYPE_CHECKING
 
 from goldtest.executors.gpu import pocl
 from goldtest.failure import Unsupported
 from goldtest.numeric.launch import Launch
+from goldtest.process import channel
 
 if TYPE_CHECKING:
     import pyopencl as cl
@@ -103,25 +102,16 @@ def run(launch: Launch) -> None:
 
 
 def _serve() -> None:
-    # A kernel's printf must not end up among the replies.
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-
-    def answer(reply: object) -> None:
-        pickle.dump(reply, replies)
-        replies.flush()
-
-    answer(device_name())
-    requests = os.fdopen(0, "rb")
-    while requests.peek(1):
-        launch = pickle.load(requests)
+    channel.connect_standard_streams()
+    channel.tell(device_name())
+    while (launch := channel.next_order()) is not None:
         try:
             run(launch)
-            answer(("done", launch.buffers))
+            channel.tell(("done", launch.buffers))
         except Unsupported as reason:
-            answer(("unsupported", str(reason)))
+            channel.tell(("unsupported", str(reason)))
         except Exception as error:
-            answer(("error", str(error)))
+            channel.tell(("error", str(error)))
 
 
 if __name__ == "__main__":

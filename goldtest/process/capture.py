@@ -1,41 +1,40 @@
-"""Collects what a worker prints, test by test, in bounded memory and none of the disk."""
+"""Collects what a child prints, job by job, in bounded memory and none of the disk."""
 
 from __future__ import annotations
 
-import os
 import queue
 import threading
-from typing import IO
 
-from goldtest.workers.protocol import END_OF_TEST
+from goldtest.process.channel import END_OF_JOB
 
-KEPT_BYTES = 16 * 1024  # At each end of one test's output.
+KEPT_BYTES = 16 * 1024  # At each end of one job's output.
 
 
 class Capture:
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, pipe: int, patience: float) -> None:
+        self._patience = patience
         self._finished: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._head = self._tail = b""
         self._dropped = 0
-        threading.Thread(target=self._read, args=(stream,), daemon=True).start()
+        threading.Thread(target=self._read, args=(pipe,), daemon=True).start()
 
-    def next_test(self) -> str:
-        """The output of the next test that has ended, or of the one that died."""
+    def next_job(self) -> str:
+        """The output of the next job that has ended, or of the one that died."""
         try:
-            return self._finished.get(timeout=2)
-        except queue.Empty:  # Something that the test started has left its group, with the pipe.
+            return self._finished.get(timeout=self._patience)
+        except queue.Empty:
             return self._text()
 
-    def _read(self, stream: IO[bytes]) -> None:
+    def _read(self, pipe: int) -> None:
         held = b""
-        with stream:
-            while chunk := os.read(stream.fileno(), 1 << 16):
-                *ended, rest = (held + chunk).split(END_OF_TEST)
+        with open(pipe, "rb", buffering=0) as stream:
+            while chunk := stream.read(1 << 16):
+                *ended, rest = (held + chunk).split(END_OF_JOB)
                 for part in ended:
                     self._keep(part)
                     self._finish()
                 # A marker may straddle two chunks.
-                cut = rest.rfind(END_OF_TEST[:1], -len(END_OF_TEST))
+                cut = rest.rfind(END_OF_JOB[:1], -len(END_OF_JOB))
                 cut = len(rest) if cut < 0 else cut
                 self._keep(rest[:cut])
                 held = rest[cut:]
