@@ -25,7 +25,7 @@ from pathlib import Path
 
 from goldtest.plan import selection
 from goldtest.reduce import trees
-from goldtest.reduce.lines import DirectiveLine
+from goldtest.reduce.directive_line import DirectiveLine
 
 KNOWN_BUGS = Path(__file__).parents[1] / "goldens" / "known_bugs"
 OPERATIONS = 50

@@ -152,6 +152,7 @@ class Failure:
     `step` is the step to blame, as RUN writes it. `error` is the text of the exception or of the
     verifier's finding behind the failure. `updatable` says that `--update-goldens` can fix it.
     `activity` is the first word of what a process was doing when it died, such as "building".
+    `allowance` is the word of ALLOW that would accept it.
     """
 
     kind: Kind
@@ -166,6 +167,7 @@ class Failure:
     error: str = ""
     updatable: bool = False
     activity: str = ""
+    allowance: str = ""
 
     @property
     def is_reducible(self) -> bool:

@@ -54,7 +54,10 @@ class Loaded:
         if "ill_formed" not in case.allow:
             if reason := wellformed.ill_formed(module, "free_vars" in case.allow):
                 hint = "if that is meant, add `# ALLOW: ill_formed` or `# ALLOW: free_vars`"
-                raise mistake(f"'{name}' is not well-formed: {reason}", span, hint)
+                message = f"'{name}' is not well-formed: {reason}"
+                raise Mistake(
+                    Failure(Kind.MISTAKE, message, span, hint=hint, allowance="ill_formed")
+                )
         return module
 
     def input_value(self, case: Case) -> Any:

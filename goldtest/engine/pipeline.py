@@ -174,14 +174,16 @@ def _apply(
     if fingerprint is not None and modules.fingerprint(module) != fingerprint:
         message = f"{step} changed the module that it was given"
         hint = "a step must return a new module; if this is meant, add `# ALLOW: mutation`"
-        raise Failed(Failure(Kind.MUTATION, message, span, hint=hint, step=step))
+        failure = Failure(Kind.MUTATION, message, span, hint=hint, step=step, allowance="mutation")
+        raise Failed(failure)
     passes = _inner_stages(tree, output)
     if not environment.allow_ill_formed:
         if reason := wellformed.ill_formed(output, environment.allow_free_vars):
             message = f"the output of {step} is not well-formed: {reason}"
             hint = "if that is meant, add `# ALLOW: ill_formed` or `# ALLOW: free_vars`"
             blocks = (*_ill_formed_pass(passes, environment), Block("the output", shown(output)))
-            raise Failed(Failure(Kind.ILL_FORMED, message, span, blocks, hint, step, error=reason))
+            failure = Failure(Kind.ILL_FORMED, message, span, blocks, hint, step, error=reason)
+            raise Failed(replace(failure, allowance="ill_formed"))
     return Stage(step, output, schedule, (*action.names, *catalog.inner_names(action.run)), passes)
 
 

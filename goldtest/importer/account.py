@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from goldtest.importer.draft_files import DraftFile
 from goldtest.importer.model import SYMBOL_IGNORED, TRACE_AS_JSON, Reason, Recorded
-from goldtest.importer.proving import DraftFile
 
 # Most schedule tests have these notes, so the terminal only counts them.
 _USUAL = (SYMBOL_IGNORED, TRACE_AS_JSON)

@@ -1,4 +1,4 @@
-"""The importer from end to end: record the tests, prove the files, and put them in place."""
+"""The importer from end to end: record the tests, run the new files, and put them in place."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from goldtest.failure import UsageError
-from goldtest.importer import account, proving, recording
+from goldtest.importer import account, draft_files, recording
 from goldtest.importer.model import Collected, Recorded
 from goldtest.syntax.triage import Triage
 from goldtest.update.new_file import naming
@@ -57,15 +57,15 @@ def convert(job: ImportJob, progress: Callable[[str], None]) -> list[account.Ent
     for module, path in paths.items():
         if own := [record for record in records if record.module == module and record.drafts]:
             drafts = [draft for record in own for draft in record.drafts]
-            files.append(proving.DraftFile(path, module, own[0].module_comment, drafts))
+            files.append(draft_files.DraftFile(path, module, own[0].module_comment, drafts))
     if files:
         progress("running the cases")
-        _prove_and_write(job, files, modules)
+        _run_and_write(job, files, modules)
     return account.entries(records, files, job.folder)
 
 
-def _prove_and_write(
-    job: ImportJob, files: Sequence[proving.DraftFile], modules: Collection[str]
+def _run_and_write(
+    job: ImportJob, files: Sequence[draft_files.DraftFile], modules: Collection[str]
 ) -> None:
     job.folder.mkdir(parents=True, exist_ok=True)
     # Within the folder, the cases run under the goldtest.toml that they will have.
@@ -73,10 +73,10 @@ def _prove_and_write(
         tempfile.TemporaryDirectory(prefix=".goldtest-import-", dir=job.folder) as stage,
         closing(launch.launcher()) as launcher,
     ):
-        proving.prove(
+        draft_files.keep_passing(
             files,
             Path(stage),
-            lambda paths: proving.results(paths, launcher, job.jobs, job.timeout),
+            lambda paths: draft_files.results(paths, launcher, job.jobs, job.timeout),
         )
         passed = [file for file in files if file.drafts]
         _refuse_overwriting(job, [file.path for file in passed], modules)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -11,11 +10,11 @@ from dataclasses import replace
 from goldtest.failure import Kind
 from goldtest.plan.model import PlannedExecution, Unit
 from goldtest.reduce.answers import ModuleText
+from goldtest.reduce.directive_line import DirectiveLine, WrittenArgument
 from goldtest.reduce.helpers import HelperInliner
-from goldtest.reduce.lines import DirectiveLine, key_of
 from goldtest.reduce.reproducer import INPUT_NAMES, Reproducer
 from goldtest.reduce.symptom import Symptom
-from goldtest.syntax import nodes
+from goldtest.syntax import nodes, parser
 from goldtest.update.new_file.comments import defused
 
 # A hang is taken to be one after this long, since every trial that still hangs takes that time.
@@ -33,7 +32,6 @@ class Extraction:
         self._case = unit.case
         self._symptom = symptom
         self._limit = limit
-        self._lines = unit.source.text.split("\n")
         folders = [os.path.dirname(os.path.realpath(unit.source.path)), *unit.suite.roots]
         self._inliner = HelperInliner(folders)
         self._code = self._collect_code()
@@ -107,7 +105,7 @@ class Extraction:
         if isinstance(subject, PlannedExecution):
             line = self._execution(subject)
             inputs = [self._written(each) for each in case.inputs]
-            plain = [replace(each, results="").text for each in inputs if each.arguments]
+            plain = [replace(each, results=[]).text for each in inputs if each.arguments]
             yield (line, *plain)
             reference = [self._written(case.ref)] if case.ref and not case.has_snapshot else []
             if reference or any(each.results for each in inputs):
@@ -130,7 +128,8 @@ class Extraction:
         return line.text
 
     def _with_target(self, line: DirectiveLine, target: nodes.TargetRef) -> DirectiveLine:
-        line.arguments = [self._target(target), *filter(key_of, line.arguments)]
+        options = [each for each in line.arguments if each.key]
+        line.arguments = [WrittenArgument(None, self._target(target)), *options]
         return line
 
     def _target(self, ref: nodes.TargetRef) -> str:
@@ -150,14 +149,7 @@ class Extraction:
         return f"{spec}({listed})" if listed else spec
 
     def _written(self, directive: nodes.Directive) -> DirectiveLine:
-        """A directive as its file has it, on one line."""
-        text = ""
-        for number in itertools.count(directive.span.line - 1):
-            text += self._lines[number].strip().removeprefix("#").strip()
-            if not text.endswith("\\"):
-                break
-            text = text[:-1].rstrip() + " "
-        return DirectiveLine.parse(text)
+        return DirectiveLine.parse(parser.written(self._unit.source, directive))
 
 
 def _argument(argument: nodes.Argument) -> str:

@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 from goldtest.failure import UsageError
-from goldtest.reduce.lines import DirectiveLine
+from goldtest.reduce.directive_line import DirectiveLine
 from goldtest.reduce.reproducer import INPUT_NAMES, Reproducer, names_read
 from goldtest.update.new_file import comments, wrapping
 from goldtest.update.writing import staging_path
@@ -41,7 +41,7 @@ def _directive(text: str) -> str:
     line = DirectiveLine.parse(text)
     if len(text) + 2 <= wrapping.WIDTH or line.results or not line.arguments:
         return f"# {text}\n"
-    return wrapping.directive(line.name, line.arguments, ",")
+    return wrapping.directive(line.name, list(map(str, line.arguments)), ",")
 
 
 def write(path: Path, reproducer: Reproducer, comment: str = "") -> list[Path]:

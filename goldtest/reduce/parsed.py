@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import TypeAlias
 
 from goldtest.reduce import trees
-from goldtest.reduce.lines import DirectiveLine, key_of
+from goldtest.reduce.directive_line import DirectiveLine
 from goldtest.reduce.reproducer import Reproducer, words
 
 # The annotation of each Relax binding, by its function's name and its own.
@@ -152,8 +152,8 @@ class ParsedReproducer:
         """Removes the values that INPUT and REF give to parameters and sizes that are gone."""
         gone = words([self.original.module]) - words([module])
         for line in self.lines_named("INPUT", "REF"):
-            line.expect([each for each in line.expected if key_of(each) not in gone])
-            line.arguments = [each for each in line.arguments if key_of(each) not in gone]
+            line.results = [each for each in line.results if each.key not in gone]
+            line.arguments = [each for each in line.arguments if each.key not in gone]
             if not line.arguments and not line.results:
                 self.directives.remove(line)
 

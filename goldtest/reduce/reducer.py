@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from goldtest.reduce import trees
-from goldtest.reduce.lines import DirectiveLine
+from goldtest.reduce.directive_line import DirectiveLine
 from goldtest.reduce.mutators import MUTATORS
 from goldtest.reduce.mutators.base import Mutator
 from goldtest.reduce.parsed import BindingTypes, ParsedReproducer

@@ -11,7 +11,7 @@ from typing import TypeVar
 from goldtest.failure import Kind
 from goldtest.plan.model import Unit
 from goldtest.reduce.answers import INSPECTION, InputFacts
-from goldtest.reduce.lines import DirectiveLine
+from goldtest.reduce.directive_line import DirectiveLine, WrittenArgument
 from goldtest.reduce.mutators.schedules import shorter_schedules
 from goldtest.reduce.reducer import Candidate
 from goldtest.reduce.reproducer import Reproducer
@@ -53,10 +53,8 @@ def reference_check(reproducer: Reproducer) -> Reproducer:
     directives = []
     for line in map(DirectiveLine.parse, reproducer.directives):
         if line.name == "EXEC":
-            options = [
-                f"{key}={line.get(key)}" for key in ("func", "rtol", "atol") if line.get(key)
-            ]
-            line.arguments = ["interp", *options]
+            options = [each for each in line.arguments if each.key in ("func", "rtol", "atol")]
+            line.arguments = [WrittenArgument(None, "interp"), *options]
         if line.name in ("EXEC", "INPUT", "REF", "ALLOW"):
             directives.append(line.text)
     bare = replace(reproducer, steps=(), directives=tuple(directives))

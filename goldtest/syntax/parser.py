@@ -37,6 +37,13 @@ def parse(source: nodes.Source, prose_words: Collection[str] = ()) -> nodes.File
         restarts.append(hidden)
 
 
+def written(source: nodes.Source, directive: nodes.Directive) -> str:
+    """A directive's text as its file has it, with its continuation lines joined."""
+    line = directive.span.line
+    found = [c for c in comments(source, source.text.split("\n"), [line]) if c.span.line >= line]
+    return next(_logical_lines(found, Triage((), ())))[1].text.rstrip()
+
+
 def _hidden_case(file: nodes.File, lines: list[str]) -> int | None:
     """A CASE line that a string with no end has swallowed."""
     for section in filter(None, (file.header, *file.sections)):

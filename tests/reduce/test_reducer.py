@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from goldtest.failure import Block, Failure, Kind
-from goldtest.reduce.lines import DirectiveLine
+from goldtest.reduce.directive_line import DirectiveLine
 from goldtest.reduce.mutators import bindings, expressions, loops, schedules, sizes
 from goldtest.reduce.parsed import ParsedReproducer, binding_types
 from goldtest.reduce.reducer import Reducer
@@ -130,11 +130,16 @@ def test_code_is_needed_through_other_code():
         ('EXEC: cuda(a="x,y", b=1), via=[jit, rpc]', ['cuda(a="x,y", b=1)', "via=[jit, rpc]"], ""),
         ("INPUT: f=lambda a, b: a, A=[1, 2] => B=1", ["f=lambda a, b: a", "A=[1, 2]"], "B=1"),
         ("PROVE:", [], ""),
+        ("INPUT: => B=[1, 2], C=3", [], "B=[1, 2], C=3"),
+        ("ALLOW: ill_formed, mutation", ["ill_formed", "mutation"], ""),
+        ('TARGET: cuda(a="x", b=1)', ['cuda(a="x", b=1)'], ""),
+        ("CODE: a, b => {{.}}", ["a, b => {{.}}"], ""),
     ],
 )
 def test_a_directive_is_taken_apart_and_put_together(text, arguments, results):
     line = DirectiveLine.parse(text)
-    assert (line.arguments, line.results, line.text) == (arguments, results, text)
+    assert list(map(str, line.arguments)) == arguments
+    assert (", ".join(map(str, line.results)), line.text) == (results, text)
 
 
 def numbers(cause):

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from goldtest.reduce import trees
-from goldtest.reduce.lines import key_of, value_of
 from goldtest.reduce.mutators.base import Edit, Mutator
 from goldtest.reduce.mutators.bindings import literal_shape
 from goldtest.reduce.mutators.expressions import computed_expressions
@@ -87,10 +86,9 @@ def _resize(
     for data in _constants(work.tree):
         _cut(data, new)
     for line in work.lines_named("INPUT"):
-        for argument in line.arguments[:]:
-            key = key_of(argument)
-            if key and value_of(argument).startswith("["):
-                data = trees.expression(value_of(argument))
+        for key, value in line.arguments[:]:
+            if key and value.startswith("["):
+                data = trees.expression(value)
                 _cut(data, new)
                 line.put(key, trees.source_of(data).strip())
 

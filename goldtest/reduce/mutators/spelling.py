@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from goldtest.reduce import trees
-from goldtest.reduce.lines import key_of, value_of
 from goldtest.reduce.mutators.base import Edit, Mutator
 from goldtest.reduce.parsed import ParsedReproducer
 from goldtest.reduce.reproducer import words
@@ -123,6 +122,5 @@ class ShortNames(Mutator):
             return
         for line in work.lines_named("INPUT"):
             line.arguments = [
-                f"{new}={value_of(each)}" if key_of(each) == old else each
-                for each in line.arguments
+                each._replace(key=new) if each.key == old else each for each in line.arguments
             ]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from goldtest.reduce import trees
+from goldtest.reduce.directive_line import WrittenArgument
 from goldtest.reduce.mutators.base import Edit, Mutator
 from goldtest.reduce.parsed import ParsedReproducer, is_description
 
@@ -49,7 +50,7 @@ class AllocationsToParameters(Mutator):
         # A written reference says that the buffers which it leaves out do not change.
         for line in work.lines_named("INPUT", "REF"):
             if line.expected:
-                line.expect([*line.expected, f"{name}=..."])
+                line.expected.append(WrittenArgument(name, "..."))
 
 
 def _is_block(statement: ast.stmt) -> bool:

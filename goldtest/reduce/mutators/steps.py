@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from goldtest.reduce.lines import DirectiveLine, key_of
+from goldtest.reduce.directive_line import DirectiveLine, WrittenArgument
 from goldtest.reduce.mutators.base import Edit, Mutator
 from goldtest.reduce.parsed import ParsedReproducer
 
@@ -44,13 +44,15 @@ class IgnoreResults(Mutator):
 
     def edits(self, work: ParsedReproducer) -> Iterator[Edit]:
         lines = work.lines_named("INPUT", "REF")
-        for name in dict.fromkeys(key_of(each) for line in lines for each in line.expected):
+        for name in dict.fromkeys(each.key for line in lines for each in line.expected):
             if name is not None:
                 yield partial(self._ignore, lines, name)
 
     def _ignore(self, lines: list[DirectiveLine], name: str) -> None:
         for line in lines:
-            line.expect([f"{name}=..." if key_of(each) == name else each for each in line.expected])
+            line.expected[:] = [
+                each._replace(value="...") if each.key == name else each for each in line.expected
+            ]
 
 
 class DropDirectives(Mutator):
@@ -61,12 +63,12 @@ class DropDirectives(Mutator):
     def edits(self, work: ParsedReproducer) -> Iterator[Edit]:
         for line in work.directives:
             for argument in line.arguments:
-                is_option = line.name != "REF" and key_of(argument) not in (None, *_KEPT_OPTIONS)
+                is_option = line.name != "REF" and argument.key not in (None, *_KEPT_OPTIONS)
                 is_only_check = line.name == "VERIFY" and len(line.arguments) == 1
                 if is_option or (line.name in _OPTIONAL_LINES and not is_only_check):
                     yield partial(self._drop, work, line, argument)
 
-    def _drop(self, work: ParsedReproducer, line: DirectiveLine, argument: str) -> None:
+    def _drop(self, work: ParsedReproducer, line: DirectiveLine, argument: WrittenArgument) -> None:
         line.arguments.remove(argument)
         if not line.arguments and not line.results and line.name in _OPTIONAL_LINES:
             work.directives.remove(line)

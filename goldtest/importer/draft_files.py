@@ -39,7 +39,7 @@ class DraftFile:
         return {**stored, self.path: text.encode(errors="backslashreplace")}
 
 
-def prove(
+def keep_passing(
     files: Sequence[DraftFile],
     stage: Path,
     run: Callable[[Sequence[str]], Sequence[Result]],
@@ -103,19 +103,18 @@ def _amended(draft: Draft, result: Result) -> Draft | None:
     if result.status is Status.UNSUPPORTED and draft.requires:
         note = f"not carried over: the condition {' && '.join(draft.requires)}, which is false here"
         return replace(draft, requires=(), notes=(*draft.notes, note))
-    messages = " ".join(failure.message for failure in result.failures)
+    for failure in result.failures:
+        if failure.allowance and failure.allowance not in draft.allow:
+            return replace(draft, allow=(*draft.allow, failure.allowance))
     kinds = {failure.kind for failure in result.failures}
-    if "is not well-formed" in messages and "ill_formed" not in draft.allow:
-        return replace(draft, allow=(*draft.allow, "ill_formed"))
-    if Kind.MUTATION in kinds and "mutation" not in draft.allow:
-        return replace(draft, allow=(*draft.allow, "mutation"))
     if kinds == {Kind.STEP_RAISED, Kind.RAISES} and result.step in draft.run[:-1]:
         # A Sequential raised, and this is the pass in it that did.
         return replace(draft, run=draft.run[: draft.run.index(str(result.step)) + 1])
     if draft.spare:
         return replace(draft, code=(*draft.code, *draft.spare), spare=())
     if kinds == {Kind.VERIFY} and draft.verify:
-        note = f"not carried over: the trace's round trip, since {messages.splitlines()[0]}"
+        why = result.failures[0].message.splitlines()[0]
+        note = f"not carried over: the trace's round trip, since {why}"
         notes = [other for other in draft.notes if other != TRACE_AS_JSON]
         return replace(draft, verify=(), notes=(*notes, note))
     return None
