@@ -12,13 +12,14 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
+from goldtest.case.late_changes import ChangeGuard
 from goldtest.case.values import as_mistake, explain, is_own_error
 from goldtest.failure import Failure, Kind, Mistake, Span, mistake
 from goldtest.plan.model import Case, Unit
-from goldtest.plan.overrides import ChangeGuard, is_plain_function, shared_object
+from goldtest.plan.uses import is_plain_function
 from goldtest.syntax import python
 from goldtest.syntax.nodes import Statement
-from goldtest.tvmapi.ir import modules, state, wellformed
+from goldtest.tvmapi.ir import modules, wellformed
 from goldtest.tvmapi.parsing import parse
 
 MAX_SHARED = 64
@@ -96,31 +97,26 @@ def load(unit: Unit, case: Case, namespace: dict[str, Any], share: bool = True) 
     loaded = Loaded(namespace)
     preload(unit)
     namespace.update(copy.deepcopy(dict(unit.params)))
-    guard = ChangeGuard(case, namespace, unit.params, state.snapshot)
+    guard = ChangeGuard(case, namespace, unit.params)
     flags = _future_flags(case)
     golden = case.golden if case.golden and not case.golden.computed else None
     parser_checks = bool(
         case.raises and not case.steps and not {"ill_formed", "free_vars"} & case.allow
     )
     for statement in case.code:
-        guard.before(statement)
-        if golden and statement in golden.statements:
-            if statement == golden.statements[-1]:
-                _load_golden(loaded, golden.name, golden.statements, flags)
-                guard.after(statement)
-            continue
-        is_input = case.input_name in statement.binds
-        try:
-            again = share and (not case.owns(statement.span) or bool(unit.params))
-            _run(statement, namespace, flags, again, parser_checks and is_input)
-        except BaseException as error:
-            if not (is_input and case.raises) or isinstance(error, KeyboardInterrupt):
-                failures = as_mistake(error, statement.span, namespace).failures
-                if not case.owns(statement.span) and (shared := shared_object(case)):
-                    failures = (shared, *failures)
-                raise Mistake(*failures) from error
-            loaded.errors.setdefault(case.input_name, error)
-        guard.after(statement)
+        with guard.watching(statement):
+            if golden and statement in golden.statements:
+                if statement == golden.statements[-1]:
+                    _load_golden(loaded, golden.name, golden.statements, flags)
+                continue
+            is_input = case.input_name in statement.binds
+            try:
+                again = share and (not case.owns(statement.span) or bool(unit.params))
+                _run(statement, namespace, flags, again, parser_checks and is_input)
+            except BaseException as error:
+                if not (is_input and case.raises) or isinstance(error, KeyboardInterrupt):
+                    raise as_mistake(error, statement.span, namespace) from error
+                loaded.errors.setdefault(case.input_name, error)
     return loaded
 
 

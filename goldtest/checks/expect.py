@@ -6,17 +6,18 @@ import difflib
 from dataclasses import replace
 from functools import partial
 
+from goldtest.case import loading
 from goldtest.case.session import Session
-from goldtest.checks import captured
 from goldtest.failure import Block, Failed, Failure, Kind, Mistake, Span, mistake, suggest
 from goldtest.numeric import digests
 from goldtest.plan import rules
 from goldtest.plan.model import Case, Golden
-from goldtest.plan.roles import depends
+from goldtest.plan.roles import made_of
 from goldtest.result import NewGolden, NewTextGolden
 from goldtest.syntax.nodes import Step, Word
+from goldtest.syntax.python import script_names
 from goldtest.tvmapi.compare import difference
-from goldtest.tvmapi.ir import copying, errors, modules
+from goldtest.tvmapi.ir import copying, errors, modules, state
 from goldtest.tvmapi.passes import builtin_steps, catalog
 from goldtest.tvmapi.printing import eliding, merge, render
 from goldtest.tvmapi.types import Module
@@ -25,7 +26,8 @@ from goldtest.tvmapi.types import Module
 def check(session: Session) -> list[Failure]:
     """Compares the output with the golden, and proposes a new golden if an update wants one."""
     case = session.case
-    captured.refuse_captured_input(session)
+    if case.captured:
+        _refuse_captured_input(session)
     updatable = rules.can_update(case)
     try:
         failures = _compare(session)
@@ -40,6 +42,40 @@ def check(session: Session) -> list[Failure]:
     if updatable and session.options.update and (failures or is_text):
         _propose(session, session.output, only_structural=not failures)
     return [replace(failure, updatable=True) if updatable else failure for failure in failures]
+
+
+def _refuse_captured_input(session: Session) -> None:
+    """Raises Mistake if a value that is meant for the golden has made the input the same.
+
+    Sizes and other settings are rightly shared, and so is an array if the modules differ.
+    """
+    case = session.case
+    assert case.golden is not None
+    names = [name for name in sorted(case.captured) if _holds_ir_or_data(name, session)]
+    if not names or (case.expect and case.expect.after):
+        return
+    try:
+        golden = session.loaded.module(session.written_golden, case.golden.name, case)
+    except Mistake:  # The comparison reports it, and an update may mend it.
+        return
+    free_vars = "free_vars" in case.allow
+    is_equal = not difference.difference(golden, session.input, free_vars, _functions(case))
+    for name in names:
+        value = session.namespace.get(name)
+        is_in_both = all(modules.has_function(module, value) for module in (golden, session.input))
+        if is_equal or (is_in_both and name != case.input_name):
+            message = f"the golden is made of '{name}', and so is the input"
+            edit = "call it Expected" if name == case.input_name else "give it another name"
+            hint = (
+                f"if '{name}' is for the golden alone, {edit}; if it is for both, "
+                "take it from the input, or write `# EXPECT: unchanged`"
+            )
+            raise mistake(message, loading.place(name, case), hint)
+
+
+def _holds_ir_or_data(name: str, session: Session) -> bool:
+    is_script = any(name in s.binds and script_names(s) for s in session.case.code)
+    return is_script or state.holds_ir_or_data(session.namespace.get(name))
 
 
 def _compare(session: Session) -> list[Failure]:
@@ -68,7 +104,9 @@ def _expected_module(session: Session, golden: Golden, written: object, span: Sp
     if list(map(_spelling, after)) == list(map(_spelling, case.steps)):
         # With no steps at all, two spellings of one module are a fair test of the parser.
         pairs = ((golden.name, case.input_name), (case.input_name, golden.name))
-        copied = written is session.written_input or any(depends(case.code, *p) for p in pairs)
+        copied = written is session.written_input or any(
+            a in made_of(b, case.code) for a, b in pairs
+        )
         if (after or copied) and difference.equal(expected, session.input):
             raise mistake("the golden is the input, so the output is compared with itself", span)
     if after and "mutation" in case.allow:

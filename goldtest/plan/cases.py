@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from goldtest.failure import Failure, Kind, Span
-from goldtest.plan import inherit, overlooked, overrides, params, roles
+from goldtest.plan import inherit, overlooked, params, roles
 from goldtest.plan.inherit import of_type
 from goldtest.plan.model import Case
+from goldtest.plan.uses import bound_names
 from goldtest.syntax import nodes
 from goldtest.syntax.directives import Setting, row_of
 
@@ -148,14 +149,13 @@ def _merge(
     full = roles.merge(header, own, keep_golden, names, named)
     case = _case(section, directives, full)
     if not header.helps:
-        replaced = {name for statement in header.statements for name in statement.binds}
-        replaced &= {name for statement in own.statements for name in statement.binds}
-        case = replace(case, replaced=frozenset(replaced), header_input=header.input_name)
-    mistakes = [*faults, *section.mistakes, *inherit.repeats(section.directives)]
-    if full.mistakes != own.mistakes and (shared_object := overrides.shared_object(case)):
-        mistakes += [*own.mistakes, shared_object]
-    else:
-        mistakes += full.mistakes
+        case = replace(
+            case,
+            header_names=frozenset(bound_names(header.statements)),
+            header_input=header.input_name,
+            captured=roles.captured(header, own, full),
+        )
+    mistakes = [*faults, *section.mistakes, *inherit.repeats(section.directives), *full.mistakes]
     whole = not faults and not section.mistakes
     if whole:
         mistakes += roles.unused(own, *(users or (full.statements, named)))

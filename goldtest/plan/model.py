@@ -35,9 +35,9 @@ class Case:
     `code` is in the order of evaluation, and includes the golden's statements. `expect` is None
     where there is no EXPECT line, also if there is a golden. `last_line` ends the case's own text.
     `is_part` marks a later part of a split file, whose names replace none of the inherited code's.
-    `directives` holds all that hold for the case, also those that have a field. `replaced` holds
-    the names that both the header and the case define, and `header_input` names the
-    header's input.
+    `directives` holds all that hold for the case, also those that have a field. `header_names` are
+    those that the header defines, and `header_input` names its input. `captured` holds the names
+    that go into the case's golden, and perhaps by accident into its input too.
     """
 
     name: str
@@ -66,7 +66,8 @@ class Case:
     conditions: tuple[nodes.Condition, ...] = ()
     isolated: bool = False
     is_part: bool = False
-    replaced: frozenset[str] = frozenset()
+    header_names: frozenset[str] = frozenset()
+    captured: frozenset[str] = frozenset()
     header_input: str = ""
     directives: tuple[nodes.Directive, ...] = ()
 

@@ -7,9 +7,10 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from goldtest.failure import Failure, Kind, Span
-from goldtest.plan import overrides
+from goldtest.failure import Failure, Kind, Mistake, Span
+from goldtest.plan.header import joined, without_replaced
 from goldtest.plan.model import Golden
+from goldtest.plan.uses import bound_names
 from goldtest.syntax import nodes
 from goldtest.syntax.nodes import Statement
 from goldtest.syntax.python import names_read, script_names
@@ -162,14 +163,37 @@ def _is_repeated(name: str, statement: Statement, readers: Sequence[Statement]) 
     return any(f".{name}" in reader.source for reader in readers)
 
 
-def depends(statements: Sequence[Statement], name: str, on: str) -> bool:
-    """Whether the value of `name` is made from that of `on`, by way of any other names."""
+def made_of(name: str, statements: Sequence[Statement], stop: str = "") -> set[str]:
+    """The names from whose values that of `name` is made, without looking behind `stop`."""
     names = [name]
     for found in names:
         for statement in statements:
-            if found in statement.binds:
+            if found in statement.binds and found != stop:
                 names += names_read(statement.source).difference(names)
-    return on in names[1:]
+    return set(names[1:])
+
+
+def captured(header: Code, own: Code, full: Code) -> frozenset[str]:
+    """The names in a case's own golden that are its input too, although it may not mean that.
+
+    These are its only definition, under a header that has an input, or else the names that it
+    replaces and of which the header makes the input.
+    """
+    if header.helps or own.golden is None:
+        return frozenset()
+    name = full.input_name
+    is_only_definition = bool(header.input_name) and own.input_name not in ("", *INPUT_NAMES)
+    replaced = bound_names(header.statements) & bound_names(own.statements)
+    replaced -= {name, own.golden.name}
+    if not replaced and not is_only_definition:
+        return frozenset()
+    in_golden = made_of(own.golden.name, full.statements, stop=name)
+    if is_only_definition and name in in_golden:
+        return frozenset({name})
+    inherited = [statement for statement in full.statements if statement not in own.statements]
+    inputs = [statement for statement in own.statements if name in statement.binds]
+    in_input = made_of(name, [*inherited, *inputs]) & in_golden & replaced
+    return frozenset(n for n in in_input if is_read(n, inherited) and not is_read(n, inputs))
 
 
 def helpers(code: Code) -> Code:
@@ -193,28 +217,32 @@ def merge(
     header: Code, own: Code, keep_golden: bool, params: Collection[str], named: Collection[str]
 ) -> Code:
     """The case's code after the header's, less the header's definitions that it replaces."""
+    inherited = [s for s in header.statements if not s.binds or not {*s.binds} <= {*params}]
     if header.helps:
-        kept = overrides.without_definitions(header.statements, {*params})
-        return replace(own, statements=(*kept, *own.statements), helps=True)
+        return replace(own, statements=(*inherited, *own.statements), helps=True)
     input_name = own.input_name or header.input_name
     golden = own.golden
-    inherited = list(header.statements)
     if header.golden and keep_golden and not golden:
         golden = replace(header.golden, inherited=True)
     elif header.golden and not is_read(header.golden.name, own.statements):
         name = header.golden.name
         inherited = [s for s in inherited if s not in header.golden.statements]
         inherited = [s for s in inherited if not is_read(name, [s]) or s.kind == "function"]
-    is_input_unused = header.input_name not in ("", input_name, *named)
-    statements, unordered = overrides.combine(
-        inherited,
-        own.statements,
-        params=params,
-        role_names=(*INPUT_NAMES, *GOLDEN_NAMES),
-        golden_only=own.golden.statements[:-1] if own.golden else (),
-        unused_input=header.input_name if is_input_unused else None,
-    )
-    mistakes = (*own.mistakes, *unordered)
+    # What the golden declares for itself means nothing to the header.
+    private = own.golden.statements[:-1] if own.golden else ()
+    visible = [statement for statement in own.statements if statement not in private]
+    mistakes = own.mistakes
+    try:
+        inherited = without_replaced(inherited, visible, params, (*INPUT_NAMES, *GOLDEN_NAMES))
+        if header.input_name not in ("", input_name, *named):
+            rest = [s for s in inherited if header.input_name not in s.binds]
+            if not is_read(header.input_name, [*rest, *own.statements]):
+                inherited = rest
+        own_roles = (own.input_name, own.golden.name if own.golden else "")
+        inherited = joined(inherited, visible, bound_names(header.statements), own_roles)
+    except Mistake as found:
+        mistakes += found.failures
+    statements = tuple(dict.fromkeys([*inherited, *own.statements]))
     if header.input_name and own.input_name in ("After", "after"):
         message = (
             f"'{own.input_name}' would replace the header's input, and be compared with nothing"

@@ -3,6 +3,8 @@
 All the cases run in one command.
 """
 
+import os
+
 import pytest
 
 BLOCKS = """
@@ -140,20 +142,22 @@ FILES = {
     "functions": (f'# RUN: RemoveNoOp\n{kernel("main", 1)}{kernel("other", 2)}Before = tvm.IRModule({{"main": main, "other": other}})\n', {
         "only": (kernel("main", 9) + 'Expected = tvm.IRModule({"main": main})\n', "ERROR", "the golden is made of 'main'"),
         "new_name": (kernel("f", 9) + 'Expected = tvm.IRModule({"main": f.with_attr("global_symbol", "main")})\n', "ERROR", "the golden is made of 'f'"),
-        "both": (kernel("main", 9) + kernel("other", 9) + 'Expected = tvm.IRModule({"main": main, "other": other})\n', "ERROR", "the case's 'main' replaces the header's"),
+        "both": (kernel("main", 9) + kernel("other", 9) + 'Expected = tvm.IRModule({"main": main, "other": other})\n', "ERROR", "the golden is made of 'main'"),
+        "in_part": (kernel("main", 9) + kernel("other", 9) + 'Expected = tvm.IRModule({"main": main})\n', "ERROR", "give it another name"),
+        "another_name": (kernel("f", 9) + "Expected = f\n", "ERROR", "call it Expected"),
         "by_the_input": (kernel("main", 9) + kernel("other", 9) + "Expected = Before\n", "PASS", ""),
         "own_names": (kernel("a", 1) + kernel("b", 2) + 'Expected = tvm.IRModule({"main": a.with_attr("global_symbol", "main"), "other": b.with_attr("global_symbol", "other")})\n', "PASS", ""),
     }),
     "arrays": (f'# RUN: relax.FoldConstant{MAKE}n = 1\nw = np.full(2, n, "int32")\nBefore = make(w)\n', {
-        "array": ('w = np.zeros(2, "int32")\nExpected = make(w)\n', "ERROR", "the case's 'w' replaces the header's"),
-        "constant": ('w = relax.const([5, 5])\nExpected = make(w)\n', "ERROR", "the case's 'w' replaces the header's"),
+        "array": ('w = np.zeros(2, "int32")\nExpected = make(w)\n', "ERROR", "the golden is made of 'w'"),
+        "constant": ('w = relax.const([5, 5])\nExpected = make(w)\n', "ERROR", "the golden is made of 'w'"),
         "size": ('n = 3\nExpected = make(np.full(2, n, "int32"))\n', "PASS", ""),
         "attribute_added": ('# RUN: tag\ntag = lambda mod: mod.with_attr("a", 1)\nw = np.zeros(2, "int32")\nExpected = make(w).with_attr("a", 1)\n', "PASS", ""),
     }),
     "schedules": (f"# RUN: RemoveNoOp{BLOCKS.replace('before', 'base')}{SCHEDULED}Before = sch.mod\n", {
-        "again": (f"{SCHEDULED}Expected = sch.mod\n", "ERROR", "rename the case's 'sch'"),
+        "again": (f"{SCHEDULED}Expected = sch.mod\n", "ERROR", "rename the case's 'i' and 'sch'"),
         "renamed": (SCHEDULED.replace("sch.", "s.").replace("sch =", "s =").replace("(i,", "(j,") + "Expected = s.mod\n", "PASS", ""),
-        "only_the_schedule": (SCHEDULED.replace("sch.", "s.").replace("sch =", "s =") + "Expected = s.mod\n", "ERROR", "if 'i' is a temporary of the case, rename it"),
+        "only_the_schedule": (SCHEDULED.replace("sch.", "s.").replace("sch =", "s =") + "Expected = s.mod\n", "ERROR", "rename the case's 'i'"),
     }),
     "builders": (f"# RUN: relax.Normalize{BUILT}Before = bb.get()\n", {
         "again": (f"{BUILT}Expected = bb.get()\n", "ERROR", "rename the case's 'bb'"),
@@ -170,7 +174,8 @@ def outcome(run_module):
         texts = [f"# CASE: {name.partition('[')[0]}\n{case[0]}" for name, case in cases.items()]
         files[f"suite/{file}.py"] = header + "".join(texts)
     run_module.write(files)
-    return run_module.again("suite", "-j1", env={"PYTHONPATH": str(run_module.folder / "_lib")})
+    path = os.pathsep.join([str(run_module.folder / "_lib"), os.environ.get("PYTHONPATH", "")])
+    return run_module.again("suite", "-j1", env={"PYTHONPATH": path})
 
 
 @pytest.mark.parametrize(("file", "name"), CASES)

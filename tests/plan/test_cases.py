@@ -168,6 +168,7 @@ def test_cases_see_what_the_header_declares_above_its_golden(plan):
     assert [statement.binds for statement in unit.case.golden.statements] == [("expected",)]
 
 
-def test_a_cases_code_waits_for_the_headers_that_it_needs(plan):
-    (unit,) = plan(f"# RUN: a\nn = 1\n{kernel(value='n')}# CASE: a\nexpected = before\nn = 8\n")
-    assert bound(unit.case) == ["n", "before", "expected"]
+def test_a_value_below_the_golden_is_too_late_for_the_header(mistakes):
+    header = f"# RUN: a\nn = 1\n{kernel(value='n')}# CASE: a\n"
+    assert "t.py:8:1: this changes 'n'" in mistakes(f"{header}expected = before\nn = 8\n")
+    assert not mistakes(f"{header}n = 8\nexpected = before\n")

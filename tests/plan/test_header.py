@@ -1,4 +1,4 @@
-"""Each case's code sees that case's values, whatever ran before it.
+"""The header sees what a case sets at its top. Any other way to change its values is an error.
 
 One command runs all the files of the table, in one worker.
 """
@@ -70,6 +70,12 @@ add(
     {"a": "PASS"},
 )
 add(
+    "a_cases_own_input_sees_its_size_in_a_string",
+    f"{kernel(1)}expected = tirx.transform.RemoveNoOp()(tvm.IRModule({{'main': before}}))['main']\n"
+    "# CASE: a\n# RUN: tirx.RemoveNoOp\n# CHECK: (5,)\nn = 5\n" + kernel(1, shape='("n",)'),
+    {"a": "PASS"},
+)
+add(
     "a_headers_function_may_name_what_the_case_makes_with_it",
     "def size(again):\n    return M if again else 2\n"
     f"# CASE: a\n{seen(2)}M = size(False)\n{kernel('M')}",
@@ -94,7 +100,7 @@ DIFFERENT = {
     "by_an_alias": (factory("V") + "made = [make]\n", TWICE.replace("make", "made[0]")),
     "an_argument": (
         "n = 4\nm = n\n" + factory("n", "n"),
-        "v = 1\nbefore = make(v)\nv = 2\nexpected = make(v)\nn = 8\n",
+        "n = 8\nv = 1\nbefore = make(v)\nv = 2\nexpected = make(v)\n",
     ),
     "an_import_at_the_end": (
         factory("V"),
@@ -106,15 +112,7 @@ DIFFERENT = {
     ),
     "in_place": (
         "N = 1\nM = N\n" + factory("len(s) + M", "s"),
-        "s = [2]\nbefore = make(s)\ns.append(2)\nexpected = make(s)\nN = 2\n",
-    ),
-    "on_the_last_line": (
-        "V = 1\n" + factory("V") + "expected = make()\n",
-        "before = make()\nV = 2\n",
-    ),
-    "around_the_input": (
-        "V = 1\n" + factory("V") + "expected = make()\n",
-        "V = 8\nbefore = make()\nV = 4\n",
+        "N = 2\ns = [2]\nbefore = make(s)\ns.append(2)\nexpected = make(s)\n",
     ),
     "in_the_header": (
         f"N = 4\nV = 1\n{kernel('V', shape='(N,)')}V = 2\n{kernel('V', 'expected', '(N,)')}",
@@ -143,39 +141,39 @@ WHOLE = {
     "attribute": "class Cfg:\n    n = 2\nCfg.n = N\n" + kernel("Cfg.n"),
     "helper": "s = [2]\ndef grow():\n    s.append(N)\n_ = grow()\n" + kernel("s[-1]"),
     "default": factory("n", "n=N") + "before = make()\n",
-    "late_helper": kernel("N") + "def late():\n    return 8\n",
 }
 for name, header in WHOLE.items():
-    value = "late()" if "late" in header else "8"
-    text = f"N = 4\n{header}# CASE: a\n{seen(4)}# CASE: b\n{seen(8)}N = {value}\n"
+    text = f"N = 4\n{header}# CASE: a\n{seen(4)}# CASE: b\n{seen(8)}N = 8\n"
     add(f"whole_header_{name}", text, {"a": "PASS", "b": "PASS"})
 
-NO_CLEAR_ORDER = {
-    "circle": (kernel(1, shape='("N",)'), "N = len(before.params)\n", "this cannot run before it"),
-    "half_filled": (
-        "s = [2]\ns.append(N)\n" + factory("v", "v"),
-        "before = make(s[-1])\nN = int('8')\n",
-        "this cannot run before it",
+LATE = "to its final value at the top of the case"
+REFUSED = {
+    "below_the_input": (factory("N") + "expected = make()\n", "before = make()\nN = 2\n", LATE),
+    "around_the_input": (
+        factory("N") + "expected = make()\n",
+        "N = 8\nbefore = make()\nN = 4\n",
+        LATE,
     ),
-    "filled_early": (
-        "s = [2]\n" + kernel("N + len(s)"),
-        "s.append(3)\nN = int('8')\n",
-        "this cannot run before it",
+    "below_an_action": ("s = [2]\n" + kernel("N + len(s)"), "s.append(3)\nN = 8\n", LATE),
+    "with_no_default": (kernel("M"), "print()\nM = 8\n", LATE),
+    "a_late_import": (kernel("floor(2.5)"), "print()\nfrom math import floor\n", LATE),
+    "a_late_builtin": (
+        "class C:\n    n = abs(2)\n    def f(self): pass\n" + kernel("C.n"),
+        "print()\ndef abs(x): return 8\n",
+        LATE,
     ),
-    "imported": (
-        "import os\n" + kernel("N + len(os.environ.get('V', ''))"),
-        "os.environ['V'] = '2'\nN = int('8')\n",
-        "this cannot run before it",
-    ),
+    "circle": (kernel(1, shape='("N",)'), "N = len(before.params)\n", "without 'before'"),
+    "late_helper": (kernel("N") + "def late():\n    return 8\n", "N = late()\n", "without 'late'"),
+    "half_filled": ("s = [2]\ns.append(N)\n" + kernel(1), "N = len(s)\n", "without 's'"),
     "in_strings": (
         kernel(1, shape='("N",)') + "N = 2\n" + kernel(1, "expected", '("N",)'),
         "N = 3\n",
         "both values of 'N'",
     ),
     "set_by_a_helper": (
-        f"V = 0\ndef put(v):\n    global V\n    V = v\nput(N)\n{factory('v', 'v')}",
-        "before = make(V)\nN = int('8')\n",
-        "this cannot run before it",
+        f"V = 0\ndef put(v):\n    global V\n    V = v\nput(N)\n{kernel(1)}",
+        "N = V + 1\n",
+        "without 'V'",
     ),
     "half_built": (
         kernel("len(N)"),
@@ -193,9 +191,9 @@ NO_CLEAR_ORDER = {
         "this changes 'N' after the header's line",
     ),
 }
-for name, (header, own, message) in NO_CLEAR_ORDER.items():
+for name, (header, own, message) in REFUSED.items():
     text = f"# RUN: tirx.RemoveNoOp\n# CHECK: A\nN = 1\n{header}# CASE: a\n{own}"
-    add(f"no_clear_order_{name}", text, {"a": "ERROR"}, message)
+    add(f"refused_{name}", text, {"a": "ERROR"}, message)
 
 SCHEDULED = """
 @T.prim_func(s_tir=True)
@@ -254,18 +252,26 @@ add(
     "this changes 'v' after the header's line",
 )
 
-INDEPENDENT = {
-    "shared_shape": (
-        f"s = [4]\n{factory('8', 's', 's')}before = k\nexpected = make(s)\n",
-        "k = make(s)\n",
+ACCEPTED = {
+    "from_the_headers_list": (f"s = [4, 8]\nN = 1\n{kernel('N + s[0] - 4')}", "N = s[1]\n"),
+    "from_the_headers_helper": (f"def f():\n    return 8\nN = 1\n{kernel('N')}", "N = f()\n"),
+    "an_array": (
+        f"w = np.ones(4)\nc = w.astype('int32')\n{kernel('int(c[0])')}",
+        "w = np.full(4, 8)\n",
     ),
-    "filled_first": (
-        f"s = [4]\nw = np.ones(s)\nc = w.astype('int32').reshape(s)\n{kernel('int(c[0])')}",
-        "w0 = np.zeros(s)\nw0[0] = 8\nw = w0\n",
+    "the_input_of_a_computed_golden": (
+        f"{kernel(1)}expected = before.with_attr('s_tir', before.attrs['s_tir'])\n",
+        f"print()\nM = 8\n{kernel('M')}",
     ),
-    "derived_late": (
-        f"N = M = 1\n{factory('v', 'v')}s = [N, M]\nbefore = make(s[1])\n",
-        "N = 4\nexpected = make(s[1])\nM = N * 2\n",
+    "an_import_again": (f"import math\n{kernel('math.ceil(7.5)')}", "print()\nimport math\n"),
+    "read_by_a_pass": (
+        "@tvm.transform.module_pass(opt_level=0)\ndef p(mod, _):\n"
+        "    return tvm.IRModule({'main': new})\n",
+        f"# RUN: p\n{kernel(1)}{kernel(8, 'new')}",
+    ),
+    "random_numbers_keep_their_order": (
+        f"np.random.seed(0)\nN = 1\nw = np.random.randint(99) + N\n{kernel('w')}",
+        "other = np.random.randint(99)\nN = -36\n",
     ),
     "setter": (
         f"N = V = 1\ndef put(v):\n    global V\n    V = v\nput(N)\n{factory('v', 'v')}",
@@ -276,9 +282,9 @@ INDEPENDENT = {
         f"M = C().get()\n{kernel('M')}",
     ),
 }
-for name, (header, own) in INDEPENDENT.items():
+for name, (header, own) in ACCEPTED.items():
     text = f"# RUN: tirx.RemoveNoOp\n{header}# CASE: a\n{seen(8)}{own}"
-    add(f"independent_code_is_no_circle_{name}", text, {"a": "PASS"})
+    add(f"accepted_{name}", text, {"a": "PASS"})
 
 add(
     "header_and_case_may_share_a_counter",
@@ -375,7 +381,5 @@ def test_verdicts(outcome, name):
 @pytest.mark.parametrize("reader", READERS)
 def test_a_value_that_comes_too_late_is_explained(outcome, reader):
     text = outcome.of_file(f"last_value_{reader}.py").text
-    # Planning cannot see that a star gives N its first value, so it finds a circle.
-    circles = 1 if reader == "star" else 0
-    assert text.count("reads 'N', and this cannot run before it") == circles
-    assert text.count("this changes 'N' after the header's line") == len(TOO_LATE) - circles
+    assert text.count("set 'N' first in the case, and without 'before'") == 1
+    assert text.count(f"set 'N' {LATE}") == len(TOO_LATE) - 1
