@@ -21,9 +21,6 @@ def main() -> None:
     scratch = sys.argv[2]
     gc.disable()  # Importing makes many objects and no garbage.
     with unusable.explained():
-        from goldtest.tvmapi.importing import import_tvm
-
-        import_tvm()
         from goldtest.tvmapi import install
         from goldtest.workers import worker
 
