@@ -24,10 +24,10 @@ from pathlib import Path
 
 import tvm
 from golden_pairs import GoldenPair, pairs
+from mutations import mutants
 
 from goldtest.failure import Verdict
 from goldtest.semantics.prover import ProofSettings, prove
-from goldtest.tvmapi.ir.mutations import mutants
 from goldtest.tvmapi.ir.to_model import to_model
 from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.types import Module

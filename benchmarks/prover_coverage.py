@@ -17,13 +17,13 @@ from collections.abc import Iterator
 
 import modules
 from golden_pairs import GoldenPair, pairs
+from mutations import mutants
 
 from goldtest.failure import Verdict
 from goldtest.semantics.interpreter import interpret
 from goldtest.semantics.outcome import Finished
 from goldtest.semantics.prover import ProofResult, Proved, Refuted, Undecided, prove
 from goldtest.tvmapi.ir.modules import function_names, global_symbol
-from goldtest.tvmapi.ir.mutations import mutants
 from goldtest.tvmapi.ir.to_model import to_model
 from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.types import Module

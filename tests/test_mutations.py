@@ -1,10 +1,15 @@
+import importlib
+from pathlib import Path
+
 import pytest
 import tvm_ffi
 from tvm.script import ir as I
 from tvm.script import relax as R
 from tvm.script import tirx as T
 
-from goldtest.tvmapi.ir.mutations import mutants
+with pytest.MonkeyPatch.context() as patch:
+    patch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    mutants = importlib.import_module("mutations").mutants
 
 
 @I.ir_module
