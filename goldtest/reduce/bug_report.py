@@ -12,9 +12,10 @@ from goldtest.failure import Kind
 from goldtest.reduce import golden_file
 from goldtest.reduce.output import summary
 from goldtest.reduce.reduction import Reduced
-from goldtest.reduce.reproducer import Reproducer, names_bound, words
+from goldtest.reduce.reproducer import Reproducer, words
 from goldtest.reduce.runs import TrialRunner
 from goldtest.result import Result
+from goldtest.syntax.python import names_bound
 from goldtest.update.new_file.comments import comment
 
 _SCRIPTING = "goldtest.reduce.script_parts"

@@ -9,10 +9,11 @@ from dataclasses import replace
 
 from goldtest.failure import Kind
 from goldtest.plan.model import PlannedExecution, Unit
+from goldtest.plan.roles import INPUT_NAMES
 from goldtest.reduce.answers import ModuleText
 from goldtest.reduce.directive_line import DirectiveLine, WrittenArgument
 from goldtest.reduce.helpers import HelperInliner
-from goldtest.reduce.reproducer import INPUT_NAMES, Reproducer
+from goldtest.reduce.reproducer import Reproducer
 from goldtest.reduce.symptom import Symptom
 from goldtest.syntax import nodes, parser
 from goldtest.update.new_file.comments import defused

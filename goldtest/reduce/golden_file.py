@@ -7,8 +7,10 @@ import textwrap
 from pathlib import Path
 
 from goldtest.failure import UsageError
+from goldtest.plan.roles import INPUT_NAMES
 from goldtest.reduce.directive_line import DirectiveLine
-from goldtest.reduce.reproducer import INPUT_NAMES, Reproducer, names_read
+from goldtest.reduce.reproducer import Reproducer
+from goldtest.syntax.python import names_read
 from goldtest.update.new_file import comments, wrapping
 from goldtest.update.writing import staging_path
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import ast
 import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-INPUT_NAMES = ("before", "Before")
+from goldtest.plan.roles import INPUT_NAMES
+from goldtest.syntax.python import names_bound, names_read
+
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
@@ -55,37 +56,3 @@ def schedule_function(name: str, lines: Sequence[str]) -> str:
 def words(texts: Iterable[str]) -> set[str]:
     """Everything in the texts that could be a name."""
     return {word for text in texts for word in _WORD.findall(text)}
-
-
-def names_bound(source: str) -> set[str]:
-    """The global names that a top-level statement defines."""
-    names = set()
-    pending: list[ast.AST] = [ast.parse(source)]
-    for node in pending:
-        if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            names.add(node.name)
-        elif isinstance(node, ast.alias):
-            names.add(node.asname or node.name.partition(".")[0])
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            names.add(node.id)
-        elif not isinstance(node, ast.comprehension | ast.Lambda):
-            pending += ast.iter_child_nodes(node)
-    return names
-
-
-def names_read(source: str) -> set[str]:
-    """The names in a statement, less the variables of a function that it defines."""
-    tree = ast.parse(source)
-    read: set[str] = set()
-    local: set[str] = set()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name):
-            (local if isinstance(node.ctx, ast.Store) else read).add(node.id)
-        elif isinstance(node, ast.arg):
-            local.add(node.arg)
-    definition = tree.body[0] if tree.body else None
-    if not isinstance(definition, ast.FunctionDef) or "global " in source:
-        return read
-    outside = [*definition.decorator_list, definition.args]
-    in_heading = {n.id for part in outside for n in ast.walk(part) if isinstance(n, ast.Name)}
-    return (read - local) | in_heading

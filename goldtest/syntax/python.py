@@ -67,6 +67,11 @@ def statements_above(
     return ()
 
 
+def names_bound(source: str) -> set[str]:
+    """The global names that a statement defines."""
+    return {name for node in tree(source).body for name in _binds(node)}
+
+
 @functools.lru_cache(maxsize=8192)
 def names_read(source: str) -> frozenset[str]:
     """The global names that a statement reads, now or when its functions are called."""
