@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from goldtest.suite import RESERVED_TARGET, WHY_RESERVED
+
 steps: dict[str, Any] = {}
 features: dict[str, Callable[[], bool]] = {}
 targets: dict[str, Any] = {}
@@ -22,4 +24,6 @@ def register_feature(name: str, probe: Callable[[], bool]) -> None:
 
 def register_target(name: str, target: Any) -> None:
     """Lets directives name a target: a tvm Target, a tag or a table of attributes."""
+    if name == RESERVED_TARGET:
+        raise ValueError(WHY_RESERVED)
     targets[name] = target

@@ -234,12 +234,18 @@ def warning(message: str, span: Span | None, hint: str = "") -> Failure:
     return Failure(Kind.WARNING, message, span, hint=hint)
 
 
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice of which a word is probably a misspelling."""
+    folded = {choice.lower(): choice for choice in sorted(choices)}
+    near = difflib.get_close_matches(word.lower(), folded, n=1, cutoff=0.6)
+    return folded[near[0]] if near else None
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A hint that names the nearest spelling; else all the choices, if they are few."""
     folded = {choice.lower(): choice for choice in sorted(choices)}
-    near = difflib.get_close_matches(word.lower(), folded, n=1, cutoff=0.6)
-    if near:
-        return f"did you mean '{folded[near[0]]}'?"
+    if near := nearest(word, folded.values()):
+        return f"did you mean '{near}'?"
     return f"the choices are: {', '.join(folded.values())}" if 0 < len(folded) <= 12 else ""
 
 

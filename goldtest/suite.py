@@ -17,6 +17,8 @@ else:
     import tomli as tomllib
 
 CONFIG_NAME = "goldtest.toml"
+RESERVED_TARGET = "interp"
+WHY_RESERVED = f"the target '{RESERVED_TARGET}' is goldtest's interpreter; give yours another name"
 
 
 @dataclass(frozen=True)
@@ -186,7 +188,9 @@ class _Config:
         targets = {}
         for name, table in self._checked(written, dict.fromkeys(written, _TABLE)).items():
             keys = self._checked(table, _TARGET_KEYS)
-            if "target" not in table:
+            if name == RESERVED_TARGET:
+                self._report(name, WHY_RESERVED)
+            elif "target" not in table:
                 self._report(name, f"[targets.{name}] has no 'target'", 'add target = "llvm"')
             elif "target" in keys:
                 keys["cross_options"] = tuple(keys.get("cross_options", ()))

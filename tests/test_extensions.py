@@ -57,3 +57,12 @@ def test_what_one_suite_registers_stays_out_of_another(run):
     outcome = run.again("a/t.py::lacking", "b/t.py::lacking", "c/t.py::lacking", "-j1")
     assert [test["status"] for test in outcome.tests] == ["UNSUPPORTED", "PASS", "ERROR"]
     assert "preloads '_acme'" in outcome.tests[2]["message"]
+
+
+def test_no_suite_may_call_a_target_interp(run):
+    run.write({"a/goldtest.toml": '[targets.interp]\ntarget = "llvm"', "a/t.py": SOURCE})
+    module = 'import goldtest\ngoldtest.register_target("interp", "llvm")'
+    run.write({"b/goldtest.toml": SUITE, "b/_acme.py": module, "b/t.py": SOURCE})
+    refusal = "the target 'interp' is goldtest's interpreter"
+    assert f"goldtest.toml:1:10: {refusal}" in run.command("--list", "a").text
+    assert refusal in run.again("b/t.py::misspelt", "-j1")["misspelt"].message

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from goldtest.executors.names import INTERPRETER
 from goldtest.failure import Failure, Mistake, Span, mistake
 from goldtest.plan import cases, features, params, rules
 from goldtest.plan.model import Case, PlannedExecution, Subject, Test, Unit, target_of
@@ -88,17 +87,10 @@ class _Planner:
         name, kind = None, None
         if ref := target_of(subject):
             name, kind = self._target(ref, row)
-        if kind == INTERPRETER and self._may_define(merged.case, INTERPRETER):
-            kind = None
         fields = {"subject": subject, "target": name, "kind": kind, "row": params.label(row)}
         return self._test(
             merged.case, self._parts(row, subject), warnings=merged.warnings, **fields
         )
-
-    def _may_define(self, case: Case, name: str) -> bool:
-        """Whether the case's code or a preloaded module may give a name a meaning of its own."""
-        bound = {each for statement in case.code for each in statement.binds}
-        return bool(self.suite.preload or bound & {name, "*"})
 
     def _parts(self, row: Mapping[str, Any], subject: Subject) -> list[str]:
         """The words between the brackets of a test's id."""

@@ -8,11 +8,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from goldtest import filecheck
-from goldtest.failure import Failure, Kind, Span, suggest
+from goldtest.failure import Failure, Kind, Span, nearest, suggest
 from goldtest.plan import features, inherit, params
 from goldtest.plan.cases import Merged
 from goldtest.plan.model import Case
-from goldtest.suite import Suite
+from goldtest.suite import RESERVED_TARGET, WHY_RESERVED, Suite
 from goldtest.syntax import nodes
 from goldtest.syntax.directives import TABLE, IrCheck, OwnTest, row_of
 
@@ -186,7 +186,7 @@ def _expect(case: Case) -> Iterator[Failure]:
 
 
 def _names(case: Case, suite: Suite) -> Iterator[Failure]:
-    """Finds rebound PARAMs, and unknown checks and targets."""
+    """Finds rebound PARAMs, a shadowed `interp`, and unknown checks and targets."""
     bound = {name for statement in case.code for name in statement.binds}
     row = {word.text for word in params.names(case.param)}
     private = case.golden.statements[:-1] if case.golden else ()
@@ -194,6 +194,12 @@ def _names(case: Case, suite: Suite) -> Iterator[Failure]:
         for name in row.intersection(() if statement in private else statement.binds):
             message = f"this replaces the PARAM '{name}', so every row would be the same"
             yield _mistake(message, statement.span)
+    written = [t for line in case.execs for t in line.targets] + [e.target for e in case.emits]
+    written += [case.target] if case.target else []
+    if any(target.name == RESERVED_TARGET for target in written):
+        spans = [word.span for word in params.names(case.param) if word.text == RESERVED_TARGET]
+        spans += [statement.span for statement in case.code if RESERVED_TARGET in statement.binds]
+        yield from (_mistake(WHY_RESERVED, span) for span in spans[:1])
     if "*" in bound or suite.preload:  # These can define any name, so the worker decides.
         return
     for word in case.verify:
@@ -201,12 +207,11 @@ def _names(case: Case, suite: Suite) -> Iterator[Failure]:
             hint = suggest(word.text, [*BUILT_IN_CHECKS, *bound])
             yield _mistake(f"unknown check '{word.text}'", word.span, hint)
     known = {*features.KINDS, *suite.targets, *row, *bound}
-    written = [t for line in case.execs for t in line.targets] + [e.target for e in case.emits]
-    for target in (*written, *([case.target] if case.target else [])):
+    for target in written:
         # A TVM of one's own may have more kinds, so only a near miss is refused here.
         if not target.quoted and target.name.partition(".")[0] not in known:
-            if (hint := suggest(target.name, known)).startswith("did you mean"):
-                hint += " If it is a kind of your own TVM, put it in quotes."
+            if near := nearest(target.name, known):
+                hint = f"did you mean '{near}'? If it is a kind of your own TVM, put it in quotes."
                 yield _mistake(f"unknown target '{target.name}'", target.span, hint)
 
 

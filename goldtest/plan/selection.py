@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from goldtest.failure import Mistake, UsageError, suggest
+from goldtest.failure import Mistake, UsageError, nearest, suggest
 from goldtest.failure_text import shown_path
 from goldtest.plan import features, planner
 from goldtest.plan.discovery import DiscoveredFile, discover
@@ -91,8 +91,8 @@ def targets_from_environment() -> tuple[str, ...]:
         except (ValueError, KeyError):
             raise UsageError(f"TVM_TEST_TARGETS holds {entry!r}, which is no target") from None
         # One's own TVM may have more kinds, so only a near miss is refused.
-        hint = suggest(str(kinds[-1]), features.KINDS)
-        if kinds[-1] not in features.KINDS and hint.startswith("did you mean"):
+        if kinds[-1] not in features.KINDS and nearest(str(kinds[-1]), features.KINDS):
+            hint = suggest(str(kinds[-1]), features.KINDS)
             raise UsageError(f"TVM_TEST_TARGETS holds {entry!r}, which is no target; {hint}")
     return tuple(kinds)
 

@@ -152,7 +152,7 @@ def build_emit(it: Parsed) -> nodes.Directive:
     prefix = nodes.Word(target.name.upper(), target.span)
     if "prefix" in named:
         prefix = terms.one_word(named["prefix"])
-    taken = prefix.text in {*grammar.directive_names(), "CHECK", "COM"} - grammar.LATER_NAMES
+    taken = prefix.text in {*grammar.directive_names(), "CHECK", "COM"}
     if taken or not grammar.is_terminal("PREFIX", prefix.text):
         hint = "give prefix= a word in capitals that is no directive's name, such as CUDA"
         raise mistake(f"'{prefix.text}' cannot be a prefix", prefix.span, hint)

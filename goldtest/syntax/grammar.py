@@ -14,8 +14,6 @@ from goldtest.failure import Mistake, Span, mistake
 from goldtest.syntax.source import odd_character
 
 Node = Tree[Token]
-# Directives that format version 1 lacks. A prefix or a prose word of that name comes first.
-LATER_NAMES = frozenset({"PROVE"})
 
 
 @dataclass(frozen=True)

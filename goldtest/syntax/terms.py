@@ -9,13 +9,17 @@ from collections.abc import Collection
 
 from lark import Token
 
-from goldtest.failure import mistake, suggest
+from goldtest.failure import Mistake, mistake, nearest, suggest
 from goldtest.syntax import grammar
 from goldtest.syntax.grammar import DirectiveText, Node, extent, tokens, trees
 from goldtest.syntax.nodes import Argument, Step, TargetRef, Value, Word
 
 PIPELINE_USAGE = "write steps as in `tirx.UnrollLoop | tirx.NarrowDataType(32)`"
 TARGET_USAGE = 'write a target as in `llvm`, `cuda(arch="sm_80")` or `"nvidia/nvidia-a100"`'
+
+
+class Misspelt(Mistake):
+    """A wrong word in what is clearly a directive, and no prose."""
 
 
 def part(text: DirectiveText, node: Node | Token) -> DirectiveText:
@@ -30,7 +34,7 @@ def word(text: DirectiveText, token: Token) -> Word:
 
 
 @functools.lru_cache(maxsize=4096)
-def _names_read(code: str) -> frozenset[str]:
+def _names_in(code: str) -> frozenset[str]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         tree = ast.parse(code, mode="eval")
@@ -41,7 +45,7 @@ def _names_read(code: str) -> frozenset[str]:
 def value(text: DirectiveText) -> Value:
     """Raises Mistake unless `text` is a Python expression."""
     try:
-        return Value(text.text, text.span(0, len(text.text)), _names_read(text.text))
+        return Value(text.text, text.span(0, len(text.text)), _names_in(text.text))
     except SyntaxError as error:
         at = min(max((error.offset or 1) - 1, 0), len(text.text))
         raise mistake(f"not a Python expression: {error.msg}", text.span(at, at + 1)) from None
@@ -94,7 +98,9 @@ def options(
 def choice(given: Word, known: Collection[str], what: str) -> Word:
     """Returns the word if it is a known one. Raises Mistake."""
     if given.text not in known:
-        raise mistake(f"unknown {what} '{given.text}'", given.span, suggest(given.text, known))
+        unknown = mistake(f"unknown {what} '{given.text}'", given.span, suggest(given.text, known))
+        is_misspelt = what == "option" or nearest(given.text, known) is not None
+        raise Misspelt(*unknown.failures) if is_misspelt else unknown
     return given
 
 

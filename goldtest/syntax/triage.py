@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Collection
 
 from goldtest.failure import Mistake, mistake, suggest
-from goldtest.syntax import directives, grammar, nodes
+from goldtest.syntax import directives, grammar, nodes, terms
 from goldtest.syntax.grammar import DirectiveText
 from goldtest.syntax.source import odd_character
 
@@ -25,7 +25,7 @@ class Triage:
     """Knows one file's words: the directives, its EMIT prefixes and its suite's prose words."""
 
     def __init__(self, prefixes: Collection[str], prose: Collection[str]) -> None:
-        self.names = grammar.directive_names() - (grammar.LATER_NAMES & {*prefixes, *prose})
+        self.names = grammar.directive_names()
         self.prefixes = {"CHECK", *prefixes}
         self.prose = (PROSE_WORDS | {*prose}) - self.names - self.prefixes
         self.spellings = [*self.names, *(p + suffix for p in self.prefixes for suffix in SUFFIXES)]
@@ -43,7 +43,7 @@ class Triage:
     def parse(self, name: str, text: DirectiveText) -> nodes.Directive:
         """Raises Mistake."""
         if (joined := ":".join(text.text.split(":", 2)[:2])).replace(":", "-") in self.spellings:
-            raise self._unknown(joined, text)
+            raise terms.Misspelt(*self._unknown(joined, text).failures)
         if name in self.names:
             return directives.directive(name, text)
         head = text.text.partition(":")[0]
@@ -120,12 +120,10 @@ class Triage:
             return False
         try:
             self.parse(name, DirectiveText(capitalised.rstrip().removesuffix("\\"), text.pieces))
-        except Mistake as refused:
-            # An unknown option is a fault of a directive, where bad syntax is a sign of prose.
-            why = refused.failures[0]
-            misspelt = name in self.names and why.hint.startswith("did you")
-            unknown = misspelt or why.message.startswith("unknown option")
-            return unknown or capitalised.rstrip().endswith("\\")
+        except terms.Misspelt:
+            return True
+        except Mistake:  # Bad syntax is a sign of prose.
+            return capitalised.rstrip().endswith("\\")
         return True
 
     def _unknown(self, head: str, text: DirectiveText) -> Mistake:

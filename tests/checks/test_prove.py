@@ -121,13 +121,3 @@ def test_pytest_proves_too(pytester):
     result = pytester.runpytest_subprocess("--goldtest-prove")
     result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines(["*7713*"])
-
-
-def test_a_suite_that_had_the_word_keeps_it(run):
-    run.write(
-        {
-            "goldtest.toml": 'comment_words = ["PROVE"]',
-            "t.py": "# PROVE: by induction\n# CHECK: a" + kernel(COPY),
-        }
-    )
-    assert run.command("--list", "t.py").stdout == "t.py::t\n"

@@ -172,3 +172,21 @@ def test_a_value_below_the_golden_is_too_late_for_the_header(mistakes):
     header = f"# RUN: a\nn = 1\n{kernel(value='n')}# CASE: a\n"
     assert "t.py:8:1: this changes 'n'" in mistakes(f"{header}expected = before\nn = 8\n")
     assert not mistakes(f"{header}n = 8\nexpected = before\n")
+
+
+@pytest.mark.parametrize("shadow", ['interp = Target("llvm")', '# PARAM: interp in ["llvm"]'])
+def test_a_case_that_runs_on_interp_cannot_define_it(mistakes, shadow):
+    found = mistakes(f"# EXEC: interp\n{shadow}\n{kernel()}")
+    assert found.startswith("t.py:2:") and "'interp' is goldtest's interpreter" in found
+
+
+def test_another_case_may_use_the_name_interp(mistakes):
+    assert not mistakes(
+        f"# EXEC: llvm\n# REF: A=interp(1, [1], [1])\ninterp = np.interp\n{kernel()}"
+    )
+
+
+def test_prove_is_a_directive_in_every_suite(mistakes):
+    suite = Suite(comment_words=frozenset({"PROVE"}))
+    assert "t.py:1:" in mistakes(f"# PROVE: by induction\n{CHECKED}", suite)
+    assert "cannot be a prefix" in mistakes(f"# EMIT: c, prefix=PROVE\n{CHECKED}")

@@ -96,11 +96,6 @@ CASES = {
         "FAIL",
         "overflow",
     ),
-    "a_name_of_ones_own": (
-        '# EXEC: interp\n# REF: B=A\ninterp = Target("llvm")' + kernel(COPY),
-        "PASS",
-        "through LLVM",
-    ),
     "sanitize_needs_the_interpreter": (
         "# EXEC: llvm, sanitize=True\n# REF: B=np.cbrt(A)" + kernel(OPAQUE),
         "UNSUPPORTED",
