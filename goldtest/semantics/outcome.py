@@ -56,6 +56,7 @@ class FaultKind(Enum):
     OVERFLOW = "overflow"
     BAD_SHIFT = "bad shift"
     BAD_CAST = "cast out of range"
+    BAD_OPERAND = "operand out of range"
 
     @property
     def is_undefined_input(self) -> bool:

@@ -1,6 +1,7 @@
 import itertools
 import textwrap
 
+import ml_dtypes
 import numpy as np
 import pytest
 import tvm
@@ -123,3 +124,44 @@ class Expressions:
 @pytest.fixture(scope="session")
 def expressions():
     return Expressions
+
+
+def extreme_pairs(kind, seed):
+    """Two rows that pair each special or drawn value of a type with each, and one of divisors."""
+    random, dtype = np.random.default_rng(seed), dtypes.named(kind)
+    if kind == "bool":
+        values = [False, True]
+    elif dtypes.is_float(dtype):
+        limits = ml_dtypes.finfo(dtype)
+        sizes = [0, limits.smallest_normal, 0.5, 1, 2.5, 100, limits.max, np.inf]
+        values = [np.nan, *sizes, *(-float(size) for size in sizes), *random.normal(0, 3, 3)]
+    else:
+        limits = np.iinfo(dtype)
+        usual = [limits.min, limits.min + 1, -3, -1, 0, 1, 2, 7, limits.max - 1, limits.max]
+        values = [value for value in usual if value >= limits.min]
+        values += random.integers(limits.min, limits.max, 3, dtype).tolist()
+    a, b = np.array(list(itertools.product(values, repeat=2)), dtype).T.copy()
+    traps = ((b == 0) | ((b == -1) & (a == a.min()))) & (not dtypes.is_float(dtype))
+    return a, b, np.where(traps, dtype.type(1), b)
+
+
+def first_disagreement(ours, poison, theirs):
+    """The index of a defined element that differs by more than rounding. None if there is none."""
+    assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+    assert poison is None or not poison.all() or ours.size < 3
+    wrong = ours != theirs
+    if dtypes.is_float(ours.dtype):
+        error = 16 * float(ml_dtypes.finfo(ours.dtype).eps)
+        wrong = ~np.isclose(ours.astype(float), theirs.astype(float), error, error, equal_nan=True)
+    found = np.argwhere(np.atleast_1d(wrong if poison is None else wrong & (poison == 0)))
+    return tuple(found[0][: ours.ndim].tolist()) if len(found) else None
+
+
+@pytest.fixture(scope="session")
+def extremes():
+    return extreme_pairs
+
+
+@pytest.fixture(scope="session")
+def disagreement():
+    return first_disagreement

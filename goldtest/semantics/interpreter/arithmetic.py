@@ -171,7 +171,8 @@ class Arithmetic:
         if source.name == target.name:
             return value
         if target.kind == "bool":
-            return self.binary("ne", source, value, self.constant(0, source))
+            # NaN is true, though it is not `!=` anything.
+            return self.binary("eq", source, value, self.constant(0, source)) ^ True
         if target.kind == "float":
             array = np.asarray(value, np.uint64 if source.name == "uint64" else None)
             dtype = self.dtype(target)

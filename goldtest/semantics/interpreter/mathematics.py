@@ -43,11 +43,12 @@ FLOAT_FUNCTIONS: dict[str, Callable[..., Array]] = {
     "trunc": np.trunc,
     "round": np.rint,
     "nearbyint": np.rint,
+    "rint": np.rint,
     "round_away": lambda x: np.trunc(x + np.copysign(0.49999999999999994, x)),
     "fabs": np.fabs,
     "copysign": np.copysign,
     "fmod": np.fmod,
-    "ldexp": lambda x, exponent: x * np.exp2(exponent),
+    "ldexp": lambda x, exponent: np.ldexp(x, np.clip(exponent, -4096, 4096).astype(np.int32)),
     "fma": lambda a, b, c: a * b + c,
 }
 

@@ -30,7 +30,7 @@ class Var(Expr):
 class Buffer(Expr):
     """An array. `type` is that of its elements; as an expression it is its data pointer.
 
-    `strides` is empty if it is compact.
+    `strides` is empty if it is compact. `offset` is a multiple of `offset_factor`.
     """
 
     name: str
@@ -38,6 +38,7 @@ class Buffer(Expr):
     strides: tuple[Expr, ...]
     offset: Expr
     scope: str
+    offset_factor: int = 1
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -157,6 +158,7 @@ class Store(Stmt):
 @dataclass(frozen=True, eq=False, slots=True)
 class Allocate(Stmt):
     buffer: Buffer
+    is_volatile: bool = False
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -257,7 +259,8 @@ class PrimFunc(BaseFunction):
     """`convention` is "packed" after MakePackedAPI, and "kernel" for split device code.
 
     A kernel is called with one more argument for each name in `launch`. `device_type` is the
-    number of the device on which a packed function expects its tensors.
+    number of the device on which a packed function expects its tensors. `target` is the kind of
+    the target, if it has one. It is `hand_threaded` if no build adds barriers to it, as in TIRx.
     """
 
     params: tuple[Var | Buffer, ...]
@@ -267,3 +270,5 @@ class PrimFunc(BaseFunction):
     warp_size: int = 32
     launch: tuple[str, ...] = ()
     device_type: int = 1
+    target: str = ""
+    hand_threaded: bool = False

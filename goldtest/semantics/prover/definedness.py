@@ -64,7 +64,7 @@ class Definedness:
         kind = term.type
         if not kind.is_integer or self._causes == "stray loads":
             return False
-        if term.op == "cast" and term.args[0].type.kind == "float":
+        if term.op == "clz" or (term.op == "cast" and term.args[0].type.kind == "float"):
             return self._causes != "overflow"
         if term.op in SHIFTS:
             low, high = self._range(term.args[1])

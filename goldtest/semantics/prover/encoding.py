@@ -119,6 +119,8 @@ class Encoding:
         args = [self._formulas[arg] for arg in term.args]
         if term.op in SHIFTS:
             return z3.And(args[1] >= 0, args[1] < term.type.bits)
+        if term.op == "clz":
+            return args[0] != 0
         if term.op in CAN_OVERFLOW:
             value = self._formulas[term]
             return z3.And(term.type.low <= value, value <= term.type.high)

@@ -172,18 +172,22 @@ class TermTable:
         first = args[0]
         kind = BOOL if name in FLOAT_TESTS else first.type
         if all(arg.op == "const" for arg in args):
+            if name == "clz" and first.value == 0:
+                return self.make("undefined", kind)
             values = [arg.value for arg in args]
             return self.constant(self._numbers.call(name, first.type, values), kind)
         if name == "bitwise_not" and kind is BOOL:
             name = "not"
         if name == "not" and first.op == "not":
             return first.args[0]
-        return self.make("round" if name == "nearbyint" else name, kind, args)
+        return self.make("round" if name in ("nearbyint", "rint") else name, kind, args)
 
     def cast(self, term: Term, target: ValueType) -> Term:
         source = term.type
         if source is target:
             return term
+        if target is BOOL and source.kind == "float":
+            return self.call("not", self.binary("eq", term, self.constant(0, source)))
         if target is BOOL:
             return self.binary("ne", term, self.constant(0, source))
         if term.op == "const":

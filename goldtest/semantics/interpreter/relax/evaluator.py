@@ -16,7 +16,7 @@ from goldtest.semantics.interpreter.relax.definitions import (
     BUILTINS,
     KILLS,
     LOWERED_OPERATORS,
-    OPERATORS,
+    is_defined,
 )
 from goldtest.semantics.interpreter.relax.machine import BuiltinCall, mismatch
 from goldtest.semantics.interpreter.relax.operator_calls import OperatorCaller, attribute_values
@@ -253,12 +253,12 @@ class Evaluator:
                 frame.killed.add(frame.registers.get(var, var))
             return ()
         arguments = [self.evaluate(frame, arg) for arg in call.args]
+        if not is_defined(call.name, call.attributes):
+            named = " and ".join(str(a) for a in arguments[:1] if isinstance(a, str))
+            raise unsupported(f"R.{call.name} {named}".strip())
         if call.name in BUILTINS:
             builtin_call = self._builtin_call(frame, call.result, dict(call.attributes))
             return BUILTINS[call.name](builtin_call, *arguments)
-        if call.name not in OPERATORS or not OPERATORS[call.name].implements(call.attributes):
-            named = " and ".join(str(a) for a in arguments[:1] if isinstance(a, str))
-            raise unsupported(f"R.{call.name} {named}".strip())
         return self._defined_operator(frame, call, arguments)
 
     def _defined_operator(

@@ -18,7 +18,7 @@ from goldtest.numeric.dtypes import Array
 from goldtest.semantics.interpreter.execution import Execution
 from goldtest.semantics.interpreter.poison import UNDEF, worst
 from goldtest.semantics.interpreter.relax import elements, folding
-from goldtest.semantics.interpreter.relax.element_types import is_float, numpy_dtype
+from goldtest.semantics.interpreter.relax.element_types import finite_range, is_float, numpy_dtype
 from goldtest.semantics.interpreter.undefined import DIVISIONS
 from goldtest.semantics.model.types import value_type
 from goldtest.semantics.outcome import (
@@ -190,17 +190,19 @@ class Tensor:
         return join(lambda parts: np.concatenate(parts, -1), steps)
 
     def reduce(self, name: str, axes: Iterable[int] | None, keepdims: bool = True) -> Tensor:
-        """Folds `axes`, or all of them for None, in the order of the elements in memory."""
+        """Folds `axes`, or all of them for None, in the order of the elements in memory.
+
+        As in TVM, a maximum starts from the least finite value, and so is never minus infinity.
+        """
         folded = sorted({axis % self.ndim for axis in (range(self.ndim) if axes is None else axes)})
         kept = [axis for axis in range(self.ndim) if axis not in folded]
         shape = tuple(self.shape[axis] for axis in kept)
         count = math.prod(self.shape[axis] for axis in folded)
         rows = self.transpose(kept + folded).reshape((*shape, count))
-        if name in ("add", "mul"):
-            first = self.context.full((*shape, 1), int(name == "mul"), self.dtype)
-            rows = join(lambda parts: np.concatenate(parts, -1), [first, rows])
-        elif count == 0 and 0 not in shape:
-            raise self.context.unsupported(f"the {name} of no elements")
+        lowest, highest = finite_range(self.dtype)
+        start = {"add": 0, "mul": 1, "max": lowest, "min": highest}[name]
+        first = self.context.full((*shape, 1), start, self.dtype)
+        rows = join(lambda parts: np.concatenate(parts, -1), [first, rows])
         result = rows.scan(name).slice(-1, slice(-1, None)).reshape(shape)
         return result.along(kept, self.ndim) if keepdims else result
 

@@ -82,23 +82,20 @@ def _check_all_take_part(m: Machine, kernel: KernelState, neighbours: Value) -> 
 
 def _shuffle(m: Machine, call: tir.Intrinsic) -> Value:
     kernel = _kernel(m, call)
+    runs, lane = m.mask, kernel.threads % kernel.warp_size
     if call.name.startswith("tvm_warp_shuffle"):
-        value_expr, amount_expr = call.args[1:3]
-        width = m.integer(call.args[3], "the width of a shuffle")
+        mask_expr, value_expr, amount_expr, width_expr, _ = call.args
+        width = m.integer(width_expr, "the width of a shuffle")
+        # The other code generators drop the mask.
+        if m.frame.function.target in ("", "cuda", "nvptx"):
+            runs = runs & ((m.integer(mask_expr, "the mask of a shuffle") >> lane) & 1 == 1)
     else:
         value_expr, amount_expr = call.args
         width = kernel.warp_size
+    if np.any((width < 1) | (kernel.warp_size % np.maximum(width, 1) != 0)):
+        raise unsupported(f"a shuffle whose width does not divide a warp of {kernel.warp_size}")
     value, amount = m.evaluate(value_expr), m.integer(amount_expr, "the lane of a shuffle")
-    own = kernel.threads % width
-    if call.name.endswith("_down"):
-        source = own + amount
-    elif call.name.endswith("_up"):
-        source = own - amount
-    elif call.name.endswith("_xor"):
-        source = own ^ amount
-    else:
-        source = amount % width
-    source = np.where((source >= 0) & (source < width), source, own) + kernel.threads - own
+    source = kernel.threads - lane + _source_lane(call.name, lane, amount % kernel.warp_size, width)
 
     exists = source < kernel.threads.size
     source = source * exists
@@ -108,14 +105,36 @@ def _shuffle(m: Machine, call: tir.Intrinsic) -> Value:
     moment = m.now()
 
     def describe(lane: Lane) -> Faulted:
-        text = "a shuffle reads from a thread that does not take part"
+        text = "a shuffle involves a thread that is not in its mask, or does not take part"
         return moment.fault(FaultKind.UNINITIALISED, text, lane)
 
-    takes_part = exists & _gather(kernel, m.mask, source)
+    takes_part = exists & runs & _gather(kernel, runs, source)
     missing = m.poison(negate(takes_part), describe)
     if missing is None:
         return received
     return choose(m, takes_part, received, Poisoned(plain, missing), call.type.scalar)
+
+
+def _source_lane(name: str, lane: Value, amount: Value, width: Value) -> Value:
+    """The lane that each lane reads: its own, where the shuffle would leave its group of `width`.
+
+    Only an xor may read from an earlier group.
+    """
+    first = lane - lane % width
+    if name.endswith("_up"):
+        return np.where(lane - amount >= first, lane - amount, lane)
+    if name.endswith(("_down", "_xor")):
+        source = lane + amount if name.endswith("_down") else lane ^ amount
+        return np.where(source < first + width, source, lane)
+    return first + amount % width
+
+
+def _active_mask(m: Machine, call: tir.Intrinsic) -> Value:
+    """A bit for each lane of the thread's warp that exists and runs this call."""
+    kernel = _kernel(m, call)
+    bits = m.mask * (1 << kernel.threads % kernel.warp_size) % 2**32
+    warps = np.add.reduceat(bits, kernel.threads.ravel()[:: kernel.warp_size], -kernel.axis - 2)
+    return take(warps, kernel.threads.ravel() // kernel.warp_size, kernel.axis)
 
 
 def _gather(kernel: KernelState, value: Value, source: Value) -> Value:
@@ -129,7 +148,7 @@ def _gather(kernel: KernelState, value: Value, source: Value) -> Value:
 
 INTRINSICS: dict[str, Handler] = {
     "tvm_thread_allreduce": _allreduce,
-    "tvm_warp_activemask": lambda m, call: 2**32 - 1,
+    "tvm_warp_activemask": _active_mask,
     "tvm_warp_shuffle_xor": _shuffle,
     **{
         family + direction: _shuffle

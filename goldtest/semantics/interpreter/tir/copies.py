@@ -5,11 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from goldtest.semantics.interpreter.tir import access
-from goldtest.semantics.interpreter.tir.expressions import where
 from goldtest.semantics.interpreter.tir.machine import Handler, Machine
 from goldtest.semantics.interpreter.tir.statements import implied_barriers, store
 from goldtest.semantics.model import tir
-from goldtest.semantics.model.types import UINT8
+from goldtest.semantics.model.types import BOOL, UINT8
 from goldtest.semantics.outcome import unsupported
 
 _AT_ONCE = "asynchronous copies were taken to finish at once, so a missing wait is not found"
@@ -46,12 +45,13 @@ def _cp_async(m: Machine, call: tir.Intrinsic) -> None:
 
 
 def _ldg32(m: Machine, call: tir.Intrinsic) -> None:
+    """Loads an element where a predicate holds, and stores 0 where it does not."""
     target, wanted, load, index = call.args
     if not isinstance(target, tir.Buffer) or len(target.shape) != 1:
         raise unsupported("ldg32 into anything but a flat buffer")
-    with where(m, m.defined(wanted, "a predicate")) as any_runs:
-        if any_runs:
-            store(m, target, (index,), m.evaluate(load))
+    zero = tir.Const(load.type, 0)
+    value = m.evaluate(tir.Select(load.type, tir.Cast(BOOL, wanted), load, zero, lazy=True))
+    store(m, target, (index,), value)
 
 
 INTRINSICS: dict[str, Handler] = {

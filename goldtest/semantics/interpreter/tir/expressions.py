@@ -64,11 +64,11 @@ def checked_binary(
             pass  # A term carries its own conditions.
         elif op in undefined.SHIFTS:
             bad = undefined.is_bad_shift(kind, b)
-            codes = _add_poison(m, node, codes, bad, FaultKind.BAD_SHIFT, (a, b))
+            codes = add_poison(m, node, codes, bad, FaultKind.BAD_SHIFT, (a, b))
         elif op in undefined.CAN_OVERFLOW and not kind.wraps:
             bad = undefined.overflows(op, kind, a, b, result)
             if bad is not False:
-                codes = _add_poison(m, node, codes, bad, FaultKind.OVERFLOW, (a, b))
+                codes = add_poison(m, node, codes, bad, FaultKind.OVERFLOW, (a, b))
                 result = result * negate(bad)
     return result if codes is None else join(result, codes)
 
@@ -92,7 +92,7 @@ def _check_division(
         m.check(too_large, _describer(m, node, FaultKind.OVERFLOW, (a, b), operands))
 
 
-def _add_poison(
+def add_poison(
     m: Machine,
     node: tir.Expr,
     codes: Codes | None,
@@ -147,7 +147,7 @@ def _cast(m: Machine, node: tir.Cast) -> Value:
     source, target = node.value.type.scalar, node.type.scalar
     if source.kind == "float" and target.is_integer and not m.arithmetic.is_symbolic(value):
         bad = undefined.is_bad_cast(value, target)
-        codes = _add_poison(m, node, codes, bad, FaultKind.BAD_CAST, (value,))
+        codes = add_poison(m, node, codes, bad, FaultKind.BAD_CAST, (value,))
     return join(m.arithmetic.cast(value, source, target), codes)
 
 

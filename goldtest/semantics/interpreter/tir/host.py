@@ -112,8 +112,10 @@ def _call_extern(m: Machine, call: tir.Intrinsic) -> Value:
     if m.execution.module.by_symbol(name) is None:
         # The functions of C's math.h, and CUDA's spellings of them.
         for plain in (name, re.sub(r"^__|f$", "", name), name.removeprefix("h")):
+            if plain == "round" and m.frame.function.target != "webgpu":
+                # C's takes ties away from zero. WGSL's takes them to the even number, as TIR's.
+                plain = "round_away"
             if plain in FLOAT_FUNCTIONS and rest and call.type is rest[0].type:
-                plain = "round_away" if plain == "round" else plain
                 return m.evaluate(tir.Intrinsic(call.type, plain, rest))
         if name in ("TVMBackendAllocWorkspace", "TVMBackendFreeWorkspace"):
             return m.evaluate(tir.Intrinsic(call.type, name, rest))

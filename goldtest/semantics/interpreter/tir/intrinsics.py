@@ -9,7 +9,7 @@ from goldtest.semantics.interpreter.arithmetic import INTEGER_FUNCTIONS
 from goldtest.semantics.interpreter.mathematics import FLOAT_FUNCTIONS, FLOAT_TESTS
 from goldtest.semantics.interpreter.poison import Poisoned, Value, join, split, worst
 from goldtest.semantics.interpreter.tir import barriers, collectives, copies, host, matrices
-from goldtest.semantics.interpreter.tir.expressions import pick_lanes, vector
+from goldtest.semantics.interpreter.tir.expressions import add_poison, pick_lanes, vector
 from goldtest.semantics.interpreter.tir.machine import Handler, Machine
 from goldtest.semantics.interpreter.tir.statements import insist
 from goldtest.semantics.model import tir, walk
@@ -32,6 +32,8 @@ def _function(m: Machine, call: tir.Intrinsic) -> Value:
     kind = call.args[0].type.scalar
     if call.name == "ldexp":
         values[1] = m.arithmetic.cast(values[1], call.args[1].type.scalar, kind)
+    if call.name == "clz" and not m.arithmetic.is_symbolic(values[0]):
+        codes = add_poison(m, call, codes, values[0] == 0, FaultKind.BAD_OPERAND, values)
     result = m.arithmetic.call(call.name, kind, values)
     if call.name not in FLOAT_TESTS:
         result = m.arithmetic.cast(result, kind, call.type.scalar)

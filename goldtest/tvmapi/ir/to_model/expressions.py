@@ -11,6 +11,7 @@ from goldtest.semantics.model import tir
 from goldtest.semantics.model.types import HANDLE, INT32, VOID, ValueType, value_type
 from goldtest.tvmapi import types
 from goldtest.tvmapi.ir import nodes
+from goldtest.tvmapi.ir.to_model import attributes
 
 _BINARY_NODES = {
     **{name: name.lower() for name in ("Add", "Sub", "Mul", "Div", "Mod", "FloorDiv", "FloorMod")},
@@ -117,8 +118,10 @@ class ExpressionConverter:
             strides = self._strides_of_layout(ty.layout, ty.shape)
             if not strides:
                 offset = tir.Unknown(VOID, f"the layout of {name}")
-        scope = str(ty.storage_scope) or "global"
-        return tir.Buffer(type_of(ty.dtype), name, shape, strides, offset, scope)
+        if len(ty.allocated_addr):
+            offset = tir.Unknown(VOID, f"the fixed address of {name}")
+        scope, factor = str(ty.storage_scope) or "global", max(int(ty.offset_factor), 1)
+        return tir.Buffer(type_of(ty.dtype), name, shape, strides, offset, scope, factor)
 
     def _strides_of_layout(self, layout: types.Node, shape: types.Node) -> tuple[tir.Expr, ...]:
         """The strides that say the same as `layout`. Empty if none do."""
@@ -156,6 +159,8 @@ class ExpressionConverter:
         return tir.Let(type_of(node.ty), self.var(node.var), value, body)
 
     def _call(self, node: types.Expr) -> tir.Expr:
+        if node.attrs is not None:
+            attributes.refuse_unknown(_attribute_names(node.attrs), "attribute")
         result, args, callee = type_of(node.ty), self.convert_all(node.args), node.op
         if nodes.kind(callee) == "GlobalVar":
             return tir.FunctionCall(result, str(callee.name_hint), args)
@@ -178,11 +183,19 @@ class ExpressionConverter:
         return tir.Intrinsic(result, name, args)
 
 
+def _attribute_names(attrs: types.Node) -> list[str]:
+    if nodes.kind(attrs) == "DictAttrs":
+        return list(attrs.keys())
+    return [field.name for field in type(attrs).__tvm_ffi_type_info__.fields]
+
+
 def _llvm_intrinsic(result: ValueType, number: int, args: tuple[tir.Expr, ...]) -> tir.Expr:
     full_name = str(tvm.target.codegen.llvm_get_intrinsic_name(number))
     plain = re.fullmatch(r"llvm\.(\w+)", full_name)
     if plain is None or plain[1] == "assume":
         return tir.Unknown(VOID, full_name)
-    if plain[1] == "ctlz":
-        return tir.Intrinsic(result, "clz", args[:1])
+    match plain[1], args:
+        # The flag says that the result for 0 is undefined.
+        case "ctlz", (value, tir.Const(value=flag)) if flag:
+            return tir.Intrinsic(result, "clz", (value,))
     return tir.Intrinsic(result, _LLVM_NAMES.get(plain[1], plain[1]), args)

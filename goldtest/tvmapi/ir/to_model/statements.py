@@ -10,6 +10,7 @@ from goldtest.semantics.model.types import VOID
 from goldtest.tvmapi import types
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.modules import global_symbol
+from goldtest.tvmapi.ir.to_model import attributes
 from goldtest.tvmapi.ir.to_model.expressions import ZERO, ExpressionConverter, type_of
 
 # By the numbers of TVM's ForKind. Unrolling changes no meaning.
@@ -32,12 +33,13 @@ class FunctionConverter:
         self.statements: list[types.Stmt] = []
         self._exprs = ExpressionConverter()
         self._device_type = 1
+        self._hand_threaded = False
         self._methods: dict[str, Callable[[int, types.Stmt], tir.Stmt]] = {
             "SeqStmt": lambda n, node: self._sequence(n, list(node.seq)),
             "Evaluate": self._evaluate,
             "Bind": self._bind,
             "BufferStore": self._store,
-            "AllocBuffer": lambda n, node: tir.Allocate(n, self._exprs.buffer(node.buffer)),
+            "AllocBuffer": self._allocate,
             "DeclBuffer": self._declare,
             "AssertStmt": self._assert,
             "IfThenElse": self._if,
@@ -67,6 +69,8 @@ class FunctionConverter:
             warp_size=warp_size if warp_size > 1 else 32,
             launch=tuple(map(str, attrs.get("tirx.kernel_launch_params", ()))),
             device_type=self._device_type,
+            target="" if target is None else str(target.kind.name),
+            hand_threaded=self._hand_threaded,
         )
 
     def _convert(self, node: types.Stmt) -> tir.Stmt:
@@ -98,6 +102,9 @@ class FunctionConverter:
         family = _SCOPES.get(int(ids.scope))
         if family is None or ids.extents is None or len(ids.extents) > 3:
             return None
+        if ids.preferred_extents is not None:
+            return None
+        self._hand_threaded = True
         body = self._sequence(number, rest)
         for var, extent, axis in zip(ids.def_ids, ids.extents, "xyz", strict=False):
             variable, count = self._exprs.var(var), self._exprs.convert(extent)
@@ -121,6 +128,14 @@ class FunctionConverter:
         predicate = self._exprs.optional(getattr(node, "predicate", None))
         return tir.Store(number, buffer, indices, self._exprs.convert(node.value), predicate)
 
+    def _allocate(self, number: int, node: types.Stmt) -> tir.Stmt:
+        keys = set(map(str, node.annotations))
+        # Lowering gives every allocation this key, with an empty list for no fixed address.
+        if not node.annotations.get("buffer_allocated_addr"):
+            keys.discard("buffer_allocated_addr")
+        attributes.refuse_unknown(sorted(keys), "annotation")
+        return tir.Allocate(number, self._exprs.buffer(node.buffer), "tirx.volatile" in keys)
+
     def _declare(self, number: int, node: types.Stmt) -> tir.Stmt:
         buffer, data = self._exprs.buffer(node.buffer), self._exprs.optional(node.data)
         if data is None or data is buffer:
@@ -136,6 +151,9 @@ class FunctionConverter:
         return tir.IfElse(number, condition, then, self._optional(node.else_case))
 
     def _for(self, number: int, node: types.Stmt) -> tir.Stmt:
+        if attributes.SKIPPED in node.annotations:
+            return tir.Seq(number, ())
+        attributes.refuse_unknown(node.annotations, "annotation")
         kind = _LOOP_KINDS[int(node.kind)]
         thread = str(node.thread_binding.thread_tag) if kind == "thread" else ""
         start, extent = self._exprs.convert(node.min), self._exprs.convert(node.extent)
@@ -163,12 +181,21 @@ class FunctionConverter:
                 self._exprs.convert_all(combiner.identity_element),
                 self._convert(node.body),
             )
+        if key == attributes.SKIPPED:
+            return tir.Seq(number, ())
+        attributes.refuse_unknown([key], "attribute")
+        if key in ("hand_threaded", "tirx.device_entry"):
+            self._hand_threaded = True
         if key == "device_type" and nodes.kind(node.value) == "IntImm":
             self._device_type = int(node.value.value)
         return self._convert(node.body)
 
     def _block(self, number: int, node: types.Stmt) -> tir.Stmt:
         block = node.block
+        pragmas = [key for key in map(str, block.annotations) if key.startswith("pragma_")]
+        if attributes.SKIPPED in pragmas:
+            return tir.Seq(number, ())
+        attributes.refuse_unknown(pragmas, "annotation")
         axes = tuple(map(self._axis, block.iter_vars, node.iter_values))
         predicate = self._exprs.optional(node.predicate)
         if isinstance(predicate, tir.Const) and predicate.value:

@@ -22,21 +22,21 @@ def compare(before, after):
 
 
 @pytest.mark.parametrize(
-    ("text", "exact"),
+    "text",
     [
-        ("R.nn.gelu(R.matmul(x, R.permute_dims(x)))", True),
-        ("R.nn.conv2d(image, image, padding=1)", True),
-        ("R.nn.softmax(x)", False),
-        ("R.nn.max_pool2d(image, 2, padding=1)", False),
-        ("R.take(x, i, 1)", True),
-        ("R.floor_divide(n, m)", True),
-        ("R.isinf(R.floor_mod(x, R.exp(x)))", True),
+        "R.nn.gelu(R.matmul(x, R.permute_dims(x)))",
+        "R.nn.conv2d(image, image, padding=1)",
+        "R.nn.softmax(x)",
+        "R.nn.max_pool2d(image, 2, padding=1)",
+        "R.take(x, i, 1)",
+        "R.floor_divide(n, m)",
+        "R.isinf(R.floor_mod(x, R.exp(x)))",
     ],
 )
-def test_legalising_and_fusing_is_proved(module_of, text, exact):
+def test_legalising_and_fusing_is_proved_exactly(module_of, text):
     before = module_of([text], **INPUTS)
     result = compare(before, relax.get_pipeline("zero")(before))
-    assert isinstance(result, Proved) and result.exact == exact, result
+    assert isinstance(result, Proved) and result.exact, result
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,45 @@ def test_a_shuffle_from_a_thread_that_does_not_exist_is_poison(on_vectors):
     assert "shuffle" in on_vectors(body.format(threads=5)).message
 
 
+LANES = np.arange(64)
+
+
+@pytest.mark.parametrize(
+    "call, sources",
+    [
+        ("shuffle(ALL, A[t], 9, 8, 32)", LANES // 8 * 8 + 1),
+        ("shuffle_up(ALL, A[t], 3, 8, 32)", np.where(LANES % 8 < 3, LANES, LANES - 3)),
+        ("shuffle_down(ALL, A[t], 3, 8, 32)", np.where(LANES % 8 > 4, LANES, LANES + 3)),
+        ("shuffle_xor(ALL, A[t], 8, 8, 32)", LANES & ~8),
+        ("shuffle_xor(ALL, A[t], 33, 32, 32)", LANES ^ 1),
+    ],
+)
+def test_a_shuffle_keeps_to_its_group(on_vectors, call, sources):
+    call = call.replace("ALL", "T.uint32(0xFFFFFFFF)")
+    body = f'for t in T.thread_binding(64, "threadIdx.x"):\n    B[t] = T.tvm_warp_{call}'
+    assert on_vectors(body, 64).arguments[1].tolist() == sources.tolist()
+
+
+@pytest.mark.parametrize("mask, source, is_defined", [(15, 3, True), (15, 4, False), (7, 0, False)])
+def test_both_threads_of_a_shuffle_have_to_be_in_its_mask(on_vectors, mask, source, is_defined):
+    body = f"""
+        for t in T.thread_binding(8, "threadIdx.x"):
+            x: T.let = T.tvm_warp_shuffle(T.uint32({mask}), A[t], {source}, 32, 32)
+            if t < 4:
+                B[t] = x
+    """
+    assert ("not in its mask" not in getattr(on_vectors(body), "message", "")) == is_defined
+
+
+def test_the_active_mask_has_the_threads_of_the_warp_that_run(on_vectors):
+    body = """
+        for t in T.thread_binding(36, "threadIdx.x"):
+            if t % 32 < 6 and t != 1:
+                B[t] = T.Cast("float32", T.tvm_warp_activemask())
+    """
+    assert on_vectors(body, 36).arguments[1][[0, 35]].tolist() == [0b111101, 0b1111]
+
+
 @pytest.mark.parametrize("rows, width", [(3, 12), (2, 32), (1, 100), (4, 64), (1, 1024)])
 def test_a_reduction_over_threads_at_each_stage(kernel, lower, run, rows, width):
     mod = kernel(

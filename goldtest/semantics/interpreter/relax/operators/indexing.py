@@ -34,10 +34,11 @@ def take(x: Tensor, indices: Tensor | int, *, axis: int | None, mode: str) -> Te
         if not is_float(x.dtype):
             raise x.context.unsupported(f"NaN as an element of {x.dtype}")
         return x.take_or(indices.known("an index"), axis, x.scalar(math.nan))
+    wide = "uint64" if indices.dtype == "uint64" else "int64"
     if mode == "wrap":
-        indices = apply("floormod", indices.cast("int64"), length)
+        indices = apply("floormod", indices.cast(wide), length)
     elif mode == "clip":
-        indices = apply("min", apply("max", indices.cast("int64"), 0), length - 1)
+        indices = apply("min", apply("max", indices.cast(wide), 0), max(length - 1, 0))
     before = np.indices(x.shape[:axis], sparse=True)
     leading = [positions.reshape(positions.shape + (1,) * indices.ndim) for positions in before]
     return gather(x, [*leading, checked(indices, length)])
@@ -90,9 +91,10 @@ def one_hot(indices: Tensor, on: float, off: float, *, depth: int, axis: int) ->
 
 @operator("reverse_sequence")
 def reverse_sequence(x: Tensor, lengths: Tensor, *, seq_axis: int, batch_axis: int) -> Tensor:
-    lengths.known("a length")
+    """A length beyond the axis reverses all of it, and a negative one nothing."""
+    clamped = np.clip(lengths.known("a length").astype(np.float64), 0, x.shape[seq_axis])
     places: list[Place] = list(np.indices(x.shape, sparse=True))
-    ends = np.asarray(checked(lengths, x.shape[seq_axis] + 1))[np.indices(x.shape)[batch_axis]]
+    ends = clamped.astype(np.int64)[np.indices(x.shape)[batch_axis]]
     position = np.indices(x.shape)[seq_axis]
     places[seq_axis] = np.where(position < ends, ends - 1 - position, position)
     return gather(x, places)

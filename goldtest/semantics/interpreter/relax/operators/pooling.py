@@ -9,6 +9,7 @@ from functools import partial, reduce
 import numpy as np
 
 from goldtest.numeric.dtypes import Array
+from goldtest.semantics.interpreter.relax.element_types import finite_range
 from goldtest.semantics.interpreter.relax.operators.layouts import (
     from_layout,
     spatial_axes,
@@ -77,15 +78,8 @@ for _rank in (1, 2, 3):
 
 
 def _largest(x: Tensor, places: Sequence[Array]) -> Tensor:
-    """The maximum of each window. An element of the window stands in for its padding."""
-    inner = []
-    for along, length in zip(places, x.shape[2:], strict=True):
-        inside = (along >= 0) & (along < length)
-        if not inside.any(axis=1).all():
-            raise x.context.unsupported("the maximum of a window that holds only padding")
-        first = np.take_along_axis(along, inside.argmax(axis=1, keepdims=True), axis=1)
-        inner.append(np.where(inside, along, first))
-    return windows(x, inner, x.scalar(0)).reduce("max", range(-len(places), 0), keepdims=False)
+    padding = x.scalar(finite_range(x.dtype)[0])
+    return windows(x, places, padding).reduce("max", range(-len(places), 0), keepdims=False)
 
 
 def _average(x: Tensor, places: Sequence[Array], counted_padding: Sequence[int]) -> Tensor:

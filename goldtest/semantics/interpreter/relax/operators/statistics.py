@@ -16,7 +16,8 @@ Axes = Sequence[int] | None
 
 @operator("sum")
 def total(x: Tensor, *, axis: Axes, keepdims: bool) -> Tensor:
-    return x.reduce("add", axis, keepdims)
+    """A sum of bools is whether any is true."""
+    return x.reduce("max" if x.dtype == "bool" else "add", axis, keepdims)
 
 
 @operator("prod")
