@@ -109,6 +109,7 @@ class Hazard(enum.Enum):
     RACE = "race"
     DIVERGENT_BARRIER = "divergent barrier"
     DIVISION_BY_ZERO = "division by zero"
+    CONSTANT_WRITTEN = "write to a constant"
     BAD_CAST = "cast out of range"
 
 

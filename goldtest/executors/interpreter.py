@@ -19,7 +19,6 @@ from goldtest.semantics.outcome import (
     DEFAULT_BUDGET,
     Datum,
     Faulted,
-    FaultKind,
     Finished,
     Interpretation,
     InterpreterSettings,
@@ -28,9 +27,6 @@ from goldtest.semantics.outcome import (
 )
 from goldtest.tvmapi.ir.to_model import to_model, underlined
 from goldtest.tvmapi.types import Module
-
-# What compiled code refuses at run time too, so that RAISES-EXEC may expect it.
-_RAISED = (FaultKind.FAILED_ASSERTION, FaultKind.SHAPE_MISMATCH)
 
 
 class UndefinedResult(Unsupported):
@@ -73,7 +69,7 @@ def outcome_or_raise(ending: Interpretation, job: Job) -> Outcome:
         return outcome_of(ending, job.signature)
     if not isinstance(ending, Faulted):
         raise Unsupported(why_not_run(ending), INTERPRETER)
-    if ending.kind in _RAISED:
+    if ending.raises:
         raise RuntimeError(ending.message)
     if ending.kind.is_undefined_input:
         raise UndefinedResult(why_not_run(ending), INTERPRETER)

@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from goldtest.numeric.dtypes import Array
+from goldtest.semantics.model.tir import PrimFunc
 
 # A shape is a tuple of integers as an argument, and an int64 array as a result.
 Datum: TypeAlias = "Array | np.generic | bool | int | float | str | tuple[Datum, ...] | None"
+
+#: The ways in which a program tests something and raises an error. `assert` is TIR's.
+CheckKind: TypeAlias = Literal["assert", "R.assert_op", "match_cast"]
 
 DEFAULT_BUDGET = 100_000_000
 
@@ -31,6 +35,9 @@ class InterpreterSettings:
 
     `ignored` has the positions of a PrimFunc's buffers that may be left with undefined elements.
 
+    With `spread_like`, tensors are not compact: they have gaps wherever the symbolic strides and
+    offsets of that function's parameters allow them.
+
     `observer` is given each Relax binding as it is made: its site, its name and its value. A tensor
     with an undefined element is None, and so is a function or a storage.
     """
@@ -41,6 +48,7 @@ class InterpreterSettings:
     barriers_placed: bool = False
     ignored: frozenset[int] = frozenset()
     observer: Callable[[Site, str, Datum], None] | None = None
+    spread_like: PrimFunc | None = None
 
 
 class FaultKind(Enum):
@@ -49,6 +57,7 @@ class FaultKind(Enum):
     RACE = "race"
     DIVERGENT_BARRIER = "divergent barrier"
     DIVISION_BY_ZERO = "division by zero"
+    CONSTANT_WRITTEN = "write to a constant"
 
     BROKEN_ASSUMPTION = "broken assumption"
     FAILED_ASSERTION = "failed assertion"
@@ -70,6 +79,7 @@ _FAULTS_OF_THE_PROGRAM = (
     FaultKind.RACE,
     FaultKind.DIVERGENT_BARRIER,
     FaultKind.DIVISION_BY_ZERO,
+    FaultKind.CONSTANT_WRITTEN,
 )
 
 
@@ -94,7 +104,10 @@ class InputDependence:
 
 @dataclass(frozen=True)
 class Faulted:
-    """`message` is complete: it has the words of `kind`, the access and the loop values."""
+    """`message` is complete: it has the words of `kind`, the access and the loop values.
+
+    `check` is set where the program itself tests something. Its error is part of what it means.
+    """
 
     kind: FaultKind
     message: str
@@ -102,6 +115,12 @@ class Faulted:
     access: str = ""
     loops: tuple[tuple[str, int], ...] = ()
     depends_on: InputDependence | None = None
+    check: CheckKind | None = None
+
+    @property
+    def raises(self) -> bool:
+        """Whether compiled code raises an error here too."""
+        return self.kind in (FaultKind.FAILED_ASSERTION, FaultKind.SHAPE_MISMATCH)
 
 
 @dataclass(frozen=True)
@@ -120,13 +139,17 @@ class BranchCoverage:
 
 @dataclass(frozen=True)
 class Finished:
-    """`arguments` are as the call left them. `branches` has the conditions that were reached."""
+    """`arguments` are as the call left them. `branches` has the conditions that were reached.
+
+    `printed` has a tuple of the format and the values for each `R.print` that ran, in order.
+    """
 
     returned: Datum
     arguments: tuple[Datum, ...]
     operations: int
     notes: tuple[str, ...] = ()
     branches: tuple[BranchCoverage, ...] = ()
+    printed: tuple[Datum, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from goldtest.semantics.interpreter import spreading
 from goldtest.semantics.interpreter.execution import Execution
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.interpreter.relax.entry import run_function
@@ -102,8 +103,9 @@ def _call(
         raise unsupported(f"{function_name}, which is {function.construct}")
     else:
         raise unsupported(f"a call of {function_name}, which the module does not have")
-    branches = tuple(execution.branches.values())
-    return Finished(returned, after, execution.operations, tuple(execution.notes), branches)
+    notes, branches = tuple(execution.notes), tuple(execution.branches.values())
+    printed = tuple(execution.printed)
+    return Finished(returned, after, execution.operations, notes, branches, printed)
 
 
 def _call_primfunc(
@@ -119,11 +121,14 @@ def _call_primfunc(
             dtype = execution.arithmetic.dtype_of(argument)
             tensor = placed[index] = TensorView.of(execution, argument, name, dtype)
             tensor.memory.inputs = frozenset([name])
+    if execution.settings.spread_like is not None:
+        placed = spreading.spread(execution, execution.settings.spread_like, placed)
     returned = call_primfunc(execution, function, placed, is_entry=True)
     for index, item in enumerate(placed):
         if isinstance(item, TensorView) and index in execution.settings.ignored:
             placed[index] = item.read()[0]
         elif isinstance(item, TensorView):
+            spreading.check_gaps(item)
             placed[index] = item.defined(f"the result {item.memory.name}")
     if returned is not None and not execution.arithmetic.is_symbolic(returned):
         if not isinstance(returned, int | float | np.generic):

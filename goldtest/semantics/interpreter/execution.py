@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from goldtest.semantics.interpreter.arithmetic import Arithmetic
@@ -9,6 +11,8 @@ from goldtest.semantics.interpreter.poison import Origins, Value
 from goldtest.semantics.model import Module, tir
 from goldtest.semantics.outcome import (
     BranchCoverage,
+    CheckKind,
+    Datum,
     Faulted,
     FaultKind,
     InterpreterSettings,
@@ -19,11 +23,18 @@ from goldtest.semantics.outcome import (
 )
 
 
+class Condition(NamedTuple):
+    """What must hold of terms. If not, a `check` raises an error, and all else is undefined."""
+
+    holds: Value
+    check: CheckKind | None = None
+
+
 class Execution:
     """A run on numbers. The prover's subclass is a run on terms.
 
-    `conditions` collects what must hold of terms for the run to be defined. `privatised` has the
-    buffers of blocks that each iteration of a parallel loop allocates for itself.
+    `conditions` collects what must hold of terms for the run to go on, in order. `privatised` has
+    the buffers of blocks that each iteration of a parallel loop allocates for itself.
     """
 
     symbolic = False
@@ -36,7 +47,8 @@ class Execution:
         self.operations = 0
         self.notes: list[str] = []
         self.branches: dict[tuple[Site, str], BranchCoverage] = {}
-        self.conditions: list[Value] = []
+        self.conditions: list[Condition] = []
+        self.printed: list[Datum] = []
         self.privatised: frozenset[tir.Buffer] = frozenset()
 
     def spend(self, operations: int) -> None:
@@ -67,7 +79,9 @@ class Execution:
             raise unsupported("a Relax `if` whose condition depends on the data")
         return bool(condition)
 
-    def require(self, condition: Value, kind: FaultKind, message: str) -> None:
+    def require(
+        self, condition: Value, kind: FaultKind, message: str, check: CheckKind | None = None
+    ) -> None:
         """Ends the run unless all of `condition` holds."""
         if not np.all(condition):
-            raise Stop(Faulted(kind, message))
+            raise Stop(Faulted(kind, message, check=check))

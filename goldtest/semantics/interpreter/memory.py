@@ -27,13 +27,15 @@ class Memory:
     Its cells have the type of the first access. Once it is accessed in elements of another size,
     they are bytes. A large one holds only the pages that were touched.
 
-    `inputs` names the parameters of the entry function from which its contents derive.
+    `inputs` names the parameters of the entry function from which its contents derive. A
+    constant of the module `is_constant`: every call shares it, so nothing may store to it.
     """
 
     def __init__(self, execution: Execution, name: str, size: int) -> None:
         self.name = name
         self.size = size
         self.inputs: frozenset[str] = frozenset()
+        self.is_constant = False
         # What the search for races needs to know.
         self.scope = "global"
         self.depth = 0

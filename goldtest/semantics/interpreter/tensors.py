@@ -16,16 +16,19 @@ from goldtest.semantics.outcome import Faulted, FaultKind, Stop, unsupported
 
 @dataclass(frozen=True)
 class TensorView:
-    """A compact tensor that starts `offset` bytes into `memory`.
+    """A tensor that starts `offset` bytes into `memory`.
 
     `dtype` is the type that the IR gives it. Its values are float64 where floats are wide, and
-    objects where they may be terms.
+    objects where they may be terms. `byte_offset` is the part of `offset` that its data pointer
+    does not include. It is compact unless it has `strides`, which count elements.
     """
 
     memory: Memory
     offset: int
     shape: tuple[int, ...]
     dtype: DType
+    byte_offset: int = 0
+    strides: tuple[int, ...] | None = None
 
     @staticmethod
     def of(execution: Execution, array: Array, name: str, dtype: DType | None = None) -> TensorView:
@@ -49,12 +52,15 @@ class TensorView:
 
     @property
     def size(self) -> int:
-        """In bytes."""
-        return math.prod(self.shape) * self.dtype.itemsize
+        """The bytes from its first element to the end of its last."""
+        if self.strides is None or 0 in self.shape:
+            return math.prod(self.shape) * self.dtype.itemsize
+        last = sum((n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True))
+        return (last + 1) * self.dtype.itemsize
 
     def read(self) -> tuple[Array, Array | None]:
         """A copy of the values, and their poison codes if any is undefined."""
-        values, codes = self.memory.read(self.element, self._addresses())
+        values, codes = self.memory.read(self.element, self.addresses())
         if values.dtype != object:
             values = values.astype(self.memory.execution.arithmetic.dtype(self.element), copy=False)
         return values.reshape(self.shape), None if codes is None else codes.reshape(self.shape)
@@ -62,7 +68,7 @@ class TensorView:
     def write(self, values: Array, poison: Array | None = None) -> None:
         codes = None if poison is None else np.broadcast_to(poison, self.shape).ravel()
         flat = np.broadcast_to(values, self.shape).ravel()
-        self.memory.write(self.element, self._addresses(), flat, codes)
+        self.memory.write(self.element, self.addresses(), flat, codes)
 
     def defined(self, label: str) -> Array:
         """The values. Ends the run if one is undefined; `label` is as in "the result B"."""
@@ -85,10 +91,13 @@ class TensorView:
             )
             raise Stop(Faulted(FaultKind.OUT_OF_BOUNDS, message))
 
-    def _addresses(self) -> Array:
+    def addresses(self) -> Array:
+        """Where in `memory` each element is, in the order of the indices."""
         self.check_fits()
         start, misalignment = divmod(self.offset, self.dtype.itemsize)
         if misalignment:
             raise unsupported("a tensor that is not aligned to its elements")
         self.memory.execution.spend(math.prod(self.shape))
-        return np.arange(start, start + math.prod(self.shape))
+        if self.strides is None:
+            return np.arange(start, start + math.prod(self.shape))
+        return np.ravel(start + np.tensordot(self.strides, np.indices(self.shape), 1))

@@ -97,7 +97,7 @@ def _run(
 
     names = list(subject.signature.parameters)
     outcome, execution = run_to_end(start, subject.function, values, names)
-    items = (item for array in execution.conditions for item in np.asarray(array, object).flat)
+    items = (item for array, _ in execution.conditions for item in np.asarray(array, object).flat)
     conditions = conjuncts(claims.table.lift(item, BOOL) for item in items if item is not True)
     return subject.account(side, outcome, execution), conditions
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from goldtest.numeric.dtypes import Array, DType
 from goldtest.semantics.interpreter.arithmetic import COMPARISONS, Arithmetic
-from goldtest.semantics.interpreter.execution import Execution
+from goldtest.semantics.interpreter.execution import Condition, Execution
 from goldtest.semantics.interpreter.mathematics import FLOAT_TESTS
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.model import Module
 from goldtest.semantics.model.types import BOOL, INT64, UINT8, ValueType
-from goldtest.semantics.outcome import FaultKind, InterpreterSettings, unsupported
+from goldtest.semantics.outcome import CheckKind, FaultKind, InterpreterSettings, unsupported
 from goldtest.semantics.prover.definedness import STRAY_LOAD, Definedness
 from goldtest.semantics.prover.terms import Term, TermTable
 
@@ -67,15 +67,18 @@ class SymbolicExecution(Execution):
         condition = np.asarray(condition).item()
         if type(condition) is not Term:
             return bool(condition)
-        self.conditions.append(self.arithmetic.is_defined(condition))
+        self.conditions.append(Condition(self.arithmetic.is_defined(condition)))
         condition = self._table.cast(condition, BOOL)
         return bool(condition.value) if condition.op == "const" else self._path.decide(condition)
 
-    def require(self, condition: Value, kind: FaultKind, message: str) -> None:
+    def require(
+        self, condition: Value, kind: FaultKind, message: str, check: CheckKind | None = None
+    ) -> None:
         if self.arithmetic.is_symbolic(condition):
-            self.conditions += [self.arithmetic.is_defined(condition), condition]
+            self.conditions.append(Condition(self.arithmetic.is_defined(condition)))
+            self.conditions.append(Condition(condition, check))
         else:
-            super().require(condition, kind, message)
+            super().require(condition, kind, message, check)
 
 
 class TermArithmetic(Arithmetic):

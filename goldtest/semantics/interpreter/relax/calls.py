@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from goldtest.semantics.interpreter.relax.machine import BuiltinCall, builtin
-from goldtest.semantics.interpreter.relax.values import Closure, RelaxValue, describe
+from goldtest.semantics.interpreter.relax.values import Closure, RelaxValue, datum_of, describe
 from goldtest.semantics.interpreter.tensors import TensorView
 from goldtest.semantics.model import relax
 from goldtest.semantics.outcome import FaultKind, unsupported
@@ -112,7 +112,7 @@ def tuple_getitem(call: BuiltinCall, fields: Values, index: int) -> RelaxValue:
 
 @builtin("print", "relax.run.print")
 def print_values(call: BuiltinCall, *values: RelaxValue) -> Values:
-    call.execution.note("What R.print prints is not compared.")
+    call.execution.printed.append(datum_of(values, "what is printed"))
     return ()
 
 
@@ -120,7 +120,7 @@ def print_values(call: BuiltinCall, *values: RelaxValue) -> Values:
 def assert_op(call: BuiltinCall, condition: RelaxValue, text: str = "", *_: RelaxValue) -> Values:
     holds = condition.defined("an assertion") if isinstance(condition, TensorView) else condition
     message = f"failed assertion: {text or 'R.assert_op'}"
-    call.execution.require(holds, FaultKind.FAILED_ASSERTION, message)
+    call.execution.require(holds, FaultKind.FAILED_ASSERTION, message, "R.assert_op")
     return ()
 
 

@@ -8,10 +8,9 @@ import numpy as np
 
 from goldtest.numeric.dtypes import Array
 from goldtest.semantics.interpreter.execution import Execution
-from goldtest.semantics.interpreter.memory import Memory
 from goldtest.semantics.interpreter.relax.element_types import numpy_dtype
 from goldtest.semantics.interpreter.relax.evaluator import Evaluator
-from goldtest.semantics.interpreter.relax.values import Closure, RelaxValue, ShapeValue, describe
+from goldtest.semantics.interpreter.relax.values import Closure, RelaxValue, ShapeValue, datum_of
 from goldtest.semantics.interpreter.tensors import TensorView
 from goldtest.semantics.model import relax
 from goldtest.semantics.model.types import value_type
@@ -30,9 +29,9 @@ def run_function(
     values = []
     for parameter, argument in zip(function.params, arguments, strict=True):
         values.append(_value(evaluator, argument, parameter.annotation, parameter.var.name))
-    returned = _datum(evaluator.invoke(Closure(function), values), "the result")
+    returned = datum_of(evaluator.invoke(Closure(function), values), "the result")
     pairs = zip(function.params, values, strict=True)
-    return returned, tuple(_datum(value, f"the argument {p.var.name}") for p, value in pairs)
+    return returned, tuple(datum_of(value, f"the argument {p.var.name}") for p, value in pairs)
 
 
 def _value(
@@ -66,15 +65,3 @@ def _tensor(
     tensor.memory.inputs = frozenset([parameter])
     evaluator.operators.verbatim.add(tensor.memory)
     return tensor
-
-
-def _datum(value: RelaxValue, label: str) -> Datum:
-    if isinstance(value, TensorView):
-        return value.defined(label)
-    if isinstance(value, ShapeValue):
-        return np.array(value, np.int64)
-    if isinstance(value, tuple):
-        return tuple(_datum(item, f"field {i} of {label}") for i, item in enumerate(value))
-    if isinstance(value, Memory | Closure | relax.PackedName):
-        raise unsupported(f"{describe(value)} as {label}")
-    return value

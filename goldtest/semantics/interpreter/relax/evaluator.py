@@ -19,7 +19,11 @@ from goldtest.semantics.interpreter.relax.definitions import (
     is_defined,
 )
 from goldtest.semantics.interpreter.relax.machine import BuiltinCall, mismatch
-from goldtest.semantics.interpreter.relax.operator_calls import OperatorCaller, attribute_values
+from goldtest.semantics.interpreter.relax.operator_calls import (
+    OperatorCaller,
+    attribute_values,
+    refuse_byte_offsets,
+)
 from goldtest.semantics.interpreter.relax.tensor import OperatorContext
 from goldtest.semantics.interpreter.relax.values import (
     Closure,
@@ -91,6 +95,7 @@ class Evaluator:
                 if expr not in self._constants:
                     self.execution.spend(values.size)
                     self._constants[expr] = TensorView.of(self.execution, values, "a constant")
+                    self._constants[expr].memory.is_constant = True
                 return self._constants[expr]
             case relax.TupleLiteral(fields):
                 return tuple(self.evaluate(frame, field) for field in fields)
@@ -131,7 +136,10 @@ class Evaluator:
             value = self.evaluate(frame, binding.value)
             if binding.cast is not None:
                 matching.bind_sizes(frame, binding.cast, value)
-                self._check(frame, binding.cast, value, f"the match_cast to {binding.var.name}")
+                if problem := matching.violation(
+                    binding.cast, value, partial(self.evaluate, frame)
+                ):
+                    raise mismatch(f"the match_cast to {binding.var.name} {problem}", "match_cast")
         except Stop as stop:
             if isinstance(stop.outcome, Faulted | NotInterpreted) and stop.outcome.site is None:
                 raise Stop(replace(stop.outcome, site=site)) from None
@@ -155,14 +163,10 @@ class Evaluator:
         for parameter, value in pairs:
             matching.bind_sizes(frame, parameter.annotation, value)
         for parameter, value in pairs:
-            where = f"the parameter {parameter.var.name} of {function.name}"
-            self._check(frame, parameter.annotation, value, where)
-
-    def _check(
-        self, frame: RelaxFrame, annotation: relax.Annotation, value: RelaxValue, where: str
-    ) -> None:
-        if problem := matching.violation(annotation, value, partial(self.evaluate, frame)):
-            raise mismatch(f"{where} {problem}")
+            if problem := matching.violation(
+                parameter.annotation, value, partial(self.evaluate, frame)
+            ):
+                raise mismatch(f"the parameter {parameter.var.name} of {function.name} {problem}")
 
     def _assign(self, frame: RelaxFrame, var: relax.RelaxVar | tir.Var, value: RelaxValue) -> None:
         if isinstance(var, relax.RelaxVar):
@@ -268,6 +272,7 @@ class Evaluator:
         context = OperatorContext(self.execution, f"R.{call.name}", self._site, dtype)
         if isinstance(call.result, relax.ScalarAnnotation):
             raise context.unsupported("operands that are all scalars")
+        refuse_byte_offsets(context, call.name, arguments)
         evaluate = partial(self.evaluate, frame)
         attributes = attribute_values(context, call, frame, evaluate)
         result = self.operators.call(context, call.name, arguments, attributes, self._variable)

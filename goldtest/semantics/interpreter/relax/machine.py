@@ -11,7 +11,7 @@ from goldtest.semantics.interpreter.relax.element_types import numpy_dtype
 from goldtest.semantics.interpreter.relax.values import RelaxValue, ShapeValue, describe
 from goldtest.semantics.interpreter.tensors import TensorView
 from goldtest.semantics.model import relax
-from goldtest.semantics.outcome import Faulted, FaultKind, Stop, unsupported
+from goldtest.semantics.outcome import CheckKind, Faulted, FaultKind, Stop, unsupported
 
 Builtin = Callable[..., RelaxValue]
 Definition = TypeVar("Definition", bound=Builtin)
@@ -46,8 +46,8 @@ def builtin(*names: str) -> Callable[[Definition], Definition]:
     return enter
 
 
-def mismatch(what: str) -> Stop:
-    return Stop(Faulted(FaultKind.SHAPE_MISMATCH, f"shape mismatch: {what}"))
+def mismatch(what: str, check: CheckKind | None = None) -> Stop:
+    return Stop(Faulted(FaultKind.SHAPE_MISMATCH, f"shape mismatch: {what}", check=check))
 
 
 def checked_shape(shape: RelaxValue) -> ShapeValue:

@@ -19,6 +19,9 @@ from goldtest.semantics.interpreter.relax.values import RelaxFrame, RelaxValue, 
 from goldtest.semantics.interpreter.tensors import TensorView
 from goldtest.semantics.model import relax, tir
 
+#: The operators that become no kernel, or one that is not given their tensor.
+_WITHOUT_KERNEL = ("eye_like", "nonzero", "ones_like", "size", "unique", "zeros_like")
+
 
 class OperatorCaller:
     """Reads an operator's arguments from memory, and writes its results to new memory.
@@ -63,6 +66,15 @@ class OperatorCaller:
         if result.verbatim:
             self.verbatim.add(view.memory)
         return view
+
+
+def refuse_byte_offsets(context: OperatorContext, name: str, values: Sequence[RelaxValue]) -> None:
+    """An operator becomes a kernel, which raises an error for a tensor with a byte offset."""
+    for value in () if name in _WITHOUT_KERNEL else values:
+        if isinstance(value, tuple):
+            refuse_byte_offsets(context, name, value)
+        elif isinstance(value, TensorView) and value.byte_offset:
+            raise context.mismatch(f"take a tensor with a byte offset of {value.byte_offset}")
 
 
 def attribute_values(

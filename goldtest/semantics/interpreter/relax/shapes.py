@@ -63,7 +63,7 @@ def match_shape(
 ) -> tuple[()]:
     sizes = value.shape if isinstance(value, TensorView) else value
     if not isinstance(sizes, tuple) or len(sizes) != count:
-        raise mismatch(f"expected {count} axes, but got {describe(value)}")
+        raise mismatch(f"expected {count} axes, but got {describe(value)}", "match_cast")
     for size, code, number in zip(sizes, steps[::2], steps[1::2], strict=False):
         match_prim_value(call, size, heap, code, number)
     return ()
@@ -80,7 +80,7 @@ def match_prim_value(
     elif code != _IGNORE:
         expected = number if code == _EQUALS_NUMBER else _load(heap, number)
         if size != expected:
-            raise mismatch(f"expected a size of {expected}, but got {size}")
+            raise mismatch(f"expected a size of {expected}, but got {size}", "match_cast")
     return ()
 
 
@@ -134,7 +134,9 @@ def check_func_info(call: BuiltinCall, value: RelaxValue, where: str) -> tuple[(
 
 def _check(holds: bool, value: RelaxValue, where: str | None) -> tuple[()]:
     if not holds:
-        raise mismatch(f"{describe(value)} does not fit {(where or 'its type').strip()}")
+        raise mismatch(
+            f"{describe(value)} does not fit {(where or 'its type').strip()}", "match_cast"
+        )
     return ()
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 from goldtest.semantics.interpreter.memory import Memory
 from goldtest.semantics.interpreter.relax.element_types import numpy_dtype
@@ -15,6 +16,8 @@ from goldtest.semantics.interpreter.relax.machine import (
 from goldtest.semantics.interpreter.relax.values import RelaxValue, ShapeValue
 from goldtest.semantics.interpreter.tensors import TensorView
 from goldtest.semantics.outcome import Faulted, FaultKind, Stop, unsupported
+
+_ALIGNMENT = 64
 
 
 @builtin("builtin.alloc_tensor")
@@ -49,7 +52,7 @@ def alloc_shared(call: BuiltinCall, size: ShapeValue, dtype: str) -> Memory:
 def place_tensor(
     call: BuiltinCall, storage: Memory, offset: int, shape: ShapeValue, dtype: str, *_: RelaxValue
 ) -> TensorView:
-    tensor = TensorView(storage, offset, tuple(checked_shape(shape)), numpy_dtype(dtype))
+    tensor = TensorView(storage, offset, tuple(checked_shape(shape)), numpy_dtype(dtype), offset)
     _check_fit(call, tensor, offset, storage.size)
     return tensor
 
@@ -62,7 +65,7 @@ def view(
     start = offset if isinstance(offset, int) else 0
     sizes = tuple(checked_shape(shape)) if isinstance(shape, ShapeValue) else x.shape
     element = numpy_dtype(dtype) if isinstance(dtype, str) else x.dtype
-    tensor = TensorView(x.memory, x.offset + start, sizes, element)
+    tensor = TensorView(x.memory, x.offset + start, sizes, element, x.byte_offset + start)
     _check_fit(call, tensor, start, x.size)
     return tensor
 
@@ -71,12 +74,15 @@ def view(
 def reshape(call: BuiltinCall, x: TensorView, shape: ShapeValue) -> TensorView:
     if math.prod(checked_shape(shape)) > math.prod(x.shape):
         raise mismatch(f"cannot reshape {x.shape} to {tuple(shape)}")
-    return TensorView(x.memory, x.offset, tuple(shape), x.dtype)
+    return replace(x, shape=tuple(shape))
 
 
 @builtin("memory.ensure_zero_offset", "vm.builtin.ensure_zero_offset")
 def ensure_zero_offset(call: BuiltinCall, x: TensorView) -> TensorView:
-    return x
+    """Moves the data pointer if it stays aligned. Otherwise the result is a copy."""
+    if x.byte_offset % _ALIGNMENT:
+        return copy_to_device(call, x)
+    return replace(x, byte_offset=0)
 
 
 @builtin("to_vdevice", "vm.builtin.to_device")

@@ -5,10 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+import numpy as np
+
 from goldtest.semantics.interpreter.memory import Memory
 from goldtest.semantics.interpreter.tensors import TensorView
 from goldtest.semantics.model import BaseFunction, tir
 from goldtest.semantics.model.relax import PackedName, RelaxVar
+from goldtest.semantics.outcome import Datum, unsupported
 
 
 class ShapeValue(tuple[int, ...]):
@@ -46,6 +49,19 @@ class RelaxFrame:
     def inner(self) -> RelaxFrame:
         """A frame for a call of a local function that was made in this one."""
         return RelaxFrame(self.function, dict(self.values), dict(self.scalars))
+
+
+def datum_of(value: RelaxValue, label: str) -> Datum:
+    """A value as data. All of it has to be defined; `label` is as in "the result"."""
+    if isinstance(value, TensorView):
+        return value.defined(label)
+    if isinstance(value, ShapeValue):
+        return np.array(value, np.int64)
+    if isinstance(value, tuple):
+        return tuple(datum_of(item, f"field {i} of {label}") for i, item in enumerate(value))
+    if isinstance(value, Memory | Closure | PackedName):
+        raise unsupported(f"{describe(value)} as {label}")
+    return value
 
 
 def describe(value: RelaxValue) -> str:

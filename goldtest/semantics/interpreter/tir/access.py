@@ -127,6 +127,8 @@ def write(m: Machine, target: Elements, value: Value) -> None:
         running = both(running, negate(outside))
         if running is False:
             return
+    if memory.is_constant:
+        m.check(True, _constant_written(m, target))
     if m.guard is not True:
         old = join(*memory.read(kind, address))
         if m.logs:
@@ -257,6 +259,15 @@ def _out_of_bounds(m: Machine, target: Elements, verb: str) -> Callable[[Lane], 
             text = f"{verb} {access} is outside the {size}"
             depends_on = frame.dependence(*target.exprs)
         return moment.fault(FaultKind.OUT_OF_BOUNDS, text, lane, access, depends_on)
+
+    return describe
+
+
+def _constant_written(m: Machine, target: Elements) -> Callable[[Lane], Faulted]:
+    def describe(lane: Lane) -> Faulted:
+        access = element_text(target.name, target.indices, lane)
+        text = f"the store to {access} changes a constant that later calls use too"
+        return m.now().fault(FaultKind.CONSTANT_WRITTEN, text, lane, access)
 
     return describe
 

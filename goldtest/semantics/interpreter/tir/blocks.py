@@ -18,8 +18,13 @@ _FOLDS = ("add", "mul", "min", "max")
 def run_block(m: Machine, block: tir.SBlock) -> None:
     """A block that reduces over threads runs for one thread after another, as it is written."""
     names, kernel = m.frame.facts.across_threads.get(block), m.kernel
-    if not names or kernel is None:
+    if kernel is None:
         _realize(m, block)
+        return
+    if not names:
+        with where(m, _guard_of_lowering(m, kernel, block)) as any_runs:
+            if any_runs:
+                _realize(m, block)
         return
     groups = buffers.thread_groups(kernel, names)
     if _fold_across_threads(m, kernel, block, groups):
@@ -28,6 +33,15 @@ def run_block(m: Machine, block: tir.SBlock) -> None:
         with kernels.only_threads(m, kernel, members) as any_runs:
             if any_runs:
                 _realize(m, block)
+
+
+def _guard_of_lowering(m: Machine, kernel: KernelState, block: tir.SBlock) -> Mask:
+    """The threads that run a block: of those that have shared a reduction, it may be the first."""
+    runs: Mask = True
+    if not kernel.narrowed:
+        for name in m.frame.facts.first_thread_only.get(block, ()):
+            runs = runs & (kernel.indices[name] == 0)
+    return runs
 
 
 def _realize(m: Machine, block: tir.SBlock) -> None:

@@ -83,11 +83,17 @@ def _bind_parameters(m: Machine, arguments: Sequence[Value]) -> None:
     for expr, value, what in expected:
         declared = m.integer(expr, "a shape")
         if declared != value:
-            raise _mismatch(function, f"{what} is {value}, but {walk.show(expr)} is {declared}")
+            raise _mismatch(function, f"{what} is {value}, but {_text_and_value(expr, declared)}")
     for param, argument in pairs:
         if isinstance(param, tir.Buffer):
             data = Pointer.to(argument) if isinstance(argument, TensorView) else argument
             buffers.declare(m, param, data, checks_axes=True)
+
+
+def _text_and_value(expr: tir.Expr, value: int) -> str:
+    if isinstance(expr, tir.Const):
+        return f"it has to be {value}"
+    return f"{walk.show(expr)} is {value}"
 
 
 def _scalar(m: Machine, param: tir.Var, argument: Value) -> Value:
@@ -116,11 +122,18 @@ def _geometry(
         declared = f"{param.type}[{', '.join(map(walk.show, param.shape))}]"
         raise _mismatch(function, f"{name} is {declared}, and gets {tensor.dtype}{list(shape)}")
     found = [(expr, shape[axis], f"{name}.shape[{axis}]") for axis, expr in enumerate(param.shape)]
-    # Strides and offsets that are written out are honoured, and checked at each access.
-    given = (0, *compact_strides(shape))
-    for expr, value in zip((param.offset, *param.strides), given, strict=False):
-        if isinstance(expr, tir.Var):
-            found.append((expr, value, f"a stride or the offset of {name}"))
+    # On a plain tensor, strides and offsets that are written out are checked at each access.
+    if isinstance(param.offset, tir.Var) or tensor.byte_offset:
+        offset, rest = divmod(tensor.byte_offset, tensor.dtype.itemsize * param.type.lanes)
+        if rest:
+            raise _mismatch(function, f"the byte offset of {name} is within an element")
+        found.append((param.offset, offset, f"the offset of {name}"))
+    compact = compact_strides(shape)
+    if not param.strides and tensor.strides not in (None, compact):
+        raise _mismatch(function, f"{name} is compact, and gets the strides {tensor.strides}")
+    for expr, stride in zip(param.strides, tensor.strides or compact, strict=False):
+        if isinstance(expr, tir.Var) or tensor.strides:
+            found.append((expr, stride, f"a stride of {name}"))
     return found
 
 

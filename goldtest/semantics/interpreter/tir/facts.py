@@ -39,6 +39,9 @@ class Facts:
     `in_order` has the loops that are not worth a try side by side. `movable` gives, for a buffer
     of a block, the innermost parallel loop around all its uses. `across_threads` gives the thread
     axes over which a block reduces, and those over which a buffer is the result of a reduction.
+
+    Lowering guards a block that loads such a result and stores to no local buffer: along the axes
+    of the reduction that have no loop around it, it runs in thread 0. `first_thread_only` has them.
     """
 
     def __init__(self, function: tir.PrimFunc) -> None:
@@ -46,6 +49,7 @@ class Facts:
         self.kernels: dict[tir.For, KernelFacts] = {}
         self.movable: dict[tir.Buffer, tir.For] = {}
         self.across_threads: dict[tir.SBlock | tir.Buffer, frozenset[str]] = {}
+        self.first_thread_only: dict[tir.SBlock, frozenset[str]] = {}
         self.written: set[tir.Buffer] = set()
         self.indexed: set[tir.Buffer] = set()
         self.definitions: dict[tir.Var, tir.Expr] = {}
@@ -61,6 +65,7 @@ class Facts:
         self._around_uses: dict[tir.Buffer, list[tir.For]] = {}
         self._of_blocks: set[tir.Buffer] = set()
         self._outer_views: list[tir.Declare] = []
+        self._reduced_in_kernel: dict[tir.Buffer, frozenset[str]] = {}
         self._texts: dict[tir.Expr, str] = {}
         self._statement(function.body)
         self._place_allocations()
@@ -109,6 +114,7 @@ class Facts:
             if self._kernel is None:
                 self._kernel = self.kernels[loop] = KernelFacts()
                 self.in_order.update(self._loops)
+                self._reduced_in_kernel = {}
             self._kernel.loops.append(loop)
         self._loops.append(loop)
         self._statement(loop.body)
@@ -126,6 +132,8 @@ class Facts:
                 self._reducing |= {name for name in threads if name.startswith("threadIdx.")}
         if self._reducing and not outer:
             self.across_threads[block] = self._reducing
+        elif self._kernel is not None and self._reduced_in_kernel:
+            self._find_guard(block)
         for buffer in block.allocations:
             self._depths[buffer] = len(self._loops)
             self._of_blocks.add(buffer)
@@ -135,6 +143,16 @@ class Facts:
         for inner in walk.inner_statements(block):
             self._statement(inner)
         self._reducing = outer
+
+    def _find_guard(self, block: tir.SBlock) -> None:
+        statements = list(walk.statements(block))
+        if any(isinstance(stmt, tir.Store) and stmt.buffer.scope == "local" for stmt in statements):
+            return
+        exprs = walk.subexpressions(*(e for stmt in statements for e in walk.own_expressions(stmt)))
+        loaded = {self.root(expr.buffer) for expr in exprs if isinstance(expr, tir.Load)}
+        axes = {name for buffer in loaded for name in self._reduced_in_kernel.get(buffer, ())}
+        bound = [stmt for stmt in (*self._loops, *statements) if isinstance(stmt, tir.For)]
+        self.first_thread_only[block] = frozenset(axes - {loop.thread for loop in bound})
 
     def _bind(self, var: tir.Var, value: tir.Expr) -> None:
         self._varies_with[var] = self._read(value)
@@ -156,7 +174,7 @@ class Facts:
         self.indexed.add(root)
         self.sources[root].append(store.value)
         if self._reducing:
-            self.across_threads[root] = self._reducing
+            self.across_threads[root] = self._reduced_in_kernel[root] = self._reducing
         for loop in self._loops[self._depths.get(root, 0) :]:
             if loop not in place:
                 self.in_order.add(loop)

@@ -140,7 +140,7 @@ def _throw(m: Machine, call: tir.Intrinsic) -> None:
     def describe(lane: tuple[int, ...]) -> Faulted:
         return m.now().fault(FaultKind.FAILED_ASSERTION, "tvm_throw_last_error is reached", lane)
 
-    m.check(True, describe)
+    m.check(True, describe, "assert")
 
 
 INTRINSICS: dict[str, Handler] = {

@@ -24,7 +24,10 @@ _THREADS = ("threadIdx.x", "threadIdx.y", "threadIdx.z")
 
 
 def run_thread_loop(m: Machine, loop: tir.For) -> None:
-    """Launches a kernel at its outermost thread loop. An inner one only names a thread's index."""
+    """Launches a kernel at its outermost thread loop. An inner one only names a thread's index.
+
+    So a statement runs in every thread of the kernel, whichever loops are around it.
+    """
     kernel = m.kernel
     if kernel is None:
         _launch(m, loop)
@@ -36,14 +39,10 @@ def run_thread_loop(m: Machine, loop: tir.For) -> None:
         plan = loops.Iterations(0, 1, kernel.extents[loop.thread], kernel.extents[loop.thread])
     if plan.most > kernel.extents[loop.thread]:
         raise unsupported(f"an extent of {loop.thread} that changes within its kernel")
-    outer = kernel.open, kernel.watched
-    kernel.open = (*kernel.open, loop)
-    # A schedule's statement outside the thread loops is taken to run once, as it is written.
-    entered = {around.thread for around in kernel.open}
-    in_all = all(name in entered for name in _THREADS if kernel.extents.get(name, 1) > 1)
-    kernel.watched = m.execution.settings.races and (in_all or loop.kind == "launch")
+    outer = kernel.open
+    kernel.open = (*outer, loop)
     loops.run_body(m, loop, plan, kernel.indices[loop.thread])
-    kernel.open, kernel.watched = outer
+    kernel.open = outer
 
 
 def _launch(m: Machine, loop: tir.For) -> None:
@@ -113,8 +112,10 @@ def _state(
                 indices[name] = numbers % extents[name] if extents[name] > 1 else 0
                 numbers = numbers // extents[name]
     implied = _implied_barriers(m, facts)
-    warp_size = m.frame.function.warp_size
-    return KernelState(facts, m.axes + 1, threads, warp_size, indices, extents, implied)
+    warp_size, watched = m.frame.function.warp_size, m.execution.settings.races and count > 1
+    return KernelState(
+        facts, m.axes + 1, threads, warp_size, indices, extents, implied, watched=watched
+    )
 
 
 def _implied_barriers(m: Machine, facts: KernelFacts) -> frozenset[str]:

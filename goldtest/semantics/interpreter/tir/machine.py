@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from goldtest.numeric.dtypes import Array
-from goldtest.semantics.interpreter.execution import Execution
+from goldtest.semantics.interpreter.execution import Condition, Execution
 from goldtest.semantics.interpreter.poison import Poisoned, Value
 from goldtest.semantics.interpreter.tir.facts import Facts, KernelFacts, Name
 from goldtest.semantics.interpreter.tir.lanes import (
@@ -26,7 +26,7 @@ from goldtest.semantics.interpreter.tir.races import AccessLog
 from goldtest.semantics.interpreter.tir.views import View
 from goldtest.semantics.model import tir, walk
 from goldtest.semantics.model.types import BOOL
-from goldtest.semantics.outcome import Faulted, InputDependence, Site, Stop, unsupported
+from goldtest.semantics.outcome import CheckKind, Faulted, InputDependence, Site, Stop, unsupported
 
 # Evaluating a node takes about as long as this many more lanes would.
 NODE_COST = 300
@@ -175,19 +175,22 @@ class Machine:
             return value.astype(np.int64)
         return value
 
-    def check(self, bad: Mask, describe: Callable[[Lane], Faulted]) -> None:
+    def check(
+        self, bad: Mask, describe: Callable[[Lane], Faulted], check: CheckKind | None = None
+    ) -> None:
         """Ends the run if a running lane is `bad`. Where that depends on terms, it is recorded."""
         if self.symbolic and (self.guard is not True or self.arithmetic.is_symbolic(bad)):
-            self.require(self.arithmetic.call("not", BOOL, [bad]))
+            self.require(self.arithmetic.call("not", BOOL, [bad]), check)
             return
         bad = both(self.mask, bad)
         if bad is not False:
-            raise Stop(describe(first_lane(bad)))
+            raise Stop(replace(describe(first_lane(bad)), check=check))
 
-    def require(self, condition: Value) -> None:
+    def require(self, condition: Value, check: CheckKind | None = None) -> None:
         """Records a condition on terms that has to hold in the running lanes."""
         runs = self.arithmetic.binary("and", BOOL, self.mask, self.guard)
-        self.execution.conditions.append(self.arithmetic.select(runs, condition, True, BOOL))
+        holds = self.arithmetic.select(runs, condition, True, BOOL)
+        self.execution.conditions.append(Condition(holds, check))
 
     def poison(self, bad: Mask, describe: Callable[[Lane], Faulted], flag: int = 0) -> Value:
         """New codes for the running lanes that are `bad`. None if there are none."""

@@ -116,12 +116,12 @@ def _tensor(tensor: TensorView, device_type: int, lanes: int) -> Structs:
     fields = {
         Field.DATA: Pointer.to(tensor),
         Field.SHAPE: _integers(shape),
-        Field.STRIDES: _integers(compact_strides(shape)),
+        Field.STRIDES: _integers(tensor.strides or compact_strides(shape)),
         Field.RANK: len(shape),
         Field.TYPE_CODE: _DLPACK_CODES.get(element.name, _DLPACK_CODES.get(element.kind)),
         Field.TYPE_BITS: element.bits,
         Field.TYPE_LANES: tensor.shape[-1] if lanes > 1 else 1,
-        Field.BYTE_OFFSET: 0,
+        Field.BYTE_OFFSET: tensor.byte_offset,
         Field.DEVICE_ID: 0,
         Field.DEVICE_TYPE: device_type,
     }

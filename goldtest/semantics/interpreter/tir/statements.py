@@ -105,7 +105,8 @@ def insist(m: Machine, condition: tir.Expr, kind: FaultKind, message: str = "") 
         return m.now().fault(kind, text, lane, depends_on=m.frame.dependence(condition))
 
     if holds is not True:
-        m.check(m.arithmetic.call("not", BOOL, [holds]), describe)
+        fails = m.arithmetic.call("not", BOOL, [holds])
+        m.check(fails, describe, "assert" if kind is FaultKind.FAILED_ASSERTION else None)
 
 
 def _if(m: Machine, node: tir.IfElse) -> None:

@@ -29,8 +29,10 @@ class Pointer:
 
     @staticmethod
     def to(tensor: TensorView) -> Pointer:
+        """The tensor's data pointer, to which a kernel has to add its byte offset."""
         tensor.check_fits()
-        return Pointer(tensor.memory, tensor.offset, tensor.size)
+        skipped = tensor.byte_offset
+        return Pointer(tensor.memory, tensor.offset - skipped, skipped + tensor.size)
 
     def moved(self, distance: Value) -> Pointer:
         return replace(self, offset=self.offset + distance)

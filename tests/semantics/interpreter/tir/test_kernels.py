@@ -61,6 +61,36 @@ def test_all_threads_may_store_an_element_back(on_vectors):
     )
 
 
+def test_a_statement_outside_the_thread_loops_runs_in_every_thread(on_vectors):
+    body = """
+        for b in T.thread_binding(1, "blockIdx.x"):
+            for t in T.thread_binding(7, "threadIdx.x"):
+                B[t] = A[t]
+            B[7] = {}
+    """
+    assert on_vectors(body.format("A[7]")).arguments[1][7] == 7
+    assert on_vectors(body.format("B[7] + 1")).kind is FaultKind.RACE
+
+
+def test_lowering_guards_the_consumer_of_a_reduction_over_threads(kernel, lower, run):
+    body = """
+        S = T.sblock_alloc_buffer((1,), "int32", scope="local")
+        for b in T.thread_binding(1, "blockIdx.x"):
+            for t in T.thread_binding(32, "threadIdx.x"):
+                with T.sblock("sum"):
+                    k = T.axis.reduce(32, t)
+                    with T.init():
+                        S[0] = 0
+                    S[0] = S[0] + A[k]
+            with T.sblock("add"):
+                v = T.axis.spatial(1, b)
+                B[v] = B[v] + S[0]
+    """
+    mod = kernel('A: T.Buffer((32,), "int32"), B: T.Buffer((1,), "int32")', body)
+    for stage in (mod, lower(mod, "cuda")):
+        assert run(stage, np.ones(32, "i"), np.int32([5])).arguments[1].tolist() == [37]
+
+
 def test_no_barrier_orders_two_blocks(on_vectors):
     fault = on_vectors(
         f'for b in T.thread_binding(8, "blockIdx.x"):\n    A[b] = 1\n    {BARRIER}\n    B[b] = A[7 - b]'
