@@ -2,10 +2,12 @@ import os
 import pty
 import re
 import resource
+import signal
 import subprocess
 import sys
 import textwrap
 
+import psutil
 import pytest
 
 
@@ -292,7 +294,8 @@ def test_a_full_disk_leaves_the_old_content(run):
     assert [(path.name, path.read_text()) for path in run.folder.iterdir()] == [("large.py", LARGE)]
 
 
-def test_review_asks_about_each_change_on_a_terminal(run):
+@pytest.mark.parametrize(("last", "code"), [(b"q\n", 1), (None, 130)], ids=["quit", "ctrl_c"])
+def test_review_asks_about_each_change_on_a_terminal(run, last, code):
     cases = [f"# CASE: c{i}\n# EXPECT:\n{golden('2')}" for i in range(4)]
     run.write({"t.py": TOP + "".join(cases)})
     assert run.command("t.py", "--update-goldens", "--review").code == 2
@@ -302,15 +305,22 @@ def test_review_asks_about_each_change_on_a_terminal(run):
     with subprocess.Popen(command, cwd=run.folder, env=run.environment(), **streams) as child:
         os.close(theirs)
         screen = b""
-        for asked, answer in enumerate([b"r\n", b"what\n", b"a\n", b"q\n"], 1):
+        for asked, answer in enumerate([b"r\n", b"what\n", b"a\n", last], 1):
             while screen.count(b"[q]uit?") < asked:
                 screen += os.read(ours, 4096)
-            os.write(ours, answer)
+            if answer:
+                os.write(ours, answer)
+                continue
+            # `input` overlooks a signal that comes between its prompt and its read.
+            while psutil.Process(child.pid).status() != psutil.STATUS_SLEEPING:
+                pass
+            child.send_signal(signal.SIGINT)
         with pytest.raises(OSError):
             while True:
                 screen += os.read(ours, 4096)
     os.close(ours)
-    assert (child.returncode, screen.count(b"[q]uit?")) == (1, 4)
+    assert (child.returncode, screen.count(b"[q]uit?")) == (code, 4)
+    assert b"updated" in screen.rpartition(b"[q]uit?")[2]
     assert b"+    A[0] = 1" in screen.partition(b"[q]uit?")[0]
     cases[1] = cases[1].replace("= 2", "= 1")
     assert (run.folder / "t.py").read_text() == TOP + "".join(cases)
