@@ -30,7 +30,10 @@ class _Known:
 class Oracle:
     """Interprets jobs, whatever their targets are, within `budget` operations each."""
 
-    def __init__(self, budget: int | None = None, monitor: Monitor = PLAIN) -> None:
+    def __init__(
+        self, budget: int | None = None, monitor: Monitor = PLAIN, checks_declarations: bool = False
+    ) -> None:
+        self._checks_declarations = checks_declarations
         self.budget = DEFAULT_BUDGET if budget is None else budget
         self._monitor = monitor
         self._known: list[_Known] = []
@@ -69,6 +72,7 @@ class Oracle:
         self, job: Job, arguments: Mapping[str, object], settings: InterpreterSettings
     ) -> Interpretation:
         self._monitor.doing(f"interpreting {job.subject or 'the output'}", job.span, job.step)
+        settings = replace(settings, checks_declarations=self._checks_declarations)
         return interpret_job(self.model_of(job.module), job, arguments, settings)
 
     def _about(self, module: Module) -> _Known:

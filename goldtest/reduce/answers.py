@@ -14,12 +14,14 @@ INSPECTION = "goldtest.reduce.inspection"
 class InputFacts:
     """What the interpreter says of an input, and the types of its bindings.
 
-    An input that is not known to be defined, and has no `fault`, could not be interpreted.
+    An input that is not known to be defined, and has no `fault`, could not be interpreted. One
+    that `oversteps` has an index outside its view, or a block's axis outside its domain.
     """
 
     is_defined: bool = False
     fault: str = ""
     types: BindingTypes = field(default_factory=dict)
+    oversteps: bool = False
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from goldtest.reduce.reproducer import Reproducer, words
 from goldtest.reduce.runs import TrialRunner
 from goldtest.result import Result
 from goldtest.syntax.python import names_bound
-from goldtest.update.new_file.comments import comment
+from goldtest.update.new_file.comments import comment, without_coding_line
 
 _SCRIPTING = "goldtest.reduce.script_parts"
 _SECONDS = 120
@@ -55,8 +55,8 @@ def write(path: Path, reduced: Reduced, runner: TrialRunner) -> str:
     body = f"{_STORED if reproducer.files else ''}{python}\n{actions}"
     own = {name for source in reproducer.code for name in names_bound(source)}
     imports = [line for name, line in _IMPORTS.items() if name in words([body]) - own]
-    future = "".join(source for source in reproducer.code if "__future__" in source)
-    heading = comment(summary(result)) + future + "\n".join(imports)
+    future = "".join(source for source in reproducer.code if source.startswith("from __future__"))
+    heading = without_coding_line(comment(summary(result))) + future + "\n".join(imports)
     for name, content in reproducer.files.items():
         golden_file.replace_file(path.parent / name, content)
     golden_file.replace_file(path, f"{heading}\n\n{body.replace(future, '', 1)}".encode())

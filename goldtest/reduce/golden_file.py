@@ -22,7 +22,7 @@ def text_of(reproducer: Reproducer, comment: str = "") -> str:
     if comment:
         lines = [textwrap.fill(line, 98, break_on_hyphens=False) for line in comment.splitlines()]
         heading = comments.comment("\n".join(lines)) + "#\n" + heading
-    return f"{heading}\n{python_of(reproducer)}"
+    return comments.without_coding_line(f"{heading}\n{python_of(reproducer)}")
 
 
 def python_of(reproducer: Reproducer) -> str:

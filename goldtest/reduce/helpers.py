@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from importlib.machinery import PathFinder
 from pathlib import Path
 
+from goldtest import code_text
 from goldtest.failure import Mistake
 from goldtest.syntax import python
 from goldtest.update.new_file.comments import defused
@@ -51,9 +52,9 @@ class HelperInliner:
         return found
 
     def unprefixed(self, text: str) -> str:
-        """The text with `helper.name` written as `name`."""
+        """The code with `helper.name` written as `name`. Its strings and comments stay."""
         for prefix in sorted(self._prefixes, key=lambda each: (-len(each), each)):
-            text = re.sub(rf"(?<![\w.\"']){re.escape(prefix)}\.(?=\w)", "", text)
+            text = code_text.replaced(text, rf"(?<![\w.]){re.escape(prefix)}\.(?=\w)", "")
         return text
 
     def _imported_from(self, statement: ast.ImportFrom, home: Path | None) -> list[str]:

@@ -38,10 +38,12 @@ def opened(unit: Unit, options: Options) -> Iterator[Session]:
         yield session
 
 
-def input_facts(unit: Unit, options: Options, budget: int | None) -> InputFacts:
+def input_facts(
+    unit: Unit, options: Options, budget: int | None, checks_declarations: bool
+) -> InputFacts:
     """Interprets the input's entries on the test's input sets. No step runs."""
     with opened(unit, options) as session:
-        session.oracle = Oracle(budget, session.monitor)
+        session.oracle = Oracle(budget, session.monitor, checks_declarations)
         types = _types(session.input)
         named = [line.func.text for line in session.case.execs if line.func]
         try:

@@ -143,6 +143,8 @@ class CandidateJudge:
             facts = self._facts(reproducer)
             if not _is_as_sound(facts, current.facts, keeps_defined or not _executes(reproducer)):
                 return False
+            if facts.oversteps and not (current.facts.oversteps or keeps_defined):
+                return False
         if symptom.kind is Kind.NUMBERS and has_written_reference(reproducer):
             check = self._runner.run(reference_check(reproducer), self._seconds)
             if check.status is not Status.PASS:
@@ -159,7 +161,12 @@ class CandidateJudge:
     def _facts(self, reproducer: Reproducer) -> InputFacts:
         budget = _BUDGET if _executes(reproducer) else _QUICK_BUDGET
         unit = self._runner.unit_of(reproducer)
-        return self._runner.ask(f"{INSPECTION}:input_facts", unit, budget) or InputFacts()
+        function = f"{INSPECTION}:input_facts"
+        strict: InputFacts = self._runner.ask(function, unit, budget, True) or InputFacts()
+        if not strict.fault:
+            return strict
+        usual: InputFacts = self._runner.ask(function, unit, budget, False) or InputFacts()
+        return replace(usual, oversteps=usual.fault != strict.fault)
 
 
 def _is_as_sound(new: InputFacts, old: InputFacts, needs_no_interpreter: bool) -> bool:

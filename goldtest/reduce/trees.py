@@ -8,10 +8,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
+from goldtest.code_text import STRING_OR_COMMENT
+
 Body: TypeAlias = list[ast.stmt]
 
 _WIDEST_SIGNATURE = 120
-_STRING = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?P<single>(?:\\.|[^'\\\n])*)'""")
 _INTEGER_TYPES = ("T.int64", "T.int32")
 _ALLOCATIONS = ("T.sblock_alloc_buffer", "T.alloc_buffer")
 
@@ -172,7 +173,7 @@ def source_of(tree: ast.AST) -> str:
             continue
         is_long_signature = line.lstrip().startswith("def ") and len(line) > _WIDEST_SIGNATURE
         lines += _wrapped_signature(line) if is_long_signature else [line]
-    return _STRING.sub(_double_quoted, "\n".join(lines)) + "\n" if lines else ""
+    return STRING_OR_COMMENT.sub(_double_quoted, "\n".join(lines)) + "\n" if lines else ""
 
 
 def _wrapped_signature(line: str) -> list[str]:
@@ -187,5 +188,6 @@ def _wrapped_signature(line: str) -> list[str]:
 
 
 def _double_quoted(string: re.Match[str]) -> str:
-    content = string["single"]
-    return string[0] if content is None or '"' in content else f'"{content}"'
+    if string["quote"] != "'" or '"' in string["content"]:
+        return string[0]
+    return f'{string["formatted"] or ""}"{string["content"]}"'

@@ -33,6 +33,9 @@ class InterpreterSettings:
     TVM's build puts barriers around uses of shared memory, so a kernel is taken to have them
     implicitly. `barriers_placed` says that no more will be added, as in split device code.
 
+    `checks_declarations` also holds an index to the shape of its `T.decl_buffer`, and a block's
+    axis to its domain. TVM's own passes overstep both.
+
     `ignored` has the positions of a PrimFunc's buffers that may be left with undefined elements.
 
     With `spread_like`, tensors are not compact: they have gaps wherever the symbolic strides and
@@ -46,6 +49,7 @@ class InterpreterSettings:
     races: bool = True
     wide: bool = False
     barriers_placed: bool = False
+    checks_declarations: bool = False
     ignored: frozenset[int] = frozenset()
     observer: Callable[[Site, str, Datum], None] | None = None
     spread_like: PrimFunc | None = None

@@ -12,10 +12,16 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from goldtest.failure import Span, mistake
+from goldtest.failure import Mistake, Span, mistake
 from goldtest.syntax.nodes import Source
 
 MAX_FILE_BYTES = 64 * 2**20
+# A comment in a file's first two lines that holds `coding=` or `coding:` names its encoding.
+CODING_LINE = re.compile(
+    r"(?P<above>[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??"
+    r"(?P<line>[ \t\f]*#[^\r\n]*?(?P<naming>coding[:=][ \t]*[-\w.]+)[^\r\n]*)",
+    re.ASCII,
+)
 _SMART_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
 
 # Python's own tokenizer stops at the first fault, and one case's fault must spare the others.
@@ -64,14 +70,27 @@ def decode(path: str, data: bytes) -> Source:
     try:
         encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
         text = data.decode(encoding)
-    except UnicodeDecodeError as error:
+    except (SyntaxError, LookupError, UnicodeError) as error:
+        declared = CODING_LINE.match(data.decode("utf-8-sig", "replace"))
+        if declared and not declared["naming"].lower().endswith(("utf-8", "utf8")):
+            raise _wrong_coding_line(path, declared, str(error)) from None
+        if not isinstance(error, UnicodeDecodeError):
+            raise mistake(f"cannot decode the file: {error}", Span(path, 1), hint) from None
         span = Span(path, data.count(b"\n", 0, error.start) + 1)
         byte = error.object[error.start]
         raise mistake(f"the byte {byte:#x} is not valid {error.encoding}", span, hint) from None
-    except (SyntaxError, LookupError, UnicodeError) as error:
-        raise mistake(f"cannot decode the file: {error}", Span(path, 1), hint) from None
+    if not CODING_LINE.match(text) and (declared := CODING_LINE.match(data.decode("latin-1"))):
+        raise _wrong_coding_line(path, declared, "it garbles this very line")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return Source(path, text, encoding, hashlib.sha256(data).hexdigest())
+
+
+def _wrong_coding_line(path: str, declared: re.Match[str], why: str) -> Mistake:
+    line = 2 if declared["above"] else 1
+    start, end = (at - declared.start("line") for at in declared.span("naming"))
+    span = Span(path, line, start + 1, end - start, declared["line"])
+    message = f"Python takes this line to name the file's encoding, and cannot decode it so: {why}"
+    return mistake(message, span, "if it is not meant to, move it down to line 3 or below")
 
 
 def comments(source: Source, lines: list[str], restarts: Sequence[int] = ()) -> Iterator[Comment]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 import tvm_ffi
 
+from goldtest import code_text
 from goldtest.failure import Verdict
 from goldtest.tvmapi.ir import facts, modules, nodes
 from goldtest.tvmapi.parsing.parse import default_names
@@ -34,8 +35,8 @@ def script_of(module: Module, stem: str = "reduced") -> tuple[str, Mapping[str, 
         return None
     source = rendered.source
     if re.search(r"^class before:", source, re.M):
-        source = re.sub(r"^class before:", "class Before:", source, flags=re.M)
-        source = re.sub(r"(?<=cls = )before\b|(?<![\w.\"])before(?=\.\w)", "Before", source)
+        uses = r"(?<=class )before\b|(?<=cls = )before\b|(?<![\w.])before(?=\.\w)"
+        source = code_text.replaced(source, uses, "Before")
     return source, rendered.files
 
 

@@ -1,9 +1,11 @@
 """Whole reductions on real TVM. Most share one import of it, and call what the command calls."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 from contextlib import closing
 
@@ -230,6 +232,59 @@ def test_an_input_that_turns_faulty_is_no_candidate(runner):
     code = ('def picky(mod):\n    assert "A[3]" not in mod.script()\n    return mod\n',)
     reduced = shrink(Reproducer(module, ("picky",), ("VERIFY: well_formed",), code), runner)
     assert 'T.Buffer((4,), "int32")' in reduced.reproducer.module
+
+
+VIEW = """\
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((8,), "int32")):
+    V = T.decl_buffer((8,), "int32", data=A.data)
+    V[5] = 1
+"""
+AXIS = """\
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((8,), "int32")):
+    for i in range(2):
+        with T.sblock("b"):
+            v = T.axis.spatial(7, i + 5)
+            A[v] = 1
+"""
+
+
+@pytest.mark.parametrize(
+    ("module", "needed", "size", "least"),
+    [
+        (VIEW, "V[5]", r"decl_buffer\(\((\d+)", 6),
+        (AXIS, "i + 5)", r"spatial\((\d+)", 6),
+        (VIEW.replace("decl_buffer((8", "decl_buffer((4"), "V[5]", r"decl_buffer\(\((\d+)", 1),
+    ],
+    ids=["view", "axis", "overstepped_already"],
+)
+def test_a_declaration_keeps_covering_its_uses(runner, module, needed, size, least):
+    code = (f"def picky(mod):\n    assert {needed!r} not in mod.script()\n    return mod\n",)
+    reduced = shrink(Reproducer(module, ("picky",), ("VERIFY: well_formed",), code), runner)
+    assert int(re.search(size, reduced.reproducer.module)[1]) == least
+
+
+def test_strings_stay_and_the_top_names_no_encoding(run):
+    test = """\
+        # A comment.
+        #
+        # PARAM: encoding in ["nonsense"]
+        # RUN: step(decoding=True, text="see _help.txt")
+        # VERIFY: well_formed
+        import _help
+
+        def step(decoding, text):
+            def apply(mod):
+                raise ValueError(f"{text}, and _help.more; {_help.NAME} {encoding}")
+            return apply
+
+        """
+    run.write({"t.py": textwrap.dedent(test) + VIEW, "_help.py": 'NAME = "my _help.NAME"\n'})
+    out = run.command("reduce", "t.py", "-o", "out/small.py", "--script", "-j1")
+    message = "see _help.txt, and _help.more; my _help.NAME nonsense"
+    assert out.code == 0 and f"ValueError: {message}" in out.stdout, out.text
+    assert f"which fails with ValueError: {message}" in out.stdout
 
 
 def test_the_command_writes_a_file_that_stands_alone(run):

@@ -7,6 +7,7 @@ import tokenize
 
 from goldtest.failure import Mistake, Span
 from goldtest.syntax.grammar import DirectiveText
+from goldtest.syntax.source import CODING_LINE
 from goldtest.syntax.triage import Triage
 
 
@@ -26,6 +27,11 @@ def comment(text: str) -> str:
         line = "".join(c if c.isprintable() else " " for c in line)
         lines.append(f"# {line}" if _is_prose(line.lstrip()) else f"# COM: {line}")
     return "".join(line.rstrip() + "\n" for line in lines)
+
+
+def without_coding_line(text: str) -> str:
+    """A new file's text, moved down if Python would read its top as naming an encoding."""
+    return f"#\n#\n{text}" if CODING_LINE.match(text) else text
 
 
 def defused(source: str) -> str:

@@ -77,7 +77,7 @@ def text(module: str, about: str, every: Sequence[DraftCase]) -> str:
     top = "#\n".join(filter(None, [opening, directives]))
     sections = ["\n".join(filter(None, [top, _code(header.code)]))]
     sections += [_case(case, header) for case in every]
-    return "\n\n".join(sections)
+    return comments.without_coding_line("\n\n".join(sections))
 
 
 def _header(every: Sequence[DraftCase]) -> Draft:

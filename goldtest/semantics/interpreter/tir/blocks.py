@@ -11,6 +11,7 @@ from goldtest.semantics.interpreter.tir.expressions import checked_binary, choos
 from goldtest.semantics.interpreter.tir.lanes import Mask, along, both, take
 from goldtest.semantics.interpreter.tir.machine import NODE_COST, KernelState, Machine
 from goldtest.semantics.model import tir, walk
+from goldtest.semantics.outcome import FaultKind
 
 _FOLDS = ("add", "mul", "min", "max")
 
@@ -67,6 +68,15 @@ def _enter(m: Machine, block: tir.SBlock) -> None:
 def _bind_axes(m: Machine, block: tir.SBlock) -> None:
     for axis in block.axes:
         m.frame.variables[axis.var] = m.evaluate(axis.value)
+        if m.execution.settings.checks_declarations:
+            _check_domain(m, axis)
+
+
+def _check_domain(m: Machine, axis: tir.BlockAxis) -> None:
+    position = m.integer(axis.var, "an axis") - m.integer(axis.start, "an axis")
+    outside = (position < 0) | (position >= m.integer(axis.extent, "an axis"))
+    text = f"the axis {axis.var.name} is outside its domain"
+    m.check(outside, lambda lane: m.now().fault(FaultKind.OUT_OF_BOUNDS, text, lane))
 
 
 def _is_first(m: Machine, block: tir.SBlock) -> Mask:

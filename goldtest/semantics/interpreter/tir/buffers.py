@@ -90,6 +90,7 @@ def declare(m: Machine, buffer: tir.Buffer, data: Value, checks_axes: bool = Fal
     if not isinstance(data, Pointer):
         raise unsupported(f"the buffer {buffer.name}, whose data is no known memory")
     shape, strides, offset = _geometry(m, buffer)
+    checks_axes = checks_axes or m.execution.settings.checks_declarations
     m.frame.variables[buffer] = View(data, buffer.type, shape, strides, offset, checks_axes)
 
 
