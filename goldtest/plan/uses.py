@@ -25,7 +25,8 @@ class Uses:
         for statement in statements:
             for name in statement.binds:
                 self._definitions.setdefault(name, []).append(statement)
-        self.sources = functools.cache(self._sources)
+        self._functions = set(filter(_holds_function, statements))
+        self._sources: dict[Statement, set[Statement]] = {}
 
     def definitions(self, names: Iterable[str]) -> set[Statement]:
         """The statements that define one of these names."""
@@ -50,19 +51,23 @@ class Uses:
             called |= self.sources(statement)
         return is_action(statement) or any(map(may_be_mutable, called - {statement}))
 
-    def _sources(self, statement: Statement) -> set[Statement]:
+    def sources(self, statement: Statement) -> set[Statement]:
         """The definitions that a statement reads, those that they read, and so on."""
         found: set[Statement] = set()
-        names = self._read_at_once(statement)
-        while new := self.definitions(names) - found:
-            found |= new
-            names = {name for s in new if s.kind != "script" for name in self._mentions(s)}
+        pending = self.definitions(self._read_at_once(statement))
+        while pending:
+            source = pending.pop()
+            found.add(source)
+            if source.kind != "script":
+                found |= self._sources.get(source, set())  # This cuts a long chain short.
+                pending |= self.definitions(self._mentions(source)) - found
+        self._sources[statement] = found
         return found
 
-    def _callees(self, statement: Statement) -> list[Statement]:
-        if statement.inert and statement.kind != "script":
-            return []
-        return [source for source in self.sources(statement) if _holds_function(source)]
+    def _callees(self, statement: Statement) -> set[Statement]:
+        if not self._functions or (statement.inert and statement.kind != "script"):
+            return set()
+        return self.sources(statement) & self._functions
 
     def _read_at_once(self, statement: Statement) -> set[str]:
         if not is_plain_function(statement):
