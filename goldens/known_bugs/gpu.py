@@ -50,3 +50,55 @@ def before(A: T.Buffer((1024,), "float32"), B: T.Buffer((1,), "float32")):
 def before(A: T.Buffer((4,), "float32"), B: T.Buffer((4,), "float32")):
     for t in T.thread_binding(4, thread="threadIdx.x"):
         B[t] = T.atan2(A[t], T.float32(2))
+
+# CASE: no_barrier_before_an_atomic
+# The counter has to be cleared before any thread adds to it.
+# XFAIL: *, reason="ThreadSync takes the address of an element for a load of it", match="{{race|'B' differs}}"
+# EXEC: cuda(arch="sm_80")
+# REF: B=64
+@T.prim_func(s_tir=True)
+def before(B: T.Buffer((64,), "int32")):
+    for t in T.thread_binding(64, thread="threadIdx.x"):
+        S = T.alloc_buffer((1,), "int32", scope="shared")
+        if t == 63:
+            S[0] = 0
+        T.cuda.atomic_add(T.address_of(S[0]), 1)
+        B[t] = S[0]
+
+# CASE: cumsum_relies_on_lockstep
+# This is the kernel for a cumsum of dynamic shape. The threads of a warp need not run in step.
+# XFAIL: *, reason="in one statement, each thread loads an element that its neighbour stores", match="race"
+# EXEC: cuda(arch="sm_80")
+# INPUT: m=1, n=16
+# REF: Out=np.cumsum(A, axis=1)
+from tvm.relax.backend.gpu_generic import gpu_2d_continuous_cumsum
+
+before = gpu_2d_continuous_cumsum(in_dtype="int32").with_attr("global_symbol", "main")
+
+# CASE: predicated_load_pads_with_zero
+# Where the predicate fails, the element is the other side of the condition.
+# REQUIRES: tvm>=0.27
+# XFAIL: *, reason="the instruction stores 0 where it loads nothing", \
+#        match="s_tir.InjectPTXLDG32 is the first step"
+# RUN: s_tir.InjectPTXLDG32
+# EXEC: interp
+# INPUT: A=5 => B=[5, 5, 1, 1]
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((2,), "float32"), B: T.Buffer((4,), "float32")):
+    T.func_attr({"target": T.target({"kind": "cuda", "arch": "sm_80"})})
+    t = T.launch_thread("threadIdx.x", 4)
+    L = T.alloc_buffer((1,), "float32", scope="local")
+    L[0] = T.if_then_else(t < 2, A[t], T.float32(1))
+    B[t] = L[0]
+
+# CASE: argmax_shuffles_its_index_on_metal
+# Metal has no shuffle of 64-bit integers.
+# XFAIL: target=metal, reason="the allreduce shuffles every value, and the index is an int64", \
+#        match="Metal shuffles neither 64-bit integers nor bfloat"
+# TARGET: metal
+# RUN: relax.LegalizeOps | dl.ApplyDefaultSchedule(dl.gpu.GeneralReduction())
+# EXEC: metal
+# REF: np.argmax(x, axis=1)
+@R.function
+def before(x: R.Tensor((2, 256), "float32")):
+    return R.argmax(x, axis=1)

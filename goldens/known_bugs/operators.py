@@ -88,3 +88,49 @@ def before(
     strides: R.Tensor((1,), "int64"),
 ):
     return R.dynamic_strided_slice(x, begin, end, strides)
+
+# CASE: layer_norm_sorts_its_axes
+# Type inference lays gamma out in the order of `axes`, so here it is transposed.
+# XFAIL: *, reason="the legalisation indexes gamma by the sorted axes", match="in 2 of 4 elements"
+# EXEC: llvm
+# INPUT: x=[[[-1, 1], [-1, 1]]], gamma=[[1, 2], [3, 4]], beta=0 => [[[-1, 3], [-2, 4]]]
+@R.function
+def before(x: R.Tensor((1, 2, 2), "float32"), gamma: R.Tensor((2, 2), "float32"), beta: R.Tensor((2, 2), "float32")):
+    return R.nn.layer_norm(x, gamma, beta, axes=[2, 1], epsilon=0.0)
+
+# CASE: group_norm_of_a_large_mean
+# The variance of 9999 and 10001 is 1.
+# XFAIL: *, reason="it is computed as the difference of two large squares", match="in 2 of 2 elements"
+# EXEC: llvm
+# INPUT: x=[[[9999, 10001]]], gamma=1, beta=0 => [[[-1, 1]]]
+@R.function
+def before(x: R.Tensor((1, 1, 2), "float32"), gamma: R.Tensor((1,), "float32"), beta: R.Tensor((1,), "float32")):
+    return R.nn.group_norm(x, gamma, beta, num_groups=1, channel_axis=1, axes=[2], epsilon=0.0)
+
+# CASE: slice_scatter_from_the_end
+# As in a slice, a negative bound counts from the end.
+# XFAIL: *, reason="the legalisation compares positions with the bounds as they are", match="in 2 of 4 elements"
+# EXEC: llvm
+# INPUT: x=0, new=[8, 9] => [0, 8, 9, 0]
+@R.function
+def before(x: R.Tensor((4,), "int32"), new: R.Tensor((2,), "int32")):
+    return R.slice_scatter(x, new, -3, -1, 1, axis=0)
+
+# CASE: nearest_pixel_is_rounded
+# The nearest pixel is a copy. float32 does not hold 2^31 - 1.
+# XFAIL: *, reason="every pixel goes through float32", match="{{in 2 of 2 elements|cast out of range}}"
+# EXEC: llvm
+# INPUT: x=2147483647 => 2147483647
+@R.function
+def before(x: R.Tensor((1, 1, 1, 1), "int32")):
+    return R.image.resize2d(x, (1, 2), method="nearest_neighbor")
+
+# CASE: matmul_of_no_terms
+# A sum of no products is 0.
+# XFAIL: *, reason="the kernel clears the result in the first iteration over k", match="uninitialised"
+# EXEC: llvm
+# INPUT: k=0
+# REF: a @ b
+@R.function
+def before(a: R.Tensor((2, "k"), "float32"), b: R.Tensor(("k", 2), "float32")):
+    return R.matmul(a, b)

@@ -116,3 +116,36 @@ def before(A: T.Buffer((1, 3), "int32"), M: T.Buffer((1,), "int32")):
 def before(A: T.Buffer((2,), "uint32"), B: T.Buffer((2,), "uint32")):
     for i in range(2):
         B[i] = (A[i] - T.uint32(5)) % T.uint32(5)
+
+# CASE: unrolled_break_leaves_the_outer_loop
+# A zero ends its own row, and the next row is still filled.
+# XFAIL: *, reason="the copies of the body keep their break, which now belongs to the loop around", \
+#        match="tirx.UnrollLoop is the first step"
+# RUN: tirx.UnrollLoop
+# EXEC: llvm
+# INPUT: A=[[1, 0], [1, 1]] => A=[[7, 0], [7, 7]]
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((2, 2), "int32")):
+    for i in range(2):
+        for j in T.unroll(2):
+            if A[i, j] == 0:
+                break
+            A[i, j] = 7
+
+# CASE: exp10_has_eleven_digits
+# float64 has sixteen.
+# XFAIL: *, reason="the constant for the logarithm of 10 is too short", match="'A' differs {{.*}} in 1 of 1 elements"
+# EXEC: llvm, rtol=1e-14, atol=0
+# INPUT: A=[2] => A=[100]
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((1,), "float64")):
+    A[0] = T.exp10(A[0])
+
+# CASE: fixed_point_product_with_a_power_of_two
+# With 30 bits after the point, 2^30 is 1.
+# XFAIL: *, reason="the shortcut for 2^30 takes q to be 31", match="'A' differs {{.*}} in 1 of 1 elements"
+# EXEC: llvm
+# INPUT: A=[8] => A=[8]
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((1,), "int32")):
+    A[0] = T.q_multiply_shift(A[0], 1 << 30, 30, 0)

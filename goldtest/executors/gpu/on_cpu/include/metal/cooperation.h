@@ -15,6 +15,9 @@ inline void simdgroup_barrier(mem_flags, GOLDTEST_LINE) { goldtest::meet_active_
 // TVM's reductions name lanes beyond the last, and rely on the number to wrap around.
 template <class T>
 T simd_shuffle(T value, ushort lane, GOLDTEST_LINE) {
+  if (__is_same(T, long) || __is_same(T, ulong) || __is_same(T, bfloat)) {
+    goldtest::fail(line, "Metal shuffles neither 64-bit integers nor bfloat");
+  }
   goldtest::Meeting meeting = goldtest::meet_active_lanes(line, &value, sizeof value);
   return meeting.of<T>(lane % goldtest::kWarpSize);
 }
