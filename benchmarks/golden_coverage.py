@@ -27,8 +27,7 @@ from tvm import relax, tirx
 from tvm.tirx.build import split_host_device_mods
 
 from goldtest import api
-from goldtest.case import imports
-from goldtest.case.session import Session
+from goldtest.case.view import opened
 from goldtest.failure import Failed, Verdict
 from goldtest.plan import rules, selection
 from goldtest.plan.model import Options
@@ -60,23 +59,16 @@ class Sample:
     cause: str = ""
 
 
-class Unwatched:
-    def doing(self, doing: object) -> None:
-        pass
-
-
 def inputs(suite: Path) -> list[Any]:
     """The suite's well-formed inputs. Those of known bugs are left out: some crash or hang TVM."""
     found = {}
     for unit in selection.collect([str(suite)])[0]:
         if unit.case is None or rules.expects_failure(unit.case):
             continue
-        session = Session(unit, unit.case, Options(), Unwatched())
-        helpers = imports.search_path(unit.source.path, unit.suite.roots)
         # A case may be about an input that does not parse.
-        with helpers, session.cleanup, suppress(Verdict):
-            if not wellformed.ill_formed(session.input, False):
-                found[modules.fingerprint(session.input)] = session.input
+        with opened(unit, Options()) as view, suppress(Verdict):
+            if not wellformed.ill_formed(view.code.input, False):
+                found[modules.fingerprint(view.code.input)] = view.code.input
     return list(found.values())
 
 

@@ -11,8 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from goldtest.case import imports, loading
-from goldtest.case.session import Session
+from goldtest.case import loading
+from goldtest.case.view import opened
 from goldtest.failure import Verdict
 from goldtest.plan import rules, selection
 from goldtest.plan.model import Options, Unit
@@ -37,11 +37,6 @@ class GoldenPair:
         return any(type(function).__name__ == "Function" for function in functions)
 
 
-class Unwatched:
-    def doing(self, doing: object) -> None:
-        pass
-
-
 def pairs(suite: Path = GOLDENS, keyword: str = "") -> Iterator[GoldenPair]:
     """Runs the steps, in this process, of each case whose name holds `keyword`.
 
@@ -55,13 +50,11 @@ def pairs(suite: Path = GOLDENS, keyword: str = "") -> Iterator[GoldenPair]:
         name = _name(unit, suite)
         if keyword not in name or any("tune" in step.text.lower() for step in case.steps):
             continue
-        session = Session(unit, case, Options(), Unwatched())
-        helpers = imports.search_path(unit.source.path, unit.suite.roots)
         # A case may need a pass or a target that this TVM lacks.
-        with helpers, session.cleanup, suppress(Verdict):
+        with opened(unit, Options()) as view, suppress(Verdict):
             loading.preload(unit)
             steps = tuple(step.text for step in case.steps)
-            yield GoldenPair(name, session.input, session.output, steps, bool(case.execs))
+            yield GoldenPair(name, view.code.input, view.steps.output, steps, bool(case.execs))
 
 
 def _name(unit: Unit, suite: Path) -> str:

@@ -17,6 +17,7 @@ import modules
 from golden_pairs import pairs
 
 from goldtest.failure import Verdict
+from goldtest.semantics.faults import is_defect
 from goldtest.semantics.interpreter import interpret
 from goldtest.semantics.outcome import Faulted, Finished, NotInterpreted, OverBudget
 from goldtest.tvmapi.ir.to_model import to_model
@@ -52,7 +53,7 @@ def measure(label: str, mod: Module, fallback: Module, llvm: bool, times: list[f
                 same = modules.agree(reference, modules.results(outcome, kinds))
                 state = "agrees" if same else "disagrees"
             case Faulted():
-                state = "undefined input" if outcome.kind.is_undefined_input else "fault"
+                state = "fault" if is_defect(outcome) else "undefined input"
                 detail = outcome.message
             case NotInterpreted():
                 state, detail = "unsupported", outcome.construct + outcome.internal

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import difflib
 import enum
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -26,12 +25,13 @@ class Block:
     """Preformatted text under a failure's message.
 
     A `diff` block is a unified diff. In a `marked` block, a line of carets underlines the
-    line above it. A `source` block quotes the test's own code.
+    line above it. A `source` block quotes the test's own code, and an `ir` block a module. A
+    `cause` block says where the failure comes from.
     """
 
     title: str
     text: str
-    style: Literal["plain", "diff", "marked", "source"] = "plain"
+    style: Literal["plain", "diff", "marked", "source", "ir", "cause"] = "plain"
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,8 @@ class Kind(str, enum.Enum):
     """A guard band or a sanitizer found a fault, which is in `Failure.memory` (FAIL)."""
     REFUTED = "refuted"
     """A proof found inputs on which the output computes something else (FAIL)."""
+    UNDECIDED = "undecided"
+    """A proof that the test asks for was not found, and neither was a counterexample (FAIL)."""
     CRASH = "crash"
     """The process died, of `Failure.signal` if a signal ended it (CRASH)."""
     MEMORY_LIMIT = "memory_limit"
@@ -125,25 +127,10 @@ class MemoryFault:
         return Failure(Kind.MEMORY, self.message, span, self.blocks, memory=self)
 
 
-class BugSignature(NamedTuple):
-    """What two failures have in common if they show the same bug."""
-
-    kind: Kind
-    step: str | None
-    signal: int | None
-    hazard: Hazard | None
-    error: str
-
-
 _REDUCIBLE = (
     *(Kind.STEP_RAISED, Kind.MUTATION, Kind.ILL_FORMED, Kind.BUILD, Kind.EXECUTION),
     *(Kind.NUMBERS, Kind.MEMORY, Kind.REFUTED, Kind.CRASH, Kind.MEMORY_LIMIT, Kind.TIMEOUT),
 )
-# How the messages of VERIFY's own words begin. That of a file's function begins with its name.
-_OF_BUILT_IN_PROPERTIES = ("the steps ", "the output ", "the trace ")
-
-# The names, numbers and addresses in an error, which vary with the module that provokes it.
-_PARTICULARS = re.compile(r"""(?<!\w)(?:"[^"]*"|'[^']*'|`[^`]*`)|-?\b\w*\d[\w.]*""")
 
 
 @dataclass(frozen=True)
@@ -154,6 +141,9 @@ class Failure:
     verifier's finding behind the failure. `updatable` says that `--update-goldens` can fix it.
     `activity` is the first word of what a process was doing when it died, such as "building".
     `allowance` is the word of ALLOW that would accept it.
+    `detail` tells failures of one kind apart, as by the built-in property that does not hold.
+    `in_build` is the part of TVM's build to blame. `input_line` is an INPUT line on which
+    `function` fails again, where the test's own lines may not be enough.
     """
 
     kind: Kind
@@ -169,21 +159,17 @@ class Failure:
     updatable: bool = False
     activity: str = ""
     allowance: str = ""
+    detail: str = ""
+    in_build: str = ""
+    function: str = ""
+    input_line: str = ""
 
     @property
     def is_reducible(self) -> bool:
         """Whether it is wrong for any module, unlike a check that was written for this one."""
         if self.kind is Kind.VERIFY:
-            return self.message.startswith(_OF_BUILT_IN_PROPERTIES)
+            return bool(self.detail)
         return self.kind in _REDUCIBLE
-
-    @property
-    def signature(self) -> BugSignature:
-        """Leaves out what changes when a module shrinks: places, names, sizes and values."""
-        step = self.step.partition("(")[0] if self.step else None
-        hazard = self.memory.hazard if self.memory else None
-        error = _PARTICULARS.sub("_", self.error.partition("\n")[0])
-        return BugSignature(self.kind, step, self.signal, hazard, error)
 
 
 class Verdict(Exception):

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from goldtest.bug import bug_of
 from goldtest.failure import Block, Kind
 from goldtest.result import Meaning, Result
 
@@ -71,8 +72,9 @@ def key_of(result: Result) -> Hashable | None:
         # Only the reader vouches for this change, and reads one example of a group.
         return (*key, result.id if _ABRIDGED.search(diff.text) else details_of(diff.text))
     if own and own[0].kind in (Kind.STEP_RAISED, Kind.ILL_FORMED, Kind.BUILD, Kind.CRASH):
-        if own[0].error or own[0].step:
-            return result.status, own[0].signature
+        bug = bug_of(own)
+        if bug is not None and (bug.error or bug.step):
+            return result.status, bug.without_arguments()
     return None
 
 

@@ -75,7 +75,7 @@ class Expectation:
                 if block.style != "source" and (with_ir or not _is_ir(block, failure)):
                     parts.append(block.text)
         # The cause of wrong numbers is shown once, and holds for all the results.
-        parts += [b.text for f in result.failures for b in f.blocks if b.title == "cause"]
+        parts += [b.text for f in result.failures for b in f.blocks if b.style == "cause"]
         return filecheck.search(self.pattern or "", self.span, "\n".join(parts), self.variables)
 
 
@@ -87,5 +87,4 @@ def _faults(failures: Sequence[Failure]) -> list[Sequence[Failure]]:
 
 
 def _is_ir(block: Block, failure: Failure) -> bool:
-    is_listing = block.style in ("diff", "marked") or block.title == "its output"
-    return is_listing or failure.kind in _SHOW_IR
+    return block.style in ("diff", "marked", "ir") or failure.kind in _SHOW_IR

@@ -192,7 +192,7 @@ def expected(A: T.Buffer((4,), "int32")):
 # COM: 0.26 has only tirx.ConvertSSA.
 # REQUIRES: tvm>=0.27
 # RUN: twice | s_tir.ConvertSSA
-# ALLOW: ill_formed
+# ALLOW: ill_formed, new_meaning
 # VERIFY: well_formed, axes_differ
 def twice(mod):
     private = mod["main"].without_attr("global_symbol")

@@ -11,8 +11,8 @@ import sys
 from collections.abc import Callable
 
 from goldtest import executors, extensions, filecheck
-from goldtest.case.session import Session
 from goldtest.case.values import as_mistake, evaluate
+from goldtest.case.view import CaseView
 from goldtest.failure import Mistake, Unsupported, mistake
 from goldtest.plan import features
 from goldtest.plan.model import PlannedExecution, Test
@@ -36,14 +36,14 @@ _ALIASES = {"macos": "darwin", "amd64": "x86_64", "arm64": "aarch64"}
 class Conditions:
     """Evaluates a case's conditions for one of its tests, on this machine."""
 
-    def __init__(self, session: Session, test: Test) -> None:
-        self.session = session
+    def __init__(self, view: CaseView, test: Test) -> None:
+        self.view = view
         self.test = test
         self.reasons: dict[str, str] = {}
 
     def refuse_unsupported(self) -> None:
         """Raises Unsupported if the test is not to run here."""
-        for condition in self.session.case.conditions:
+        for condition in self.view.case.conditions:
             wanted = condition.name == "REQUIRES"
             if condition.name != "XFAIL" and self.holds(condition.expression) != wanted:
                 lacking = self._lacking(condition)
@@ -51,20 +51,20 @@ class Conditions:
                     filter(None, map(self.reasons.get, lacking))
                 )
                 reason = f"{condition.name}: {condition.text}" + (f" ({why})" if why else "")
-                required = [name for name in lacking if name in self.session.options.require]
+                required = [name for name in lacking if name in self.view.options.require]
                 raise Unsupported(reason, next(iter(required), ""))
-        chosen = self.session.options.targets
+        chosen = self.view.options.targets
         if chosen and self.test.target_ref and not any(map(self._is_target, chosen)):
             reason = f"the targets to run are {', '.join(chosen)}"
             raise Unsupported(reason, self.test.kind or "")
 
     def expectation(self) -> Expectation | None:
         """How the test is expected to fail, if it is."""
-        for condition in self.session.case.conditions:
+        for condition in self.view.case.conditions:
             if condition.name == "XFAIL" and self.holds(condition.expression):
                 reason = self._text(condition.reason) or f"XFAIL: {condition.text}"
                 pattern = self._text(condition.match) if condition.match else None
-                variables = self.session.variables
+                variables = self.view.code.variables
                 if pattern is not None:
                     filecheck.search(pattern, condition.span, "", variables)  # Is it well-formed?
                 subject = self.test.subject
@@ -99,9 +99,9 @@ class Conditions:
         if value is None:
             return ""
         # The case's code is run only if the value needs it: it may be what cannot run here.
-        own = value.names <= self.session.unit.params.keys()
+        own = value.names <= self.view.unit.params.keys()
         text = (
-            evaluate(value, dict(self.session.unit.params)) if own else self.session.evaluate(value)
+            evaluate(value, dict(self.view.unit.params)) if own else self.view.code.evaluate(value)
         )
         if not isinstance(text, str):
             raise mistake(f"this must be a string, not {text!r}", value.span)
@@ -130,19 +130,17 @@ class Conditions:
                 return importlib.util.find_spec(value) is not None
             except (ImportError, ValueError):
                 return False
-        if not install.has_global_function(value) and self.session.case.isolated:
+        if not install.has_global_function(value) and self.view.case.isolated:
             try:  # The file's own code may register it.
-                _ = self.session.loaded
+                _ = self.view.code.loaded
             except Mistake:
-                if any(
-                    value in s.source and "register" in s.source for s in self.session.case.code
-                ):
+                if any(value in s.source and "register" in s.source for s in self.view.case.code):
                     raise
                 return False  # The code may well fail for want of that function.
         return install.has_global_function(value)
 
     def _plain(self, feature: nodes.Feature) -> bool:
-        name, suite = feature.name, self.session.unit.suite
+        name, suite = feature.name, self.view.unit.suite
         if name in extensions.features:
             try:
                 return bool(extensions.features[name]())
@@ -165,7 +163,7 @@ class Conditions:
             return _ALIASES.get(name, name) in (_ALIASES.get(word, word) for word in here)
         kind = name
         if name in suite.targets:
-            target = self.session.target(nodes.TargetRef(name, False, (), feature.span))
+            target = self.view.targets.resolve(nodes.TargetRef(name, False, (), feature.span))
             kind = "rpc" if suite.targets[name].key else targets.kind_of(target)
         self.reasons[name] = executors.unavailable(kind) or ""
         return not self.reasons[name]
@@ -176,4 +174,4 @@ class Conditions:
             return False
         if name == self.test.target or self.test.kind is not None:
             return name in (self.test.target, self.test.kind)
-        return self.session.kind_of(ref) == name
+        return self.view.targets.kind_of(ref) == name

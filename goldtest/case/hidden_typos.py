@@ -15,7 +15,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from goldtest import extensions
-from goldtest.case.session import Session
+from goldtest.case.view import CaseView
 from goldtest.failure import Failure, Kind, Mistake, Span, suggest
 from goldtest.numeric import dotted, generators
 from goldtest.plan import features
@@ -48,34 +48,34 @@ class _Knowledge(enum.Enum):
     SOME = enum.auto()
 
 
-def check_skipped(session: Session, test: Test) -> None:
+def check_skipped(view: CaseView, test: Test) -> Iterator[Failure]:
     """Raises Mistake for a name that is wrong anywhere, and warns of one that may exist."""
-    found = [*_unknown_passes(session), *_unknown_pipelines(session)]
+    found = [*_unknown_passes(view), *_unknown_pipelines(view)]
     if isinstance(test.subject, PlannedExecution):
-        found += _unknown_values(session, test.subject, None)
-    _report(session, found)
+        found += _unknown_values(view, test.subject, None)
+    yield from _report(found)
 
 
-def check_expected_to_fail(session: Session, test: Test) -> None:
+def check_expected_to_fail(view: CaseView, test: Test) -> Iterator[Failure]:
     """Does the same for INPUT and REF, which a test does not reach if a step fails."""
-    case = session.case
+    case = view.case
     if isinstance(test.subject, PlannedExecution) and (case.inputs or case.ref):
-        _report(session, list(_unknown_values(session, test.subject, _input_names(session))))
+        yield from _report(list(_unknown_values(view, test.subject, _input_names(view))))
 
 
-def _report(session: Session, found: Sequence[Failure]) -> None:
-    session.warnings += [failure for failure in found if failure.kind is Kind.WARNING]
+def _report(found: Sequence[Failure]) -> Iterator[Failure]:
+    yield from (failure for failure in found if failure.kind is Kind.WARNING)
     if mistakes := [failure for failure in found if failure.kind is Kind.MISTAKE]:
         raise Mistake(*mistakes)
 
 
-def _unknown_passes(session: Session) -> Iterator[Failure]:
-    case = session.case
+def _unknown_passes(view: CaseView) -> Iterator[Failure]:
+    case = view.case
     leaves = [leaf for c in case.conditions for leaf in features.leaves(c.expression)]
     asks_for_another_tvm = any(leaf.name in ("tvm", "func") for leaf in leaves)
     for step in (*case.steps, *(case.expect.after if case.expect else ())):
         name = _TVM_PATH.sub(r"\1.\2", step.name.text)
-        if not _is_meant_as_tvms(name, session) or catalog.matching(name):
+        if not _is_meant_as_tvms(name, view) or catalog.matching(name):
             continue
         if asks_for_another_tvm and name in _IN_NEWER_TVM:
             continue
@@ -84,7 +84,7 @@ def _unknown_passes(session: Session) -> Iterator[Failure]:
             continue
         known = [full.rpartition(".")[2] for full in catalog.catalog()]
         if "." not in name:
-            known += [*_BUILT_IN_STEPS, *_bound(session)]
+            known += [*_BUILT_IN_STEPS, *_bound(view)]
         near = difflib.get_close_matches(short, known, 1, 0.85)
         hint = f"did you mean '{(catalog.matching(near[0]) or near)[0]}'?" if near else ""
         if near and not asks_for_another_tvm and ("." in name or not _imports_helpers(case)):
@@ -96,41 +96,41 @@ def _unknown_passes(session: Session) -> Iterator[Failure]:
             yield Failure(Kind.WARNING, message, step.name.span, hint=hint)
 
 
-def _unknown_pipelines(session: Session) -> Iterator[Failure]:
-    for step in session.case.steps:
+def _unknown_pipelines(view: CaseView) -> Iterator[Failure]:
+    for step in view.case.steps:
         literal = re.match(r"""pipeline\(\s*["'](?:\w+\.)?(\w+)["']""", step.text)
-        if literal and "pipeline" not in _bound(session):
+        if literal and "pipeline" not in _bound(view):
             known = [name.partition(".")[2] for name in builtin_steps.pipeline_names()]
             if literal[1] not in known and difflib.get_close_matches(literal[1], known, 1, 0.85):
                 message = f"this TVM has no pipeline '{literal[1]}'"
                 yield Failure(Kind.WARNING, message, step.span, hint=suggest(literal[1], known))
 
 
-def _is_meant_as_tvms(name: str, session: Session) -> bool:
+def _is_meant_as_tvms(name: str, view: CaseView) -> bool:
     """Whether nothing but TVM could provide a step of this name."""
     head, *rest = name.split(".")
     if rest:
-        is_own = any(head in s.binds and not s.inert for s in session.case.code)
+        is_own = any(head in s.binds and not s.inert for s in view.case.code)
         return len(rest) == 1 and head in catalog.NAMESPACES and head != "dl" and not is_own
-    if name in (*_BUILT_IN_STEPS, *extensions.steps) or not _bound(session).isdisjoint({name, "*"}):
+    if name in (*_BUILT_IN_STEPS, *extensions.steps) or not _bound(view).isdisjoint({name, "*"}):
         return False
-    return not any("register_step" in statement.source for statement in session.case.code)
+    return not any("register_step" in statement.source for statement in view.case.code)
 
 
-def _bound(session: Session) -> set[str]:
-    return {*session.unit.params, *(name for s in session.case.code for name in s.binds)}
+def _bound(view: CaseView) -> set[str]:
+    return {*view.unit.params, *(name for s in view.case.code for name in s.binds)}
 
 
 def _imports_helpers(case: Case) -> bool:
     return any(statement.kind == "import" and not statement.inert for statement in case.code)
 
 
-def _input_names(session: Session) -> set[str]:
+def _input_names(view: CaseView) -> set[str]:
     """The parameters and sizes of the input's functions."""
     names: set[str] = set()
-    for function in modules.function_names(session.input):
+    for function in modules.function_names(view.code.input):
         try:
-            signature = signatures.read(session.input, function)
+            signature = signatures.read(view.code.input, function)
         except Exception:  # Nothing can call this function.
             continue
         names.update(signature.parameters, signature.sizes)
@@ -154,10 +154,10 @@ def _signature_names(statement: nodes.Statement) -> set[str]:
 
 
 def _possible_names(
-    session: Session, execution: PlannedExecution, input_names: Collection[str] | None
+    view: CaseView, execution: PlannedExecution, input_names: Collection[str] | None
 ) -> tuple[set[str], _Knowledge]:
     """The names that the executed function's parameters and sizes could have."""
-    case = session.case
+    case = view.case
     written = [s for s in case.code if case.input_name in s.binds and s.kind == "script"]
     knowledge = _Knowledge.ALL
     if input_names:
@@ -178,19 +178,19 @@ def _possible_names(
         if not is_tvms:
             # The file's own step may add a parameter, but then it spells the name.
             names |= _words([statement for statement in case.code if statement.kind != "script"])
-        is_foreign = not is_tvms and (name not in _bound(session) or _imports_helpers(case))
+        is_foreign = not is_tvms and (name not in _bound(view) or _imports_helpers(case))
         if is_foreign or _CHANGES_PARAMETERS.search(name):
             knowledge = _Knowledge.SOME
     return names, knowledge
 
 
 def _unknown_values(
-    session: Session, execution: PlannedExecution, input_names: Collection[str] | None
+    view: CaseView, execution: PlannedExecution, input_names: Collection[str] | None
 ) -> Iterator[Failure]:
     """Checks the names in INPUT and REF."""
-    case = session.case
-    names, knowledge = _possible_names(session, execution, input_names)
-    defined = {*names, *_bound(session), *parse.default_names(), *generators.BY_NAME, "stored"}
+    case = view.case
+    names, knowledge = _possible_names(view, execution, input_names)
+    defined = {*names, *_bound(view), *parse.default_names(), *generators.BY_NAME, "stored"}
     defined.update(map(dotted.first_word, names))
     may_define_more = "*" in defined or "global" in _words(case.code)
     for argument in _arguments(case):

@@ -8,8 +8,9 @@ from dataclasses import replace
 from functools import partial
 
 from goldtest import filecheck
-from goldtest.case.session import Session
+from goldtest.case.view import CaseView
 from goldtest.checks import auto_lines, patterns
+from goldtest.checks.findings import Found
 from goldtest.checks.raises import must_raise
 from goldtest.engine.monitor import catching
 from goldtest.engine.run import hinting_at_pipeline
@@ -24,33 +25,33 @@ from goldtest.tvmapi.runtime import build, listing_parts, listings, pipelines, t
 from goldtest.tvmapi.types import Module, Target
 
 
-def check(session: Session, emit: nodes.Emit) -> None:
-    """Returns if the test passes, and raises a Verdict otherwise."""
-    target, module = session.build_target(emit.target), session.output
+def check(view: CaseView, emit: nodes.Emit) -> Found:
+    """Builds the output, and matches what comes out."""
+    target, module = view.targets.for_build(emit.target), view.steps.output
     kind = targets.kind_of(target)
     if emit.form == "ptx" and kind not in ("cuda", "nvptx"):
         raise mistake(f"form=ptx takes a cuda or nvptx target, not {kind}", emit.target.span)
-    text = partial(_text, session, emit, module, target)
-    if session.case.raises_build:
-        must_raise(session, session.case.raises_build, "the build", text)
+    text = partial(_text, view, emit, module, target)
+    if view.case.raises_build:
+        must_raise(view, view.case.raises_build, "the build", text)
     elif emit.auto:
-        _check_auto(session, emit, text())
-    elif failures := patterns.match(session, emit.prefix, text()):
-        raise Failed(*failures)
+        yield from _check_auto(view, emit, text())
+    else:
+        yield from patterns.match(view, emit.prefix, text())
 
 
-def _check_auto(session: Session, emit: nodes.Emit, text: str) -> None:
+def _check_auto(view: CaseView, emit: nodes.Emit, text: str) -> Found:
     """Matches every line of every function. Under an update, proposes lines that match."""
     functions, dialect = listing_parts.functions(text)
     listing = [line for function in functions for line in function]
-    written = rules.check_lines(session.case, emit.prefix)
+    written = rules.check_lines(view.case, emit.prefix)
     if forbidding := [check for check in written if check.kind == "NOT"]:
         message = f"auto=True rewrites all {emit.prefix} lines, so this one would be lost"
         hint = "give it the prefix of a second EMIT, without auto=True"
         raise mistake(message, forbidding[0].span, hint)
     failures = []
     if written:
-        failures = patterns.match(session, emit.prefix, "\n".join(listing) + "\n", full_lines=True)
+        failures = patterns.match(view, emit.prefix, "\n".join(listing) + "\n", full_lines=True)
     if not failures and len(written) != len(listing):
         message = (
             f"the code has {len(listing)} lines, and there are {len(written)} of {emit.prefix}"
@@ -64,15 +65,15 @@ def _check_auto(session: Session, emit: nodes.Emit, text: str) -> None:
         failures = [Failure(Kind.PATTERN, message, emit.span)]
     if not failures:
         return
-    if not rules.expects_failure(session.case) and _would_hold(session, emit, comments, listing):
+    if not rules.expects_failure(view.case) and _would_hold(view, emit, comments, listing):
         failures = [replace(failure, updatable=True) for failure in failures]
-        if session.options.update:
-            session.proposals.append(NewCheckLines(emit.prefix, tuple(comments)))
+        if view.options.update:
+            yield NewCheckLines(emit.prefix, tuple(comments))
     raise (Failed if written else Mistake)(*failures)
 
 
 def _would_hold(
-    session: Session, emit: nodes.Emit, comments: Sequence[str], listing: Sequence[str]
+    view: CaseView, emit: nodes.Emit, comments: Sequence[str], listing: Sequence[str]
 ) -> bool:
     """Whether new check lines match the listing, under the case's FILECHECK options too."""
     lines = []
@@ -80,10 +81,10 @@ def _would_hold(
         name, _, pattern = comment.partition(":")
         lines.append(filecheck.CheckLine(emit.prefix, name.rpartition("-")[2], pattern, emit.span))
     text = "\n".join(listing) + "\n"
-    return not patterns.match(session, emit.prefix, text, full_lines=True, lines=lines)
+    return not patterns.match(view, emit.prefix, text, full_lines=True, lines=lines)
 
 
-def _text(session: Session, emit: nodes.Emit, module: Module, target: Target) -> str:
+def _text(view: CaseView, emit: nodes.Emit, module: Module, target: Target) -> str:
     """Builds the module, and gives what came out in the form that EMIT names."""
     kind, span = targets.kind_of(target), emit.target.span
     chosen = pipelines.choose([(word.text, word.span) for word in emit.pipeline], module)
@@ -91,8 +92,8 @@ def _text(session: Session, emit: nodes.Emit, module: Module, target: Target) ->
     def make() -> tuple[build.Built, list[str]]:
         with (
             hinting_at_pipeline(module, chosen),
-            _attempt(session, f"building for {kind}", span),
-            pass_context(session.settings),
+            _attempt(view, f"building for {kind}", span),
+            pass_context(view.steps.settings),
             listings.recorded_passes() as passes,
         ):
             # A lone private function, as legalizing makes one, cannot be built without a symbol.
@@ -102,8 +103,8 @@ def _text(session: Session, emit: nodes.Emit, module: Module, target: Target) ->
             require_kernel(built, target, span)
         return built, passes
 
-    built, passes = session.once(("emit", str(target), chosen), make)
-    with _attempt(session, f"generating {emit.form} for {kind}", span):
+    built, passes = view.shared.once(("emit", str(target), chosen), make)
+    with _attempt(view, f"generating {emit.form} for {kind}", span):
         if emit.form == "passes":
             text = "".join(f"{name}\n" for name in passes)
         elif emit.form == "source":
@@ -121,7 +122,7 @@ def _text(session: Session, emit: nodes.Emit, module: Module, target: Target) ->
 
 
 @contextmanager
-def _attempt(session: Session, activity: str, span: Span) -> Iterator[None]:
-    session.doing(activity, span)
-    with catching(session.monitor, Kind.BUILD, f"{activity}: ", span):
+def _attempt(view: CaseView, activity: str, span: Span) -> Iterator[None]:
+    view.monitor.doing(activity, span)
+    with catching(view.monitor, Kind.BUILD, f"{activity}: ", span):
         yield

@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from goldtest.case import loading
-from goldtest.case.session import Session
+from goldtest.case.view import CaseView
+from goldtest.checks.findings import Found
 from goldtest.failure import Block, Failed, Failure, Kind, Mistake, Span, mistake, suggest
 from goldtest.numeric import digests
 from goldtest.plan import rules
@@ -23,46 +24,48 @@ from goldtest.tvmapi.printing import eliding, merge, render
 from goldtest.tvmapi.types import Module
 
 
-def check(session: Session) -> list[Failure]:
+def check(view: CaseView) -> Found:
     """Compares the output with the golden, and proposes a new golden if an update wants one."""
-    case = session.case
+    case = view.case
     if case.captured:
-        _refuse_captured_input(session)
+        _refuse_captured_input(view)
     updatable = rules.can_update(case)
     try:
-        failures = _compare(session)
+        failures = _compare(view)
     except Mistake as wrong:
         if not updatable:
             raise
-        output = session.output  # If that is what is wrong, no update can fix it.
-        if session.options.update:
-            _propose(session, output)
+        output = view.steps.output  # If that is what is wrong, no update can fix it.
+        if view.options.update:
+            yield from _propose(view, output)
         raise Mistake(*(replace(f, updatable=True) for f in wrong.failures)) from wrong
     is_text = case.expect is not None and case.expect.form == "text"
-    if updatable and session.options.update and (failures or is_text):
-        _propose(session, session.output, only_structural=not failures)
-    return [replace(failure, updatable=True) if updatable else failure for failure in failures]
+    if updatable and view.options.update and (failures or is_text):
+        yield from _propose(view, view.steps.output, only_structural=not failures)
+    yield from (replace(failure, updatable=updatable) for failure in failures)
 
 
-def _refuse_captured_input(session: Session) -> None:
+def _refuse_captured_input(view: CaseView) -> None:
     """Raises Mistake if a value that is meant for the golden has made the input the same.
 
     Sizes and other settings are rightly shared, and so is an array if the modules differ.
     """
-    case = session.case
+    case = view.case
     assert case.golden is not None
-    names = [name for name in sorted(case.captured) if _holds_ir_or_data(name, session)]
+    names = [name for name in sorted(case.captured) if _holds_ir_or_data(name, view)]
     if not names or (case.expect and case.expect.after):
         return
     try:
-        golden = session.loaded.module(session.written_golden, case.golden.name, case)
+        golden = view.code.loaded.module(view.code.written_golden, case.golden.name, case)
     except Mistake:  # The comparison reports it, and an update may mend it.
         return
     free_vars = "free_vars" in case.allow
-    is_equal = not difference.difference(golden, session.input, free_vars, _functions(case))
+    is_equal = not difference.difference(golden, view.code.input, free_vars, _functions(case))
     for name in names:
-        value = session.namespace.get(name)
-        is_in_both = all(modules.has_function(module, value) for module in (golden, session.input))
+        value = view.code.namespace.get(name)
+        is_in_both = all(
+            modules.has_function(module, value) for module in (golden, view.code.input)
+        )
         if is_equal or (is_in_both and name != case.input_name):
             message = f"the golden is made of '{name}', and so is the input"
             edit = "call it Expected" if name == case.input_name else "give it another name"
@@ -73,60 +76,60 @@ def _refuse_captured_input(session: Session) -> None:
             raise mistake(message, loading.place(name, case), hint)
 
 
-def _holds_ir_or_data(name: str, session: Session) -> bool:
-    is_script = any(name in s.binds and script_names(s) for s in session.case.code)
-    return is_script or state.holds_ir_or_data(session.namespace.get(name))
+def _holds_ir_or_data(name: str, view: CaseView) -> bool:
+    is_script = any(name in s.binds and script_names(s) for s in view.case.code)
+    return is_script or state.holds_ir_or_data(view.code.namespace.get(name))
 
 
-def _compare(session: Session) -> list[Failure]:
+def _compare(view: CaseView) -> list[Failure]:
     """Loads the golden and then compares, so that no XFAIL hides a mistake in the golden."""
-    case = session.case
+    case = view.case
     if case.expect and case.expect.form == "unchanged":
         lead, labels = "the output differs from the input", ("input", "output")
-        return _structural(session, session.input, case.expect.span, lead, labels)
+        return _structural(view, view.code.input, case.expect.span, lead, labels)
     if case.golden is None:
         raise mistake("the case has no golden yet", case.expect.span if case.expect else case.span)
     span = case.golden.statements[-1].span
-    written = session.written_golden
+    written = view.code.written_golden
     if case.expect and case.expect.form == "text":
-        return _text(session, written, span)
-    expected = _expected_module(session, case.golden, written, span)
+        return _text(view, written, span)
+    expected = _expected_module(view, case.golden, written, span)
     lead, labels = "the output differs from the golden", ("expected", "actual")
-    return _structural(session, expected, span, lead, labels)
+    return _structural(view, expected, span, lead, labels)
 
 
-def _expected_module(session: Session, golden: Golden, written: object, span: Span) -> Module:
-    case = session.case
-    expected = session.loaded.module(written, golden.name, case)
+def _expected_module(view: CaseView, golden: Golden, written: object, span: Span) -> Module:
+    case = view.case
+    expected = view.code.loaded.module(written, golden.name, case)
     after = case.expect.after if case.expect else ()
-    if "digest(" in session.unit.source.text:
-        expected = _with_constants(session, expected, span)
+    if "digest(" in view.unit.source.text:
+        expected = _with_constants(view, expected, span)
     if list(map(_spelling, after)) == list(map(_spelling, case.steps)):
         # With no steps at all, two spellings of one module are a fair test of the parser.
         pairs = ((golden.name, case.input_name), (case.input_name, golden.name))
-        copied = written is session.written_input or any(
+        copied = written is view.code.written_input or any(
             a in made_of(b, case.code) for a, b in pairs
         )
-        if (after or copied) and difference.equal(expected, session.input):
+        if (after or copied) and difference.equal(expected, view.code.input):
             raise mistake("the golden is the input, so the output is compared with itself", span)
     if after and "mutation" in case.allow:
         expected = copying.deep_copy(expected)
     try:
         if after:
-            expected = session.apply(after, expected).all_stages()[-1].module
+            expected = view.steps.apply(after, expected).all_stages()[-1].module
     except Failed as failed:  # There is no golden then, which is not the output's fault.
         raise Mistake(*failed.failures) from failed
     return expected
 
 
-def _with_constants(session: Session, expected: Module, span: Span) -> Module:
+def _with_constants(view: CaseView, expected: Module, span: Span) -> Module:
     """The golden with the input's and the output's constants in place of their digests."""
-    expected = eliding.restored(expected, [session.input])
+    expected = eliding.restored(expected, [view.code.input])
     if not eliding.has_placeholders(expected):
         return expected
-    if session.case.expect and session.case.expect.after:
+    if view.case.expect and view.case.expect.after:
         raise mistake("after= cannot run on a digest of which the input has no constant", span)
-    return eliding.restored(expected, [session.output])
+    return eliding.restored(expected, [view.steps.output])
 
 
 def _spelling(step: Step) -> tuple[object, ...]:
@@ -148,25 +151,25 @@ def _functions(case: Case) -> list[str]:
 
 
 def _structural(
-    session: Session, expected: Module, span: Span, lead: str, labels: tuple[str, str]
+    view: CaseView, expected: Module, span: Span, lead: str, labels: tuple[str, str]
 ) -> list[Failure]:
-    case = session.case
+    case = view.case
     names = modules.function_names(expected)
     for word in _function_words(case):
         if word.text not in names:
             message = f"the {labels[0]} module has no function '{word.text}'"
             raise mistake(message, word.span, suggest(word.text, names))
-    output = session.output
-    session.doing("comparing the output with the golden", span)
+    output = view.steps.output
+    view.monitor.doing("comparing the output with the golden", span)
     found = difference.difference(
         expected, output, "free_vars" in case.allow, _functions(case), labels
     )
     return [Failure(Kind.GOLDEN, f"{lead}: {found.message}", span, found.blocks)] if found else []
 
 
-def _narrowed(session: Session, output: Module) -> Module:
+def _narrowed(view: CaseView, output: Module) -> Module:
     """The output without the functions that `func=` leaves out and the others do not call."""
-    case = session.case
+    case = view.case
     names = modules.function_names(output)
     for word in _function_words(case):
         if word.text not in names:
@@ -175,11 +178,11 @@ def _narrowed(session: Session, output: Module) -> Module:
     return builtin_steps.only(output, _functions(case)) if _functions(case) else output
 
 
-def _text(session: Session, written: object, span: Span) -> list[Failure]:
+def _text(view: CaseView, written: object, span: Span) -> list[Failure]:
     if not isinstance(written, str):
         raise mistake(f"a text golden is a string, not a {type(written).__name__}", span)
-    narrowed = _narrowed(session, session.output)
-    session.doing("printing the output", span)
+    narrowed = _narrowed(view, view.steps.output)
+    view.monitor.doing("printing the output", span)
     try:
         actual = _lines(render.text_form(narrowed))
     except Exception as error:
@@ -197,48 +200,44 @@ def _lines(text: str) -> list[str]:
     return [line.rstrip() for line in text.strip("\n").rstrip().expandtabs(4).split("\n")]
 
 
-def _propose(session: Session, output: Module, only_structural: bool = False) -> None:
-    case = session.case
-    session.doing("writing the new golden", case.span)
+def _propose(view: CaseView, output: Module, only_structural: bool = False) -> Found:
+    case = view.case
+    view.monitor.doing("writing the new golden", case.span)
     name = case.golden.name if case.golden else None
     rendered = partial(
         render.render,
-        bare=not modules.is_module(session.written_input),
-        stem=session.unit.source.real.stem,
-        namespace=session.namespace,
+        bare=not modules.is_module(view.code.written_input),
+        stem=view.unit.source.real.stem,
+        namespace=view.code.namespace,
         free_vars="free_vars" in case.allow,
-        names_triple="mtriple" in _text_outside_golden(session),
+        names_triple="mtriple" in _text_outside_golden(view),
         name=None if name in ("Expected", "expected") else name,
     )
-    whole = output = _narrowed(session, output)
-    if session.namespace.get("digest") is digests.placeholder:
-        output = eliding.elided(whole, session.unit.suite.max_stored_elements, session.input)
+    whole = output = _narrowed(view, output)
+    if view.code.namespace.get("digest") is digests.placeholder:
+        output = eliding.elided(whole, view.unit.suite.max_stored_elements, view.code.input)
     made = rendered(output)
     if made.text and output is not whole:
         made = rendered(whole)
     if not (only_structural and made.text):
-        source = made.source if made.text else _with_old_wording(session, made.source, output)
-        session.proposals.append(
-            NewTextGolden(source, made.reason) if made.text else NewGolden(source, made.files)
-        )
+        source = made.source if made.text else _with_old_wording(view, made.source, output)
+        yield NewTextGolden(source, made.reason) if made.text else NewGolden(source, made.files)
 
 
-def _text_outside_golden(session: Session) -> str:
-    case = session.case
+def _text_outside_golden(view: CaseView) -> str:
+    case = view.case
     own = case.golden.statements if case.golden else ()
     code = [statement.source for statement in case.code if statement not in own]
-    return "".join(
-        [*code, repr((case.steps, case.target, session.unit.params, session.unit.suite))]
-    )
+    return "".join([*code, repr((case.steps, case.target, view.unit.params, view.unit.suite))])
 
 
-def _with_old_wording(session: Session, source: str, output: Module) -> str:
-    golden = session.case.golden
+def _with_old_wording(view: CaseView, source: str, output: Module) -> str:
+    golden = view.case.golden
     # Rows and cases that share a golden must propose the same text.
-    if golden is None or golden.inherited or session.unit.params:
+    if golden is None or golden.inherited or view.unit.params:
         return source
-    was = session.namespace.get(golden.name)
-    if golden.name in session.loaded.errors or not modules.is_module(was):
+    was = view.code.namespace.get(golden.name)
+    if golden.name in view.code.loaded.errors or not modules.is_module(was):
         return source
-    old, free_vars = golden.statements[-1].source, "free_vars" in session.case.allow
-    return merge.merged(old, was, source, output, session.namespace, free_vars)
+    old, free_vars = golden.statements[-1].source, "free_vars" in view.case.allow
+    return merge.merged(old, was, source, output, view.code.namespace, free_vars)

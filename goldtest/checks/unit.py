@@ -9,11 +9,13 @@ import traceback
 from collections.abc import Iterator
 from dataclasses import replace
 from types import ModuleType
+from typing import Protocol
 
 from goldtest.case import hidden_typos, hints, imports, loading
 from goldtest.case.conditions import Conditions
-from goldtest.case.session import Session, Supervisor
 from goldtest.case.values import evaluate
+from goldtest.case.view import CaseView, Listener, opened
+from goldtest.checks.findings import Findings, Found
 from goldtest.engine.pipeline import shown
 from goldtest.failure import (
     Block,
@@ -31,12 +33,25 @@ from goldtest.plan.model import Case, Options, PlannedExecution, Test, Unit
 from goldtest.result import (
     Meaning,
     MeaningCheck,
-    NewGolden,
-    NewTextGolden,
+    NewSnapshots,
     Result,
     Status,
 )
 from goldtest.syntax.directives import OwnTest, row_of
+from goldtest.xfail import Expectation
+
+
+class Supervisor(Listener, Protocol):
+    """Whoever judges a test if its process dies or hangs."""
+
+    def limit(self, seconds: float) -> None:
+        """Hears the running test's own time limit."""
+
+    def expecting(self, expectation: Expectation) -> None:
+        """Hears how the running test is expected to fail."""
+
+    def provisional(self, result: Result, lack: str) -> None:
+        """Hears the running test's verdict, which stands with the note `lack` if the rest dies."""
 
 
 def run(unit: Unit, options: Options, supervisor: Supervisor) -> Iterator[Result]:
@@ -44,110 +59,105 @@ def run(unit: Unit, options: Options, supervisor: Supervisor) -> Iterator[Result
     assert unit.case is not None
     if rules.expects_failure(unit.case):
         options = replace(options, update=False)
-    session = Session(unit, unit.case, options, supervisor)
-    with imports.search_path(unit.source.path, unit.suite.roots), session.cleanup:
+    with opened(unit, options, supervisor) as view:
         for test in unit.tests:
-            session.undo_changes()
-            yield _run_test(session, test, supervisor)
+            if view.steps.undo_later_changes():
+                # What was computed since may have seen the change, or hold the changed array.
+                view.shared.clear()
+            yield _run_test(view, test, supervisor)
 
 
-def _run_test(session: Session, test: Test, supervisor: Supervisor) -> Result:
+def _run_test(view: CaseView, test: Test, supervisor: Supervisor) -> Result:
     started = time.perf_counter()
-    session.notes, session.warnings, session.proposals = [], [], []
-    result = test.result(Status.PASS, session.options)
-    expectation = None
+    findings = Findings()
+    result = test.result(Status.PASS, view.options)
     try:
-        _set_limit(session, session.case, supervisor)
-        loading.preload(session.unit)
-        conditions = Conditions(session, test)
-        _refuse_unsupported(session, test, conditions)
-        expectation = session.expectation = conditions.expectation()
-        if expectation:
+        _set_limit(view, view.case, supervisor)
+        loading.preload(view.unit)
+        conditions = Conditions(view, test)
+        findings.collect(_refuse_unsupported(view, test, conditions))
+        if expectation := conditions.expectation():
+            view = replace(view, expectation=expectation)
             supervisor.expecting(expectation)
-            hidden_typos.check_expected_to_fail(session, test)
-        _check(session, test)
+            findings.collect(hidden_typos.check_expected_to_fail(view, test))
+        _check(view, test, findings)
     except Unsupported as skipped:
         result = replace(result, status=Status.UNSUPPORTED, reason=str(skipped))
-        if skipped.feature in session.options.require:
+        if skipped.feature in view.options.require:
             message = f"--require {skipped.feature}, but this test cannot run: {skipped}"
-            failure = Failure(Kind.REQUIRED, message, session.case.span)
+            failure = Failure(Kind.REQUIRED, message, view.case.span)
             result = replace(result, status=Status.FAIL, reason="", failures=(failure,))
-            expectation = None
+            view = replace(view, expectation=None)
     except Undiagnosed as verdict:
         result = replace(result, status=Status.FAIL, failures=verdict.failures)
-        supervisor.provisional(_completed(session, result, started), "the cause was not found")
-        result = replace(result, failures=_diagnosed(session, verdict))
+        provisional = _completed(view, result, findings, started)
+        supervisor.provisional(provisional, "the cause was not found")
+        try:
+            result = replace(result, failures=tuple(verdict.diagnose()))
+        except Exception as error:
+            findings.notes.append(f"the cause was not found: {type(error).__name__}: {error}")
     except Verdict as verdict:
         status = Status.ERROR if isinstance(verdict, Mistake) else Status.FAIL
         result = replace(result, status=status, failures=verdict.failures)
     except (Exception, SystemExit) as error:
         blocks = (Block("traceback", "".join(traceback.format_exception(error))),)
         message = f"goldtest could not finish this test: {type(error).__name__}: {error}"
-        failure = Failure(Kind.INTERNAL, message, session.case.span, blocks)
+        failure = Failure(Kind.INTERNAL, message, view.case.span, blocks)
         result = replace(result, status=Status.ERROR, failures=(failure,))
-    result = _completed(session, result, started)
-    if _wants_meaning(session, result):
+    result = _completed(view, result, findings, started)
+    if _wants_meaning(view, result):
         undecided = MeaningCheck(Meaning.UNDECIDED, "its check crashed or ran out of time")
         supervisor.provisional(replace(result, meaning=undecided), "the meaning was not checked")
-        result = replace(result, meaning=check_module("prove").meaning_of_output(session))
-    if session.options.list_imports:
-        result = replace(result, imported=imports.newly_loaded(session.unit.source.path))
-    if expectation:
-        session.doing("matching XFAIL's pattern", expectation.span)
-        result = expectation.apply(result)
+        result = check_module("prove").with_meaning(view, result)
+    if view.options.list_imports:
+        result = replace(result, imported=imports.newly_loaded(view.unit.source.path))
+    if view.expectation:
+        view.monitor.doing("matching XFAIL's pattern", view.expectation.span)
+        result = view.expectation.apply(result)
     return result
 
 
-def _refuse_unsupported(session: Session, test: Test, conditions: Conditions) -> None:
+def _refuse_unsupported(view: CaseView, test: Test, conditions: Conditions) -> Found:
     """Raises Unsupported if the test is not to run here, but Mistake if its text shows one."""
     try:
         conditions.refuse_unsupported()
     except Unsupported:
-        hidden_typos.check_skipped(session, test)
+        yield from hidden_typos.check_skipped(view, test)
         raise
 
 
-def _wants_meaning(session: Session, result: Result) -> bool:
+def _wants_meaning(view: CaseView, result: Result) -> bool:
     """Whether the test's golden differs from its output, or is to change."""
-    if not session.case.steps or session.expectation:
+    if not view.case.steps or view.expectation:
         return False
-    if any(isinstance(proposal, NewGolden | NewTextGolden) for proposal in result.proposals):
+    if any(not isinstance(proposal, NewSnapshots) for proposal in result.proposals):
         return True
     return any(failure.kind is Kind.GOLDEN for failure in result.failures)
 
 
-def _diagnosed(session: Session, verdict: Undiagnosed) -> tuple[Failure, ...]:
-    """The failures with their cause, or as they are if looking for it raises."""
-    try:
-        return tuple(verdict.diagnose())
-    except Exception as error:
-        session.notes.append(f"the cause was not found: {type(error).__name__}: {error}")
-        return verdict.failures
-
-
-def _completed(session: Session, result: Result, started: float) -> Result:
+def _completed(view: CaseView, result: Result, findings: Findings, started: float) -> Result:
     """Adds the test's time, notes, warnings and proposals, and its steps' IR if wanted."""
-    options = session.options
+    options = view.options
     steps: tuple[Block, ...] = ()
     if options.print_after_all or (options.keep_steps and result.status.bad):
-        steps = step_blocks(session, as_diffs=options.print_after_all)
+        steps = step_blocks(view, as_diffs=options.print_after_all)
     return replace(
         result,
-        failures=hints.with_spelling_hints(result.failures, session.case),
+        failures=hints.with_spelling_hints(result.failures, view.case),
         seconds=time.perf_counter() - started,
-        notes=tuple(dict.fromkeys(session.notes)),
-        warnings=tuple(dict.fromkeys([*result.warnings, *session.warnings])),
-        proposals=tuple(session.proposals),
+        notes=tuple(dict.fromkeys([*view.steps.notes, *findings.notes])),
+        warnings=tuple(dict.fromkeys([*result.warnings, *findings.warnings])),
+        proposals=tuple(findings.proposals),
         steps=steps,
     )
 
 
-def _set_limit(session: Session, case: Case, supervisor: Supervisor) -> None:
+def _set_limit(view: CaseView, case: Case, supervisor: Supervisor) -> None:
     if case.timeout is None:
         return
-    row = dict(session.unit.params)
+    row = dict(view.unit.params)
     own = case.timeout.names <= row.keys()
-    seconds = evaluate(case.timeout, row) if own else session.evaluate(case.timeout)
+    seconds = evaluate(case.timeout, row) if own else view.code.evaluate(case.timeout)
     if type(seconds) not in (int, float) or not 0 < seconds < float("inf"):
         raise mistake(
             f"TIMEOUT takes a positive number of seconds, not {seconds!r}", case.timeout.span
@@ -155,19 +165,19 @@ def _set_limit(session: Session, case: Case, supervisor: Supervisor) -> None:
     supervisor.limit(seconds)
 
 
-def _check(session: Session, test: Test) -> None:
+def _check(view: CaseView, test: Test, findings: Findings) -> None:
     """Returns if the test passes."""
     # A wrong CONFIG or TARGET is a mistake even in a test that has no use for it.
-    _ = session.settings
-    if session.case.target:
-        session.target(session.case.target)
+    _ = view.steps.environment
     subject = test.subject
     if subject is None:
-        _check_ir(session)
-        return
-    use = row_of(subject.directive if isinstance(subject, PlannedExecution) else subject).use
-    assert isinstance(use, OwnTest)
-    check_module(use.module).check(session, subject)
+        _check_ir(view, findings)
+    else:
+        use = row_of(subject.directive if isinstance(subject, PlannedExecution) else subject).use
+        assert isinstance(use, OwnTest)
+        findings.collect(check_module(use.module).check(view, subject))
+    if findings.failures:
+        raise Failed(*dict.fromkeys(findings.failures))
 
 
 def check_module(name: str) -> ModuleType:
@@ -175,31 +185,30 @@ def check_module(name: str) -> ModuleType:
     return importlib.import_module(f"goldtest.checks.{name}")
 
 
-def _check_ir(session: Session) -> None:
-    """Runs every check, so that one failure hides no other."""
-    failures: list[Failure] = []
-    wrong = False
+def _check_ir(view: CaseView, findings: Findings) -> None:
+    """Runs every check, so that one failure hides no other. Raises Mistake if any does."""
+    is_wrong = False
     # An update gives a case that checks nothing a golden.
-    for name in rules.ir_checks(session.case) or ["expect"]:
+    for name in rules.ir_checks(view.case) or ["expect"]:
         try:
-            failures += check_module(name).check(session)
+            findings.collect(check_module(name).check(view))
         except (Mistake, Failed) as verdict:
-            failures += verdict.failures
-            wrong = wrong or isinstance(verdict, Mistake)
-            if wrong and rules.expects_failure(session.case):
+            findings.failures += verdict.failures
+            is_wrong = is_wrong or isinstance(verdict, Mistake)
+            if is_wrong and rules.expects_failure(view.case):
                 break  # A crash in a later check would turn the mistake into an XFAIL.
-    if failures:
-        raise (Mistake if wrong else Failed)(*dict.fromkeys(failures))
+    if is_wrong:
+        raise Mistake(*dict.fromkeys(findings.failures))
 
 
-def step_blocks(session: Session, as_diffs: bool) -> tuple[Block, ...]:
+def step_blocks(view: CaseView, as_diffs: bool) -> tuple[Block, ...]:
     """The input, and the IR after each step that has run."""
-    if not session.stages_so_far:
+    if not view.steps.stages_so_far:
         return ()
-    text = shown(session.input)
+    text = shown(view.code.input)
     blocks = [Block("the input", text)]
     listed = []
-    for stage in session.stages_so_far:
+    for stage in view.steps.stages_so_far:
         if as_diffs and stage.inner:
             listed += [(f"{stage.step}: {each.step}", each.module) for each in stage.inner]
         else:

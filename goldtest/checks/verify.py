@@ -6,8 +6,8 @@ import inspect
 from collections.abc import Callable
 from dataclasses import replace
 
-from goldtest.case.session import Session
 from goldtest.case.values import as_mistake, explain, is_own_error
+from goldtest.case.view import CaseView
 from goldtest.engine.pipeline import shown
 from goldtest.failure import Block, Failed, Failure, Kind, mistake, suggest
 from goldtest.syntax import nodes
@@ -20,65 +20,68 @@ from goldtest.tvmapi.types import Module
 REPEATS = 3
 
 
-def check(session: Session) -> list[Failure]:
+def check(view: CaseView) -> list[Failure]:
     """Checks each property that VERIFY names."""
     failures = []
-    for word in session.case.verify:
-        session.doing(f"verifying {word.text}", word.span)
-        failures += _CHECKS.get(word.text, _custom)(session, word)
+    for word in view.case.verify:
+        view.monitor.doing(f"verifying {word.text}", word.span)
+        failures += _CHECKS.get(word.text, _custom)(view, word)
     return failures
 
 
 def _differs(
-    session: Session,
+    view: CaseView,
     word: nodes.Word,
     lead: str,
     pair: tuple[Module, Module],
     labels: tuple[str, str],
 ) -> list[Failure]:
-    found = difference.difference(*pair, "free_vars" in session.case.allow, labels=labels)
+    found = difference.difference(*pair, "free_vars" in view.case.allow, labels=labels)
     if found is None:
         return []
-    return [Failure(Kind.VERIFY, f"{lead}: {found.message}", word.span, found.blocks)]
+    return [_broken(word, f"{lead}: {found.message}", found.blocks)]
 
 
-def _again(session: Session, word: nodes.Word, module: Module) -> Module:
+def _broken(word: nodes.Word, message: str, blocks: tuple[Block, ...] = ()) -> Failure:
+    """The failure of a built-in property, which is wrong for any module."""
+    return Failure(Kind.VERIFY, message, word.span, blocks, detail=word.text)
+
+
+def _again(view: CaseView, word: nodes.Word, module: Module) -> Module:
     """The output of the steps on another module."""
-    if "mutation" in session.case.allow:
+    if "mutation" in view.case.allow:
         module = copying.deep_copy(module)
     try:
-        return session.apply(session.case.steps, module).all_stages()[-1].module
+        return view.steps.apply(view.case.steps, module).all_stages()[-1].module
     except Failed as failed:
         lead = f"not {word.text}: on a second run, "
         raise Failed(*(replace(f, message=lead + f.message) for f in failed.failures)) from failed
 
 
-def _well_formed(session: Session, word: nodes.Word) -> list[Failure]:
-    output = session.output
+def _well_formed(view: CaseView, word: nodes.Word) -> list[Failure]:
+    output = view.steps.output
     # Without an ALLOW, each step's output has been checked already.
-    if "ill_formed" in session.case.allow:
-        if reason := wellformed.ill_formed(output, "free_vars" in session.case.allow):
+    if "ill_formed" in view.case.allow:
+        if reason := wellformed.ill_formed(output, "free_vars" in view.case.allow):
             blocks = (Block("the output", shown(output)),)
-            return [
-                Failure(Kind.VERIFY, f"the output is not well-formed: {reason}", word.span, blocks)
-            ]
+            return [_broken(word, f"the output is not well-formed: {reason}", blocks)]
     return []
 
 
-def _idempotent(session: Session, word: nodes.Word) -> list[Failure]:
-    pair = (session.output, _again(session, word, session.output))
+def _idempotent(view: CaseView, word: nodes.Word) -> list[Failure]:
+    pair = (view.steps.output, _again(view, word, view.steps.output))
     lead = "the steps are not idempotent"
-    return _differs(session, word, lead, pair, ("after one run", "after two runs"))
+    return _differs(view, word, lead, pair, ("after one run", "after two runs"))
 
 
-def _deterministic(session: Session, word: nodes.Word) -> list[Failure]:
-    output = session.output
+def _deterministic(view: CaseView, word: nodes.Word) -> list[Failure]:
+    output = view.steps.output
     for _ in range(REPEATS):
         # A copy lies at other addresses, which shows a pass that iterates over pointers.
-        module = session.input if "free_vars" in session.case.allow else _moved(session.input)
-        pair = (output, _again(session, word, module))
+        module = view.code.input if "free_vars" in view.case.allow else _moved(view.code.input)
+        pair = (output, _again(view, word, module))
         lead = "the steps are not deterministic"
-        if failures := _differs(session, word, lead, pair, ("first run", "later run")):
+        if failures := _differs(view, word, lead, pair, ("first run", "later run")):
             return failures
     return []
 
@@ -89,20 +92,19 @@ def _moved(module: Module) -> Module:
     return moved if difference.equal(module, moved) else module
 
 
-def _roundtrip(session: Session, word: nodes.Word) -> list[Failure]:
-    found = render.roundtrip(session.output, "free_vars" in session.case.allow)
+def _roundtrip(view: CaseView, word: nodes.Word) -> list[Failure]:
+    found = render.roundtrip(view.steps.output, "free_vars" in view.case.allow)
     if found is None:
         return []
-    return [
-        Failure(
-            Kind.VERIFY, f"the output fails the roundtrip: {found.message}", word.span, found.blocks
-        )
+    failure = _broken(word, f"the output fails the roundtrip: {found.message}", found.blocks)
+    return [replace(failure, detail=f"{word.text} raises") if found.has_raised else failure]
+
+
+def _trace(view: CaseView, word: nodes.Word) -> list[Failure]:
+    inputs = [view.code.input, *(stage.module for stage in view.steps.stages)]
+    scheduled = [
+        (s, given) for s, given in zip(view.steps.stages, inputs, strict=False) if s.schedule
     ]
-
-
-def _trace(session: Session, word: nodes.Word) -> list[Failure]:
-    inputs = [session.input, *(stage.module for stage in session.stages)]
-    scheduled = [(s, given) for s, given in zip(session.stages, inputs, strict=False) if s.schedule]
     if not scheduled:
         raise mistake("'trace' checks nothing: no step is a schedule(...)", word.span)
     failures = []
@@ -111,22 +113,20 @@ def _trace(session: Session, word: nodes.Word) -> list[Failure]:
         try:
             pair = (stage.module, builtin_steps.replay(stage.schedule, given))
         except Exception as error:
-            failures.append(
-                Failure(Kind.VERIFY, f"{lead}: {errors.describe_error(error)}", word.span)
-            )
+            failures.append(_broken(word, f"{lead}: {errors.describe_error(error)}"))
         else:
-            failures += _differs(session, word, lead, pair, ("scheduled", "replayed"))
+            failures += _differs(view, word, lead, pair, ("scheduled", "replayed"))
     return failures
 
 
-def _custom(session: Session, word: nodes.Word) -> list[Failure]:
-    namespace = session.namespace
+def _custom(view: CaseView, word: nodes.Word) -> list[Failure]:
+    namespace = view.code.namespace
     if word.text.partition(".")[0] not in namespace:
         raise mistake(f"unknown check '{word.text}'", word.span, suggest(word.text, _CHECKS))
-    function = session.evaluate(nodes.Value(word.text, word.span))
+    function = view.code.evaluate(nodes.Value(word.text, word.span))
     if not callable(function) or inspect.isclass(function):
         raise mistake(f"'{word.text}' is not a function of the input and the output", word.span)
-    pair = modules.as_module(session.input), modules.as_module(session.output)
+    pair = modules.as_module(view.code.input), modules.as_module(view.steps.output)
     try:
         answer = function(*pair)
     except BaseException as error:
@@ -146,7 +146,7 @@ def _custom(session: Session, word: nodes.Word) -> list[Failure]:
     return [] if holds else [Failure(Kind.VERIFY, f"{word.text} returned {answer!r}", word.span)]
 
 
-_CHECKS: dict[str, Callable[[Session, nodes.Word], list[Failure]]] = {
+_CHECKS: dict[str, Callable[[CaseView, nodes.Word], list[Failure]]] = {
     "well_formed": _well_formed,
     "idempotent": _idempotent,
     "deterministic": _deterministic,

@@ -12,6 +12,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from goldtest.bug import bug_of
 from goldtest.cli.exit_codes import INTERRUPTED
 from goldtest.cli.flags import count, seconds, seed
 from goldtest.failure import Kind, UsageError
@@ -22,7 +23,6 @@ from goldtest.reduce import bug_report, first_reproducer, same_bug
 from goldtest.reduce.output import OutputFile
 from goldtest.reduce.reduction import NotReducible, Reduced, Shrinker
 from goldtest.reduce.runs import OutOfTime, TrialRunner
-from goldtest.reduce.symptom import symptom_of
 from goldtest.result import Result
 from goldtest.suite import Suite
 from goldtest.workers import launch
@@ -169,8 +169,8 @@ def _reduce(flags: argparse.Namespace, runner: TrialRunner, output: OutputFile) 
     for note in [*_notes(reduced, bad.result), *filter(None, [script_note])]:
         print(printable(note))
     print(printable(f"rerun:  goldtest {shlex.quote(str(output.path))}{result.rerun_flags}"))
-    symptom = symptom_of(reduced.result.failures)
-    if symptom is None or not same_bug.shows(result, symptom):
+    bug = bug_of(reduced.result.failures)
+    if bug is None or not same_bug.shows(result, bug):
         message = "fails in that way in an empty folder, but not where it lies"
         print(f"goldtest: {output.path} {message} ({result.status.value})", file=sys.stderr)
         return 1

@@ -6,8 +6,7 @@ import base64
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from goldtest.case import imports
-from goldtest.case.session import Session
+from goldtest.case.view import opened
 from goldtest.checks.unit import step_blocks
 from goldtest.engine.pipeline import shown
 from goldtest.failure import Block, mistake, suggest
@@ -17,7 +16,6 @@ from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.passes import builtin_steps
 from goldtest.tvmapi.printing import eliding, render
 from goldtest.tvmapi.types import Module
-from goldtest.workers.inline import NOBODY
 
 
 @dataclass(frozen=True)
@@ -39,16 +37,15 @@ def run(
     Only the named `functions` are printed, if any are named. `elide` leaves out large constants.
     """
     assert unit.case is not None
-    session = Session(unit, unit.case, Options(), NOBODY)
-    with imports.search_path(unit.source.path, unit.suite.roots), session.cleanup:
+    with opened(unit, Options()) as view:
         try:
-            output = _only(session.output, functions) if functions else session.output
+            output = _only(view.steps.output, functions) if functions else view.steps.output
             if elide:
                 output = eliding.elided(output)
             return _printed(output, "free_vars" in unit.case.allow)
         finally:
             if show:
-                for block in step_blocks(session, as_diffs=True):
+                for block in step_blocks(view, as_diffs=True):
                     show(block)
 
 

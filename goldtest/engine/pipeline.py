@@ -133,7 +133,7 @@ def _inner_stages(tree: inner.PassTree | None, output: Module | None) -> tuple[S
 
 
 def _add_cause(verdict: Verdict, text: str) -> None:
-    cause = Block("cause", text)
+    cause = Block("cause", text, "cause")
     verdict.failures = tuple(replace(f, blocks=(*f.blocks, cause)) for f in verdict.failures)
 
 
@@ -194,7 +194,9 @@ def _ill_formed_pass(passes: Sequence[Stage], environment: Environment) -> tuple
         if not wellformed.ill_formed(stage.module, environment.allow_free_vars):
             break
         first = stage
-    return (Block("cause", f"inside it, that starts with {first.step}"),) if first else ()
+    if first is None:
+        return ()
+    return (Block("cause", f"inside it, that starts with {first.step}", "cause"),)
 
 
 def shown(module: Module) -> str:

@@ -51,7 +51,7 @@ def build(job: Job, monitor: Monitor = PLAIN) -> object:
     pass_context = context.pass_context(job.context) if job.context else nullcontext()
     with (
         hinting_at_pipeline(job.module, job.pipelines),
-        _attempt(monitor, Kind.BUILD, job, "building", "for"),
+        attempt(monitor, Kind.BUILD, job, "building", "for"),
         pass_context,
     ):
         return executors.choose(job).build(job)
@@ -73,12 +73,12 @@ def loaded(job: Job, built: object, monitor: Monitor = PLAIN) -> Iterator[Runner
     """Loads a build, and holds a remote device. Loading and calling raise a Verdict."""
 
     def call(arguments: Mapping[str, object]) -> Outcome:
-        with _turn_on_gpu(job, monitor), _attempt(monitor, Kind.EXECUTION, job, "running", "on"):
+        with _turn_on_gpu(job, monitor), attempt(monitor, Kind.EXECUTION, job, "running", "on"):
             return runner.call(arguments)
 
     verb = "getting a device and loading" if job.via == "rpc" else "loading"
     with ExitStack() as stack:
-        with _attempt(monitor, Kind.EXECUTION, job, verb, "for"):
+        with attempt(monitor, Kind.EXECUTION, job, verb, "for"):
             runner = stack.enter_context(executors.choose(job).start(job, built))
         yield replace(runner, call=call)
 
@@ -108,7 +108,8 @@ def _turn_on_gpu(job: Job, monitor: Monitor) -> Iterator[None]:
 
 
 @contextmanager
-def _attempt(monitor: Monitor, kind: Kind, job: Job, verb: str, preposition: str) -> Iterator[None]:
+def attempt(monitor: Monitor, kind: Kind, job: Job, verb: str, preposition: str) -> Iterator[None]:
+    """Announces what is done with a job, and turns what that raises into CodeRaised."""
     activity = " ".join(word for word in (verb, job.subject, preposition, job.kind) if word)
     monitor.doing(activity, job.span, job.step)
     with catching(monitor, kind, f"{activity}: ", job.span):

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from goldtest.executors.base import Job, Runner
+from goldtest.executors.driven import interpret_driven
 from goldtest.executors.names import INTERPRETER
 from goldtest.failure import Block, Hazard, MemoryFault, Unsupported
 from goldtest.numeric.references import RESULT, Outcome, Tree
-from goldtest.numeric.signature import Scalar, Signature, Tuple, Type
-from goldtest.semantics import model
+from goldtest.numeric.signature import Scalar, Shape, Signature, Tuple, Type
+from goldtest.semantics import faults, model
 from goldtest.semantics.interpreter import interpret
 from goldtest.semantics.outcome import (
     DEFAULT_BUDGET,
@@ -27,10 +28,6 @@ from goldtest.semantics.outcome import (
 )
 from goldtest.tvmapi.ir.to_model import to_model, underlined
 from goldtest.tvmapi.types import Module
-
-
-class UndefinedResult(Unsupported):
-    """The program is undefined on these arguments, as after a signed overflow."""
 
 
 def unavailable(kind: str) -> str | None:
@@ -59,6 +56,8 @@ def interpret_job(
     built: model.Module, job: Job, arguments: Mapping[str, Any], settings: InterpreterSettings
 ) -> Interpretation:
     """Interprets the job's function, with arguments by name."""
+    if job.driver is not None:
+        return interpret_driven(built, job.module, job.driver, settings)
     names = list(job.signature.parameters)
     return interpret(built, job.func, [arguments[name] for name in names], settings, names)
 
@@ -67,13 +66,12 @@ def outcome_or_raise(ending: Interpretation, job: Job) -> Outcome:
     """What a run gave. Raises Unsupported if that is unknown, and what a build would raise."""
     if isinstance(ending, Finished):
         return outcome_of(ending, job.signature)
-    if not isinstance(ending, Faulted):
-        raise Unsupported(why_not_run(ending), INTERPRETER)
-    if ending.raises:
-        raise RuntimeError(ending.message)
-    if ending.kind.is_undefined_input:
-        raise UndefinedResult(why_not_run(ending), INTERPRETER)
-    return Outcome({}, (fault_of(ending, job.module),))
+    if isinstance(ending, Faulted):
+        if faults.role_of(ending) is faults.Role.RAISED:
+            raise RuntimeError(ending.message)
+        if faults.is_defect(ending) and (fault := fault_of(ending, job.module)):
+            return Outcome({}, (fault,))
+    raise Unsupported(why_not_run(ending), INTERPRETER)
 
 
 def why_not_run(ending: Faulted | NotInterpreted | OverBudget) -> str:
@@ -86,22 +84,23 @@ def why_not_run(ending: Faulted | NotInterpreted | OverBudget) -> str:
     return f"the interpreter cannot run {ending.construct}"
 
 
-def is_finding(ending: Interpretation) -> bool:
-    """Whether the sanitizer found a fault of the program."""
-    return isinstance(ending, Faulted) and not ending.kind.is_undefined_input
-
-
-def fault_of(finding: Faulted, module: Module) -> MemoryFault:
-    """A finding of the sanitizer, with its statement underlined."""
-    text = underlined(module, finding.site) if finding.site else ""
-    blocks = (Block("where", text, "marked"),) if text else ()
-    return MemoryFault(Hazard(finding.kind.value), finding.message, blocks)
+def fault_of(fault: Faulted, module: Module) -> MemoryFault | None:
+    """A fault with its statement underlined. None for a kind that no sanitizer reports."""
+    hazard = next((each for each in Hazard if each.value == fault.kind.value), None)
+    if hazard is None:
+        return None
+    text = underlined(module, fault.site) if fault.site else ""
+    return MemoryFault(hazard, fault.message, (Block("where", text, "marked"),) if text else ())
 
 
 def outcome_of(finished: Finished, signature: Signature) -> Outcome:
     """The results of an interpretation, in the form that a compiled run gives them."""
-    after = zip(signature.parameters, finished.arguments, strict=True)
-    values: dict[str, Tree] = {n: value for n, value in after if isinstance(value, np.ndarray)}
+    after = zip(signature.parameters.items(), finished.arguments, strict=True)
+    values: dict[str, Tree] = {}
+    for (name, kind), value in after:
+        # The interpreter gives a shape back as an array.
+        if isinstance(value, np.ndarray) and not isinstance(kind, Shape):
+            values[name] = value
     if signature.result is not None:
         values[RESULT] = _tree(finished.returned, signature.result)
     return Outcome(values)

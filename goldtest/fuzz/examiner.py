@@ -7,10 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
-from goldtest.failure import Failure, Kind, Span
+from goldtest.bug import general_error
+from goldtest.engine.pipeline import Stage
+from goldtest.failure import Span
 from goldtest.fuzz import pipelines
-from goldtest.fuzz.baseline import Baseline, CannotJudge, Deviation
-from goldtest.fuzz.model import Cause, Effect, TrialSteps
+from goldtest.fuzz.baseline import Baseline, CannotJudge
+from goldtest.fuzz.model import Cause, Effect, TrialSteps, effect_of
+from goldtest.judge.stages import first_wrong_stage
 from goldtest.tvmapi.fuzzing import graphs, primitives, refusals
 from goldtest.tvmapi.ir import errors, modules, wellformed
 from goldtest.tvmapi.passes import catalog, context
@@ -108,7 +111,7 @@ class Examiner:
         recipe = self._without_needless_steps(cut(recipe, breakdown.position), breakdown.effect)
         cause = Cause(culprit_of(recipe.steps[-1]), breakdown.effect, self._context(recipe))
         if breakdown.effect is Effect.ERROR:
-            error = Failure(Kind.STEP_RAISED, "", error=breakdown.message).signature.error
+            error = general_error(breakdown.message)
             cause = replace(cause, error=re.split(r"(?<=\)) is false|: _", error)[0])
         return Diagnosis(cause, recipe, breakdown.message)
 
@@ -126,7 +129,7 @@ class Examiner:
                     breakdown = self._run(recipe, stages, end)
                     # What a step makes of faulty IR is not its own fault.
                     if len(stages) > start:
-                        breakdown = self._first_faulty(stages, start, breakdown) or breakdown
+                        breakdown = self._first_faulty(stages, start, breakdown)
                 except (StepRefused, CannotJudge):
                     if not is_judged:
                         raise
@@ -159,32 +162,27 @@ class Examiner:
     def _first_faulty(
         self, stages: Sequence[Module], start: int, stop: _Breakdown | None
     ) -> _Breakdown | None:
-        """Bisects the stages from `start` on, if the last is faulty."""
+        """The first faulty one of the stages from `start` on, if the last is faulty."""
+        # A step may occur twice, so each stage is named by its position.
+        numbered = [Stage(str(at), module) for at, module in enumerate(stages)]
+        # The stages before `start` count only by the last of them, which is right.
+        numbered = numbered[max(start - 1, 0) :]
+        if wellformed.ill_formed(stages[-1]):
+            first = first_wrong_stage(numbered, lambda s: not wellformed.ill_formed(s.module)).stage
+            stop = _Breakdown(
+                int(first.step), Effect.ILL_FORMED, wellformed.ill_formed(first.module) or ""
+            )
+            numbered = numbered[: numbered.index(first)]
         try:
-            fault = self._fault(stages[-1])
+            failure = self._baseline.failure(numbered) if numbered else None
         except CannotJudge:
             if stop is None:
                 raise
-            return None
-        if fault is None:
-            return None
-        low, high = start, len(stages) - 1
-        while low < high:
-            middle = (low + high) // 2
-            try:
-                earlier = self._fault(stages[middle])
-            except CannotJudge:
-                earlier = None
-            if earlier is None:
-                low = middle + 1
-            else:
-                high, fault = middle, earlier
-        return _Breakdown(high, fault.effect, fault.message)
-
-    def _fault(self, module: Module) -> Deviation | None:
-        if reason := wellformed.ill_formed(module):
-            return Deviation(Effect.ILL_FORMED, reason)
-        return self._baseline.deviation(module)
+            return stop
+        if failure is None:
+            return stop
+        position = int(failure.step or numbered[-1].step)
+        return _Breakdown(position, effect_of(failure) or Effect.WRONG, failure.message)
 
     def _fails_at_the_end(self, recipe: TrialSteps, effect: Effect | None = None) -> bool:
         try:

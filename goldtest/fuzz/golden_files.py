@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from goldtest.failure import Kind
-from goldtest.fuzz.model import Cause, Effect, Finding, FuzzSettings
+from goldtest.fuzz.model import Cause, Effect, Finding, FuzzSettings, effect_of
 from goldtest.process.endings import Returned
 from goldtest.reduce import golden_file
 from goldtest.reduce.reduction import NotReducible, shrink
@@ -30,15 +29,6 @@ def unchecked(primitive):
 
     return step
 """
-_KINDS = {
-    Effect.WRONG: (Kind.NUMBERS, Kind.MEMORY, Kind.EXECUTION),
-    Effect.RACE: (Kind.MEMORY,),
-    Effect.ILL_FORMED: (Kind.ILL_FORMED,),
-    Effect.MUTATION: (Kind.MUTATION,),
-    Effect.ERROR: (Kind.STEP_RAISED,),
-    Effect.CRASH: (Kind.CRASH,),
-    Effect.HANG: (Kind.TIMEOUT, Kind.MEMORY_LIMIT),
-}
 
 
 def file_name(cause: Cause) -> str:
@@ -103,4 +93,4 @@ def _shows(result: Result, effect: Effect) -> bool:
     if result.status not in (Status.FAIL, Status.CRASH, Status.TIMEOUT):
         return False
     failure = result.failures[0]
-    return failure.kind in _KINDS[effect] and "Schedule verification failed" not in failure.error
+    return effect_of(failure) is effect and "Schedule verification failed" not in failure.error

@@ -7,6 +7,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from goldtest.failure import Failure, Hazard, Kind
+
 Config: TypeAlias = tuple[tuple[str, object], ...]
 
 
@@ -67,6 +69,23 @@ class Effect(enum.Enum):
     ERROR = "raises an internal error"
     CRASH = "crashes"
     HANG = "hangs"
+
+
+_EFFECTS = {
+    **dict.fromkeys((Kind.NUMBERS, Kind.MEMORY, Kind.EXECUTION), Effect.WRONG),
+    **dict.fromkeys((Kind.TIMEOUT, Kind.MEMORY_LIMIT), Effect.HANG),
+    Kind.ILL_FORMED: Effect.ILL_FORMED,
+    Kind.MUTATION: Effect.MUTATION,
+    Kind.STEP_RAISED: Effect.ERROR,
+    Kind.CRASH: Effect.CRASH,
+}
+
+
+def effect_of(failure: Failure) -> Effect | None:
+    """What a failure shows of the step that it blames. None if it is no step's fault."""
+    if failure.memory is not None and failure.memory.hazard is Hazard.RACE:
+        return Effect.RACE
+    return _EFFECTS.get(failure.kind)
 
 
 @dataclass(frozen=True)

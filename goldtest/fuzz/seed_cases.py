@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from goldtest import extensions
-from goldtest.case import imports, loading
-from goldtest.case.session import Session
+from goldtest.case import loading
+from goldtest.case.view import CaseView, opened
 from goldtest.failure import Verdict
 from goldtest.fuzz import batches, pipelines, step_texts
 from goldtest.fuzz.baseline import Baseline, CannotJudge
@@ -28,43 +28,42 @@ from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.passes import catalog
 from goldtest.tvmapi.runtime import targets
-from goldtest.workers.inline import NOBODY
 
 _LONGEST_SOURCE = 6000
 
 
 @contextlib.contextmanager
-def _session(unit: Unit) -> Iterator[Session]:
-    assert unit.case is not None
-    session = Session(unit, unit.case, Options(), NOBODY)
-    with imports.search_path(unit.source.path, unit.suite.roots), session.cleanup:
+def _preloaded(unit: Unit) -> Iterator[CaseView]:
+    with opened(unit, Options()) as view:
         loading.preload(unit)
-        yield session
+        yield view
 
 
 def seeds_of(units: Sequence[Unit]) -> list[SeedCase]:
     """The inputs that load, and are small enough to try many times."""
     seeds = []
     for unit in units:
-        with contextlib.suppress(Verdict, CannotJudge), _session(unit) as session:
-            source = modules.print_module(session.input)
+        with contextlib.suppress(Verdict, CannotJudge), _preloaded(unit) as view:
+            source = modules.print_module(view.code.input)
             # What TVM prints does not always parse back to the module that it was.
-            if len(source) > _LONGEST_SOURCE or not difference.equal(parsed(source), session.input):
+            if len(source) > _LONGEST_SOURCE or not difference.equal(
+                parsed(source), view.code.input
+            ):
                 continue
-            seeds.append(_with_own_steps(SeedCase(unit.tests[0].id, source), session))
+            seeds.append(_with_own_steps(SeedCase(unit.tests[0].id, source), view))
     return seeds
 
 
-def _with_own_steps(seed: SeedCase, session: Session) -> SeedCase:
+def _with_own_steps(seed: SeedCase, view: CaseView) -> SeedCase:
     """Adds the case's steps, if they are expected to work and need nothing of its file."""
-    case = session.case
+    case = view.case
     if case.raises or case.allow or rules.expects_failure(case):
         return seed
     target = case.target
     if target is not None and (target.attributes or target.name not in targets.kinds()):
         return seed
     config = _plain_config(case)
-    own_names = {*session.namespace} - {*parse.default_names()}
+    own_names = {*view.code.namespace} - {*parse.default_names()}
     if config is None or not all(_stands_alone(step, own_names) for step in case.steps):
         return seed
     texts = tuple(step.text for step in case.steps)
@@ -120,8 +119,8 @@ def known_cause(unit: Unit, settings: FuzzSettings) -> Cause | None:
     tracker.start(0)
 
     def examine() -> Cause | None:
-        with contextlib.suppress(Verdict, StepRefused, CannotJudge), _session(unit) as session:
-            return _cause_of(session, settings, tracker)
+        with contextlib.suppress(Verdict, StepRefused, CannotJudge), _preloaded(unit) as view:
+            return _cause_of(view, settings, tracker)
         return None
 
     ending = batches.guarded(examine, seconds=60)
@@ -131,28 +130,28 @@ def known_cause(unit: Unit, settings: FuzzSettings) -> Cause | None:
     return finding.cause if finding else None
 
 
-def _cause_of(session: Session, settings: FuzzSettings, tracker: batches.Tracker) -> Cause | None:
-    case = session.case
+def _cause_of(view: CaseView, settings: FuzzSettings, tracker: batches.Tracker) -> Cause | None:
+    case = view.case
     written = [step for step in case.steps if step.text != pipelines.WHOLE_LOWERING]
     own = {}
-    for step, action in zip(written, session.actions(written), strict=True):
-        if primitives.is_primitive(step.text) and _stands_alone(step, {*session.namespace}):
+    for step, action in zip(written, view.steps.actions(written), strict=True):
+        if primitives.is_primitive(step.text) and _stands_alone(step, {*view.code.namespace}):
             own[step.text] = step_texts.transformation(step.text)
         else:
             own[_with_schedule_source(step, case)] = step_texts.transformation_of(action)
     chosen = tuple(_with_schedule_source(step, case) for step in written)
     lowering: tuple[str, ...] = ()
     if len(written) < len(case.steps) or all(map(primitives.primitives_in, chosen)):
-        source = modules.print_module(session.input)
-        lowering = Specimen(session.input, SeedCase("", source)).lowering().steps
-    target = targets.kind_of(session.target(case.target)) if case.target else ""
+        source = modules.print_module(view.code.input)
+        lowering = Specimen(view.code.input, SeedCase("", source)).lowering().steps
+    target = targets.kind_of(view.targets.resolve(case.target)) if case.target else ""
     recipe = TrialSteps(chosen, lowering, _plain_config(case) or (), target)
     bench = Workbench(
         lambda text: own.get(text) or step_texts.transformation(text),
         tracker.before_step,
         settings.aim,
     )
-    diagnosis = Examiner(Baseline(session.input), bench).examine(recipe)
+    diagnosis = Examiner(Baseline(view.code.input), bench).examine(recipe)
     return diagnosis.cause if diagnosis else None
 
 

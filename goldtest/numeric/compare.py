@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from goldtest.failure import Block, ErrorMap, Failure, Kind
+from goldtest.numeric import trees
 from goldtest.numeric.dtypes import Array, is_float, same_bytes
 from goldtest.numeric.references import Outcome, Reference, Tree, Want, label_of
 from goldtest.numeric.tolerance import EXACT, Tolerance, steps
@@ -32,6 +33,10 @@ class Pair:
             return EXACT
         baselines = [each for each in self.want.baselines if each.shape == self.expected.shape]
         return given.following(self.expected, baselines)
+
+    def missed(self, given: Tolerance) -> Array:
+        """Which elements are not within that tolerance."""
+        return self.tolerance(given).wrong(self.actual, self.expected)
 
 
 @dataclass(frozen=True)
@@ -73,19 +78,21 @@ def compare(outcome: Outcome, reference: Reference, tolerance: Tolerance, source
     return Compared(tuple(failures), tuple(pairs), tuple(wrong_pairs))
 
 
-def leaves(outcome: Outcome) -> dict[str, Array]:
+def pairs_of(outcome: Outcome, reference: Reference) -> list[Pair]:
+    """The arrays of an outcome that have a reference of their form. Raises Mistake."""
+    pairs = []
+    for name in reference.keys() & outcome.values.keys():
+        want = reference[name]
+        found = _align(label_of(name), outcome.values[name], want.value, want, "")
+        pairs += [each for each in found if isinstance(each, Pair)]
+    return pairs
+
+
+def arrays_of(outcome: Outcome) -> dict[str, Array]:
     """Each array of an outcome, by the label that its Pair would have."""
     found: dict[str, Array] = {}
-
-    def visit(label: str, tree: Tree) -> None:
-        if isinstance(tree, tuple):
-            for index, item in enumerate(tree):
-                visit(f"{label}[{index}]", item)
-        elif isinstance(tree, np.ndarray):
-            found[label] = tree
-
     for name, tree in outcome.values.items():
-        visit(label_of(name), tree)
+        found.update(trees.arrays(tree, label_of(name)))
     return found
 
 
@@ -143,7 +150,8 @@ def _explain(pair: Pair, wrong: Array, tolerance: Tolerance, source: str) -> Fai
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     title = f"{_form(pair.actual)}, {tolerance.describe(actual.dtype)}"
     block = Block(title, "\n".join([*_largest(actual, expected), *lines]))
-    return Failure(Kind.NUMBERS, message, pair.want.span, (block,), maps=(_map(pair.label, wrong),))
+    maps = (_map(pair.label, wrong),)
+    return Failure(Kind.NUMBERS, message, pair.want.span, (block,), maps=maps, detail="values")
 
 
 def _largest(actual: Array, expected: Array) -> Iterator[str]:

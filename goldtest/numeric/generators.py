@@ -15,8 +15,6 @@ import numpy as np
 
 from goldtest.numeric.dtypes import Array, DType, cast, is_float
 
-_CHUNK = 1 << 13
-
 
 class Stream:
     """SplitMix64, seeded by a name. NumPy's own generators may change between releases."""
@@ -46,17 +44,19 @@ class Stream:
 class Generator:
     """Values that wait for a parameter to give them a shape and a dtype.
 
-    With a `seed`, they depend on that and on the parameter's name, and on nothing else.
+    With a `seed`, they depend on that and on the parameter's name, and on nothing else. `sample`
+    makes `chunk` of them at a time.
     """
 
     sample: Callable[[Stream, int, DType], Array]
     seed: int | None = None
+    chunk: int = 1 << 13
 
     def draw(self, key: str, shape: tuple[int, ...], dtype: DType) -> Array:
         stream = Stream(key)
         flat = np.empty(math.prod(shape), dtype)
-        for start in range(0, flat.size, _CHUNK):
-            part = flat[start : start + _CHUNK]
+        for start in range(0, flat.size, self.chunk):
+            part = flat[start : start + self.chunk]
             part[:] = cast(self.sample(stream, part.size, dtype), dtype)
         return flat.reshape(shape)
 
@@ -126,6 +126,23 @@ def one_of(values: Sequence[float], seed: int | None = None) -> Generator:
         return _shuffled_rounds(cast(list(values), dtype).reshape(-1), stream, count)
 
     return Generator(sample, seed)
+
+
+def distinct(count: int, seed: int | None = None) -> Generator:
+    """The whole numbers below `count`, shuffled, and again if more are needed."""
+    if count != int(count) or count < 1:
+        raise ValueError(f"distinct needs a whole number from 1 up, not {count}")
+
+    def sample(stream: Stream, total: int, dtype: DType) -> Array:
+        cast(int(count) - 1, dtype)
+        return _shuffled_rounds(np.arange(int(count)), stream, total)
+
+    return Generator(sample, seed, chunk=2**62)
+
+
+def copy_of(array: Array) -> Generator:
+    """The elements of an array, for a parameter of its shape."""
+    return Generator(lambda stream, count, dtype: array.reshape(-1), chunk=max(array.size, 1))
 
 
 def magnitudes(high: float, seed: int | None = None) -> Generator:
@@ -204,6 +221,7 @@ BY_NAME: dict[str, Callable[..., Generator]] = {
     "integers": integers,
     "specials": specials,
     "one_of": one_of,
+    "distinct": distinct,
     "magnitudes": magnitudes,
     "ordinary": ordinary,
 }

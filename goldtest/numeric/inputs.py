@@ -30,8 +30,8 @@ class InputSet:
 
     `written` are those that do not depend on the seed. `left_out` are the parameters and
     `open_sizes` the sizes that INPUT leaves to goldtest, and `choices` replace their usual draw.
-    `probe` says what an added set aims at, and is empty for the sets that a line always has. One
-    that `takes_usual_path` makes the same accesses as those, so it needs no sanitizing.
+    `probe` says what an added set aims at, and is empty for the sets that a line always has. If
+    it differs from one of those in tensors of floats alone, that is `floats_of`.
     `evaluated` holds INPUT's values that read nothing drawn. Added sets reuse them, since an
     expression such as `rng.random(4)` would give another value.
     """
@@ -46,7 +46,7 @@ class InputSet:
     second: bool = False
     choices: Mapping[str, InputChoice] = field(default_factory=dict)
     probe: str = ""
-    takes_usual_path: bool = False
+    floats_of: InputSet | None = None
     evaluated: Mapping[str, Any] = field(default_factory=dict)
 
     def names(self, wanted: Iterable[str]) -> dict[str, Any]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 
+from goldtest.numeric import trees
 from goldtest.numeric.dtypes import Array, is_float
 from goldtest.numeric.generators import Stream
 
@@ -25,15 +26,22 @@ def distance(first: Array, second: Array) -> Array:
     return np.where(np.isfinite(difference), difference, 0.0)
 
 
-def slack(samples: Iterable[Array], like: Array) -> Array:
+def size(array: Array) -> Array:
+    """The magnitudes as float64. They are 0 where they are not finite."""
+    return distance(array, np.zeros(()))
+
+
+def slack(samples: Iterable[Array], like: Array, times_typical: float | None = None) -> Array:
     """The error to allow in each element of `like`, given samples of its rounding error."""
     allowed = np.zeros(like.shape)
+    # The more elements there are, the further out the worst one lies.
+    times_typical = times_typical or max(_TIMES_TYPICAL, 2 * math.log(like.size + 1))
     for sample in samples:
         if sample.shape != like.shape or not sample.size:
             continue
         allowed = np.maximum(allowed, _TIMES_OWN * sample)
         if is_float(like.dtype):
-            allowed = np.maximum(allowed, _TIMES_TYPICAL * _typical(sample))
+            allowed = np.maximum(allowed, times_typical * _typical(sample))
     return np.asarray(allowed)
 
 
@@ -47,46 +55,63 @@ def nudged(values: Mapping[str, Any], seed: int) -> dict[str, Any]:
     """The arguments with each float moved by about a step, so that rounding falls otherwise."""
     stream = Stream(f"nudge {seed}")
 
-    def nudge(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(nudge, value))
-        if not isinstance(value, np.ndarray) or not is_float(value.dtype):
-            return value
-        moved = value.flatten()
+    def nudge(array: Array) -> Array:
+        moved = array.flatten()
         for start in range(0, moved.size, _CHUNK):
             part = moved[start : start + _CHUNK]
             steps = 4 * stream.fractions(part.size) - 2
-            factors = 1 + steps * float(ml_dtypes.finfo(value.dtype).eps)
-            with np.errstate(all="ignore"):
-                part[:] = (part.astype(np.float64) * factors).astype(value.dtype)
-        return moved.reshape(value.shape)
+            factors = 1 + steps * float(ml_dtypes.finfo(array.dtype).eps)
+            part[:] = (part.astype(np.float64) * factors).astype(array.dtype)
+        return moved.reshape(array.shape)
 
-    return {name: nudge(value) for name, value in values.items()}
+    return _with_floats(values, nudge)
 
 
-def widened(values: Mapping[str, Any], floats: bool, integers: bool) -> dict[str, Any]:
-    """The arguments in types that round less, or do not overflow."""
+def shifted(values: Mapping[str, Any], seed: int, step: float) -> dict[str, Any]:
+    """The arguments in float64, each moved by up to half a relative `step`."""
+    stream = Stream(f"shift {seed}")
+
+    def shift(array: Array) -> Array:
+        factors = 1 + step * (stream.fractions(array.size) - 0.5)
+        return np.asarray(array.astype(np.float64) * factors.reshape(array.shape))
+
+    return _with_floats(values, shift)
+
+
+def doubled_magnitudes(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments with each float twice as large, and positive, so that nothing cancels."""
+    return _with_floats(values, lambda array: np.asarray(np.abs(array) + np.abs(array)))
+
+
+def widened(values: Mapping[str, Any], integers: bool) -> dict[str, Any]:
+    """The arguments with floats as float64, and with `integers` as int64."""
 
     def widen(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(widen, value))
         if not isinstance(value, np.ndarray):
             return value
-        if floats and is_float(value.dtype):
+        if is_float(value.dtype):
             return value.astype(np.float64)
-        if integers and value.dtype.kind in "iu" and value.itemsize < 8:
-            return value.astype(np.int64)
-        return value
+        is_narrow = value.dtype.kind in "iu" and value.itemsize < 8
+        return value.astype(np.int64) if integers and is_narrow else value
 
-    return {name: widen(value) for name, value in values.items()}
+    return {name: trees.mapped(value, widen) for name, value in values.items()}
+
+
+def _with_floats(values: Mapping[str, Any], change: Callable[[Array], Array]) -> dict[str, Any]:
+    """The arguments, with each tensor of floats changed."""
+
+    def changed(value: Any) -> Any:
+        return change(value) if isinstance(value, np.ndarray) and is_float(value.dtype) else value
+
+    with np.errstate(all="ignore"):
+        return {name: trees.mapped(value, changed) for name, value in values.items()}
 
 
 def is_finite(value: object) -> bool:
     """Whether an argument or a result holds no NaN and no infinity."""
-    if isinstance(value, tuple | list):
-        return all(map(is_finite, value))
-    if isinstance(value, float):
-        return math.isfinite(value)
-    if isinstance(value, np.ndarray | np.generic) and is_float(value.dtype):
-        return bool(np.isfinite(value).all())
+    for leaf in trees.leaves(value).values():
+        if isinstance(leaf, float | np.ndarray | np.generic):
+            array = np.asarray(leaf)
+            if is_float(array.dtype) and not np.isfinite(array).all():
+                return False
     return True

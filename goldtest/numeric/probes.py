@@ -9,13 +9,16 @@ from dataclasses import dataclass
 import ml_dtypes
 import numpy as np
 
-from goldtest.numeric import generators
-from goldtest.numeric.dtypes import DType, is_float
+from goldtest.numeric import generators, pasting, trees
+from goldtest.numeric.dtypes import Array, DType, is_float
 from goldtest.numeric.inputs import InputChoice, InputSet, size_choice
 from goldtest.numeric.signature import Scalar, Signature, TensorType, Tuple, Type
 
 MAX_SIZE_PROBES = 16
+_MAX_SINGLES = 4
 _MAX_CONSTANTS = 24
+_MAX_COPIED = 256
+_LARGEST_FACTOR = 1024
 _MAX_ROUNDS = 6
 _MAX_SCALAR_ROUNDS = 12
 _FEW_ELEMENTS = 16
@@ -26,17 +29,34 @@ _TIES = (0, 0, 1, -1, 2, -2, 0.5, -0.5, 1.5, 2.5)
 
 @dataclass(frozen=True)
 class Landmarks:
-    """What a program mentions: its `numbers`, the `factors` of its loops, and its float types.
+    """What a program mentions: `numbers`, `factors` of loops, larger `tensors`, and `floats`.
 
     It `has_hazards` if other floats could make it undefined: it assumes or asserts something, or
-    casts a float to an integer. It `orders_values` if it may take a maximum or a minimum.
+    casts a float to an integer. It `orders_values` if it may take a maximum or a minimum, and
+    `tests_specials` if it looks for NaN or infinity. It `accumulates` if a kernel may sum floats.
     """
 
     numbers: tuple[float, ...] = ()
     factors: tuple[int, ...] = ()
+    tensors: tuple[Array, ...] = ()
     floats: frozenset[DType] = frozenset()
     has_hazards: bool = False
     orders_values: bool = False
+    tests_specials: bool = False
+    accumulates: bool = False
+
+    def joined(self, other: Landmarks) -> Landmarks:
+        """What either program mentions, with the numbers of this one first."""
+        return Landmarks(
+            tuple(dict.fromkeys(self.numbers + other.numbers)),
+            tuple(sorted({*self.factors, *other.factors})),
+            self.tensors + other.tensors,
+            self.floats | other.floats,
+            self.has_hazards or other.has_hazards,
+            self.orders_values or other.orders_values,
+            self.tests_specials or other.tests_specials,
+            self.accumulates or other.accumulates,
+        )
 
 
 @dataclass(frozen=True)
@@ -45,6 +65,16 @@ class Probe:
 
     aim: str
     attempts: Sequence[Mapping[str, InputChoice]]
+
+    def all_attempts(self, usual: InputSet) -> list[Mapping[str, InputChoice]]:
+        """The attempts for all its parameters, and then the first one for fewer of them."""
+        attempts = list(self.attempts)
+        first = attempts[0] if attempts else {}
+        if len(first) > 1 and not first.keys() & set(usual.open_sizes):
+            names = list(first)[:_MAX_SINGLES]
+            attempts += [{n: c for n, c in first.items() if n != name} for name in names]
+            attempts += [{name: first[name]} for name in names if len(first) > 2]
+        return attempts
 
 
 def value_probes(
@@ -78,6 +108,13 @@ def value_probes(
     if small:
         yield from pooled("the constants of the IR", _around(small), 10)
     yield from pooled("zeros and ties", _TIES, 20)
+    yield Probe("all zeros", [{name: _one_of([0], dtype, seed) for name, dtype in dtypes.items()}])
+    given = {name: v for name, v in inputs.values.items() if name not in inputs.left_out}
+    tensors = [*landmarks.tensors, *trees.arrays(tuple(given.values())).values()]
+    if pool := _some_elements(tensors):
+        yield from pooled("ties with the constant and the given tensors", pool, 60)
+    if copies := _copies(inputs, dtypes, given, landmarks.tensors):
+        yield Probe("ties with a tensor of the same shape", [copies])
     if len(dtypes) > 1 and max(_count(inputs.values[name]) for name in dtypes) < _FEW_ELEMENTS:
         # So few elements may never meet their equals.
         yield Probe("equal values", [{n: _one_of([1], dtype, seed) for n, dtype in dtypes.items()}])
@@ -95,6 +132,56 @@ def value_probes(
         yield Probe("full-width integers", _each(integers, (1, 2, 4), _wide, seed * 100 + 40))
     if large:
         yield from pooled("the large constants of the IR", _around(large), 50)
+    floats = {name: dtype for name, dtype in dtypes.items() if is_float(dtype)}
+    yield from _float_probes(floats, landmarks, seed * 100 + 70)
+
+
+def _float_probes(dtypes: Mapping[str, DType], landmarks: Landmarks, seed: int) -> Iterator[Probe]:
+    """The values on which formulas that are equal for real numbers come apart."""
+    wide = {name: dtype for name, dtype in dtypes.items() if dtype.itemsize > 1}
+    if not wide:
+        return
+    # A square of the mean has no digit left for the spread.
+    digits = min(ml_dtypes.finfo(dtype).nmant for dtype in (*wide.values(), np.float32))
+    mean = 2 ** (digits // 2 + 1)
+    offset = InputChoice(f"normal({mean}, 1, seed={seed})", generators.normal(mean, 1, seed))
+    yield Probe("a large mean with a small spread", [dict.fromkeys(wide, offset)])
+    halves = {name: dtype for name, dtype in wide.items() if dtype == np.float16}
+    if halves:
+        yield Probe("float16 products that overflow", _each(halves, [1024], _magnitudes, seed))
+    if landmarks.tests_specials:
+        for aim, specials in (("NaN", [math.nan]), ("infinities", [math.inf, -math.inf])):
+            pool = [*specials, 1.5, -2]
+            text = f"one_of({pasting.literal(np.array(pool))}, seed={seed})"
+            choice = InputChoice(text, generators.one_of(pool, seed))
+            yield Probe(aim, [dict.fromkeys(wide, choice)])
+
+
+def _some_elements(tensors: Sequence[Array]) -> list[float]:
+    """Evenly spaced finite elements of the smallest tensors, which are likeliest to be limits."""
+    pool: list[float] = []
+    for tensor in sorted(tensors, key=np.size)[:_MAX_SINGLES]:
+        spaced = tensor.reshape(-1)[:: tensor.size // _MAX_CONSTANTS + 1].astype(np.float64)
+        pool += spaced[np.isfinite(spaced)].tolist()
+    return list(dict.fromkeys(pool))[: 2 * _MAX_CONSTANTS]
+
+
+def _copies(
+    inputs: InputSet,
+    names: Collection[str],
+    given: Mapping[str, object],
+    constants: Sequence[Array],
+) -> dict[str, InputChoice]:
+    """For each of `names`, the values of a given or a small constant tensor of its type."""
+    originals = {name: value for name, value in given.items() if isinstance(value, np.ndarray)}
+    originals.update((pasting.literal(c), c) for c in constants if c.size <= _MAX_COPIED)
+    copies = {}
+    for name in names:
+        value = inputs.values[name]
+        for text, original in originals.items():
+            if (np.shape(value), getattr(value, "dtype", None)) == (original.shape, original.dtype):
+                copies[name] = InputChoice(text, generators.copy_of(original))
+    return copies
 
 
 def size_probes(inputs: InputSet, landmarks: Landmarks) -> list[Probe]:
@@ -109,7 +196,8 @@ def size_probes(inputs: InputSet, landmarks: Landmarks) -> list[Probe]:
     if len(names) > 1:
         alone = [{name: size} for size in (1, *factors[-1:]) for name in names]
         choices[1:1] = alone[: MAX_SIZE_PROBES // 2]
-    if (largest := max(landmarks.factors, default=0)) > _SMALL_FACTOR:
+    largest = max((f for f in landmarks.factors if f <= _LARGEST_FACTOR), default=0)
+    if largest > _SMALL_FACTOR:
         choices[1:1] = [{name: largest + 1} for name in names[:2]]
     return [
         Probe("sizes of 1 and around each factor", [{n: size_choice(s) for n, s in sizes.items()}])
@@ -130,12 +218,12 @@ def ordinary_choices(signature: Signature, inputs: InputSet, seed: int) -> dict[
     }
 
 
-def moderate_floats(signature: Signature, inputs: InputSet, seed: int) -> dict[str, InputChoice]:
+def moderate_floats(signature: Signature, inputs: InputSet, seed: int) -> Probe | None:
     """Values from -8 to 8 for the first float tensor that INPUT leaves out."""
     for name, dtype in _open_dtypes(signature, inputs).items():
         if is_float(dtype) and isinstance(signature.parameters[name], TensorType):
-            return {name: _between(-8, 8, seed)}
-    return {}
+            return Probe("larger values", [{name: _between(-8, 8, seed)}])
+    return None
 
 
 def _between(low: int, high: int, seed: int) -> InputChoice:
@@ -172,9 +260,7 @@ def _has_only_numbers(kind: Type) -> bool:
 
 
 def _count(value: object) -> int:
-    if isinstance(value, tuple):
-        return sum(map(_count, value))
-    return value.size if isinstance(value, np.ndarray) else 1
+    return sum(np.size(leaf) for leaf in trees.leaves(value).values())
 
 
 def _largest_float(dtypes: Collection[DType]) -> float:

@@ -10,9 +10,11 @@ import numpy as np
 
 from goldtest.numeric.dtypes import Array, DType, is_float
 
-_DEFAULTS = {"float64": 1e-10, "float32": 1e-5, "float16": 1e-2, "bfloat16": 5e-2}
+_DEFAULTS = {"float64": 1e-10, "float32": 1e-5, "float16": 1e-3, "bfloat16": 8e-3}
+# A limit that is left out beside a written one follows that, as far as this.
+_LOOSEST = {**_DEFAULTS, "float16": 1e-2, "bfloat16": 5e-2}
 # However small a result is, its default tolerance is at most this share of its size.
-_SHARES = {"float64": 1e-7, "float32": 1e-3, "float16": 2e-2, "bfloat16": 1e-1}
+_SHARES = {"float64": 1e-7, "float32": 1e-3, "float16": 1e-3, "bfloat16": 8e-3}
 _CHUNK = 1 << 15
 
 
@@ -82,15 +84,22 @@ class Tolerance:
             return allowed
         two_steps = 2 * float(ml_dtypes.finfo(dtype).eps)
         floor = 2 * float(ml_dtypes.finfo(dtype).smallest_subnormal)
-        ceiling = _SHARES[dtype.name] * self.scale + floor + max(self.rtol or 0, two_steps) * sizes
+        ceiling = self._share(dtype) * self.scale + floor + max(self.rtol or 0, two_steps) * sizes
         return np.minimum(allowed, ceiling)
 
     def _limits(self, dtype: DType) -> tuple[float, float] | None:
         if dtype.name not in _DEFAULTS and not self.is_written:
             return None
         default = _DEFAULTS.get(dtype.name, 0.0)
+        written = max(self.rtol or 0, self.atol or 0)
+        default = min(max(default, written), _LOOSEST.get(dtype.name, 0.0))
         rtol, atol = (default if limit is None else limit for limit in (self.rtol, self.atol))
         return rtol, atol
+
+    def _share(self, dtype: DType) -> float:
+        """The part of a small result's size that its default `atol` is."""
+        _, atol = self._limits(dtype) or (0.0, 0.0)
+        return _SHARES[dtype.name] * atol / _DEFAULTS[dtype.name]
 
     def describe(self, dtype: DType) -> str:
         if not is_float(dtype) or self == EXACT:
@@ -99,8 +108,8 @@ class Tolerance:
         if limits is None:
             return "one step allowed"
         text = "rtol={:g}, atol={:g}".format(*limits)
-        if self.scale is not None and _SHARES[dtype.name] * self.scale < limits[1]:
-            text += f", but about {_SHARES[dtype.name] * self.scale:.2g} for values this small"
+        if self.scale is not None and self._share(dtype) * self.scale < limits[1]:
+            text += f", but about {self._share(dtype) * self.scale:.2g} for values this small"
         return text
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -35,3 +37,25 @@ class InputLine:
     span: Span
     arguments: tuple[Assignment, ...]
     results: tuple[Assignment, ...] | None = None
+
+
+@dataclass(frozen=True)
+class WrittenReference:
+    """The values of a REF, or those after a `=>`. `source` names them in messages."""
+
+    values: tuple[Assignment, ...]
+    span: Span
+    source: str = "REF"
+
+    @property
+    def names(self) -> set[str]:
+        """The names that it reads."""
+        return {name for each in self.values for name in each.value.names}
+
+    @property
+    def numbers(self) -> list[float]:
+        """The finite numbers that stand in it."""
+        trees = (ast.parse(each.value.text, mode="eval") for each in self.values)
+        nodes = (node for tree in trees for node in ast.walk(tree))
+        values = (node.value for node in nodes if isinstance(node, ast.Constant))
+        return [each for each in values if isinstance(each, int | float) and abs(each) < math.inf]

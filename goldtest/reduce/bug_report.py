@@ -21,7 +21,6 @@ from goldtest.update.new_file.comments import comment, without_coding_line
 _SCRIPTING = "goldtest.reduce.script_parts"
 _SECONDS = 120
 _SECONDS_FOR_A_HANG = 15
-_SHOWN_INPUT = re.compile(r"^# (INPUT: .*)", re.M)
 # What a golden file sees without importing it.
 _IMPORTS = {
     "Path": "from pathlib import Path",
@@ -65,15 +64,13 @@ def write(path: Path, reduced: Reduced, runner: TrialRunner) -> str:
 
 def _with_failing_input(reproducer: Reproducer, result: Result) -> Reproducer:
     """Spells out the counterexample or the added input set, if the failure shows one."""
-    text = "\n".join(block.text for failure in result.failures for block in failure.blocks)
-    shown = _SHOWN_INPUT.search(re.sub(r" \\\n#\s*", " ", text))
-    if shown is None:
+    failure = next((each for each in result.failures if each.input_line), None)
+    if failure is None:
         return reproducer
     kept = [line for line in reproducer.directives if not line.startswith(("INPUT", "PROVE"))]
     if not any(line.startswith("EXEC") for line in kept):
-        function = re.search(r"the meaning of '(\w+)'", result.failures[0].message)
-        kept.append(f"EXEC: llvm, func={function[1]}" if function else "EXEC: llvm")
-    return replace(reproducer, directives=(*kept, shown[1]))
+        kept.append(f"EXEC: llvm, func={failure.function}")
+    return replace(reproducer, directives=(*kept, failure.input_line.removeprefix("# ")))
 
 
 def _outcome(path: Path, kind: Kind) -> str:

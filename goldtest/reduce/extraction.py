@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from goldtest.bug import Bug
 from goldtest.failure import Kind
 from goldtest.plan.model import PlannedExecution, Unit
 from goldtest.plan.roles import INPUT_NAMES
@@ -14,7 +15,6 @@ from goldtest.reduce.answers import ModuleText
 from goldtest.reduce.directive_line import DirectiveLine, WrittenArgument
 from goldtest.reduce.helpers import HelperInliner
 from goldtest.reduce.reproducer import Reproducer
-from goldtest.reduce.symptom import Symptom
 from goldtest.syntax import nodes, parser
 from goldtest.update.new_file.comments import defused
 
@@ -27,11 +27,11 @@ _FOUND_BY_RUNNING = (Kind.NUMBERS, Kind.MEMORY, Kind.REFUTED, Kind.BUILD, Kind.E
 class Extraction:
     """The parts of a unit's first test. `limit` is the time limit that a hang has broken."""
 
-    def __init__(self, unit: Unit, symptom: Symptom, limit: float) -> None:
+    def __init__(self, unit: Unit, bug: Bug, limit: float) -> None:
         assert unit.case is not None
         self._unit = unit
         self._case = unit.case
-        self._symptom = symptom
+        self._bug = bug
         self._limit = limit
         folders = [os.path.dirname(os.path.realpath(unit.source.path)), *unit.suite.roots]
         self._inliner = HelperInliner(folders)
@@ -58,10 +58,10 @@ class Extraction:
             if len(with_effects) > len(code) - len(unneeded):
                 yield replace(whole, code=tuple(with_effects))
 
-    def symptom(self) -> Symptom:
-        """The symptom that the reproducers must show."""
-        step = self._symptom.step
-        return self._symptom.blaming(self._inliner.unprefixed(step)) if step else self._symptom
+    def bug(self) -> Bug:
+        """The bug that the reproducers must show."""
+        step = self._bug.step
+        return replace(self._bug, step=self._inliner.unprefixed(step)) if step else self._bug
 
     def _collect_code(self) -> list[tuple[str, bool]]:
         """Each statement but the golden's, and whether it defines the input."""
@@ -94,14 +94,14 @@ class Extraction:
             lines.append(f"TARGET: {self._target(case.target)}")
         if case.allow:
             lines.append(f"ALLOW: {', '.join(sorted(case.allow))}")
-        if self._symptom.kind is Kind.TIMEOUT:
+        if self._bug.kind is Kind.TIMEOUT:
             lines.append(f"TIMEOUT: {min(self._limit, HANG_SECONDS):g}")
         return lines
 
     def _checks(self) -> Iterator[tuple[str, ...]]:
         """The directives that may show the failure: with no written reference first."""
         case, subject = self._case, self._unit.tests[0].subject
-        if self._symptom.step and self._symptom.kind not in _FOUND_BY_RUNNING:
+        if self._bug.step and self._bug.kind not in _FOUND_BY_RUNNING:
             yield _MUST_NOT_CRASH
         if isinstance(subject, PlannedExecution):
             line = self._execution(subject)

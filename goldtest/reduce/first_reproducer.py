@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from goldtest.bug import Bug, bug_of
 from goldtest.failure import Kind
 from goldtest.plan import selection
 from goldtest.plan.model import Unit
@@ -15,14 +16,13 @@ from goldtest.reduce.mutators.functions import only_function
 from goldtest.reduce.reduction import (
     NotReducible,
     positions_to_start_from,
+    require_bug,
     require_steady,
-    require_symptom,
     starting_from,
 )
 from goldtest.reduce.reproducer import Reproducer
 from goldtest.reduce.runs import TrialRunner
 from goldtest.reduce.same_bug import Confirmed
-from goldtest.reduce.symptom import Symptom, symptom_of
 from goldtest.result import Result, Status
 
 _WRONG_RESULTS = (Kind.NUMBERS, Kind.MEMORY, Kind.REFUTED)
@@ -71,17 +71,17 @@ def first_reproducer(
     bad: BadTest, runner: TrialRunner, stem: str, on_trial: Callable[[str], None]
 ) -> Confirmed:
     """The first form of the test that fails as it does, and each time. Raises NotReducible."""
-    symptom = require_symptom(bad.result)
-    extraction = Extraction(bad.unit, symptom, round(bad.result.seconds))
-    wanted = extraction.symptom()
+    bug = require_bug(bad.result)
+    extraction = Extraction(bad.unit, bug, round(bad.result.seconds))
+    wanted = extraction.bug()
     seconds = max(bad.result.seconds * 4, runner.options.timeout or 120)
     last = None
-    for reproducer in _reproducers(bad, symptom, extraction, runner, stem):
+    for reproducer in _reproducers(bad, bug, extraction, runner, stem):
         on_trial("making the test stand alone")
         last = runner.run(reproducer, seconds)
-        found = symptom_of(last.failures)
+        found = bug_of(last.failures)
         if found is not None and wanted.is_shown_by(found):
-            if symptom.kind is Kind.NUMBERS and same_bug.has_written_reference(reproducer):
+            if bug.kind is Kind.NUMBERS and same_bug.has_written_reference(reproducer):
                 _require_agreement(runner.run(same_bug.reference_check(reproducer), seconds))
             require_steady(runner, runner.unit_of(reproducer), last)
             return Confirmed(reproducer, last, found)
@@ -106,14 +106,14 @@ def _require_agreement(check: Result) -> None:
 
 
 def _reproducers(
-    bad: BadTest, symptom: Symptom, extraction: Extraction, runner: TrialRunner, stem: str
+    bad: BadTest, bug: Bug, extraction: Extraction, runner: TrialRunner, stem: str
 ) -> Iterator[Reproducer]:
     """Single functions of a large module come first, since a trial of all of it is slow."""
     unit = bad.unit
     assert unit.case is not None
     steps = [step.text for step in unit.case.steps]
-    position = positions_to_start_from(steps, symptom)[0]
-    can_run_step = symptom.step in steps and symptom.kind in _WRONG_RESULTS
+    position = positions_to_start_from(steps, bug)[0]
+    can_run_step = bug.step in steps and bug.kind in _WRONG_RESULTS
     parts = runner.ask(f"{INSPECTION}:suspect_functions", unit, position, stem, can_run_step)
     for part in parts or ():
         whole = starting_from(next(extraction.reproducers(part)), position, part)

@@ -2,56 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from goldtest.case import imports
-from goldtest.case.session import Session
-from goldtest.checks.exec import fitting
-from goldtest.checks.exec.callee import resolve_callee
-from goldtest.checks.exec.context import ExecContext
-from goldtest.engine.oracle import Oracle
-from goldtest.executors.base import Job
-from goldtest.failure import Verdict
-from goldtest.numeric.tolerance import Tolerance
+from goldtest.case.view import CaseView, opened
+from goldtest.checks.exec import questions
+from goldtest.failure import Verdict, mistake
+from goldtest.judge.inputs import InputPlan
+from goldtest.judge.question import Question
+from goldtest.judge.runs import Runs
+from goldtest.judge.subject import follow
 from goldtest.plan.model import Options, Unit
 from goldtest.reduce.answers import InputFacts, ModuleText
 from goldtest.reduce.parsed import BindingTypes, binding_types
-from goldtest.semantics.outcome import Faulted, Finished, Interpretation
-from goldtest.syntax import nodes
+from goldtest.semantics.outcome import Faulted, Finished
 from goldtest.tvmapi import shrinking
 from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.passes import builtin_steps
 from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.types import Module
-from goldtest.workers.inline import NOBODY
 
 _MOST_FUNCTIONS = 64
-
-
-@contextmanager
-def opened(unit: Unit, options: Options) -> Iterator[Session]:
-    """A session in which the unit's code can run."""
-    assert unit.case is not None
-    session = Session(unit, unit.case, options, NOBODY)
-    with imports.search_path(unit.source.path, unit.suite.roots), session.cleanup:
-        yield session
 
 
 def input_facts(
     unit: Unit, options: Options, budget: int | None, checks_declarations: bool
 ) -> InputFacts:
     """Interprets the input's entries on the test's input sets. No step runs."""
-    with opened(unit, options) as session:
-        session.oracle = Oracle(budget, session.monitor, checks_declarations)
-        types = _types(session.input)
-        named = [line.func.text for line in session.case.execs if line.func]
+    with opened(unit, options) as view:
+        runs = Runs(budget, view.monitor, checks_declarations)
+        types = _types(view.code.input)
+        named = [line.func.text for line in view.case.execs if line.func]
         try:
-            endings = [
-                ending
-                for name in named or signatures.entries(session.input)
-                for ending in _interpretations(session, name)
-            ]
+            names = named or signatures.entries(view.code.input)
+            plans = [input_plan(view, name, runs) for name in names]
+            endings = [plan.question.definition_on(each) for plan in plans for each in plan.usual]
         except Verdict:
             return InputFacts(types=types)
     for ending in endings:
@@ -69,29 +51,24 @@ def _types(module: Module) -> BindingTypes:
         return {}
 
 
-def input_context(session: Session, name: str) -> ExecContext:
-    """What an `EXEC: interp` of one of the input's functions would work with. Raises a Verdict."""
-    span = session.case.span
-    callee = resolve_callee([session.input], nodes.Word(name, span), {}, span)
-    job = Job(session.input, name, callee.signature, None, span)
-    return ExecContext(session, nodes.Exec("EXEC", span, ()), callee, job, Tolerance(), None)
-
-
-def _interpretations(session: Session, name: str) -> list[Interpretation]:
-    context = input_context(session, name)
-    return [context.interpret(context.job, inputs) for inputs in fitting.fitted_sets(context)]
+def input_plan(view: CaseView, name: str, runs: Runs) -> InputPlan:
+    """The test's input sets, for one of the input's functions. Raises a Verdict."""
+    if name not in modules.function_names(view.code.input):
+        raise mistake(f"the input has no function '{name}'", view.case.span)
+    subject = follow(view.code.input, (), name, view.case.span)
+    return InputPlan(Question(subject, questions.specification_of(view, subject), runs))
 
 
 def module_after(unit: Unit, options: Options, steps: int, stem: str) -> ModuleText | None:
     """The module after the first `steps` steps."""
-    with opened(unit, options) as session:
-        script = shrinking.script_of(_after(session, steps), stem)
+    with opened(unit, options) as view:
+        script = shrinking.script_of(_after(view, steps), stem)
     return ModuleText(*script) if script else None
 
 
-def _after(session: Session, steps: int) -> Module:
-    module = session.disposable_input()
-    stages = session.apply(session.case.steps[:steps], module).all_stages()
+def _after(view: CaseView, steps: int) -> Module:
+    module = view.code.disposable_input()
+    stages = view.steps.apply(view.case.steps[:steps], module).all_stages()
     return stages[-1].module if stages else module
 
 
@@ -102,13 +79,13 @@ def suspect_functions(
 
     With `can_run_next`, only those that the next step changes.
     """
-    with opened(unit, options) as session:
-        if not shrinking.is_large(session.input):
+    with opened(unit, options) as view:
+        if not shrinking.is_large(view.code.input):
             return []
-        module = _after(session, steps)
+        module = _after(view, steps)
         names = modules.function_names(module)
         if can_run_next:
-            later = session.apply(session.case.steps[steps : steps + 1], module.clone())
+            later = view.steps.apply(view.case.steps[steps : steps + 1], module.clone())
             names = shrinking.changed_functions(module, later.all_stages()[-1].module)
         found = []
         for name in names[:_MOST_FUNCTIONS]:
@@ -120,6 +97,6 @@ def suspect_functions(
 
 def traces(unit: Unit, options: Options) -> dict[int, list[str]]:
     """The primitives of each schedule step that runs to its end, by the step's position."""
-    with opened(unit, options) as session:
-        stages = session.applied.stages
+    with opened(unit, options) as view:
+        stages = view.steps.applied.stages
         return {at: shrinking.trace_lines(s.schedule) for at, s in enumerate(stages) if s.schedule}

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from goldtest.bug import Bug, bug_of
 from goldtest.failure import Kind
 from goldtest.plan.model import Unit
 from goldtest.reduce import mutators
@@ -18,7 +19,6 @@ from goldtest.reduce.reducer import Candidate, Reducer
 from goldtest.reduce.reproducer import Reproducer, schedule_function, words
 from goldtest.reduce.runs import OutOfTime, TrialRunner
 from goldtest.reduce.same_bug import CandidateJudge, Confirmed, shows
-from goldtest.reduce.symptom import Symptom, symptom_of
 from goldtest.result import Result, Status
 
 _REPEATS = 4
@@ -49,12 +49,12 @@ def shrink(
 ) -> Reduced:
     """The smallest reproducer found that fails in the same way. Raises NotReducible."""
     result = runner.run(reproducer)
-    start = Confirmed(reproducer, result, require_symptom(result))
+    start = Confirmed(reproducer, result, require_bug(result))
     require_steady(runner, runner.unit_of(reproducer), result)
     return Shrinker(runner, start, on_better).run(seconds)
 
 
-def require_symptom(result: Result) -> Symptom:
+def require_bug(result: Result) -> Bug:
     """How a test fails. Raises NotReducible if it does not, or not in a way that can shrink."""
     if not result.status.bad:
         if result.status is Status.UNSUPPORTED:
@@ -63,32 +63,32 @@ def require_symptom(result: Result) -> Symptom:
     message = result.failures[0].message.partition("\n")[0]
     if result.status is Status.ERROR:
         raise NotReducible(f"the test itself is wrong: {message}")
-    symptom = symptom_of(result.failures)
-    if symptom is None:
+    bug = bug_of(result.failures)
+    if bug is None:
         raise NotReducible(
             "it fails a check that was written for this very module, which any smaller module"
             f" would fail too: {message}\nif the output is wrong, let EXEC or PROVE show that"
         )
-    return symptom
+    return bug
 
 
 def require_steady(runner: TrialRunner, unit: Unit, result: Result, at_least: int = 0) -> None:
     """Runs a test again, as often as a few seconds allow. Raises NotReducible if it varies."""
-    symptom = require_symptom(result)
+    bug = require_bug(result)
     repeats = min(_REPEATS, int(_SECONDS_FOR_REPEATS / max(result.seconds, 0.1)))
     for number in range(2, 2 + max(repeats, at_least)):
         again = runner.run_unit(unit, max(result.seconds * 4, runner.options.timeout or 120))
-        if not shows(again, symptom):
+        if not shows(again, bug):
             outcome = again.failures[0].message if again.failures else again.status.value
             raise NotReducible(
                 f"it fails only sometimes, or not always alike; run {number} gave: {outcome}"
             )
 
 
-def positions_to_start_from(steps: Sequence[str], symptom: Symptom) -> list[int]:
+def positions_to_start_from(steps: Sequence[str], bug: Bug) -> list[int]:
     """How many steps could be applied in advance, the most first."""
-    if symptom.step in steps:
-        return [at for at in reversed(range(len(steps))) if steps[at] == symptom.step]
+    if bug.step in steps:
+        return [at for at in reversed(range(len(steps))) if steps[at] == bug.step]
     return [at for at in (len(steps), len(steps) - 1) if at >= 0]
 
 
@@ -157,7 +157,7 @@ class Shrinker:
         Reducer(
             start.reproducer,
             first_failing,
-            start.symptom.step,
+            start.bug.step,
             lambda reproducer: judge.current.facts.types,
         ).run(chosen)
 
@@ -171,9 +171,7 @@ class Shrinker:
     def _skip_to_guilty_step(self, judge: CandidateJudge) -> bool:
         reproducer = judge.current.reproducer
         unit = self._runner.unit_of(reproducer)
-        for position in filter(
-            None, positions_to_start_from(reproducer.steps, judge.current.symptom)
-        ):
+        for position in filter(None, positions_to_start_from(reproducer.steps, judge.current.bug)):
             module = self._runner.ask(f"{INSPECTION}:module_after", unit, position, self._stem)
             if module and judge.accept_rewrite(
                 starting_from(reproducer, position, module), "skipping to the guilty step"
@@ -187,7 +185,7 @@ class Shrinker:
         involved = [
             at for at, step in enumerate(steps) if _is_involved(judge.current.reproducer, step)
         ]
-        if not involved or judge.current.symptom.kind is Kind.TIMEOUT:
+        if not involved or judge.current.bug.kind is Kind.TIMEOUT:
             return
         unit = self._runner.unit_of(judge.current.reproducer)
         traces = self._runner.ask(f"{INSPECTION}:traces", unit) or {}
@@ -202,7 +200,7 @@ class Shrinker:
                 steps=(*old.steps[:position], step, *old.steps[position + 1 :]),
                 code=(*old.code, schedule_function(name, traces[position])),
             )
-            is_guilty = steps[position] == judge.current.symptom.step
+            is_guilty = steps[position] == judge.current.bug.step
             judge.accept_rewrite(new, "spelling out a schedule", step if is_guilty else "")
 
     def _steadiest(self) -> Reduced:
@@ -224,7 +222,7 @@ class Shrinker:
 
 def _mutators_for(confirmed: Confirmed) -> list[Mutator]:
     facts = confirmed.facts
-    return mutators.for_case(confirmed.symptom, facts.is_defined, bool(facts.fault))
+    return mutators.for_case(confirmed.bug, facts.is_defined, bool(facts.fault))
 
 
 def _is_involved(reproducer: Reproducer, step: str) -> bool:

@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from goldtest.bug import Bug, bug_of
 from goldtest.failure import Kind
 from goldtest.plan.model import Unit
 from goldtest.reduce.answers import INSPECTION, InputFacts
@@ -16,7 +17,6 @@ from goldtest.reduce.mutators.schedules import shorter_schedules
 from goldtest.reduce.reducer import Candidate
 from goldtest.reduce.reproducer import Reproducer
 from goldtest.reduce.runs import TrialRunner
-from goldtest.reduce.symptom import Symptom, symptom_of
 from goldtest.result import Result, Status
 
 _T = TypeVar("_T")
@@ -33,14 +33,14 @@ class Confirmed:
 
     reproducer: Reproducer
     result: Result
-    symptom: Symptom
+    bug: Bug
     facts: InputFacts = field(default_factory=InputFacts)
 
 
-def shows(result: Result, symptom: Symptom) -> bool:
+def shows(result: Result, bug: Bug) -> bool:
     """Whether a test has failed in this way."""
-    found = symptom_of(result.failures)
-    return found is not None and symptom.is_shown_by(found)
+    found = bug_of(result.failures)
+    return found is not None and bug.is_shown_by(found)
 
 
 def has_written_reference(reproducer: Reproducer) -> bool:
@@ -101,7 +101,7 @@ class CandidateJudge:
         self._on_trial(activity)
         before = self.current
         if step:
-            self.current = replace(before, symptom=before.symptom.blaming(step))
+            self.current = replace(before, bug=replace(before.bug, step=step))
         if self._accepts(reproducer, self._runner.run(reproducer, self._seconds), True):
             return True
         self.current = before
@@ -110,11 +110,11 @@ class CandidateJudge:
     def cut_schedule(self) -> None:
         """Ends the blamed schedule with its guilty primitive, which from now on must stay so."""
         self._is_cut = True
-        shorter = shorter_schedules(self.current.reproducer, self.current.symptom.step)
+        shorter = shorter_schedules(self.current.reproducer, self.current.bug.step)
         with closing(self._results(shorter, lambda each: each)) as results:
             for reproducer, result in results:
                 self._on_trial("looking for the guilty primitive")
-                if shows(result, self.current.symptom):
+                if shows(result, self.current.bug):
                     self.current = replace(self.current, reproducer=reproducer, result=result)
                     return
 
@@ -134,8 +134,8 @@ class CandidateJudge:
 
     def _accepts(self, reproducer: Reproducer, result: Result, keeps_defined: bool) -> bool:
         current = self.current
-        symptom = symptom_of(result.failures)
-        if symptom is None or not current.symptom.is_shown_by(symptom):
+        bug = bug_of(result.failures)
+        if bug is None or not current.bug.is_shown_by(bug):
             return False
         facts = current.facts
         old = current.reproducer
@@ -145,18 +145,18 @@ class CandidateJudge:
                 return False
             if facts.oversteps and not (current.facts.oversteps or keeps_defined):
                 return False
-        if symptom.kind is Kind.NUMBERS and has_written_reference(reproducer):
+        if bug.kind is Kind.NUMBERS and has_written_reference(reproducer):
             check = self._runner.run(reference_check(reproducer), self._seconds)
             if check.status is not Status.PASS:
                 return False
-        if self._is_cut and self._fails_without_last_primitive(reproducer, symptom):
+        if self._is_cut and self._fails_without_last_primitive(reproducer, bug):
             return False
-        self.current = Confirmed(reproducer, result, symptom, facts)
+        self.current = Confirmed(reproducer, result, bug, facts)
         return True
 
-    def _fails_without_last_primitive(self, reproducer: Reproducer, symptom: Symptom) -> bool:
-        shorter = shorter_schedules(reproducer, symptom.step)
-        return bool(shorter) and shows(self._runner.run(shorter[-1], self._seconds), symptom)
+    def _fails_without_last_primitive(self, reproducer: Reproducer, bug: Bug) -> bool:
+        shorter = shorter_schedules(reproducer, bug.step)
+        return bool(shorter) and shows(self._runner.run(shorter[-1], self._seconds), bug)
 
     def _facts(self, reproducer: Reproducer) -> InputFacts:
         budget = _BUDGET if _executes(reproducer) else _QUICK_BUDGET

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from goldtest.case.session import Session
-from goldtest.checks.exec import fitting, jobs
+from goldtest.case.view import CaseView, opened
+from goldtest.checks.exec import questions
 from goldtest.executors.interpreter import outcome_of
 from goldtest.failure import Failure, Kind
 from goldtest.numeric import pasting
 from goldtest.numeric.dtypes import is_float
 from goldtest.numeric.references import RESULT
 from goldtest.plan.model import Options, PlannedExecution, Unit
-from goldtest.reduce.inspection import input_context, opened
+from goldtest.reduce.inspection import input_plan
 from goldtest.semantics.outcome import Finished
 from goldtest.syntax import nodes
 from goldtest.tvmapi import plain_python as plain
@@ -24,6 +24,7 @@ from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.passes import catalog
 
 _MOST_ELEMENTS = 4096
+_FOUND_BY_RUNNING = (Kind.NUMBERS, Kind.MEMORY, Kind.REFUTED, Kind.EXECUTION)
 
 
 class NoPlainForm(Exception):
@@ -32,72 +33,72 @@ class NoPlainForm(Exception):
 
 def actions(unit: Unit, options: Options, failure: Failure) -> str:
     """Python that takes the input through the steps and the check that has failed."""
-    with opened(unit, options) as session:
-        steps = "".join(f"{line}\n" for line in _steps(session))
-        lines = [f"mod = {_input(session)}"]
+    with opened(unit, options) as view:
+        steps = "".join(f"{line}\n" for line in _steps(view))
+        lines = [f"mod = {_input(view)}"]
         subject = unit.tests[0].subject
         if failure.kind is Kind.MUTATION:
             lines += [*plain.REMEMBER_INPUT, steps, plain.ASSERT_INPUT_UNCHANGED]
         elif failure.kind is Kind.VERIFY:
-            lines += _verification(session, steps)
+            lines += _verification(view, steps)
         else:
             lines += [steps + "mod.show()\n"] if steps else []
         if failure.kind is Kind.ILL_FORMED:
             lines += plain.check_well_formed()
         elif isinstance(subject, PlannedExecution):
-            lines += _execution(session, subject, failure)
+            lines += _execution(view, subject, failure)
         elif isinstance(subject, nodes.Emit):
-            lines.append(plain.build(plain.target(session.target(subject.target)), None))
+            lines.append(plain.build(plain.target(view.targets.resolve(subject.target)), None))
     return "\n".join(lines).rstrip("\n") + "\n"
 
 
-def _input(session: Session) -> str:
-    name = session.case.input_name
-    made = f"{name}()" if inspect.isfunction(session.namespace[name]) else name
-    if modules.is_module(session.written_input):
+def _input(view: CaseView) -> str:
+    name = view.case.input_name
+    made = f"{name}()" if inspect.isfunction(view.code.namespace[name]) else name
+    if modules.is_module(view.code.written_input):
         return made
-    return plain.module_of(made, modules.global_symbol(session.input["main"]))
+    return plain.module_of(made, modules.global_symbol(view.code.input["main"]))
 
 
-def _steps(session: Session) -> list[str]:
-    lines = [line for step in session.case.steps for line in _step(session, step)]
+def _steps(view: CaseView) -> list[str]:
+    lines = [line for step in view.case.steps for line in _step(view, step)]
     scopes = []
-    if session.case.target:
-        scopes.append(plain.target(session.target(session.case.target)))
-    if session.case.config:
-        written = {a.key.text: a.value.text for a in session.case.config if a.key}
-        scopes.append(plain.pass_context(session.settings, written))
+    if view.case.target:
+        scopes.append(plain.target(view.targets.resolve(view.case.target)))
+    if view.case.config:
+        written = {a.key.text: a.value.text for a in view.case.config if a.key}
+        scopes.append(plain.pass_context(view.steps.settings, written))
     if not scopes or not lines:
         return lines
     return [f"with {', '.join(scopes)}:", *(textwrap.indent(line, "    ") for line in lines)]
 
 
-def _step(session: Session, step: nodes.Step) -> list[str]:
+def _step(view: CaseView, step: nodes.Step) -> list[str]:
     name = step.name.text
     arguments = [
         f"{a.key.text}={a.value.text}" if a.key else a.value.text for a in step.arguments or ()
     ]
-    (action,) = session.actions([step])
+    (action,) = view.steps.actions([step])
     if action.schedules:
         return plain.schedule(arguments[0], arguments[1:])
-    if name not in session.namespace:
+    if name not in view.code.namespace:
         if name == "pipeline":
             return [f"mod = {plain.pipeline(arguments)}(mod)"]
         if own := catalog.matching(name):
             return [f"mod = {plain.factory(own[0])}({', '.join(arguments)})(mod)"]
-        if name.partition(".")[0] not in session.namespace:
+        if name.partition(".")[0] not in view.code.namespace:
             raise NoPlainForm(name)
-    found = session.evaluate(nodes.Value(name, step.span))
+    found = view.code.evaluate(nodes.Value(name, step.span))
     is_ready = action.run is found or catalog.is_pass(catalog.as_pass(found))
     text = name if is_ready else f"{name}({', '.join(arguments)})"
-    made = session.evaluate(nodes.Value(text, step.span))
+    made = view.code.evaluate(nodes.Value(text, step.span))
     if catalog.as_pass(made) is not made:
         text = plain.rule_as_pass(text)
     return [f"mod = {text}(mod)"]
 
 
-def _verification(session: Session, steps: str) -> list[str]:
-    word = session.case.verify[0].text
+def _verification(view: CaseView, steps: str) -> list[str]:
+    word = view.case.verify[0].text
     if word == "idempotent":
         return [steps, "once = mod", steps, plain.assert_equal("mod", "once")]
     if word == "roundtrip":
@@ -107,31 +108,30 @@ def _verification(session: Session, steps: str) -> list[str]:
     raise NoPlainForm(word)
 
 
-def _execution(session: Session, execution: PlannedExecution, failure: Failure) -> Iterator[str]:
+def _execution(view: CaseView, execution: PlannedExecution, failure: Failure) -> Iterator[str]:
     """Builds the output, and asserts what the interpreter says that the input computes."""
-    is_interpreted = session.means_interpreter(execution.target)
-    kind = "llvm" if is_interpreted else session.kind_of(execution.target)
-    target = '"llvm"' if is_interpreted else plain.target(session.target(execution.target))
+    is_interpreted = view.targets.is_interpreter(execution.target)
+    kind = "llvm" if is_interpreted else view.targets.kind_of(execution.target)
+    target = '"llvm"' if is_interpreted else plain.target(view.targets.resolve(execution.target))
     build = plain.build(target, execution.vm)
-    if session.case.config:
-        written = {a.key.text: a.value.text for a in session.case.config if a.key}
-        build = f"with {plain.pass_context(session.settings, written)}:\n    {build}"
+    if view.case.config:
+        written = {a.key.text: a.value.text for a in view.case.config if a.key}
+        build = f"with {plain.pass_context(view.steps.settings, written)}:\n    {build}"
     yield build
-    if failure.kind not in (Kind.NUMBERS, Kind.MEMORY, Kind.REFUTED, Kind.EXECUTION):
-        if " while running " not in failure.message:
-            return
-    line = execution.directive
-    name = jobs.find_callee(session, line.func, line.span).names[-1]
-    context = input_context(session, name)
-    signature = context.job.signature
+    if failure.kind not in _FOUND_BY_RUNNING and failure.activity != "running":
+        return
+    question = questions.plan_of(view, execution.directive).question
+    name = question.subject.names[-1]
+    plan = input_plan(view, name, question.runs)
+    signature = plan.question.subject.signature
     yield from plain.load(kind, signature.relax)
-    for inputs in fitting.fitted_sets(context):
+    for inputs in plan.usual:
         yield "\narguments = ["
         for parameter, value in inputs.values.items():
             yield f"    {_argument(value)},  # {parameter}"
         yield "]"
         yield f'{"result = " if signature.result else ""}functions["{name}"](*arguments)'
-        ending = context.interpret(context.job, inputs)
+        ending = plan.question.definition_on(inputs)
         if not isinstance(ending, Finished):
             continue
         places = {each: f"arguments[{at}]" for at, each in enumerate(signature.parameters)}

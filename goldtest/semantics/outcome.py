@@ -28,7 +28,7 @@ class InterpreterSettings:
     An operation is one node of the IR on one element. A node that is evaluated on few elements
     counts as a fixed number of them, so that `budget` bounds the time of scalar code as well.
 
-    `wide` computes and stores all floats as float64.
+    `wide` computes and stores all floats as float64. With `wraps`, int32 and int64 wrap around.
 
     TVM's build puts barriers around uses of shared memory, so a kernel is taken to have them
     implicitly. `barriers_placed` says that no more will be added, as in split device code.
@@ -48,6 +48,7 @@ class InterpreterSettings:
     budget: int = DEFAULT_BUDGET
     races: bool = True
     wide: bool = False
+    wraps: bool = False
     barriers_placed: bool = False
     checks_declarations: bool = False
     ignored: frozenset[int] = frozenset()
@@ -70,21 +71,6 @@ class FaultKind(Enum):
     BAD_SHIFT = "bad shift"
     BAD_CAST = "cast out of range"
     BAD_OPERAND = "operand out of range"
-
-    @property
-    def is_undefined_input(self) -> bool:
-        """Whether it says that the program is undefined on this input, not that it is faulty."""
-        return self not in _FAULTS_OF_THE_PROGRAM
-
-
-_FAULTS_OF_THE_PROGRAM = (
-    FaultKind.OUT_OF_BOUNDS,
-    FaultKind.UNINITIALISED,
-    FaultKind.RACE,
-    FaultKind.DIVERGENT_BARRIER,
-    FaultKind.DIVISION_BY_ZERO,
-    FaultKind.CONSTANT_WRITTEN,
-)
 
 
 @dataclass(frozen=True)
@@ -120,11 +106,6 @@ class Faulted:
     loops: tuple[tuple[str, int], ...] = ()
     depends_on: InputDependence | None = None
     check: CheckKind | None = None
-
-    @property
-    def raises(self) -> bool:
-        """Whether compiled code raises an error here too."""
-        return self.kind in (FaultKind.FAILED_ASSERTION, FaultKind.SHAPE_MISMATCH)
 
 
 @dataclass(frozen=True)

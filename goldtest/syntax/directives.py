@@ -22,7 +22,7 @@ class Inheritance(enum.Enum):
 class IrCheck:
     """The directive is a part of its case's IR test.
 
-    `module` is under goldtest.checks, and has `check(session) -> list[Failure]`.
+    `module` is under goldtest.checks, and has `check(view)`, which gives its findings.
     """
 
     module: str
@@ -32,8 +32,7 @@ class IrCheck:
 class OwnTest:
     """The directive makes tests of its own.
 
-    `module` is under goldtest.checks, and has `check(session, subject)`, which raises a Verdict
-    unless the test passes.
+    `module` is under goldtest.checks, and has `check(view, subject)`, which gives its findings.
     """
 
     module: str

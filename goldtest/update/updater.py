@@ -15,7 +15,6 @@ from goldtest.grouping import Group
 from goldtest.plan import planner
 from goldtest.plan.model import Options, Unit
 from goldtest.result import (
-    Meaning,
     NewCheckLines,
     NewGolden,
     NewSnapshots,
@@ -55,7 +54,6 @@ class Updater:
     approve: Approver | None = None
     remarks: list[str] = field(default_factory=list)
     patch: bytearray = field(default_factory=bytearray)
-    _refuted: list[str] = field(default_factory=list)
     _groups: dict[str, Group] = field(default_factory=dict)
     _updates: dict[str, str] = field(default_factory=dict)
     _changed: set[str] = field(default_factory=set)
@@ -70,8 +68,7 @@ class Updater:
         for group in grouping.groups(
             r for r in report.results if r.proposals and r.id in self.chosen
         ):
-            # A change that computes something else is accepted only after it was shown.
-            if group.is_common and group.meaning is not Meaning.REFUTED:
+            if group.is_common:
                 self._groups.update((result.id, group) for result in group.results)
         interrupted = report.interrupted
         try:
@@ -91,9 +88,6 @@ class Updater:
             if result.status is Status.PASS and unstored:
                 revise.leave(results, result.id, "it was not chosen, or the update was stopped")
         self.remarks += revise.skipped(self.everything, results)
-        if self._refuted:
-            self.remarks.append("these new goldens compute something else than their inputs:")
-            self.remarks += self._refuted
         return replace(report, results=tuple(results.values()), interrupted=interrupted)
 
     def _file(self, units: Sequence[Unit], results: dict[str, Result]) -> None:
@@ -194,8 +188,6 @@ class Updater:
         for name in change.tests:
             result = results[name]
             result = replace(result, proposals=(), failures=(), diff=grouping.diff_of(result))
-            if result.meaning and result.meaning.meaning is Meaning.REFUTED:
-                self._refuted.append(f"  {name}: {result.meaning.text}")
             if self.dry_run:
                 failure = Failure(Kind.UPDATE, note, change.case.span, updatable=True)
                 results[name] = replace(result, status=Status.FAIL, failures=(failure,))

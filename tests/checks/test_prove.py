@@ -24,6 +24,12 @@ UP_TO_50 = (
     "# RUN: becomes(after)" + SIZED.format("before", "n") + SIZED.format("after", "T.min(n, 50)")
 )
 SUM = graph('x: R.Tensor((4, 4), "float32"), w: R.Tensor((4, 4), "float32")', "R.matmul(x, w)")
+LIFTED = """\
+    R.func_attr({"num_input": 1})
+    with R.dataflow():
+        y = R.matmul(x, R.permute_dims(w))
+        R.output(y)
+    return y"""
 BIND = 'relax.BindParams("main", {"w": np.ones((4, 4), "float32")})'
 NEGATED = graph('x: R.Tensor((4, 4), "float32")', "R.negative(x)", "after")
 
@@ -61,8 +67,33 @@ CASES = {
     ),
     "undecided": (
         "# RUN: tirx.RemoveNoOp" + kernel(loop('B[i] = T.call_extern("float32", "cbrtf", A[i])')),
-        "UNSUPPORTED",
+        "FAIL",
+        "no counterexample was found",
         "cbrtf",
+    ),
+    "a_known_pass_that_changes_nothing_exempts_nothing": (
+        "# RUN: both\nboth = tvm.transform.Sequential("
+        "[relax.transform.DecomposeOpsForInference(), tirx.transform.UnrollLoop()])"
+        + kernel("for i in T.unroll(0, 8, step=2):\n    B[i] = A[i]"),
+        "FAIL",
+        "starts with tirx.UnrollLoop",
+    ),
+    "lifted_weights_of_the_same_type": (
+        "# RUN: relax.LiftTransformParams\n# EXEC: llvm"
+        + SUM.replace("    return R.matmul(x, w)", LIFTED),
+        "UNSUPPORTED",
+        "LiftTransformParams",
+    ),
+    "a_function_is_made_private": (
+        "# RUN: hide\nhide = lambda mod: tvm.IRModule({'main': mod['main'].without_attr('global_symbol')})"
+        + kernel(COPY),
+        "FAIL",
+        "no longer public",
+    ),
+    "a_function_is_only_renamed": (
+        "# RUN: rename\n# EXEC: llvm\nrename = lambda mod: tvm.IRModule({'other': mod['main']})"
+        + kernel(COPY),
+        "PASS",
     ),
 }
 
@@ -92,7 +123,7 @@ SUITE = (
 )
 
 
-def test_an_update_with_proving_refuses_what_is_refuted_and_one_without_lists_it(run):
+def test_an_update_refuses_what_is_refuted_unless_that_is_allowed(run):
     proving = run(SUITE, "--update-goldens", "--prove")
     assert proving.statuses == {
         "right": "PASS",
@@ -107,12 +138,15 @@ def test_an_update_with_proving_refuses_what_is_refuted_and_one_without_lists_it
     assert (run.folder / "t.py").read_text().count("def expected") == 1
 
     plain = run.again("t.py", "--update-goldens")
-    assert plain.code == 0 and (run.folder / "t.py").read_text().count("def expected") == 2
-    listed = plain.stdout.partition("compute something else than their inputs:")[2]
-    assert "t.py::wrong" in listed and "7713" in listed and "right" not in listed
+    assert plain.code == 1 and (run.folder / "t.py").read_text().count("def expected") == 1
+    assert "7713" in plain["wrong"].message and "update:" not in plain["wrong"].message
+
+    run.write({"allowed.py": "# ALLOW: new_meaning" + BECOMES + RARE})
+    assert run.again("allowed.py", "--update-goldens").code == 0
+    assert "def expected" in (run.folder / "allowed.py").read_text()
 
     run.write({"goldtest.toml": "prove = true"})
-    assert run.again("t.py", "-k", "prove").statuses["wrong[prove]"] == "FAIL"
+    assert run.again("t.py", "-k", "prove").statuses["right[prove]"] == "PASS"
 
 
 def test_pytest_proves_too(pytester):

@@ -5,12 +5,13 @@ import gc
 import numpy as np
 import tvm
 
-from goldtest.diagnose.blame import first_wrong_stage
+from goldtest.bug import bug_of
 from goldtest.engine.pipeline import Action, Environment, Stage, apply_steps
 from goldtest.engine.reference import reference_job
 from goldtest.engine.run import Builds, run
 from goldtest.executors.base import Job
 from goldtest.failure import Failure, Kind, Span
+from goldtest.judge.stages import first_wrong_stage
 from goldtest.tvmapi.runtime import signatures
 
 SPAN = Span("nowhere", 1)
@@ -55,9 +56,11 @@ def test_the_first_wrong_stage_comes_with_those_that_could_not_be_judged():
     assert (wrong.stage.step, [stage.step for stage in wrong.unknown]) == ("d", ["c"])
 
 
-def test_a_signature_ignores_names_and_sizes_but_not_the_error_or_the_step():
+def test_a_bug_ignores_names_and_sizes_but_not_the_error_or_the_step():
     def signature(error, step="tirx.Narrow(32)"):
-        return Failure(Kind.STEP_RAISED, "any", step=step, error=error).signature
+        return bug_of(
+            [Failure(Kind.STEP_RAISED, "any", step=step, error=error)]
+        ).without_arguments()
 
     first = signature("InternalError: extent 12 of 'A' isn't v0")
     assert first == signature(

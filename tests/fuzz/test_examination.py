@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from goldtest.engine.pipeline import Stage
 from goldtest.fuzz import batches, pipelines, step_texts
 from goldtest.fuzz.baseline import Baseline, CannotJudge
 from goldtest.fuzz.examiner import Examiner, StepRefused, Workbench
@@ -83,9 +84,9 @@ def test_a_faulty_input_is_not_judged(statement, iterator):
 
 def test_rounding_is_no_deviation_but_a_small_error_is():
     baseline = Baseline(loop("A[i] = A[i] + T.float32(1e6) - T.float32(1e6)", "float32"))
-    assert baseline.deviation(loop("A[i] = A[i]", "float32")) is None
-    deviation = baseline.deviation(loop("A[i] = A[i] + T.float32(0.01)", "float32"))
-    assert deviation.effect is Effect.WRONG
+    assert baseline.failure([Stage("right", loop("A[i] = A[i]", "float32"))]) is None
+    wrong = Stage("wrong", loop("A[i] = A[i] + T.float32(0.01)", "float32"))
+    assert baseline.failure([wrong]).step == "wrong"
 
 
 @pytest.mark.parametrize("wait", [lambda: time.sleep(60), lambda: any(iter(int, 1))])

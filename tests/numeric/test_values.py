@@ -99,8 +99,8 @@ def test_large_integers_are_not_rounded():
     [
         ("float64", 1 + 1e-10, 1 + 3e-10),
         ("float32", 1 + 1e-5, 1 + 3e-5),
-        ("float16", 1.01, 1.03),
-        ("bfloat16", 1.05, 1.15),
+        ("float16", 1.002, 1.003),
+        ("bfloat16", 1.016, 1.024),
         ("float8_e4m3fn", 1.125, 1.25),
     ],
 )

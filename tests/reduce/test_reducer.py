@@ -4,13 +4,13 @@ import textwrap
 
 import pytest
 
-from goldtest.failure import Block, Failure, Kind
+from goldtest.bug import bug_of
+from goldtest.failure import Failure, Kind
 from goldtest.reduce.directive_line import DirectiveLine
 from goldtest.reduce.mutators import bindings, expressions, loops, schedules, sizes
 from goldtest.reduce.parsed import ParsedReproducer, binding_types
 from goldtest.reduce.reducer import Reducer
 from goldtest.reduce.reproducer import Reproducer, schedule_function
-from goldtest.reduce.symptom import symptom_of
 
 SUM = """\
 @T.prim_func(s_tir=True)
@@ -142,8 +142,8 @@ def test_a_directive_is_taken_apart_and_put_together(text, arguments, results):
     assert (", ".join(map(str, line.results)), line.text) == (results, text)
 
 
-def numbers(cause):
-    return Failure(Kind.NUMBERS, "in 1 of 2 elements", blocks=(Block("cause", cause),))
+def numbers(in_build):
+    return Failure(Kind.NUMBERS, "in 1 of 2 elements", in_build=in_build)
 
 
 @pytest.mark.parametrize(
@@ -160,14 +160,15 @@ def numbers(cause):
             False,
         ),
         (
-            Failure(Kind.CRASH, "died while building for llvm", signal=11),
-            Failure(Kind.CRASH, "died while running on llvm", signal=11),
+            Failure(Kind.CRASH, "died", signal=11, activity="building"),
+            Failure(Kind.CRASH, "died", signal=11, activity="running"),
             False,
         ),
-        (numbers("only c is wrong"), numbers("the fault is in Simplify, in TVM's build"), True),
+        (numbers(""), numbers("Simplify"), True),
+        (numbers("Simplify"), numbers("Unroll"), False),
         (
-            numbers("the fault is in Simplify, in TVM's"),
-            numbers("the fault is in Unroll, in"),
+            Failure(Kind.REFUTED, "", detail="values"),
+            Failure(Kind.REFUTED, "", detail="interface"),
             False,
         ),
         (
@@ -178,4 +179,4 @@ def numbers(cause):
     ],
 )
 def test_which_failures_are_the_same(first, second, is_same):
-    assert symptom_of([first]).is_shown_by(symptom_of([second])) == is_same
+    assert bug_of([first]).is_shown_by(bug_of([second])) == is_same

@@ -85,10 +85,10 @@ def review(run, source, answers):
     return done
 
 
-def test_refuted_changes_are_not_accepted_as_a_group(run):
+def test_refuted_changes_are_not_offered(run):
     source = HEADER + "".join(case(7).replace("c7", f"odd{n}") for n in range(3))
     done = review(run, source, b"g\nq\n")
-    assert "[q]uit?" in done.stdout + done.stderr and "[g]roup" not in done.stdout + done.stderr
+    assert "[q]uit?" not in done.stdout + done.stderr and "update:" not in done.stdout
     assert (run.folder / "t.py").read_text() == source
 
 
@@ -99,8 +99,8 @@ def test_an_unproved_change_that_is_cut_short_stands_alone(run):
 
 
 def test_a_review_accepts_a_whole_group_and_the_log_of_a_green_run_is_short(run):
-    done = review(run, SOURCE, b"g\nr\n")
-    assert (done.stdout + done.stderr).count("[q]uit?") == 2
+    done = review(run, SOURCE, b"g\n")
+    assert (done.stdout + done.stderr).count("[q]uit?") == 1
     assert done.stdout.count("updated the golden of") == 1
     assert (run.folder / "t.py").read_text().count("T.unroll") == COUNT + 1
 

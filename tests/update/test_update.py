@@ -100,7 +100,8 @@ def before(A: T.Buffer((8,), "float32"), O: T.Buffer((8,), "float32")):
 # EXPECT:
 """
 REFUSED = {
-    "unroll_ignores_step": (MISCOMPILE, "not updated: unroll_ignores_step.py::unroll_ignores_step[llvm] is FAIL"),
+    "unroll_ignores_step": (MISCOMPILE, "not updated: the output computes something else"),
+    "refuted_with_no_exec": (MISCOMPILE.replace("# EXEC: llvm\n", ""), "ALLOW: new_meaning"),
     "check_fails": ("# CHECK: while\n" + STALE, "not updated"),
     "verify_fails": ("# VERIFY: no\ndef no(a, b):\n    return False\n" + STALE, "no returned False"),
     "crashes": ("# VERIFY: die\nimport os\ndef die(a, b):\n    os.abort()\n" + STALE, "SIGABRT"),

@@ -1,200 +1,99 @@
-"""EXEC: builds the output for one target, runs it, and checks the numbers."""
+"""EXEC: builds the output for one target, runs it, and has the judge check the numbers."""
 
 from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from dataclasses import replace
 from functools import partial
 from numbers import Real
 
-from goldtest.case.session import Session
-from goldtest.checks.exec import driver, fitting, jobs, probing, reference, sanitizer, showing
-from goldtest.checks.exec.context import ExecContext
-from goldtest.checks.exec.judge import Judge
-from goldtest.checks.exec.reference import Trial
-from goldtest.checks.exec.sets import drawn_sets
+from goldtest.case.view import CaseView
+from goldtest.checks.exec import driver, jobs, other_functions, questions, vacuity
 from goldtest.checks.exec.snapshot import Snapshot
+from goldtest.checks.findings import Found, Note
 from goldtest.checks.raises import must_raise
-from goldtest.engine.monitor import CodeRaised
 from goldtest.engine.run import loaded
-from goldtest.executors.base import Job, Runner
-from goldtest.executors.interpreter import UndefinedResult
-from goldtest.failure import Failed, Failure, Kind, Unsupported, mistake
-from goldtest.numeric.inputs import InputSet
-from goldtest.numeric.references import Outcome
+from goldtest.executors.base import Job
+from goldtest.failure import Failure, Unsupported, mistake, warning
+from goldtest.judge.inputs import InputPlan
+from goldtest.judge.runs import Runs
+from goldtest.judge.verdict import Judge, Rules
 from goldtest.numeric.tolerance import Tolerance
 from goldtest.plan.model import Case, PlannedExecution
-from goldtest.semantics.outcome import Faulted, Finished
 from goldtest.syntax import nodes
 from goldtest.tvmapi.runtime import devices
 
 
-def check(session: Session, execution: PlannedExecution) -> None:
-    """Returns if the test passes, and raises a Verdict otherwise."""
-    case, line = session.case, execution.directive
+def check(view: CaseView, execution: PlannedExecution) -> Found:
+    """Runs the output as the line says, and checks what it computes or raises."""
+    case, line = view.case, execution.directive
     target = None
-    if not session.means_interpreter(execution.target):
-        target = session.build_target(execution.target)
-    tolerance = Tolerance(_limit(session, line.rtol), _limit(session, line.atol))
+    if not view.targets.is_interpreter(execution.target):
+        target = view.targets.for_build(execution.target)
+    tolerance = Tolerance(_limit(view, line.rtol), _limit(view, line.atol))
     _refuse_unused(case)
-    if line.driver is not None:
-        _check_driven(session, line, driver.driven_job(session, execution, target), tolerance)
-        return
-    callee = jobs.find_callee(session, line.func, line.span)
-    job = jobs.job_of(session, execution, callee, target)
-    context = ExecContext(
-        session, line, callee, job, tolerance, jobs.sanitize_option(session, line)
-    )
+    plan = driver.plan_of(view, line) if line.driver else questions.plan_of(view, line)
+    job = jobs.job_of(view, execution, plan.question, target)
     if case.raises_build:
-        must_raise(session, case.raises_build, "the build", partial(_build_and_link, session, job))
+        build = partial(_build_and_link, plan.question.runs, job)
+        must_raise(view, case.raises_build, "the build", build)
     elif case.raises_exec:
-        sets = drawn_sets(session, callee, context.defining_job)
-        with _started(session, job) as runner:
-            session.notes.append(f"device: {runner.device}")
-            for inputs in sets:
-                call = partial(runner.call, inputs.values)
-                must_raise(session, case.raises_exec, "the execution", call)
-                if devices.lost() and inputs is not sets[-1]:
-                    message = "the error left the device unusable, so the later inputs did not run"
-                    session.warn(
-                        message, case.raises_exec.span, "give each INPUT a case of its own"
-                    )
-                    break
+        yield from _must_raise_on_each_set(view, case.raises_exec, plan, job)
     else:
-        _compare(context)
+        rules = Rules(tolerance, jobs.sanitize_option(view, line), partial(_is_unexpected, view))
+        yield from _compare(view, line, plan, job, rules)
 
 
-def _check_driven(session: Session, line: nodes.Exec, job: Job, tolerance: Tolerance) -> None:
-    if raises := session.case.raises_build:
-        must_raise(session, raises, "the build", partial(_build_and_link, session, job))
-    else:
-        driver.check(session, line, job, tolerance)
-
-
-def _started(session: Session, job: Job) -> AbstractContextManager[Runner]:
-    return loaded(job, session.builds.of(job, session.monitor), session.monitor)
-
-
-def _build_and_link(session: Session, job: Job) -> None:
+def _build_and_link(runs: Runs, job: Job) -> None:
     """Builds, and loads too, since that is where C source meets its compiler."""
-    built = session.builds.of(job, session.monitor)
-    with contextlib.suppress(Unsupported), loaded(job, built, session.monitor):
+    built = runs.built(job)
+    with contextlib.suppress(Unsupported), loaded(job, built, runs.monitor):
         pass
 
 
-def _compare(context: ExecContext) -> None:
-    """Sanitizes the output and checks its numbers, on the usual input sets and the added ones."""
-    session, job = context.session, context.job
-    usual = fitting.fitted_sets(context)
-    direct = [inputs for inputs in usual if not reference.is_stored(session.case, inputs)]
-    for inputs in direct:
-        if reference.is_written(session.case, inputs):
-            # A mistake in a written reference is reported also where there is no device.
-            reference.trial(context, inputs)
-    finding = sanitizer.first_finding(context, usual)
-    _raise_unless_deferred(context, finding)
-
-    judge = Judge(context)
-    snapshot = None
-    stored: list[Trial] = []
-    if len(direct) < len(usual):
-        snapshot = Snapshot(context, [inputs for inputs in usual if inputs not in direct])
-        stored = _stored_trials(context, snapshot)
-    with _started(session, job) as runner:
-        session.notes.append(f"device: {runner.device}")
-        outcomes = [_check(context, judge, runner, trial) for trial in stored]
-        for inputs in direct:
-            _check_usual_set(context, judge, runner, inputs)
-        if session.options.update:
-            _check_meaning_of_stored(context, judge, stored, outcomes)
-        if finding is None:
-            for inputs in probing.probe_sets(context, direct):
-                finding = finding or sanitizer.first_finding(context, [inputs])
-                _raise_unless_deferred(context, finding)
-                _check(context, judge, runner, reference.trial(context, inputs))
-    if finding is None and context.sanitize and not job.sanitize:
-        finding = sanitizer.finding_in_build(context, usual)
-    if finding is not None:
-        raise Failed(finding)
-    judge.conclude()
-    if snapshot and session.options.update:
-        old = snapshot.stored_if_usable()
-        if old is None or not all(map(judge.agrees, old, outcomes)):
-            session.proposals.append(snapshot.proposal())
+def _must_raise_on_each_set(
+    view: CaseView, raises: nodes.Raises, plan: InputPlan, job: Job
+) -> Found:
+    sets = plan.drawn
+    with plan.question.runs.started(job) as runner:
+        yield Note(f"device: {runner.device}")
+        for inputs in sets:
+            must_raise(view, raises, "the execution", partial(runner.call, inputs.values))
+            if devices.lost() and inputs is not sets[-1]:
+                message = "the error left the device unusable, so the later inputs did not run"
+                yield warning(message, raises.span, "give each INPUT a case of its own")
+                return
 
 
-def _raise_unless_deferred(context: ExecContext, finding: Failure | None) -> None:
-    """Raises Failed for a finding of the sanitizer, so that faulty code is not run.
-
-    The run goes ahead if it is under a device's own sanitizer, or if XFAIL expects another text.
-    """
-    if finding is None or context.job.sanitize:
-        return
-    expectation = context.session.expectation
-    if expectation is None or expectation.describes(finding):
-        raise Failed(finding)
+def _is_unexpected(view: CaseView, finding: Failure) -> bool:
+    """Whether the test has an XFAIL that expects another failure, which the run may then show."""
+    return view.expectation is not None and not view.expectation.describes(finding)
 
 
-def _stored_trials(context: ExecContext, snapshot: Snapshot) -> list[Trial]:
-    """The stored results, or under an update those that would be stored."""
-    if not context.session.options.update:
-        return snapshot.stored()
-    # Nothing is stored on the word of a test that cannot run.
-    with _started(context.session, context.job):
-        pass
-    return snapshot.fresh()
-
-
-def _check(context: ExecContext, judge: Judge, runner: Runner, trial: Trial) -> Outcome:
-    """Runs one set, and judges its results. Raises a Verdict."""
-    inputs = trial.inputs
+def _compare(view: CaseView, line: nodes.Exec, plan: InputPlan, job: Job, rules: Rules) -> Found:
+    """Has the judge check the function, and then makes sure that this has checked something."""
+    judge = Judge(plan.question, plan, job, rules)
+    snapshot = Snapshot(view, line, plan, job) if plan.question.specification.stored else None
     try:
-        outcome = runner.call(inputs.values)
-    except UndefinedResult as undefined:
-        if not isinstance(context.interpret(context.defining_job, inputs), Finished):
-            raise
-        message = f"the input is defined here, but after the steps {undefined}"
-        blocks = (showing.inputs_block(context, inputs),)
-        raise Failed(Failure(Kind.NUMBERS, message, context.job.span, blocks)) from None
-    except CodeRaised as raised:
-        block = showing.inputs_block(context, inputs)
-        raise CodeRaised(
-            *(replace(f, blocks=(*f.blocks, block)) for f in raised.failures)
-        ) from None
-    judge.check(trial, outcome)
-    return outcome
+        if line.driver:
+            called = driver.check(judge, plan, job)
+        else:
+            judge.check(snapshot.trials() if snapshot else ())
+            called = list(plan.question.subject.names)
+        proposals = snapshot.proposals(judge) if snapshot and view.options.update else []
+    finally:
+        yield from map(Note, judge.checked.notes)
+    if not line.driver:
+        vacuity.refuse_empty(plan.question, judge.checked, rules)
+        yield from vacuity.gaps(plan, judge.checked, rules.tolerance, line)
+    yield from other_functions.check(view, line, called, job, rules)
+    yield from proposals
 
 
-def _check_usual_set(context: ExecContext, judge: Judge, runner: Runner, inputs: InputSet) -> None:
-    """Checks a set, and again from other initial values where a missing write could hide."""
-    trial = reference.trial(context, inputs)
-    _check(context, judge, runner, trial)
-    for buffers in judge.doubtful(trial):
-        other = context.session.once(
-            ("contrast", inputs, *buffers), partial(inputs.contrasted, buffers)
-        )
-        if not isinstance(context.interpret(context.defining_job, other), Faulted):
-            _check(context, judge, runner, reference.trial(context, other))
-
-
-def _check_meaning_of_stored(
-    context: ExecContext, judge: Judge, stored: Sequence[Trial], outcomes: Sequence[Outcome]
-) -> None:
-    """Keeps an update from storing what a fault of TVM's build gives on both sides."""
-    for trial, outcome in zip(stored, outcomes, strict=True):
-        if context.input_job and isinstance(
-            context.interpret(context.input_job, trial.inputs), Finished
-        ):
-            judge.check(reference.from_input(context, trial.inputs), outcome)
-
-
-def _limit(session: Session, written: nodes.Value | None) -> float | None:
+def _limit(view: CaseView, written: nodes.Value | None) -> float | None:
     if written is None:
         return None
-    value = session.evaluate(written)
+    value = view.code.evaluate(written)
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
         raise mistake(f"a tolerance is a finite number from 0 up, not {value!r}", written.span)
     return float(value)

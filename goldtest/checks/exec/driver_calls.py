@@ -10,9 +10,9 @@ from functools import partial
 import numpy as np
 
 from goldtest.failure import Span, mistake, suggest
-from goldtest.numeric.compare import leaves
+from goldtest.numeric import trees
 from goldtest.numeric.dtypes import Array, is_float, numbers, same_bytes
-from goldtest.numeric.references import RESULT, Outcome, Tree
+from goldtest.numeric.references import Tree
 from goldtest.tvmapi.runtime import driving
 from goldtest.tvmapi.runtime.driving import Functions
 
@@ -84,10 +84,10 @@ class DriverCalls:
                 raise LookupError(name)
             for position, array in call.written.items():
                 _arrays(arguments)[position][...] = _altered(array)
-            return _mapped(call.returned, _altered)
+            return trees.mapped(call.returned, _altered)
 
         try:
-            return are_identical(self._run({n: partial(replay, n) for n in names}), result)
+            return _contents(self._run({n: partial(replay, n) for n in names})) == _contents(result)
         except Exception:  # The driver has looked at what it was given, and taken another path.
             return False
 
@@ -107,7 +107,7 @@ class DriverCalls:
         initial = [array.copy() for array in arrays]
         returned = function(*arguments)
         written = {i: a.copy() for i, a in enumerate(arrays) if not same_bytes(a, initial[i])}
-        self._calls.append(_RecordedCall(name, _mapped(returned, _copied), written))
+        self._calls.append(_RecordedCall(name, trees.mapped(returned, _copied), written))
         return returned
 
     def _as_tree(self, value: object) -> Tree:
@@ -128,30 +128,13 @@ class DriverCalls:
             ) from None
 
 
-def arrays_of(result: Tree) -> dict[str, Array]:
-    """A driver's arrays, by their labels in messages."""
-    return leaves(Outcome({RESULT: result}))
+def _contents(result: Tree) -> list[tuple[str, tuple[int, ...], bytes]]:
+    """A driver's arrays, bit for bit."""
+    return [(label, a.shape, a.tobytes()) for label, a in trees.arrays(result).items()]
 
 
-def are_identical(first: Tree, second: Tree) -> bool:
-    """Whether two results of a driver have the same arrays, bit for bit."""
-
-    def contents(result: Tree) -> list[tuple[str, tuple[int, ...], bytes]]:
-        return [(label, a.shape, a.tobytes()) for label, a in arrays_of(result).items()]
-
-    return contents(first) == contents(second)
-
-
-def _arrays(value: object) -> list[Array]:
-    if isinstance(value, tuple | list):
-        return [array for item in value for array in _arrays(item)]
-    return [value] if isinstance(value, np.ndarray) else []
-
-
-def _mapped(value: object, change: Callable[[object], object]) -> object:
-    if isinstance(value, tuple):
-        return tuple(_mapped(item, change) for item in value)
-    return change(value)
+def _arrays(arguments: Sequence[object]) -> list[Array]:
+    return list(trees.arrays(arguments).values())
 
 
 def _copied(value: object) -> object:

@@ -2,38 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from goldtest.case.session import Session
-from goldtest.checks.exec.context import ExecContext
-from goldtest.failure import Span, mistake
+from goldtest.failure import Failure, mistake, warning
+from goldtest.judge.inputs import InputPlan
+from goldtest.judge.question import Question
+from goldtest.judge.verdict import Checked, Rules
 from goldtest.numeric.compare import Pair
 from goldtest.numeric.dtypes import is_float
 from goldtest.numeric.inputs import InputSet
-from goldtest.plan import rules
+from goldtest.numeric.tolerance import Tolerance
 from goldtest.semantics.outcome import Finished, Site
 from goldtest.syntax import nodes
-from goldtest.tvmapi.ir import facts
-from goldtest.tvmapi.runtime import signatures
 
 
-def refuse_empty(context: ExecContext, pairs: Sequence[Pair]) -> None:
+def refuse_empty(question: Question, checked: Checked, rules: Rules) -> None:
     """Raises Mistake if the comparisons of the usual sets could not have failed."""
-    case, span = context.session.case, context.callee.span
+    pairs, span = checked.usual, question.subject.span
     outputs = [pair for pair in pairs if pair.want.origin != "unchanged"]
-    has_arrows = any(line.results is not None for line in case.inputs)
-    if not outputs and pairs and (case.ref is None or case.has_snapshot) and not has_arrows:
+    is_written = any(map(question.specification.written_for, checked.sets))
+    if not outputs and pairs and not is_written:
         hint = "give an INPUT with which it does, or state in a REF that nothing changes"
         if any(pair.actual.size == 0 for pair in pairs):
             hint = "add an INPUT in which no tensor is empty"
         raise mistake("the function writes nothing, so this checks nothing", span, hint)
-    if not outputs and pairs and not context.sanitize:
+    if not outputs and pairs and not rules.sanitize:
         hint = "give a buffer's value; B=B states that B does not change"
         raise mistake("the reference ignores every output, so it checks nothing", span, hint)
     has_elements = any(pair.actual.size for pair in outputs or pairs)
-    if not has_elements and not any(_shape_was_compared(context, pair) for pair in outputs):
+    if not has_elements and not (question.subject.signature.relax and _has_written_shape(outputs)):
         hint = "add an INPUT whose results are not empty" if outputs else ""
         raise mistake("not one element was compared, so this checks nothing", span, hint)
     for label, sets in _by_label(outputs).items():
@@ -43,10 +43,9 @@ def refuse_empty(context: ExecContext, pairs: Sequence[Pair]) -> None:
             raise mistake(message, sets[0].want.span, hint)
 
 
-def _shape_was_compared(context: ExecContext, pair: Pair) -> bool:
-    """Whether the function chose the shape of an empty result, and a written reference gave it."""
-    is_returned = context.job.signature.relax
-    return is_returned and pair.want.origin == "written" and np.ndim(pair.want.uncast) > 0
+def _has_written_shape(pairs: Sequence[Pair]) -> bool:
+    """Whether a written reference has given the shape of a result, which the function chose."""
+    return any(pair.want.origin == "written" and np.ndim(pair.want.uncast) > 0 for pair in pairs)
 
 
 def _is_generated_nan(pair: Pair) -> bool:
@@ -63,95 +62,59 @@ def _by_label(pairs: Sequence[Pair]) -> dict[str, list[Pair]]:
     return groups
 
 
-def warn_of_gaps(
-    context: ExecContext, sets: Sequence[InputSet], usual: Sequence[Pair], added: Sequence[Pair]
-) -> None:
+def gaps(
+    plan: InputPlan, checked: Checked, tolerance: Tolerance, line: nodes.Exec
+) -> Iterator[Failure]:
     """Warns of what a test that has passed could not have noticed."""
-    outputs = _by_label([pair for pair in usual if pair.want.origin != "unchanged"])
-    more = _by_label(added)
+    outputs = _by_label([pair for pair in checked.usual if pair.want.origin != "unchanged"])
+    more = _by_label(checked.added)
     for label, pairs in outputs.items():
-        _warn_of_loose_tolerance(context, label, pairs)
-        _warn_of_constant_reference(context, label, [*pairs, *more.get(label, ())])
-    _warn_of_untaken_branches(context, sets)
-    session, span = context.session, context.callee.span
-    session.once(
-        "unchecked functions", lambda: warn_of_unchecked_functions(session, context.line, span)
-    )
+        if (written := line.atol or line.rtol) and _would_zeros_pass(pairs, tolerance):
+            message = f"under this tolerance, zeros would pass for '{label}'"
+            hint = "tighten it, or leave it out: the default follows the data"
+            yield warning(message, written.span, hint)
+        # A function that has nothing to read but its outputs gives a constant on purpose.
+        if plan.question.subject.signature.parameters.keys() - {label}:
+            yield from _constant_reference(label, [*pairs, *more.get(label, ())])
+    yield from _untaken_branches(plan, checked.sets)
 
 
-def _warn_of_loose_tolerance(context: ExecContext, label: str, pairs: Sequence[Pair]) -> None:
-    tolerance = context.tolerance
-    if not tolerance.is_written or not any(pair.expected.any() for pair in pairs):
-        return
-    for pair in pairs:
-        if pair.tolerance(tolerance).wrong(np.zeros_like(pair.expected), pair.expected).any():
-            return
-    written = context.line.atol or context.line.rtol
-    message = f"under this tolerance, zeros would pass for '{label}'"
-    hint = "tighten it, or leave it out: the default follows the data"
-    context.session.warn(message, written.span if written else None, hint)
+def _would_zeros_pass(pairs: Sequence[Pair], tolerance: Tolerance) -> bool:
+    if not any(pair.expected.any() for pair in pairs):
+        return False
+    zeroed = (replace(pair, actual=np.zeros_like(pair.expected)) for pair in pairs)
+    return not any(pair.missed(tolerance).any() for pair in zeroed)
 
 
-def _warn_of_constant_reference(context: ExecContext, label: str, pairs: Sequence[Pair]) -> None:
+def _constant_reference(label: str, pairs: Sequence[Pair]) -> Iterator[Failure]:
     """A reference that reads no generated value is constant on purpose."""
     if not all(pair.want.generated for pair in pairs):
         return
     first = pairs[0].expected.flat[0]
-    if not all((pair.expected == first).all() for pair in pairs):
-        return
-    # A function that has nothing to read but its outputs gives a constant on purpose too.
-    others = context.callee.signature.parameters.keys() - {label}
-    if others and sum(pair.expected.size for pair in pairs) > 1:
+    is_constant = all((pair.expected == first).all() for pair in pairs)
+    if is_constant and sum(pair.expected.size for pair in pairs) > 1:
         message = f"the reference for '{label}' is {first} everywhere, on every input set"
         hint = "give an INPUT on which it varies, or write the constant as the REF"
-        context.session.warn(message, pairs[0].want.span, hint)
+        yield warning(message, pairs[0].want.span, hint)
 
 
-def _warn_of_untaken_branches(context: ExecContext, sets: Sequence[InputSet]) -> None:
+def _untaken_branches(plan: InputPlan, sets: Sequence[InputSet]) -> Iterator[Failure]:
+    question, job = plan.question, plan.question.output_job
     taken: dict[tuple[Site, str], set[bool]] = {}
     for inputs in sets:
-        if inputs.takes_usual_path:
+        if plan.takes_usual_path(job.module, job.func, inputs):
             continue
-        ending = context.interpret(context.job, inputs)
+        ending = question.interpret(job, inputs)
         if not isinstance(ending, Finished):
             return
-        for branch in ending.branches:
-            if branch.reads_input:
-                ways = taken.setdefault((branch.site, branch.condition), set())
-                ways.update(
-                    way for way, was in ((True, branch.was_true), (False, branch.was_false)) if was
-                )
+        for branch in (branch for branch in ending.branches if branch.reads_input):
+            ways = taken.setdefault((branch.site, branch.condition), set())
+            if branch.was_true:
+                ways.add(True)
+            if branch.was_false:
+                ways.add(False)
     for (site, condition), ways in taken.items():
         if len(ways) == 1:
             never = "false" if True in ways else "true"
             message = f"no input set made `{condition}` {never} in '{site.function}'"
-            hint = "add an INPUT that takes this branch"
-            context.session.warn(message, context.callee.span, hint)
-
-
-def warn_of_unchecked_functions(
-    session: Session, own: nodes.Exec, span: Span, called: Sequence[str] = ()
-) -> None:
-    """Warns of each public function that the steps changed, and that nothing runs or compares.
-
-    `called` are those that the driver of the line `own` has called.
-    """
-    case = session.case
-    if any(line.driver and line != own for line in case.execs):
-        return
-    before, after = session.input, session.output
-    public = set(facts.public_names(before)) & set(facts.public_names(after))
-    compares_all = (case.golden or case.expect) and not (case.expect and case.expect.functions)
-    is_proved = case.named("PROVE") or rules.implicit_proof(case, session.unit.suite)
-    if len(public) < 2 or compares_all or is_proved:
-        return
-    checked = [word.text for word in case.expect.functions] if case.expect else []
-    checked += called
-    for line in (line for line in case.execs if not line.driver):
-        checked += [line.func.text] if line.func else signatures.entries(after)
-    patterns = " ".join(line.pattern.text for line in case.checks)
-    for name in sorted(public - facts.reachable(after, checked).keys()):
-        if name not in patterns and not facts.is_unchanged(before, after, name):
-            message = f"the steps changed '{name}', but nothing runs or compares it"
-            hint = f"add `# EXEC: llvm, func={name}`, a golden, or `# PROVE:`"
-            session.warn(message, span, hint)
+            yield warning(message, question.subject.span, "add an INPUT that takes this branch")

@@ -1,5 +1,6 @@
 """The list of mutators, in the order in which they are tried: those that gain most come first."""
 
+from goldtest.bug import Bug
 from goldtest.reduce.mutators import (
     bindings,
     expressions,
@@ -12,7 +13,6 @@ from goldtest.reduce.mutators import (
     steps,
 )
 from goldtest.reduce.mutators.base import Mutator
-from goldtest.reduce.symptom import Symptom
 
 MUTATORS: tuple[Mutator, ...] = (
     steps.DropSteps(),
@@ -50,7 +50,7 @@ MUTATORS: tuple[Mutator, ...] = (
 FINISHERS: tuple[Mutator, ...] = (spelling.ShortNames(),)
 
 
-def for_case(symptom: Symptom, is_defined: bool, is_faulty: bool) -> list[Mutator]:
+def for_case(bug: Bug, is_defined: bool, is_faulty: bool) -> list[Mutator]:
     """The mutators that cannot turn this failure into another of the same kind.
 
     An input that is neither defined nor faulty could not be interpreted, most often for its size.
@@ -58,7 +58,7 @@ def for_case(symptom: Symptom, is_defined: bool, is_faulty: bool) -> list[Mutato
     chosen = list(MUTATORS)
     if not is_defined and not is_faulty:
         chosen.insert(0, sizes.CapSizes())
-    if symptom.is_about_resources:
+    if bug.is_about_resources:
         chosen = [mutator for mutator in chosen if not mutator.lessens_work]
     if is_faulty:
         # These can make a buffer too small for a loop, which would pass for the same fault.

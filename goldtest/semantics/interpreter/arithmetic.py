@@ -105,8 +105,13 @@ def wrap(value: Value, kind: ValueType) -> Value:
 class Arithmetic:
     """Computes on numbers. The prover's subclass computes on terms as well."""
 
-    def __init__(self, wide: bool = False) -> None:
+    def __init__(self, wide: bool = False, all_wrap: bool = False) -> None:
         self.wide = wide
+        self._all_wrap = all_wrap
+
+    def wraps(self, kind: ValueType) -> bool:
+        """Whether integers of type `kind` wrap around, so that no overflow is undefined."""
+        return self._all_wrap or kind.wraps
 
     def dtype(self, kind: ValueType) -> DType:
         """The NumPy type in which numbers of type `kind` are stored."""
@@ -148,7 +153,7 @@ class Arithmetic:
             if kind.name == "uint64" and isinstance(b, np.ndarray):
                 b = b.astype(np.uint64, copy=False)
             result = _INTEGER[op](a, b)
-            return wrap(result, kind) if kind.wraps or op == "shift_left" else result
+            return wrap(result, kind) if self.wraps(kind) or op == "shift_left" else result
         table = _FLOAT if kind.kind == "float" else _BOOL
         if op not in table or kind.kind == "handle":
             raise unsupported(f"{op} on {kind.name}")

@@ -119,6 +119,8 @@ def _call_primfunc(
         if isinstance(argument, np.ndarray) and not is_scalar:
             name = names[index] if names else f"argument {index}" if param is None else param.name
             dtype = execution.arithmetic.dtype_of(argument)
+            if execution.settings.wide and dtype == np.float64 and isinstance(param, tir.Buffer):
+                dtype = param.type.dtype or dtype
             tensor = placed[index] = TensorView.of(execution, argument, name, dtype)
             tensor.memory.inputs = frozenset([name])
     if execution.settings.spread_like is not None:

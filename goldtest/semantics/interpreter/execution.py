@@ -42,7 +42,7 @@ class Execution:
     def __init__(self, module: Module, settings: InterpreterSettings) -> None:
         self.module = module
         self.settings = settings
-        self.arithmetic = Arithmetic(settings.wide)
+        self.arithmetic = Arithmetic(settings.wide, settings.wraps)
         self.origins = Origins()
         self.operations = 0
         self.notes: list[str] = []

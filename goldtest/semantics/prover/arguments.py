@@ -1,19 +1,19 @@
-"""Makes the arguments of a function: numbers to try, and terms."""
+"""Makes the arguments of a function: terms, and the sizes to make them at."""
 
 from __future__ import annotations
 
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
 
-from goldtest.numeric import signature
-from goldtest.numeric.dtypes import Array, DType, is_float
+from goldtest.numeric import signature, trees
+from goldtest.numeric.dtypes import Array, DType
+from goldtest.numeric.inputs import InputSet, copied
 from goldtest.semantics.interpreter.poison import Value
-from goldtest.semantics.model import Module, tir, walk
-from goldtest.semantics.model.relax_numbers import numbers_in
 from goldtest.semantics.model.types import value_type
 from goldtest.semantics.prover.terms import Term, TermTable
 from goldtest.semantics.prover.verdicts import Budget, GiveUp, SizeValues
@@ -21,17 +21,6 @@ from goldtest.semantics.prover.verdicts import Budget, GiveUp, SizeValues
 Fill: TypeAlias = Callable[[str, tuple[int, ...], DType], Array]
 """Gives the elements of the tensor or scalar with this name, shape and type."""
 
-# Ranges of floats and of integers. The later ones suit programs that the first leave undefined.
-_RANGES = {
-    "small": ((-1, 1), (0, 3)),
-    "large": ((-9, 9), (-100, 100)),
-    "positive": ((0.5, 2), (1, 9)),
-    "binary": ((0, 1), (0, 1)),
-    "ones": ((1, 1), (1, 1)),
-    "zeros": ((0, 0), (0, 0)),
-}
-FIRST_STYLES = ("small", "large")
-LATER_STYLES = ("positive", "binary", "constants", "constants", "ones", "zeros", "full")
 _SMALL_SIZES = (1, 2, 3, 4, 5, 6, 7, 8)
 _LARGEST_FACTOR = 1024
 _LARGEST_TRIED_FACTOR = 1 << 16
@@ -70,38 +59,17 @@ def build(kinds: signature.Signature, sizes: SizeValues, fill: Fill) -> list[Val
     return [value(name, kind) for name, kind in kinds.parameters.items()]
 
 
-def numbers(style: str, seed: int, constants: Sequence[int | float], budget: Budget) -> Fill:
-    random = np.random.default_rng(seed)
-
-    def fill(name: str, shape: tuple[int, ...], dtype: DType) -> Array:
-        budget.spend(4 * math.prod(shape))
-        kind = value_type(dtype.name)
-        floats, integers = _RANGES.get(style, ((-300, 300), (kind.low, kind.high)))
-        if style == "constants":
-            near = [0, 1, -1, *(c + step for c in constants for step in (-1, 0, 1))]
-            limit = 6e4 if is_float(dtype) else kind.high
-            fitting = [c for c in near if max(kind.low, -limit) <= c <= limit or -limit <= c < 0]
-            pool = [c if is_float(dtype) else max(int(c), kind.low) for c in fitting]
-            return np.asarray(random.choice(np.array(pool, dtype), shape))
-        if is_float(dtype):
-            return np.asarray(random.uniform(*floats, shape)).astype(dtype)
-        low, high = max(integers[0], kind.low), min(integers[1], kind.high)
-        return np.asarray(random.integers(low, high, shape, dtype, endpoint=True))
-
-    return fill
-
-
-def with_values(base: Fill, values: Mapping[Term, int | float]) -> Fill:
-    """Fills as `base` does, but for the inputs in `values`."""
-
-    def fill(name: str, shape: tuple[int, ...], dtype: DType) -> Array:
-        array = base(name, shape, dtype)
-        for term, value in values.items():
-            if term.value[0] == name:
-                array.flat[term.value[1]] = value
-        return array
-
-    return fill
+def with_values(inputs: InputSet, values: Mapping[Term, int | float]) -> InputSet:
+    """The same set, but for the elements that the input terms in `values` stand for."""
+    changed = {name: copied(value) for name, value in inputs.values.items()}
+    tensors = {at: each for n, v in changed.items() for at, each in trees.arrays(v, n).items()}
+    for term, value in values.items():
+        name, index = term.value
+        if name in tensors:
+            tensors[name].flat[index] = value
+        elif name in changed:
+            changed[name] = np.array(value).astype(term.type.dtype).item()
+    return replace(inputs, values=changed, probe="the solver's values")
 
 
 def terms(table: TermTable, budget: Budget) -> Fill:
@@ -117,30 +85,14 @@ def terms(table: TermTable, budget: Budget) -> Fill:
     return fill
 
 
-def constants_of(*modules: Module) -> list[int | float]:
-    """The finite numbers that the functions of the modules spell out."""
-    found: set[int | float] = set()
-    for module in modules:
-        for function in module.functions.values():
-            if isinstance(function, tir.PrimFunc):
-                for stmt in walk.statements(function.body):
-                    if function.convention == "packed" and isinstance(stmt, tir.Assert | tir.Bind):
-                        continue
-                    exprs = walk.subexpressions(*walk.own_expressions(stmt))
-                    found.update(expr.value for expr in exprs if isinstance(expr, tir.Const))
-            else:
-                found.update(numbers_in(function))
-    return sorted(number for number in found if math.isfinite(number))
-
-
 def size_choices(
     names: Sequence[str],
     kinds: signature.Signature,
     given: Mapping[str, Sequence[int]],
-    constants: Sequence[int | float],
+    constants: Sequence[int],
 ) -> list[SizeValues]:
     """The sizes to cover, smallest first. Every combination of those that are given is there."""
-    factors = [c for c in constants if isinstance(c, int) and 1 < c <= _LARGEST_FACTOR]
+    factors = [c for c in constants if c <= _LARGEST_FACTOR]
     usual = sorted({*_SMALL_SIZES, *(n for c in factors for n in (c - 1, c, c + 1, 2 * c + 1))})
     defaults = {}
     for name in names:
@@ -158,11 +110,11 @@ def large_size_choices(
     smallest: SizeValues,
     names: Sequence[str],
     kinds: signature.Signature,
-    constants: Sequence[int | float],
+    constants: Sequence[int],
 ) -> Iterator[SizeValues]:
     """`smallest`, with one of `names` just past a constant that is too large for `size_choices`."""
     for factor in constants:
-        if isinstance(factor, int) and _LARGEST_FACTOR < factor <= _LARGEST_TRIED_FACTOR:
+        if _LARGEST_FACTOR < factor <= _LARGEST_TRIED_FACTOR:
             for name in names:
                 low, high = kinds.bounds.get(name, (0, factor + 1))
                 if low <= factor + 1 <= high:

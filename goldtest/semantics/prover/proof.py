@@ -11,12 +11,16 @@ from dataclasses import replace
 import numpy as np
 
 from goldtest.numeric.dtypes import is_float
+from goldtest.numeric.inputs import InputSet
+from goldtest.numeric.probes import Landmarks
 from goldtest.numeric.signature import Scalar, Signature
 from goldtest.semantics.interpreter.poison import Value
+from goldtest.semantics.landmarks import landmarks_of
 from goldtest.semantics.model import Module, tir, walk
 from goldtest.semantics.outcome import Faulted, FaultKind, Finished
 from goldtest.semantics.prover import arguments, claims
 from goldtest.semantics.prover.deciding import Caveats, Decider
+from goldtest.semantics.prover.samples import Samples
 from goldtest.semantics.prover.terms import Term, TermTable
 from goldtest.semantics.prover.trials import FunctionPair, Unrunnable, try_numbers
 from goldtest.semantics.prover.verdicts import (
@@ -36,6 +40,7 @@ from goldtest.semantics.prover.verdicts import (
 _FEWEST_SIZES = 3
 # Sizes that are too large to prove are tried on numbers, with this part of the budget.
 _LARGE_SIZES_SHARE = 50
+_ADDED_SETS_SHARE = 2
 
 
 def prove(
@@ -52,9 +57,10 @@ def prove(
     settings = settings or ProofSettings()
     if function not in after.functions:
         return Undecided(f"the output has no function {function}")
-    subject = FunctionPair(
-        before, after, function, signature, Budget(settings.budget), settings.barriers_placed
-    )
+    of_input = landmarks_of(before)
+    budget, placed = Budget(settings.budget), settings.barriers_placed
+    subject = FunctionPair(before, after, function, signature, budget, placed, of_input.floats)
+    landmarks = landmarks_of(after).joined(of_input)
     integers = [
         name
         for name, kind in signature.parameters.items()
@@ -66,12 +72,14 @@ def prove(
     try:
         with np.errstate(all="ignore"):
             try:
-                return _Proof(subject, settings).run(names)
-            except Unrunnable as error:
-                if "depends on the data" not in str(error) or set(integers) <= set(names):
+                return _Proof(subject, settings, landmarks).run(names)
+            except Unrunnable:
+                if set(integers) <= set(names):
                     raise
             # A loop or a shape may depend on a parameter, which then has to count as a size.
-            return _Proof(subject, settings).run(list(dict.fromkeys([*names, *integers])))
+            return _Proof(subject, settings, landmarks).run(
+                list(dict.fromkeys([*names, *integers]))
+            )
     except _Counterexample as found:
         return found.refuted
     except Unrunnable as error:
@@ -89,25 +97,26 @@ class _Counterexample(Exception):
 
 
 class _Proof:
-    def __init__(self, subject: FunctionPair, settings: ProofSettings) -> None:
+    def __init__(
+        self, subject: FunctionPair, settings: ProofSettings, landmarks: Landmarks
+    ) -> None:
         self._subject = subject
         self._settings = settings
-        self._constants = arguments.constants_of(subject.before, subject.after)
+        self._landmarks = landmarks
         self._caveats = Caveats()
         self._notes: dict[str, None] = {}
-        self._seed = 0
+        self._samples: dict[tuple[int, ...], Samples] = {}
+        self._fully_tried: list[SizeValues] = []
         # The sizes at which the input was seen to be defined, and a fault that it had elsewhere.
         self._witnessed: list[SizeValues] = []
         self._fault: Faulted | None = None
-        # An overflow refutes only if the output is more than a sum in another order.
-        self._overflow: Refuted | None = None
 
     def run(self, names: Sequence[str]) -> Proved:
         subject, given = self._subject, self._settings.sizes
-        choices = arguments.size_choices(names, subject.signature, given, self._constants)
+        choices = arguments.size_choices(names, subject.signature, given, self._landmarks.factors)
         choices = [sizes for sizes in choices if _are_valid(subject.signature, sizes)]
         if choices and _has_barriers(subject.before):
-            values = arguments.build(subject.signature, choices[0], self._numbers("small"))
+            values = list(self._samples_at(choices[0]).drawn.values.values())
             subject.barriers_placed = self._must_have_all_barriers(values)
         self._try_numbers_first(choices)
         covered: list[SizeValues] = []
@@ -118,8 +127,9 @@ class _Proof:
                     if self._prove_at(sizes, table):
                         covered.append(sizes)
             except GiveUp as error:
-                if self._overflow is not None:
-                    raise _Counterexample(self._overflow) from None
+                if isinstance(error, OutOfBudget):
+                    with self._extra_budget(_ADDED_SETS_SHARE):
+                        self._try_added(sizes)
                 if not isinstance(error, OutOfBudget) or given or len(covered) < _FEWEST_SIZES:
                     if sizes:
                         error.args = (f"{error}, at {describe_sizes([sizes])}",)
@@ -131,6 +141,10 @@ class _Proof:
             raise GiveUp(reason if self._fault is None else f"{reason}: {self._fault.message}")
         self._try_large_sizes(covered[0], [name for name in names if name not in given])
         floats, integers = self._caveats.reassociates_floats, self._caveats.reassociates_integers
+        if floats:
+            # What holds for real numbers may still turn a finite result into an infinite one.
+            with self._extra_budget(_ADDED_SETS_SHARE):
+                self._try_added(covered[-1])
         return Proved(tuple(covered), floats, integers, tuple(too_large), tuple(self._notes))
 
     def _try_numbers_first(self, choices: Sequence[SizeValues]) -> None:
@@ -139,7 +153,7 @@ class _Proof:
         half = self._subject.budget = Budget(whole.left // 2)
         try:
             for sizes in choices:
-                self._try_styles(sizes, arguments.FIRST_STYLES)
+                self._try_usual(sizes)
         except OutOfBudget:
             pass
         finally:
@@ -148,61 +162,75 @@ class _Proof:
 
     def _try_large_sizes(self, smallest: SizeValues, names: Sequence[str]) -> None:
         """Looks for a counterexample past the large constants. The proof claims nothing there."""
-        subject, whole = self._subject, self._subject.budget
-        choices = arguments.large_size_choices(smallest, names, subject.signature, self._constants)
-        subject.budget = Budget(whole.total // _LARGE_SIZES_SHARE)
-        with suppress(GiveUp):
+        signature = self._subject.signature
+        choices = arguments.large_size_choices(smallest, names, signature, self._landmarks.factors)
+        with self._extra_budget(_LARGE_SIZES_SHARE):
             for sizes in choices:
-                if _are_valid(subject.signature, sizes):
-                    self._try(sizes, self._numbers("small"))
-        subject.budget = whole
+                if _are_valid(signature, sizes):
+                    self._try_usual(sizes)
 
-    def _try_styles(self, sizes: SizeValues, styles: Sequence[str]) -> None:
-        for style in styles:
-            self._try(sizes, self._numbers(style))
+    @contextmanager
+    def _extra_budget(self, share: int) -> Iterator[None]:
+        """Lets a search for a counterexample use a further part in `share` of the budget."""
+        whole = self._subject.budget
+        self._subject.budget = Budget(whole.total // share)
+        with suppress(GiveUp):
+            yield
+        self._subject.budget = whole
 
-    def _numbers(self, style: str) -> arguments.Fill:
-        self._seed += 1
-        return arguments.numbers(style, self._seed, self._constants, self._subject.budget)
+    def _samples_at(self, sizes: SizeValues) -> Samples:
+        fresh = Samples(self._subject, sizes, self._landmarks)
+        return self._samples.setdefault(tuple(sizes.values()), fresh)
 
-    def _try(self, sizes: SizeValues, fill: arguments.Fill) -> None:
+    def _try_usual(self, sizes: SizeValues) -> None:
+        samples = self._samples_at(sizes)
+        if fault := self._try(sizes, samples.drawn):
+            self._try(sizes, samples.fitted(fault))
+
+    def _try_added(self, sizes: SizeValues) -> None:
+        if sizes in self._fully_tried:
+            return
+        for attempts in self._samples_at(sizes).added():
+            for inputs in attempts:
+                if self._try(sizes, inputs) is None:
+                    break
+        self._fully_tried.append(sizes)
+
+    def _try(self, sizes: SizeValues, inputs: InputSet) -> Faulted | None:
+        """Gives the input's own fault on a set, if it has one. Raises _Counterexample."""
         subject = self._subject
-        values = arguments.build(subject.signature, sizes, fill)
-        outcome = try_numbers(subject, sizes, values)
+        outcome = try_numbers(subject, inputs)
         if subject.barriers_placed and isinstance(outcome, Refuted) and _is_race(outcome.fault):
             # The input too may lack a barrier, which only these sizes or values need.
-            subject.barriers_placed = self._must_have_all_barriers(values)
+            subject.barriers_placed = self._must_have_all_barriers(list(inputs.values.values()))
             if not subject.barriers_placed:
-                outcome = try_numbers(subject, sizes, values)
-        if isinstance(outcome, Faulted):
-            self._fault = self._fault or outcome
-        elif outcome is None:
+                outcome = try_numbers(subject, inputs)
+        if isinstance(outcome, Refuted):
+            raise _Counterexample(replace(outcome, sizes=sizes))
+        if outcome is None:
             self._witnessed.append(sizes)
-        elif outcome.fault is not None and outcome.fault.kind is FaultKind.OVERFLOW:
-            self._overflow = self._overflow or outcome
-        else:
-            raise _Counterexample(outcome)
+        self._fault = self._fault or outcome
+        return outcome
 
     def _prove_at(self, sizes: SizeValues, table: TermTable) -> bool:
         """False if the input is defined nowhere at these sizes. Raises unless it is proved."""
 
         def replay(values: Mapping[Term, int | float]) -> None:
-            for style in ("small", "ones"):
-                self._try(sizes, arguments.with_values(self._numbers(style), values))
+            self._try(sizes, arguments.with_values(self._samples_at(sizes).drawn, values))
 
         try:
             found = claims.collect(self._subject, sizes, table)
         except OutOfBudget:
             raise
         except GiveUp:
-            self._try_styles(sizes, arguments.LATER_STYLES)
+            self._try_added(sizes)
             raise
         faults = [path for path in found if isinstance(path, Faulted)]
         is_never_defined = len(faults) == len(found)
         for fault in faults:
             # On terms, accesses under a condition all seem to happen, and so may seem to race.
             if fault.kind is FaultKind.RACE or (is_never_defined and sizes in self._witnessed):
-                self._try_styles(sizes, arguments.LATER_STYLES)
+                self._try_added(sizes)
                 raise GiveUp(f"for some or all inputs, the input has {fault.message}")
             self._fault = self._fault or fault
         for path in found:
@@ -216,7 +244,7 @@ class _Proof:
         self._notes.update(dict.fromkeys(path.notes))
         decider.by_normal_form()
         if path.conditions or path.equalities or not self._witnessed:
-            self._try_styles(sizes, arguments.LATER_STYLES)
+            self._try_added(sizes)
         decider.with_z3()
         if not self._witnessed:
             decider.find_defined_input()

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-import ml_dtypes
 import numpy as np
 
-from goldtest.numeric.dtypes import Array, is_float
+from goldtest.failure import Span
+from goldtest.numeric import trees
+from goldtest.numeric.agreement import Allowance, Computation, Results
+from goldtest.numeric.compare import Pair
+from goldtest.numeric.dtypes import DType, is_float, same_bytes
+from goldtest.numeric.inputs import InputSet
+from goldtest.numeric.references import Want
 from goldtest.numeric.signature import Signature
+from goldtest.numeric.tolerance import Tolerance
+from goldtest.semantics import faults
 from goldtest.semantics.interpreter.entry import run_to_end
 from goldtest.semantics.interpreter.execution import Execution
 from goldtest.semantics.interpreter.poison import Value
@@ -23,7 +31,9 @@ from goldtest.semantics.outcome import (
     OverBudget,
     Site,
 )
-from goldtest.semantics.prover.verdicts import Budget, GiveUp, Refuted, SizeValues
+from goldtest.semantics.prover.verdicts import Budget, GiveUp, Refuted
+
+_NOWHERE = Span("", 1)
 
 
 class Unrunnable(GiveUp):
@@ -36,7 +46,7 @@ class Unrunnable(GiveUp):
 
 @dataclass
 class FunctionPair:
-    """The function to compare, in both modules."""
+    """The function to compare, in both modules. `floats` are the types in which the input works."""
 
     before: Module
     after: Module
@@ -44,15 +54,18 @@ class FunctionPair:
     signature: Signature
     budget: Budget
     barriers_placed: bool
+    floats: Collection[DType] = ()
 
     def settings(self, side: str) -> InterpreterSettings:
         placed = self.barriers_placed and side == "output"
         return InterpreterSettings(self.budget.left, barriers_placed=placed)
 
-    def run(self, side: str, arguments: Sequence[Value], wide: bool = False) -> Finished | Faulted:
+    def run(
+        self, side: str, arguments: Sequence[Value], wide: bool = False, wraps: bool = False
+    ) -> Finished | Faulted:
         """Runs the "input" or the "output" on numbers."""
         module = self.before if side == "input" else self.after
-        settings = replace(self.settings(side), wide=wide)
+        settings = replace(self.settings(side), wide=wide, wraps=wraps)
         names = list(self.signature.parameters)
         ended = run_to_end(lambda: Execution(module, settings), self.function, arguments, names)
         return self.account(side, *ended)
@@ -70,64 +83,72 @@ class FunctionPair:
 
     def results(self, outcome: Finished) -> dict[str, Value]:
         """What a call returned and what it left in its tensors, by name."""
-        found = dict(_leaves("the result", outcome.returned))
+        returned = trees.leaves(outcome.returned, "the result")
+        found = {name: value for name, value in returned.items() if value is not None}
         for name, argument in zip(self.signature.parameters, outcome.arguments, strict=False):
-            leaves = _leaves(name, argument)
-            found.update(item for item in leaves if isinstance(item[1], np.ndarray))
+            found.update(trees.arrays(argument, name))
         return found
 
+    def computation(self, side: str) -> Computation:
+        """One side, for the rule of agreement."""
 
-def _leaves(name: str, value: Value) -> Iterator[tuple[str, Value]]:
-    if isinstance(value, tuple):
-        yield f"the length of {name}", str(len(value))
-        for index, item in enumerate(value):
-            yield from _leaves(f"{name}[{index}]", item)
-    elif value is not None:
-        yield name, value
+        def results(values: Mapping[str, Value], wide: bool) -> Results | None:
+            try:
+                outcome = self.run(side, list(values.values()), wide, wraps=True)
+            except Unrunnable:
+                return None
+            if isinstance(outcome, Faulted):
+                return None
+            return {name: np.asarray(value) for name, value in self.results(outcome).items()}
+
+        return Computation(partial(results, wide=False), partial(results, wide=True))
 
 
-def try_numbers(
-    subject: FunctionPair, sizes: SizeValues, arguments: Sequence[Value]
-) -> Refuted | Faulted | None:
+def try_numbers(subject: FunctionPair, inputs: InputSet) -> Refuted | Faulted | None:
     """A refutation, or the input's own fault on these arguments, or None if both sides agree."""
+    arguments = list(inputs.values.values())
     before = subject.run("input", arguments)
     if isinstance(before, Faulted):
         return before
     after = subject.run("output", arguments)
-    named = dict(zip(subject.signature.parameters, arguments, strict=True))
+    if faults.needs_wrapping(after, before):
+        wrapped = subject.run("output", arguments, wraps=True)
+        if isinstance(wrapped, Finished):
+            if not _difference(subject, inputs, subject.results(before), subject.results(wrapped)):
+                return None
     if isinstance(after, Faulted):
         if after.kind is FaultKind.SHAPE_MISMATCH and after.site == Site(subject.function):
             raise GiveUp(f"the output does not take the input's arguments: {after.message}")
-        return Refuted(
-            named, sizes, f"the input is defined, but the output has {after.message}", after
-        )
-    difference = _difference(subject, arguments, subject.results(before), subject.results(after))
-    return None if difference is None else Refuted(named, sizes, difference)
+        message = f"the input is defined, but the output has {after.message}"
+        return Refuted(inputs.values, inputs.sizes, message, after)
+    difference = _difference(subject, inputs, subject.results(before), subject.results(after))
+    return None if difference is None else Refuted(inputs.values, inputs.sizes, difference)
 
 
 def _difference(
-    subject: FunctionPair,
-    arguments: Sequence[Value],
-    before: dict[str, Value],
-    after: dict[str, Value],
+    subject: FunctionPair, inputs: InputSet, before: dict[str, Value], after: dict[str, Value]
 ) -> str | None:
+    """Words for the first finite result that the output has otherwise, and not just by rounding."""
     for name in {**before, **after}:
         forms = [_form(results.get(name)) for results in (before, after)]
         if forms[0] != forms[1]:
             return f"{name} is {forms[1]} in the output, and {forms[0]} in the input"
-    names = [name for name, value in before.items() if not isinstance(value, str)]
-    suspects = {name: _differs(before[name], after[name]) for name in names}
-    if not any(mask.any() for mask in suspects.values()):
-        return None
-    wide = _in_float64(subject, arguments)
-    for name, mask in suspects.items():
-        a, b = np.asarray(before[name]), np.asarray(after[name])
-        if wide is not None:
-            mask = mask & _differs(wide[0][name], wide[1][name], a, b)
-        if mask.any():
-            position = tuple(int(index) for index in np.argwhere(mask)[0])
+    reference, output = subject.computation("input"), subject.computation("output")
+    allowance = Allowance(inputs, reference, False, reference, subject.floats)
+    baselines = tuple(trees.arrays(tuple(inputs.values.values())).values())
+    want = Want(None, "computed", _NOWHERE, baselines=baselines)
+    for name in (name for name, value in before.items() if not isinstance(value, str)):
+        expected = np.asarray(before[name])
+        actual = np.asarray(after[name]).astype(expected.dtype, copy=False)
+        if same_bytes(actual, expected):
+            continue
+        pair = Pair(name, actual, expected, want)
+        missed = pair.missed(Tolerance()) & np.isfinite(expected.astype(np.float64))
+        if missed.any() and allowance.miss(pair, missed, Tolerance(), output, is_lenient=True):
+            position = tuple(int(index) for index in np.argwhere(missed)[0])
             element = f"{name}[{', '.join(map(str, position))}]" if position else name
-            return f"{element} is {b[position]} in the output, and {a[position]} in the input"
+            got, wanted = actual[position], expected[position]
+            return f"{element} is {got} in the output, and {wanted} in the input"
     return None
 
 
@@ -135,41 +156,6 @@ def _form(value: Value) -> str:
     if value is None or isinstance(value, str):
         return value or "missing"
     array = np.asarray(value)
-    kind = "floats" if is_float(array.dtype) else "integers"
-    return f"{kind} of shape {array.shape}"
-
-
-def _in_float64(subject: FunctionPair, arguments: Sequence[Value]) -> list[dict[str, Value]] | None:
-    """The results of both sides with hardly any rounding. None if there are none."""
-    found = []
-    for side in ("input", "output"):
-        try:
-            outcome = subject.run(side, arguments, wide=True)
-        except Unrunnable:
-            return None
-        if isinstance(outcome, Faulted):
-            return None
-        found.append(subject.results(outcome))
-    return found
-
-
-def _differs(before: Value, after: Value, *narrow: Array) -> Array:
-    """Where the results are further apart than the rounding of constants would put them.
-
-    `narrow` are the results with their real rounding, if these are the ones without.
-    """
-    a, b = np.asarray(before), np.asarray(after)
-    if not is_float(a.dtype):
-        return np.asarray(a != b)
-    coarsest = max(float(ml_dtypes.finfo(item.dtype).eps) for item in narrow or (a, b))
-    tolerance = min(max(8 * coarsest, 1e-5), 0.3)
-    a, b = a.astype(np.float64), b.astype(np.float64)
-    finite = np.isfinite(a)
-    # Zeros, as from a relu or from padding, say nothing of the scale of the other results.
-    magnitudes = np.abs(a[finite & (a != 0)])
-    typical = np.median(magnitudes) if magnitudes.size else 0
-    allowed = tolerance * (np.abs(a) + typical) + 1e-12
-    if narrow:
-        rounding = np.abs(narrow[0].astype(np.float64) - a)
-        allowed = allowed + 4 * np.where(np.isfinite(rounding), rounding, np.inf)
-    return np.asarray(finite & ~(np.abs(a - b) <= allowed))
+    if array.ndim == 0:  # A packed function returns every scalar in 64 bits.
+        return "a float" if is_float(array.dtype) else "an integer"
+    return f"{array.dtype.name} of shape {array.shape}"

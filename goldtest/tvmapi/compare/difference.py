@@ -24,11 +24,15 @@ _MOST_NAMES = 8
 
 @dataclass(frozen=True)
 class Difference:
-    """How two modules differ. `function` is None where it is not within one function."""
+    """How two modules differ. `function` is None where it is not within one function.
+
+    If TVM `has_raised`, there is no second module.
+    """
 
     message: str
     blocks: tuple[Block, ...] = ()
     function: str | None = None
+    has_raised: bool = False
 
 
 def equal(a: Node, b: Node, free_vars: bool = False) -> bool:

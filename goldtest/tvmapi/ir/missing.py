@@ -11,6 +11,12 @@ _SENTENCE = re.compile(
     r"|TensorIntrin '.*' is not registered"
 )
 _PARTICULARS = re.compile(rf"{_SENTENCE.pattern}|'get-block'|candidates are: .*")
+_LOOKUP = re.compile(r"schedule\(lambda \w+: \w+\.(get_sblock|work_on)\([^()]*\)\)")
+
+
+def is_only_a_lookup(step: str) -> bool:
+    """Whether a step does nothing but look a name up, so that it can fail in no other way."""
+    return bool(_LOOKUP.fullmatch(step))
 
 
 def sentence(error: str) -> str:

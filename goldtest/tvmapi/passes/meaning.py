@@ -21,6 +21,7 @@ _NEW_VALUES = frozenset(
 )
 _NEW_SIGNATURES = frozenset(
     {
+        "AllocateWorkspace",
         "AlterOpImpl",
         "BindParams",
         "BindSymbolicVars",
@@ -29,11 +30,7 @@ _NEW_SIGNATURES = frozenset(
         "FlattenBuffer",
         "ForceNarrowIndexToInt32",
         "FuseTIR",
-        "LazyGetInput",
-        "LazySetOutput",
-        "LazyTransformParams",
         "LegalizeRedistribute",
-        "LiftTransformParams",
         "LowerDistIR",
         "LowerGlobalViewToLocalView",
         "PointerValueTypeRewrite",
@@ -42,13 +39,31 @@ _NEW_SIGNATURES = frozenset(
         "specialize",
     }
 )
+# After these, a parameter of the same type may stand for another value.
+_NEW_PARAMETERS = frozenset(
+    {"LazyGetInput", "LazySetOutput", "LazyTransformParams", "LiftTransformParams"}
+)
+
+
+def is_known(names: Iterable[str]) -> bool:
+    """Whether one of these passes may change a function's meaning on purpose."""
+    return _any_in(_NEW_VALUES | _NEW_SIGNATURES | _NEW_PARAMETERS, names)
+
+
+def replaces_parameters(names: Iterable[str]) -> bool:
+    """Whether one of these passes makes a function take other values."""
+    return _any_in(_NEW_PARAMETERS, names)
 
 
 def changes_values(names: Iterable[str]) -> bool:
     """Whether one of these passes computes other values on purpose."""
-    return any(name.rpartition(".")[2] in _NEW_VALUES for name in names)
+    return _any_in(_NEW_VALUES, names)
 
 
 def may_change_signatures(names: Iterable[str]) -> bool:
     """Whether one of these passes may drop a public function, or change what it takes."""
-    return any(name.rpartition(".")[2] in _NEW_SIGNATURES for name in names)
+    return _any_in(_NEW_SIGNATURES, names)
+
+
+def _any_in(table: frozenset[str], names: Iterable[str]) -> bool:
+    return any(name.rpartition(".")[2] in table for name in names)

@@ -233,11 +233,12 @@ def roundtrip(mod: Module, free_vars: bool = False) -> Difference | None:
         if constants.METADATA.search(source):
             namespace["metadata"] = constants.metadata(mod)
     except Exception as error:
-        return Difference(f"TVM cannot print it: {errors.describe_error(error)}")
+        return Difference(f"TVM cannot print it: {errors.describe_error(error)}", has_raised=True)
     try:
         parsed = parse_printed(source, namespace)
     except ScriptError as error:
-        return Difference(f"what TVM prints does not parse: {error.message}", _quote(source, error))
+        message = f"what TVM prints does not parse: {error.message}"
+        return Difference(message, _quote(source, error), has_raised=True)
     return difference(mod, parsed, free_vars, labels=("the output", "parsed back"))
 
 

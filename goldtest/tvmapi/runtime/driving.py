@@ -16,7 +16,7 @@ from goldtest.failure import MemoryFault, Unsupported
 from goldtest.numeric.dtypes import Array, same_bytes
 from goldtest.numeric.references import RESULT, Outcome, Tree
 from goldtest.numeric.signature import Shape, Tuple, Type
-from goldtest.tvmapi.ir import facts, modules
+from goldtest.tvmapi.ir import facts
 from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.runtime.devices import check_after_error
 from goldtest.tvmapi.runtime.memory import Guarded, guarded_vm, poison_workspaces
@@ -65,7 +65,7 @@ class DrivenProgram:
 
     def _invoke(self, vm: relax.VirtualMachine | None, name: str, *arguments: object) -> object:
         """Calls one function. What it writes into an argument shows in the driver's array."""
-        symbol = (modules.global_symbol(self._source[name]) or name).removeprefix("__tvm_ffi_")
+        symbol = facts.symbol_of(self._source, name) or name
         if vm is not None and isinstance(self._source[name], relax.Function):
             function = vm[symbol]
         else:

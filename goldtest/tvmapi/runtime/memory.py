@@ -25,6 +25,8 @@ _CFunction: TypeAlias = Callable[..., int]
 _STORAGE, _TENSOR = "vm.builtin.alloc_storage", "vm.builtin.alloc_tensor"
 # Huge in every dtype. Fresh memory could still hold the right answer from the reference's run.
 _POISON = 0x7B
+# A kernel may ask for gigabytes that it never touches, and filling them would use them.
+_MOST_POISONED = 1 << 28
 _WORKSPACES = 64
 
 
@@ -134,5 +136,5 @@ def poison_workspaces(index: int) -> None:
         # The pool answers with its smallest block that is large enough, so these requests drain it.
         blocks = [take(cpu, index, 1, 1, 8) for _ in range(_WORKSPACES)]
         for block in reversed(blocks):
-            ctypes.memset(block, _POISON, size(block))
+            ctypes.memset(block, _POISON, min(size(block), _MOST_POISONED))
             give(cpu, index, block)

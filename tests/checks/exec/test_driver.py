@@ -200,7 +200,7 @@ def outcome(run_module):
         ("kernel.py", "input", "ERROR", "nothing uses INPUT"),
         ("kernel.py", "interpreted", "ERROR", "not on interp"),
         ("kernel.py", "raises", "PASS", ""),
-        ("kernel.py", "out_of_bounds", "FAIL", "past the end of argument 0 of 'main'"),
+        ("kernel.py", "out_of_bounds", "FAIL", "the load of A[4] is outside the shape"),
         ("weights.py", "read", "PASS", ""),
         ("weights.py", "swapped", "FAIL", "differs from REF"),
         ("weights.py", "given", "PASS", ""),

@@ -201,8 +201,14 @@ CASES = {
         "PASS",
         "!warning",
     ),
-    "an_unchecked_function": (TWO, "PASS", "warning", "'decode'"),
-    "a_checked_function": ("# CHECK: def decode" + TWO, "PASS", "!warning"),
+    "another_function_is_wrong": (TWO, "FAIL", "also changed 'decode'", "triple is the first step"),
+    "another_function_is_meant_to_change": ("# ALLOW: new_meaning" + TWO, "PASS", "!warning"),
+    "another_function_has_a_golden": (TWO + "Expected = make(3)", "PASS", "!warning"),
+    "another_function_is_gone": (
+        TWO.replace("return make(3)", "return tvm.IRModule({'main': mod['main']})"),
+        "FAIL",
+        "triple changes how 'decode' is called: the output lacks it",
+    ),
 }
 
 

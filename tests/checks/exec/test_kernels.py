@@ -212,7 +212,7 @@ CASES = {
     "bfloat16_is_wrong": (
         kernel("# REF: B=-A", "B[i] = A[i] + A[i]", "bfloat16"),
         "FAIL",
-        "bfloat16[8], rtol=0.05",
+        "bfloat16[8], rtol=0.008",
     ),
     "float8_is_wrong": (kernel("# REF: B=-A", COPY, "float8_e5m2"), "FAIL", "one step allowed"),
     "vector_elements": (kernel("# REF: B=A[::-1]", "B[i] = A[7 - i]", "float32x4"), "PASS"),

@@ -101,13 +101,12 @@ CASES = {
     "a_scalar_is_broadcast": (
         "# REF: x.max()\n" + graphs(VECTORS, "R.max(x)", "R.broadcast_to(R.max(x), (3,))"),
         "FAIL",
-        "from () to (3,)",
+        "from float32[] to (3,)",
     ),
     "a_scalar_fills_another_shape": (
         "# REF: 0\n" + graphs(INTEGERS, "x - x", "R.reshape(x - x, (8, 8))"),
-        "PASS",
-        "warning",
-        "changed the shape of 'result' to (8, 8)",
+        "FAIL",
+        "changed the shape of 'result' from int32[64] to (8, 8)",
     ),
     "a_scalar_fills_the_same_shape": (
         "# REF: 0\n" + graphs(INTEGERS, "x - x", "R.zeros_like(x)"),
@@ -121,14 +120,12 @@ CASES = {
     ),
     "a_narrower_integer": (
         "# REF: x + x\n" + graphs(INTEGERS, "x + x", 'R.astype(x + x, "int8")'),
-        "PASS",
-        "warning",
+        "FAIL",
         "from int32 to int8",
     ),
     "a_narrower_float": (
         "# REF: x + y\n" + graphs(VECTORS, "x + y", 'R.astype(x + y, "float16")'),
-        "PASS",
-        "warning",
+        "FAIL",
         "float32 to float16",
     ),
     "rightly_empty": (

@@ -33,7 +33,7 @@ def compute(
     if len(values) == 2 and name not in _FUNCTIONS_OF_TWO:
         result = arithmetic.binary(name, kind, *values)
         if kind.is_integer and not arithmetic.is_symbolic(result):
-            hazard = _hazard(name, kind, values[0], values[1], result)
+            hazard = _hazard(arithmetic, name, kind, values[0], values[1], result)
     elif kind.kind == "float":
         result = arithmetic.call("fabs" if name == "abs" else name, kind, values)
     elif name in _ROUNDINGS:
@@ -62,10 +62,12 @@ def stored(arithmetic: Arithmetic, value: Value, kind: ValueType) -> Array:
     return array if array.dtype == object else array.astype(arithmetic.dtype(kind), copy=False)
 
 
-def _hazard(name: str, kind: ValueType, a: Array, b: Array, result: Array) -> Hazard | None:
+def _hazard(
+    arithmetic: Arithmetic, name: str, kind: ValueType, a: Array, b: Array, result: Array
+) -> Hazard | None:
     if name in undefined.SHIFTS:
         return FaultKind.BAD_SHIFT, undefined.is_bad_shift(kind, b)
-    if kind.wraps:
+    if arithmetic.wraps(kind):
         return None
     if name in undefined.CAN_OVERFLOW:
         return FaultKind.OVERFLOW, undefined.overflows(name, kind, a, b, result)

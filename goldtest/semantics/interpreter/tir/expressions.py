@@ -65,7 +65,7 @@ def checked_binary(
         elif op in undefined.SHIFTS:
             bad = undefined.is_bad_shift(kind, b)
             codes = add_poison(m, node, codes, bad, FaultKind.BAD_SHIFT, (a, b))
-        elif op in undefined.CAN_OVERFLOW and not kind.wraps:
+        elif op in undefined.CAN_OVERFLOW and not m.arithmetic.wraps(kind):
             bad = undefined.overflows(op, kind, a, b, result)
             if bad is not False:
                 codes = add_poison(m, node, codes, bad, FaultKind.OVERFLOW, (a, b))

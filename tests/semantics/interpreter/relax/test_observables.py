@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from tvm import relax
 
+from goldtest.semantics.faults import Role, role_of
 from goldtest.semantics.outcome import FaultKind
 
 X = np.arange(32, dtype="f")
@@ -44,7 +45,7 @@ def test_what_is_printed_is_recorded_in_order(module, run):
 )
 def test_a_failed_check_says_what_it_is(module, run, line, check):
     fault = run(module(line, "return x"), X)
-    assert (fault.raises, fault.check) == (True, check)
+    assert (role_of(fault), fault.check) == (Role.RAISED, check)
 
 
 def test_a_constant_is_read_only(module, run):
@@ -58,7 +59,7 @@ def test_a_kernel_refuses_a_byte_offset(module, run, offset):
     moved = "v = R.memory.ensure_zero_offset(v)"
     in_place = 'R.call_tir_inplace(main.double, (v,), [0], R.Tensor((2,), "float32"))'
     for call in ("R.add(v, v)", in_place):
-        assert run(module(view, f"return {call}"), X).raises
+        assert role_of(run(module(view, f"return {call}"), X)) is Role.RAISED
         outcome = run(module(view, moved, f"return {call}"), X)
         assert outcome.returned[0] == offset // 2
     # Only an aligned view keeps its memory.

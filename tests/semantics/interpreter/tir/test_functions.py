@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import tvm
 
+from goldtest.semantics.faults import is_defect
 from goldtest.semantics.outcome import FaultKind
 
 CALLS = """
@@ -37,7 +38,7 @@ def test_sizes_have_to_agree(kernel, lower, run, lowered):
     mod = lower(mod, "llvm") if lowered else mod
     assert run(mod, np.zeros(3, "b"), np.zeros((3, 2), "b"), 7.5).arguments[0].tolist() == [0, 0, 7]
     fault = run(mod, np.zeros(3, "b"), np.zeros((4, 2), "b"), 7.5)
-    assert fault.kind.is_undefined_input and "B.shape[0]" in fault.message
+    assert not is_defect(fault) and "B.shape[0]" in fault.message
 
 
 def test_a_block_starts_its_reduction_where_its_axis_is_least(on_vectors):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tvm
 
+from goldtest.semantics.faults import is_defect
 from goldtest.semantics.interpreter import interpret
 from goldtest.semantics.outcome import Faulted, FaultKind, Finished, InterpreterSettings
 from goldtest.tvmapi.ir.to_model import to_model
@@ -47,7 +48,7 @@ def test_expressions_of_all_types(kernel, expressions, seed):
             defined.append(store)
             results.append(outcome.arguments[-1])
         else:
-            assert isinstance(outcome, Faulted) and outcome.kind.is_undefined_input, outcome
+            assert isinstance(outcome, Faulted) and not is_defect(outcome), outcome
     assert len(defined) > len(kinds) // 3
     built = on_llvm(*program(defined))[len(kinds) :]
     for (kind, text), ours, theirs in zip(defined, results, built, strict=True):

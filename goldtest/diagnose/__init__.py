@@ -1,1 +1,0 @@
-"""Looks for the cause of a failure. It knows no test file."""

@@ -1,0 +1,164 @@
+"""Proves that steps keep the meaning of a module's functions, or says which step does not."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from goldtest.engine.pipeline import Stage
+from goldtest.executors.base import Job
+from goldtest.executors.interpreter import fault_of
+from goldtest.failure import Block, Failed, Failure, Kind, Span, Undiagnosed, Unsupported
+from goldtest.judge import intent
+from goldtest.judge.blame import CauseSearch
+from goldtest.judge.intent import StepStretch
+from goldtest.judge.question import Question, Specification
+from goldtest.judge.references import References
+from goldtest.judge.rounding import Comparison
+from goldtest.judge.runs import Runs
+from goldtest.judge.stages import Blame
+from goldtest.judge.subject import Subject
+from goldtest.numeric import pasting
+from goldtest.numeric.inputs import InputSet
+from goldtest.numeric.references import Outcome
+from goldtest.numeric.signature import Scalar, Signature
+from goldtest.numeric.tolerance import Tolerance
+from goldtest.semantics import model
+from goldtest.semantics.prover import (
+    DEFAULT_PROOF_BUDGET,
+    ProofSettings,
+    Proved,
+    Refuted,
+    Undecided,
+    prove,
+)
+from goldtest.tvmapi.ir import facts, modules
+from goldtest.tvmapi.runtime import signatures
+from goldtest.tvmapi.types import Module
+
+FEATURE = "prove"
+_ON_PURPOSE = "if that is {} purpose, add `# ALLOW: new_meaning`"
+
+
+class NotProved(Unsupported):
+    """There is neither a proof nor a counterexample, for the reason `obstacle`."""
+
+    def __init__(self, obstacle: str) -> None:
+        super().__init__(f"not proved: {obstacle}", FEATURE)
+        self.obstacle = obstacle
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What to prove: the `functions`, or else all entry points, at the `sizes` that are given."""
+
+    span: Span
+    functions: Sequence[str] = ()
+    sizes: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    budget: int = DEFAULT_PROOF_BUDGET
+
+
+def prove_steps(module: Module, stages: Sequence[Stage], claim: Claim, runs: Runs) -> list[str]:
+    """Says what was proved.
+
+    Raises Failed for a counterexample, NotProved if the question stays open, and Unsupported if a
+    step changes the meaning on purpose.
+    """
+    stretches, on_purpose = intent.stretches(module, stages)
+    proved: list[str] = []
+    undecided: list[str] = []
+    for stretch in stretches:
+        names = claim.functions or intent.entry_points(stretch.before)
+        for name in (name for name in names if name in modules.function_names(stretch.before)):
+            label = f"'{name}': " if len(names) > 1 else ""
+            try:
+                result = _prove_function(stretch, name, claim, runs)
+                proved += [label + result.message, *result.notes]
+            except Unsupported as obstacle:
+                undecided.append(f"{label}{obstacle}")
+    if on_purpose:
+        reason = f"not proved: {on_purpose[0]} changes the meaning on purpose"
+        if proved and not undecided:
+            reason += "; the other steps keep it"
+        raise Unsupported(reason)
+    if undecided or not proved:
+        raise NotProved("; ".join(undecided) or "the input has no function to prove")
+    return proved
+
+
+def size_names(signature: Signature) -> list[str]:
+    """The sizes and the integer parameters."""
+    scalars = [(n, kind) for n, kind in signature.parameters.items() if isinstance(kind, Scalar)]
+    return [*signature.sizes, *(name for name, kind in scalars if kind.dtype.kind in "iu")]
+
+
+def changed_interface(stretch: StepStretch, name: str, kind: Kind, span: Span) -> Failure:
+    """The failure for a public function that its callers can no longer call as they did."""
+    for stage in stretch.stages:
+        if change := intent.interface_change(stretch.before, stage.module, name):
+            break
+    message = f"{stage.step} changes how '{name}' is called: {change}"
+    hint = _ON_PURPOSE.format("its")
+    return Failure(kind, message, span, hint=hint, step=stage.step, detail="interface")
+
+
+def _prove_function(stretch: StepStretch, name: str, claim: Claim, runs: Runs) -> Proved:
+    """Raises Failed if the function's meaning has changed, and Unsupported if that stays open."""
+    if change := intent.interface_change(stretch.before, stretch.after, name):
+        if name not in facts.public_names(stretch.before):
+            raise Unsupported(f"the steps have replaced '{name}': {change}")
+        raise Failed(changed_interface(stretch, name, Kind.REFUTED, claim.span))
+    runs.monitor.doing(f"proving that '{name}' keeps its meaning", claim.span)
+    signature = signatures.read(stretch.before, name)
+    new_name = intent.counterpart(stretch.before, stretch.after, name) or name
+    after = runs.model_of(stretch.after)
+    if new_name != name:
+        if name in after.functions:
+            raise Unsupported(f"the steps have given the name '{name}' to another function")
+        after = model.Module({**after.functions, name: after.functions[new_name]})
+    sizes = {size: values for size, values in claim.sizes.items() if size in size_names(signature)}
+    settings = ProofSettings(sizes, claim.budget)
+    result = prove(runs.model_of(stretch.before), after, name, signature, settings)
+    if isinstance(result, Proved):
+        return result
+    if isinstance(result, Undecided):
+        raise Unsupported(result.reason)
+    subject = Subject(stretch.before, stretch.stages, (new_name, name), signature, claim.span)
+    question = Question(subject, Specification(), runs)
+    raise Undiagnosed(
+        [_refutation(subject, result, Blame(""))],
+        lambda: [_refutation(subject, result, _cause(question, result))],
+    )
+
+
+def _refutation(subject: Subject, refuted: Refuted, cause: Blame) -> Failure:
+    name = subject.names[-1]
+    message = f"the steps change the meaning of '{name}': {refuted.message}"
+    failure = Failure(Kind.REFUTED, message, subject.span, detail="values")
+    if refuted.fault is not None:
+        memory = fault_of(refuted.fault, subject.output)
+        blocks = memory.blocks if memory else ()
+        failure = replace(failure, blocks=blocks, memory=memory, detail=refuted.fault.kind.value)
+    failure = cause.added_to(failure)
+    line = pasting.line_of_values({**refuted.sizes, **refuted.arguments})
+    shown = Block("counterexample, replayed on the interpreter", pasting.wrapped(line))
+    return replace(
+        failure,
+        blocks=(*failure.blocks, shown),
+        hint=_ON_PURPOSE.format("their"),
+        function=name,
+        input_line=line,
+    )
+
+
+def _cause(question: Question, refuted: Refuted) -> Blame:
+    """Replays the counterexample on each step's output."""
+    inputs = InputSet(None, refuted.sizes, refuted.arguments, frozenset(), frozenset())
+    references = References(question)
+    trial = references.trial(inputs)
+    comparison = Comparison(question, references, trial, Tolerance(), is_lenient=True)
+
+    def agrees(job: Job, outcome: Outcome) -> bool:
+        return comparison.ruling(job, outcome).is_right
+
+    return CauseSearch(question, question.output_job, trial, agrees).blame()

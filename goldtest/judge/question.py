@@ -1,0 +1,94 @@
+"""What the judge is asked: a function, and what is said of its inputs and results."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from goldtest.engine.pipeline import Stage
+from goldtest.executors.base import Job
+from goldtest.judge.runs import Runs
+from goldtest.judge.subject import SameAsInput, Subject
+from goldtest.numeric.inputs import InputSet
+from goldtest.numeric.written import InputLine, WrittenReference
+from goldtest.semantics import faults
+from goldtest.semantics.outcome import Interpretation
+from goldtest.suite import Suite
+
+
+@dataclass(frozen=True)
+class Specification:
+    """What a test says of a function's inputs and results. By default it says nothing.
+
+    `ref` holds for the `lines` that have no results of their own, unless those are `stored`.
+    `params` give their values to the sizes and scalars of their names. With `adds_sets`, each line
+    gets further input sets.
+    """
+
+    lines: Sequence[InputLine] = ()
+    ref: WrittenReference | None = None
+    stored: bool = False
+    seed: int = 0
+    params: Mapping[str, object] = field(default_factory=dict)
+    max_elements: int = Suite.max_elements
+    adds_sets: bool = True
+
+    def written_for(self, inputs: InputSet) -> WrittenReference | None:
+        """The reference that is spelt out for a set, if there is one."""
+        line = inputs.line
+        if line is not None and line.results is not None:
+            return WrittenReference(line.results, line.span, "the results after =>")
+        return self.ref
+
+    def is_stored(self, inputs: InputSet) -> bool:
+        """Whether the set's reference is in a snapshot."""
+        return self.stored and self.written_for(inputs) is None
+
+
+@dataclass(frozen=True)
+class Question:
+    """Its jobs are for the interpreter, so the tests of all targets can share it."""
+
+    subject: Subject
+    specification: Specification
+    runs: Runs
+
+    def after(self, stages: Sequence[Stage]) -> Question:
+        """The same question about other steps, which keep the function's signature."""
+        return replace(self, subject=replace(self.subject, stages=stages))
+
+    @cached_property
+    def output_job(self) -> Job:
+        return self.subject.output_job()
+
+    @cached_property
+    def input_job(self) -> Job | None:
+        """The job for the input, if the function is there and takes the same arguments."""
+        if not isinstance(self.subject.lineage, SameAsInput):
+            return None
+        return self.subject.job_for(self.output_job, self.subject.input)
+
+    @property
+    def defining_job(self) -> Job:
+        """The job whose function says which inputs are valid: the input's, if there is one."""
+        return self.input_job or self.output_job
+
+    def definition_on(self, inputs: InputSet, budget: int | None = None) -> Interpretation:
+        """How the defining job ends on a set."""
+        return self.runs.interpret(self.defining_job, inputs, self._ignored(inputs), budget)
+
+    def interpret(self, job: Job, inputs: InputSet) -> Interpretation:
+        """How a job for the output of any step ends on a set."""
+        ignored = self._ignored(inputs)
+        ending = self.runs.interpret(job, inputs, ignored)
+        if faults.role_of(ending) is faults.Role.WRAPS:
+            if faults.needs_wrapping(ending, self.definition_on(inputs)):
+                return self.runs.interpret(job, inputs, ignored, wraps=True)
+        return ending
+
+    def _ignored(self, inputs: InputSet) -> list[str]:
+        """The buffers for which the set's reference says `...`."""
+        written = self.specification.written_for(inputs)
+        values = written.values if written else ()
+        return [each.name for each in values if each.name and each.value.text == "..."]

@@ -1,0 +1,216 @@
+"""Compares runs with one trial's reference, and applies the rule of agreement to what misses."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import ml_dtypes
+import numpy as np
+
+from goldtest.engine.reference import reference_job
+from goldtest.executors.base import Job
+from goldtest.failure import Verdict
+from goldtest.judge.question import Question
+from goldtest.judge.references import References, Trial
+from goldtest.judge.subject import INPUT_MODULE
+from goldtest.numeric import noise, trees
+from goldtest.numeric.agreement import Allowance, Computation, Miss, Results
+from goldtest.numeric.compare import Compared, Pair, compare, pairs_of
+from goldtest.numeric.dtypes import Array, is_float, numbers
+from goldtest.numeric.references import Outcome
+from goldtest.numeric.tolerance import Tolerance
+from goldtest.numeric.written import WrittenReference
+
+# An error of more than this share of the result gets no tolerance proposed.
+_GROSS_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """`text` is a note if the run `is_right`, and else a hint. It may be empty."""
+
+    compared: Compared
+    is_right: bool
+    text: str = ""
+
+
+class Comparison:
+    """Judges any run of one trial. With `is_lenient`, an output may round as badly as it does."""
+
+    def __init__(
+        self,
+        question: Question,
+        references: References,
+        trial: Trial,
+        tolerance: Tolerance,
+        is_lenient: bool = False,
+    ) -> None:
+        self._question = question
+        self._runs = question.runs
+        self._references = references
+        self._trial = trial
+        self._inputs = trial.inputs
+        self._tolerance = tolerance
+        self._written = (
+            None if trial.is_stored else question.specification.written_for(trial.inputs)
+        )
+        # A written tolerance was chosen for the test's own inputs, and not for the added ones.
+        self._is_lenient = is_lenient or (tolerance.is_written and bool(trial.inputs.probe))
+        self._allowance: Allowance | None = None
+
+    def ruling(self, job: Job, outcome: Outcome) -> Ruling:
+        """Whether `outcome`, which came from `job`, is right. Raises Mistake."""
+        compared = compare(outcome, self._trial.reference, self._tolerance, self._trial.source)
+        if outcome.faults or not compared.differs_in_values_alone:
+            return Ruling(compared, not outcome.faults and not compared.failures)
+        if any(pair.want.origin == "unchanged" for pair in compared.wrong):
+            return Ruling(compared, False)
+        misses = {self._miss(job, outcome, pair) for pair in compared.wrong}
+        if misses == {None}:
+            return Ruling(
+                compared, True, "the difference is within the rounding of this computation"
+            )
+        if misses <= {None, Miss.ROUNDING} and self._is_shown_by_interpreter(job, compared.wrong):
+            return Ruling(compared, False, _near_miss(compared.wrong))
+        return Ruling(compared, False)
+
+    def _miss(self, job: Job, outcome: Outcome, pair: Pair) -> Miss | None:
+        missed = pair.missed(self._tolerance) & self._counts(job, pair)
+        if self._is_lenient:
+            missed &= pair.missed(Tolerance())
+        if not missed.any():
+            return None
+        self._allowance = self._allowance or self._make_allowance(job, outcome)
+        output = self._computation(job)
+        miss = self._allowance.miss(pair, missed, self._tolerance, output, self._is_lenient)
+        if miss is None and self._tolerance.is_written and not self._is_lenient:
+            # A written tolerance is final, but the input may be built as the output is.
+            return Miss.ROUNDING if self._misses_built_input(job, pair)[missed].any() else None
+        return miss
+
+    def _counts(self, job: Job, pair: Pair) -> Array:
+        """The elements in which a miss may be the output's fault."""
+        counts = np.ones(pair.expected.shape, bool)
+        if self._inputs.probe and _is_integer_by_way_of_floats(pair):
+            return ~counts
+        if not is_float(pair.expected.dtype):
+            return counts
+        if self._is_lenient and self._inputs.probe and self._has_narrower_floats(job):
+            counts &= np.isfinite(pair.actual.astype(np.float64))
+        is_finite = np.isfinite(pair.expected.astype(np.float64))
+        if not is_finite.all():
+            # TVM's build rewrites arithmetic as if there were no NaN and no infinity.
+            counts &= is_finite | self._misses_built_input(job, pair)
+        return counts
+
+    def _misses_built_input(self, job: Job, pair: Pair) -> Array:
+        """Where a build differs from the input's own build. Everywhere, if that is no reference."""
+        built = None
+        if self._trial.source == INPUT_MODULE and job.target is not None:
+            built = (self._built_input or {}).get(pair.label)
+        if built is None or built.shape != pair.actual.shape:
+            return np.ones(pair.actual.shape, bool)
+        return replace(pair, expected=built).missed(self._tolerance)
+
+    @cached_property
+    def _built_input(self) -> Results | None:
+        job = reference_job(self._question.defining_job)
+        return self._runs.results_of_build(job, self._inputs.values)
+
+    def _has_narrower_floats(self, job: Job) -> bool:
+        """Whether the steps bring in a narrow float, which may overflow on large values."""
+        before = self._runs.landmarks_of(self._question.subject.input).floats
+        after = self._runs.landmarks_of(job.module).floats
+        return any(dtype.itemsize < 4 for dtype in after - before)
+
+    def _computation(self, job: Job) -> Computation:
+        """What a job computes. A build runs TVM's kernels in place of the operators."""
+        own = self._runs.computation(job)
+        if job.target is None:
+            return own
+        kernels = self._runs.computation(self._runs.legalized(job))
+        return Computation(kernels.rounded, lambda given: kernels.exact(given) or own.exact(given))
+
+    def _make_allowance(self, job: Job, outcome: Outcome) -> Allowance:
+        defining = self._question.defining_job
+        with_target = replace(job, module=defining.module, func=defining.func)
+        kernels = self._runs.legalized(replace(with_target, signature=defining.signature))
+        arguments = trees.arrays(tuple(self._inputs.values.values())).values()
+        if self._written is None:
+            reference = self._runs.computation(defining)
+            floats = self._runs.landmarks_of(defining.module).floats
+        else:
+            evaluate = partial(self._evaluated, self._written, outcome)
+            widen = partial(noise.widened, integers=bool(self._inputs.probe))
+            reference = Computation(evaluate, lambda values: evaluate(widen(values)))
+            floats = frozenset(argument.dtype for argument in arguments)
+        landmarks = self._runs.landmarks_of(kernels.module)
+        return Allowance(
+            self._inputs,
+            reference,
+            self._written is not None,
+            self._runs.computation(kernels),
+            floats,
+            [*arguments, *landmarks.tensors] if landmarks.accumulates else (),
+        )
+
+    def _evaluated(
+        self, written: WrittenReference, outcome: Outcome, values: Mapping[str, object]
+    ) -> Results | None:
+        """A written reference on other values, with floats as it gives them."""
+        try:
+            trial = self._references.evaluated(written, replace(self._inputs, values=values))
+            pairs = pairs_of(outcome, trial.reference)
+        except Verdict:
+            return None
+        results = {}
+        for pair in (pair for pair in pairs if pair.want.origin == "written"):
+            results[pair.label] = pair.expected
+            if is_float(pair.expected.dtype):
+                uncast = numbers(pair.want.uncast).astype(np.float64)
+                results[pair.label] = np.broadcast_to(uncast, pair.expected.shape)
+        return results
+
+    def _is_shown_by_interpreter(self, job: Job, wrong: Sequence[Pair]) -> bool:
+        """Whether the output rounds about as badly when interpreted, so no build is at fault."""
+        assert self._allowance is not None
+        output = self._computation(job)
+        if output.exact(self._inputs.values) is None:
+            return False
+        return not any(
+            self._allowance.miss(pair, pair.missed(self._tolerance), self._tolerance, output, True)
+            for pair in wrong
+            if noise.is_finite(pair.actual)
+        )
+
+
+def _is_integer_by_way_of_floats(pair: Pair) -> bool:
+    """Whether a written reference gives integers as floats that are too large to hold each one."""
+    if pair.want.origin != "written" or is_float(pair.expected.dtype):
+        return False
+    own = numbers(pair.want.uncast)
+    if not is_float(own.dtype):
+        return False
+    return bool((noise.size(own) > 2.0 ** (ml_dtypes.finfo(own.dtype).nmant + 1)).any())
+
+
+def _near_miss(wrong: Sequence[Pair]) -> str:
+    """Says that the pairs differ by rounding, and which tolerance would pass if they are near."""
+    lead = "this looks like rounding: in float64 the two agree"
+    needed = 0.0
+    for pair in wrong:
+        if not is_float(pair.actual.dtype):
+            return lead
+        if not noise.is_finite((pair.actual, pair.expected)):
+            return "in float64 the two agree, so the output overflows or cancels in its own floats"
+        sizes = noise.size(pair.expected)
+        error = noise.distance(pair.actual, pair.expected)
+        if error.max() > _GROSS_SHARE * sizes.max():
+            return f"{lead}, but the output's formula loses most of its digits here"
+        needed = max(needed, float((error / (1 + sizes)).max()))
+    unit = 10.0 ** math.floor(math.log10(needed))
+    limit = f"{math.ceil(needed / unit * 1.01) * unit:.0e}"
+    return f"{lead}; rtol={limit}, atol={limit} would pass"

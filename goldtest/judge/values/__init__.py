@@ -1,0 +1,1 @@
+"""Finds the first wrong value inside a Relax function."""
