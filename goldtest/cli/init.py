@@ -21,15 +21,26 @@ def main(argv: list[str]) -> int:
     )
     parser.add_argument("folder", metavar="DIR", type=Path)
     folder = parser.parse_args(argv).folder
-    files = {folder / template.stem: template for template in sorted(_TEMPLATES.glob("*.txt"))}
-    if taken := [str(path) for path in files if os.path.lexists(path)]:
-        raise UsageError(f"nothing was written, since these exist already: {', '.join(taken)}")
     try:
+        _refuse_folder_in_use(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        for path, template in files.items():
+        for template in sorted(_TEMPLATES.glob("*.txt")):
+            path = folder / template.stem
             path.write_bytes(template.read_bytes())
             print(printable(f"wrote {path}"))
     except OSError as error:
         raise UsageError(f"cannot write {error.filename}: {error.strerror}") from None
     print(printable(f"run it with: goldtest {shlex.quote(os.path.join(folder, ''))}"))
     return 0
+
+
+def _refuse_folder_in_use(folder: Path) -> None:
+    """A suite's settings hold for all below it, and would override a project's own."""
+    if names := sorted(path.name for path in folder.glob("[!.]*")):
+        shown = ", ".join(names[:5]) + (", ..." if names[5:] else "")
+        raise UsageError(
+            f"nothing was written, since {folder} is not empty ({shown}).\n"
+            "A suite takes all Python in its folder for golden files, and turns off ruff's and "
+            "pyright's checks there. Give it a folder of its own, as in: "
+            f"goldtest init {shlex.quote(str(folder / 'goldens'))}"
+        )

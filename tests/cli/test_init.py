@@ -29,6 +29,14 @@ def test_ruff_accepts_it(run):
         subprocess.run([ruff, *command, "suite"], cwd=run.folder, check=True)
 
 
+def test_a_project_keeps_its_own_settings(run):
+    run.write({"pyproject.toml": "[tool.ruff]\n", "src/a.py": "", "fresh/.gitignore": ""})
+    out = run.command("init", ".")
+    assert out.code == 2 and "goldtest init goldens" in out.stderr
+    assert {path.name for path in run.folder.iterdir()} == {"pyproject.toml", "src", "fresh"}
+    assert run.command("init", "fresh").code == 0
+
+
 def test_a_place_that_cannot_be_written(run):
     run.write({"file": ""})
     out = run.command("init", "file/suite")
