@@ -55,6 +55,17 @@ def shortcuts_off(text):
     return [line.split("`")[1] for line in text.splitlines() if "parser shortcut `" in line]
 
 
+def test_the_function_that_python_makes_of_annotations_is_no_edit(monkeypatch):
+    from tvm.script.parser.core.parser import VarTable
+
+    from goldtest.tvmapi.parsing.fast.fingerprints import fingerprint
+
+    name = "tvm.script.parser.core.parser:VarTable"
+    before = fingerprint(name)
+    monkeypatch.setattr(VarTable, "__annotate_func__", lambda form: {}, raising=False)
+    assert fingerprint.__wrapped__(name) == before
+
+
 def test_added_functions_leave_the_shortcuts_on(run, fork):
     run.write({"t.py": SAME + NESTED})
     out = run.command("t.py", "-v", "-j1", env=fork(edited_tvm.FUNCTION_ADDED))

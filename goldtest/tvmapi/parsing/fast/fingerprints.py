@@ -44,6 +44,8 @@ def _source(definition: object) -> Iterator[str]:
     elif inspect.isclass(definition):
         yield " ".join(base.__name__ for base in definition.__mro__)
         for name, member in vars(definition).items():
+            if name.startswith("__annotate"):  # Newer Pythons make a function of the annotations.
+                continue
             if inspect.isfunction(member) or not name.startswith("__"):
                 yield name
                 yield from _source(member)
