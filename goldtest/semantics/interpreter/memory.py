@@ -17,6 +17,8 @@ Address: TypeAlias = Value
 
 _MOST_DENSE_CELLS = 1 << 21
 _PAGE = 8
+# Finding an element's page takes as long as so many operations.
+_PAGE_COST = 50
 # A mark is a poison code with its lowest bit flipped, so that fresh zeros mean "never written".
 _DEFINED = 1
 
@@ -25,7 +27,8 @@ class Memory:
     """An allocation of `size` bytes, which starts out uninitialised.
 
     Its cells have the type of the first access. Once it is accessed in elements of another size,
-    they are bytes. A large one holds only the pages that were touched.
+    they are bytes. A large one holds only the pages that were touched. If it `is_huge`, no
+    run can fill it, and finding its pages counts against the budget, so that trying ends soon.
 
     `inputs` names the parameters of the entry function from which its contents derive. A
     constant of the module `is_constant`: every call shares it, so nothing may store to it.
@@ -36,6 +39,7 @@ class Memory:
         self.size = size
         self.inputs: frozenset[str] = frozenset()
         self.is_constant = False
+        self.is_huge = False
         # What the search for races needs to know.
         self.scope = "global"
         self.depth = 0
@@ -138,6 +142,8 @@ class Memory:
 
     def _slots(self, address: Address) -> Address:
         assert self._pages is not None and self._marks is not None
+        if self.is_huge:
+            self.execution.spend(_PAGE_COST * np.size(address))
         slots = self._pages.slots(address)
         missing = len(self._pages) * _PAGE - len(self._values)
         if missing > 0:

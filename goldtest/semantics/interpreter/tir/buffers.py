@@ -16,6 +16,7 @@ from goldtest.semantics.model import tir
 from goldtest.semantics.outcome import unsupported
 
 _MOST_BYTES = 1 << 60
+_HUGE_BYTES = 1 << 36
 # Each lane's copy starts at a multiple of this, so that any type may view it.
 _ALIGNMENT = 8
 
@@ -53,6 +54,7 @@ def new_memory(
     if stride * copies > _MOST_BYTES:
         raise unsupported(f"an allocation of {stride * copies} bytes")
     memory = Memory(m.execution, name, stride * copies)
+    memory.is_huge = size > _HUGE_BYTES
     memory.scope, memory.depth, memory.private_to_thread = scope, len(m.logs), private
     return Pointer(memory, 0 if copies == 1 else copy * stride, size)
 

@@ -145,6 +145,13 @@ def test_an_endless_loop_ends_at_the_budget(on_vectors):
     assert on_vectors("while A[1] > 0:\n    B[0] = 1", budget=10**6) == OverBudget(10**6)
 
 
+def test_a_huge_allocation_uses_up_the_budget_soon(on_vectors):
+    body = 'S = T.alloc_buffer((SIZE, SIZE), "int32")\nfor i in range(1000):\n    S[i, 0] = 1\nB[0] = S[7, 0]'
+    large, huge = (on_vectors(body.replace("SIZE", size)) for size in ("2000", "1000000"))
+    assert large.arguments[1][0] == huge.arguments[1][0] == 1
+    assert huge.operations - large.operations >= 50 * 1000
+
+
 def test_only_what_is_reached_is_unsupported(on_vectors):
     call = 'T.call_extern("int32", "mystery", A.data)'
     assert on_vectors(f"if A[0] > 0:\n    {call}\nB[0] = 2").arguments[1][0] == 2
