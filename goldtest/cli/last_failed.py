@@ -14,6 +14,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import platformdirs
+
 from goldtest.plan import selection
 from goldtest.plan.model import Test, Unit
 from goldtest.plan.selection import Plan
@@ -58,9 +60,8 @@ def _files(units: Iterable[Unit]) -> dict[str, list[Test]]:
 
 
 def _record(path: str) -> Path:
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     name = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
-    return Path(cache, "goldtest", "last-failed", f"{name}.json")
+    return platformdirs.user_cache_path("goldtest") / "last-failed" / f"{name}.json"
 
 
 def _failed(path: str, tests: Sequence[Test]) -> Sequence[Test]:

@@ -10,7 +10,7 @@ import numpy as np
 from goldtest import executors
 from goldtest.engine.run import run
 from goldtest.executors.base import Job
-from goldtest.failure import Failed, Failure, Kind, Span, Unsupported
+from goldtest.failure import Failed, Failure, Kind, Mistake, Span, Unsupported
 from goldtest.plan import features
 from goldtest.tvmapi.ir.modules import as_module
 from goldtest.tvmapi.parsing import parse
@@ -34,7 +34,7 @@ def print_states() -> None:
             print(_state_of(name), flush=True)
         except Unsupported as reason:
             print(f"no: {reason}", flush=True)
-        except Failed as failure:
+        except (Failed, Mistake) as failure:
             print(f"broken: {failure}", flush=True)
             broken.append(name)
     if broken:

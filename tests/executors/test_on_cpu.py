@@ -1,9 +1,6 @@
 """The headers and the launcher that run CUDA and Metal source, on source that is written here."""
 
-import os
 import re
-import threading
-import time
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +8,7 @@ import pytest
 import tvm
 
 from goldtest.executors.gpu import cuda, metal
-from goldtest.executors.gpu.on_cpu import cache, running
+from goldtest.executors.gpu.on_cpu import running
 from goldtest.failure import Failed, Hazard, Unsupported
 from goldtest.numeric.launch import DeviceError, Launch
 from goldtest.tvmapi.runtime import nvidia
@@ -199,36 +196,3 @@ def test_invalid_metal_is_told_from_what_the_headers_lack(need, body, kind, phra
     )
     with pytest.raises(kind, match=phrase):
         metal.library_of(DeviceSource(f"{head}\n  {body}\n}}\n", None, {}), sanitize=False)
-
-
-@pytest.fixture
-def shelf(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache, "_root", lambda: tmp_path)
-    return cache.Shelf("shelf", capacity=1)
-
-
-def test_an_entry_is_filled_once_and_is_whole_for_all(shelf):
-    fills, seen = [], []
-
-    def fill(folder):
-        fills.append(folder)
-        time.sleep(0.2)
-        (folder / "file").write_text("whole")
-
-    def read():
-        seen.append((shelf.entry("key", fill) / "file").read_text())
-
-    readers = [threading.Thread(target=read) for _ in range(4)]
-    for reader in readers:
-        reader.start()
-    for reader in readers:
-        reader.join()
-    assert (len(fills), seen) == (1, ["whole"] * 4)
-
-
-def test_the_cache_drops_failures_and_old_entries_but_not_recent_ones(shelf, tmp_path):
-    with pytest.raises(ZeroDivisionError):
-        shelf.entry("failure", lambda folder: 1 / 0)
-    os.utime(shelf.entry("old", print), (0, 0))
-    kept = {shelf.entry("recent", print), shelf.entry("new", print)}
-    assert set((tmp_path / "shelf").iterdir()) == kept

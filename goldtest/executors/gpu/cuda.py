@@ -10,7 +10,7 @@ from pathlib import Path
 from goldtest.executors.base import Job, Runner, require
 from goldtest.executors.gpu import emulated
 from goldtest.executors.gpu.on_cpu import rewriting, running, toolchain
-from goldtest.executors.gpu.on_cpu.cache import Shelf
+from goldtest.executors.gpu.on_cpu.cache import Cache
 from goldtest.failure import MemoryFault
 from goldtest.numeric.launch import DeviceError, Launch
 from goldtest.tvmapi.runtime import nvidia
@@ -18,7 +18,7 @@ from goldtest.tvmapi.runtime.emulation import DeviceSource, Emulated
 
 FEATURE = "cuda_on_cpu"
 
-_ACCEPTED = Shelf("accepted-by-nvidia", capacity=4000)
+_ACCEPTED = Cache("accepted-by-nvidia", capacity=4000)
 
 _ALIGNMENT = r"(?:alignas|__align__)\(\d+\) "
 _DYNAMIC_SHARED = re.compile(

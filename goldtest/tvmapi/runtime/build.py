@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
-import shutil
+import shlex
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import tvm
 from tvm import relax, tirx
 from tvm.support import cc
 
+from goldtest import compilers
 from goldtest.failure import Unsupported
 from goldtest.tvmapi import registry
 from goldtest.tvmapi.ir.modules import function_names, global_symbol
@@ -25,6 +28,7 @@ from goldtest.tvmapi.runtime.nvidia import CudaForm
 from goldtest.tvmapi.runtime.pipelines import DEFAULTS, Pipelines
 from goldtest.tvmapi.types import Module, RuntimeModule, Target
 
+_COMPILER_OUTPUT = re.compile(r"Compilation error:\n(.*)\nCommand line: ", re.DOTALL)
 _HOST_MODULES = ("llvm", "c", "const_loader", "relax.VMExecutable", "library", "static_library")
 
 
@@ -125,9 +129,9 @@ def called_by_vm(built: Built) -> list[str]:
 
 
 def c_compiler() -> str | None:
-    """The compiler with which TVM links libraries."""
-    compiler = cc.get_cc()
-    return shutil.which(compiler) if compiler else None
+    """The command line of the compiler with which TVM links libraries."""
+    command = compilers.command(cc.get_cc() or "")
+    return shlex.join(command) if command else None
 
 
 def needs_compiler(built: Built) -> bool:
@@ -143,14 +147,53 @@ def exported(
     with tempfile.TemporaryDirectory() as folder:
         # A name is never used twice: loading a path again would run the code that it held before.
         path = Path(folder, f"lib{uuid.uuid4().hex}.so")
-        chosen = {"cc": compiler, "options": list(options)} if compiler or options else {}
-        built.executable.export_library(os.fspath(path), workspace_dir=folder, **chosen)
+        with _linking(compiler) as chosen:
+            built.executable.export_library(
+                os.fspath(path), workspace_dir=folder, options=list(options), **chosen
+            )
         yield path
+
+
+@contextmanager
+def _linking(compiler: str | None) -> Iterator[dict[str, Any]]:
+    """The arguments that have TVM use the compiler. Raises Mistake if that dies."""
+    compiler = str(compiler or c_compiler())
+    with tempfile.TemporaryDirectory() as folder:
+        program = _as_program(compilers.command(compiler) or [compiler], folder)
+        # TVM's own function would ask CXX for the triple, as one word.
+        link: Any = functools.partial(cc.create_shared)
+        link.get_target_triple = functools.partial(_triple_of, program)
+        try:
+            yield {"fcompile": link, "cc": program}
+        except RuntimeError as error:
+            refusal = _COMPILER_OUTPUT.match(str(error))
+            if refusal and compilers.has_died(refusal[1]):
+                raise compilers.died(compiler, refusal[1]) from None
+            raise
+
+
+def _triple_of(program: str) -> str:
+    if triple := cc.get_target_by_dump_machine(program)():
+        return str(triple)
+    raise compilers.died(program, "it does not answer -dumpmachine")
+
+
+def _as_program(command: Sequence[str], folder: str) -> str:
+    """One program that runs the command, since TVM takes no more than that."""
+    if len(command) == 1:
+        return command[0]
+    script = Path(folder, "compiler")
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+    script.chmod(0o700)
+    return str(script)
 
 
 def load(built: Built, export: bool) -> RuntimeModule:
     """The runtime module: from a library that is exported first, or compiled in memory."""
-    if not export:
+    if not export and not needs_compiler(built):
         return built.executable.jit()
+    if not export:
+        with _linking(None) as chosen:
+            return built.executable.jit(**chosen)
     with exported(built) as path:
         return tvm.runtime.load_module(os.fspath(path))

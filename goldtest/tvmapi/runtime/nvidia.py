@@ -21,8 +21,8 @@ from typing import Literal, TypeAlias
 
 import tvm
 
-from goldtest import extras
-from goldtest.failure import Unsupported
+from goldtest import compilers, extras
+from goldtest.failure import Mistake, Unsupported
 from goldtest.tvmapi import registry
 from goldtest.tvmapi.runtime import devices, targets
 from goldtest.tvmapi.types import Module, RuntimeModule, Target
@@ -215,8 +215,10 @@ def _compile(source: str, form: str) -> bytes:
         raise _explain(str(error).rpartition("Compilation error:\n")[2], source) from None
 
 
-def _explain(log: str, source: str) -> Rejected | Unsupported:
+def _explain(log: str, source: str) -> Rejected | Unsupported | Mistake:
     log = log.replace("\0", "")  # NVRTC leaves one between the parts of its log.
+    if compilers.has_died(log):
+        return compilers.died(describe(), log)
     if missing := re.search(r'cannot open source file "(.*?)"|error: (\S+): No such file', log):
         return Unsupported(f"not compiled: the header {missing[1] or missing[2]} is not installed")
     in_source = re.search(rf"{_SOURCE_NAME}\((\d+)\): error\b[^:\n]*: (.*)", log)

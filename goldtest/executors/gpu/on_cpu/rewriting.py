@@ -10,6 +10,8 @@ from goldtest.executors.gpu.on_cpu.toolchain import SOURCE_NAME
 # The end of a declaration, after its address space: `float name[4];`
 DECLARATION = r"(?P<type>\w[\w ]*?) +(?P<name>\w+)(?P<extents>(?:\[\d+\])*);"
 
+# A parameter or a variable where it is declared, behind the last word of its type.
+_VARIABLE = re.compile(r"\b(?!return\b|else\b)\w+>?[*&]? +([A-Za-z]\w*)(?=[,;)\[]| = | \[\[)")
 _VOLATILE_CAST = re.compile(r"\(volatile ([\w ]+\*)\)")
 _LOOP = re.compile(r"^( *)(?:for|while) \(.*\{$")
 # What depends on which lanes are in step.
@@ -28,8 +30,13 @@ _BARRIER = re.compile(r"__syncthreads|threadgroup_barrier")
 
 
 def numbered(source: str) -> str:
-    """Has the compiler count lines from the start of `source`."""
-    return f'#line 1 "{SOURCE_NAME}"\n{source}\n#line 1 "entries"\n'
+    """Has the compiler count lines from the start of `source`, and leaves it its own names.
+
+    The headers define macros that a GPU's compiler does not, such as EOF.
+    """
+    own = set(_VARIABLE.findall(source)) - set(re.findall(r"(\w+)\(", source))
+    undefined = "".join(f"#undef {name}\n" for name in sorted(own))
+    return f'{undefined}#line 1 "{SOURCE_NAME}"\n{source}\n#line 1 "entries"\n'
 
 
 def shared_declaration(declaration: re.Match[str]) -> str:

@@ -7,17 +7,19 @@ import hashlib
 import os
 import platform
 import re
+import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from goldtest.executors.gpu.on_cpu.cache import Shelf
+from goldtest import compilers
+from goldtest.executors.gpu.on_cpu.cache import Cache
 
 _HERE = Path(__file__).parent
-_TOOLS = Shelf("tools", capacity=12)
-_LIBRARIES = Shelf("libraries", capacity=4000)
+_TOOLS = Cache("tools", capacity=12)
+_LIBRARIES = Cache("libraries", capacity=4000)
 
 # What `#line` calls the kernel's source. launcher/sanitizer.cc knows it too.
 SOURCE_NAME = "kernel"
@@ -66,13 +68,21 @@ class Language:
 
 
 def compiler() -> str | None:
+    """The compiler's command line."""
+    return shlex.join(_command()) or None
+
+
+def _command() -> list[str]:
     chosen = os.environ.get("CXX")
-    names = [chosen] if chosen else ["g++", "clang++", "c++"]
-    return next(filter(None, map(shutil.which, names)), None)
+    settings = [chosen] if chosen else ["g++", "clang++", "c++"]
+    return next(filter(None, map(compilers.command, settings)), [])
 
 
 def unavailable(language: Language) -> str | None:
-    """Why no kernel of the language can be compiled here, or None if one can."""
+    """Why no kernel of the language can be compiled here, or None if one can.
+
+    Raises Mistake if the compiler dies, as does all that compiles.
+    """
     if platform.system() != "Linux":
         return "kernels run on the CPU only on Linux"
     if compiler() is None:
@@ -141,19 +151,28 @@ def _applies_here(flag: str) -> bool:
 
 
 def _compile(arguments: Sequence[str], output: Path, code: str = "") -> None:
-    command = [str(compiler()), "-pipe", *arguments, "-o", str(output)]
+    command = [*_command(), "-pipe", *arguments, "-o", str(output)]
     # The messages are read, so they must be in English and have plain quotes.
     environment = {**os.environ, "LC_ALL": "C"}
-    done = subprocess.run(
-        command, input=code.encode(), capture_output=True, cwd=output.parent, env=environment
-    )
-    if done.returncode:
-        raise CompilerError(done.stderr.decode(errors="replace"))
+    try:
+        done = subprocess.run(
+            command, input=code.encode(), capture_output=True, cwd=output.parent, env=environment
+        )
+    except OSError as error:
+        raise compilers.died(str(compiler()), str(error)) from None
+    if done.returncode == 0 and output.is_file():
+        return
+    said = done.stderr.decode(errors="replace")
+    if done.returncode != 1 or compilers.has_died(said):
+        raise compilers.died(str(compiler()), f"{said}status {done.returncode}, and no output file")
+    raise CompilerError(said)
 
 
 def _key(*parts: str) -> str:
     """Names a compilation: the parts, the compiler and goldtest's C++."""
-    return "\0".join([_stamp(Path(str(compiler()))), _own_sources(), *parts])
+    command = _command()
+    programs = map(Path, filter(None, map(shutil.which, command)))
+    return "\0".join([*command, _stamp(*programs), _own_sources(), *parts])
 
 
 def _stamp(*paths: Path) -> str:
