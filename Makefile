@@ -41,7 +41,7 @@ test-pytest-8.0: $(VENV)/.installed
 # The GPU stand-ins have no wheels for some platforms; their tests are then UNSUPPORTED.
 $(VENV)/.installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -q '$(TVM)' -e '.[rpc,prove,test,lint]'
+	$(BIN)/python -m pip install -q '$(TVM)' -e '.[rpc,test,lint]'
 	$(BIN)/python -m pip install -q --only-binary :all: -e '.[cuda]' || echo 'going on without CUDA'
 	$(BIN)/python -m pip install -q --only-binary :all: -e '.[opencl]' || echo 'going on without OpenCL'
 	$(BIN)/python -m pip install -q --only-binary :all: -e '.[webgpu]' || echo 'going on without WebGPU'

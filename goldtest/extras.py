@@ -18,7 +18,6 @@ PACKAGES = {
         "nvidia-cuda-cccl>=13,<14",
     ),
     "webgpu": ("wgpu>=0.19",),
-    "prove": ("z3-solver>=4.12",),
     "rpc": ("tornado", "psutil", "cloudpickle"),
 }
 

@@ -10,7 +10,7 @@ from goldtest.executors.names import INTERPRETER
 from goldtest.failure import mistake, suggest
 from goldtest.memo import Memo
 from goldtest.plan.model import Unit
-from goldtest.suite import NamedTarget
+from goldtest.suite import WHY_RESERVED, NamedTarget
 from goldtest.syntax import nodes
 from goldtest.tvmapi.runtime import devices, targets
 from goldtest.tvmapi.types import Target
@@ -52,6 +52,8 @@ class CaseTargets:
 
     def _held(self, ref: nodes.TargetRef) -> Any:
         """The value of the PARAM or the variable that `ref` names, or else its own text."""
+        if ref.name == INTERPRETER and not ref.quoted and INTERPRETER in self._code.namespace:
+            raise mistake(WHY_RESERVED, ref.span)
         if ref.quoted or ref.name == INTERPRETER:
             return ref.name
         if ref.name in self._unit.params:

@@ -15,14 +15,14 @@ from goldtest.result import Proposal
 
 
 @dataclass(frozen=True)
-class Note:
+class RunNote:
     """A fact about the run, such as the device."""
 
     text: str
 
 
 # A Failure may be a warning.
-Found: TypeAlias = Iterable[Failure | Note | Proposal]
+Found: TypeAlias = Iterable[Failure | RunNote | Proposal]
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Findings:
     def collect(self, found: Found) -> None:
         """Sorts a check's findings as they come. Raises what the check raises."""
         for each in found:
-            if isinstance(each, Note):
+            if isinstance(each, RunNote):
                 self.notes.append(each.text)
             elif not isinstance(each, Failure):
                 self.proposals.append(each)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from goldtest.case.view import CaseView
-from goldtest.checks.findings import Found, Note
+from goldtest.checks.findings import Found, RunNote
 from goldtest.checks.shared_runs import runs_of
 from goldtest.failure import Failed, Failure, Kind, Unsupported, Verdict, mistake, suggest
 from goldtest.judge import intent, proofs
@@ -26,7 +26,7 @@ _MAX_SIZES = 10_000
 def check(view: CaseView, line: nodes.Prove) -> Found:
     """Says what was proved. An open question fails a PROVE that the file has written."""
     try:
-        yield from map(Note, _proved(view, line, _budget(view)))
+        yield from map(RunNote, _proved(view, line, _budget(view)))
     except proofs.NotProved as undecided:
         if line.implicit:
             raise

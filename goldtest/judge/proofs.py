@@ -14,7 +14,7 @@ from goldtest.judge.blame import CauseSearch
 from goldtest.judge.intent import StepStretch
 from goldtest.judge.question import Question, Specification
 from goldtest.judge.references import References
-from goldtest.judge.rounding import Comparison
+from goldtest.judge.rounding import TrialComparison
 from goldtest.judge.runs import Runs
 from goldtest.judge.stages import Blame
 from goldtest.judge.subject import Subject
@@ -156,7 +156,7 @@ def _cause(question: Question, refuted: Refuted) -> Blame:
     inputs = InputSet(None, refuted.sizes, refuted.arguments, frozenset(), frozenset())
     references = References(question)
     trial = references.trial(inputs)
-    comparison = Comparison(question, references, trial, Tolerance(), is_lenient=True)
+    comparison = TrialComparison(question, references, trial, Tolerance(), is_lenient=True)
 
     def agrees(job: Job, outcome: Outcome) -> bool:
         return comparison.ruling(job, outcome).is_right

@@ -17,7 +17,7 @@ from goldtest.judge.question import Question
 from goldtest.judge.references import References, Trial
 from goldtest.judge.subject import INPUT_MODULE
 from goldtest.numeric import noise, trees
-from goldtest.numeric.agreement import Allowance, Computation, Miss, Results
+from goldtest.numeric.agreement import Allowance, Computation, Disagreement, Results
 from goldtest.numeric.compare import Compared, Pair, compare, pairs_of
 from goldtest.numeric.dtypes import Array, is_float, numbers
 from goldtest.numeric.references import Outcome
@@ -37,7 +37,7 @@ class Ruling:
     text: str = ""
 
 
-class Comparison:
+class TrialComparison:
     """Judges any run of one trial. With `is_lenient`, an output may round as badly as it does."""
 
     def __init__(
@@ -73,11 +73,13 @@ class Comparison:
             return Ruling(
                 compared, True, "the difference is within the rounding of this computation"
             )
-        if misses <= {None, Miss.ROUNDING} and self._is_shown_by_interpreter(job, compared.wrong):
+        if misses <= {None, Disagreement.ROUNDING} and self._is_shown_by_interpreter(
+            job, compared.wrong
+        ):
             return Ruling(compared, False, _near_miss(compared.wrong))
         return Ruling(compared, False)
 
-    def _miss(self, job: Job, outcome: Outcome, pair: Pair) -> Miss | None:
+    def _miss(self, job: Job, outcome: Outcome, pair: Pair) -> Disagreement | None:
         missed = pair.missed(self._tolerance) & self._counts(job, pair)
         if self._is_lenient:
             missed &= pair.missed(Tolerance())
@@ -88,7 +90,9 @@ class Comparison:
         miss = self._allowance.miss(pair, missed, self._tolerance, output, self._is_lenient)
         if miss is None and self._tolerance.is_written and not self._is_lenient:
             # A written tolerance is final, but the input may be built as the output is.
-            return Miss.ROUNDING if self._misses_built_input(job, pair)[missed].any() else None
+            return (
+                Disagreement.ROUNDING if self._misses_built_input(job, pair)[missed].any() else None
+            )
         return miss
 
     def _counts(self, job: Job, pair: Pair) -> Array:

@@ -16,7 +16,7 @@ from goldtest.judge import blame, result_types, sanitizer, showing
 from goldtest.judge.inputs import InputPlan
 from goldtest.judge.question import Question
 from goldtest.judge.references import Trial, require_comparable
-from goldtest.judge.rounding import Comparison
+from goldtest.judge.rounding import TrialComparison
 from goldtest.judge.subject import INPUT_MODULE
 from goldtest.numeric.compare import Pair
 from goldtest.numeric.inputs import InputSet
@@ -132,8 +132,8 @@ class Judge:
 
         raise Undiagnosed([*others, self._with_inputs(last, inputs)], with_cause)
 
-    def _comparison(self, trial: Trial) -> Comparison:
-        return Comparison(self._question, self._plan.references, trial, self._rules.tolerance)
+    def _comparison(self, trial: Trial) -> TrialComparison:
+        return TrialComparison(self._question, self._plan.references, trial, self._rules.tolerance)
 
     def _sanitize(self, inputs: InputSet) -> None:
         """Raises Failed for a finding, so that faulty code is not run, unless it is deferred."""

@@ -41,7 +41,7 @@ class Computation:
     exact: Run
 
 
-class Miss(enum.Enum):
+class Disagreement(enum.Enum):
     MEANING = enum.auto()
     """The output computes something else."""
     ROUNDING = enum.auto()
@@ -68,13 +68,13 @@ class Allowance:
 
     def miss(
         self, pair: Pair, missed: Array, given: Tolerance, output: Computation, is_lenient: bool
-    ) -> Miss | None:
+    ) -> Disagreement | None:
         """What is wrong with the elements `missed` of a pair. None if they are right.
 
         With `is_lenient`, the output may round as badly as it does when it is interpreted.
         """
         if not self._is_repeatable:
-            return Miss.UNEXPLAINED
+            return Disagreement.UNEXPLAINED
         truth = _result(self._truth, pair)
         truth = pair.expected if truth is None else _cast(truth, pair)
         tolerance = pair.tolerance(given)
@@ -84,7 +84,7 @@ class Allowance:
             meaning = _cast(meaning, pair)
             if (missed & tolerance.wrong(meaning, truth)).any():
                 if (missed & tolerance.wrong(meaning, truth, self._sensitivity(pair))).any():
-                    return Miss.MEANING
+                    return Disagreement.MEANING
 
         # A stored result is a run as well, and may be that of another program.
         runs = [pair.actual] if self.is_written else [pair.actual, pair.expected]
@@ -95,7 +95,7 @@ class Allowance:
             missed = missed & np.any([tolerance.wrong(run, truth, slack) for run in runs], axis=0)
             if not missed.any():
                 return None
-        return Miss.UNEXPLAINED if meaning is None else Miss.ROUNDING
+        return Disagreement.UNEXPLAINED if meaning is None else Disagreement.ROUNDING
 
     def _slacks(self, pair: Pair, truth: Array, output: Computation | None) -> Iterator[Array]:
         """Each error that rounding explains, the cheapest to find first."""

@@ -20,7 +20,7 @@ _TESTS_OF_SPECIALS = ("isnan", "isinf", "isfinite", "nan_to_num")
 
 def landmarks_of(module: Module) -> Landmarks:
     """What the module mentions. The numbers that are compared with something come first."""
-    reader = _Reader()
+    reader = _LandmarkReader()
     reader.read(tuple(module.functions.values()))
     numbers = dict.fromkeys([*reader.compared, *reader.others])
     floats = (dtypes.named(name) for name in reader.dtypes)
@@ -36,7 +36,7 @@ def landmarks_of(module: Module) -> Landmarks:
     )
 
 
-class _Reader:
+class _LandmarkReader:
     def __init__(self) -> None:
         self.compared: list[float] = []
         self.others: list[float] = []

@@ -10,7 +10,7 @@ from numbers import Real
 from goldtest.case.view import CaseView
 from goldtest.checks.exec import driver, jobs, other_functions, questions, vacuity
 from goldtest.checks.exec.snapshot import Snapshot
-from goldtest.checks.findings import Found, Note
+from goldtest.checks.findings import Found, RunNote
 from goldtest.checks.raises import must_raise
 from goldtest.engine.run import loaded
 from goldtest.executors.base import Job
@@ -56,7 +56,7 @@ def _must_raise_on_each_set(
 ) -> Found:
     sets = plan.drawn
     with plan.question.runs.started(job) as runner:
-        yield Note(f"device: {runner.device}")
+        yield RunNote(f"device: {runner.device}")
         for inputs in sets:
             must_raise(view, raises, "the execution", partial(runner.call, inputs.values))
             if devices.lost() and inputs is not sets[-1]:
@@ -82,7 +82,7 @@ def _compare(view: CaseView, line: nodes.Exec, plan: InputPlan, job: Job, rules:
             called = list(plan.question.subject.names)
         proposals = snapshot.proposals(judge) if snapshot and view.options.update else []
     finally:
-        yield from map(Note, judge.checked.notes)
+        yield from map(RunNote, judge.checked.notes)
     if not line.driver:
         vacuity.refuse_empty(plan.question, judge.checked, rules)
         yield from vacuity.gaps(plan, judge.checked, rules.tolerance, line)

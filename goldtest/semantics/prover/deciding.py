@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import importlib.util
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from goldtest import extras
 from goldtest.semantics.prover.claims import Claims, Equality
 from goldtest.semantics.prover.definedness import Definedness
 from goldtest.semantics.prover.normal_form import NormalForms
@@ -73,8 +71,6 @@ class Decider:
         return True
 
     def _never_overflows(self, equality: Equality) -> bool:
-        if not has_z3():
-            return False
         defined = self._claims.defined
         given = [*self._claims.given, defined.of(equality.before)]
         return self._solver(False).ask(given, defined.of(equality.after)).follows
@@ -96,14 +92,11 @@ class Decider:
 
     def find_defined_input(self) -> None:
         """Replays inputs on which the input function seems to be defined."""
-        if has_z3():
-            answer = self._solver(True).ask(self._claims.all_given(), self._claims.table.false)
-            if answer.inputs is not None:
-                self._replay(answer.inputs)
+        answer = self._solver(True).ask(self._claims.all_given(), self._claims.table.false)
+        if answer.inputs is not None:
+            self._replay(answer.inputs)
 
     def _show(self, given: list[Term], claim: Term | tuple[Term, Term], what: str) -> None:
-        if not has_z3():
-            raise GiveUp(f"showing {what} needs z3: {extras.install_command('prove')}")
         parts = list(claim) if isinstance(claim, tuple) else [claim]
         terms = in_order(parts)
         has_floats = any(term.type.kind == "float" for term in terms)
@@ -130,10 +123,6 @@ class Decider:
         if reals not in self._solvers:
             self._solvers[reals] = Solver(self._budget, reals)
         return self._solvers[reals]
-
-
-def has_z3() -> bool:
-    return importlib.util.find_spec("z3") is not None
 
 
 def _implies(defined: Definedness, equality: Equality) -> bool:

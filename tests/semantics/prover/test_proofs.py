@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-import tvm
 from tvm import relax
 
-from goldtest.semantics.prover import ProofSettings, Proved, Refuted, Undecided, deciding, prove
+from goldtest.semantics.prover import ProofSettings, Proved, Undecided, prove
 from goldtest.tvmapi.ir.to_model import to_model
 from goldtest.tvmapi.runtime import signatures
 
@@ -188,14 +187,3 @@ def test_a_scalar_may_move_into_a_dataflow_block(kernel):
             return z
     """)
     assert check(before, relax.transform.ConvertToDataflow()(before)).exact
-
-
-def test_without_z3_the_reason_names_the_extra(kernel, monkeypatch):
-    monkeypatch.setattr(deciding, "has_z3", lambda: False)
-    before, after = (
-        kernel('A: T.Buffer((1,), "int32")', f"A[0] = A[0] {op}") for op in ("// 8", ">> 3")
-    )
-    assert "pip install 'z3-solver" in check(before, after).reason
-    assert not isinstance(
-        check(before, tvm.tirx.transform.RemoveNoOp()(before)), Undecided | Refuted
-    )
