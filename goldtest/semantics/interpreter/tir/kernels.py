@@ -111,19 +111,21 @@ def _state(
             if name in extents:
                 indices[name] = numbers % extents[name] if extents[name] > 1 else 0
                 numbers = numbers // extents[name]
-    implied = _implied_barriers(m, facts)
+    implied = implied_barriers(m.frame.function, facts, m.execution.settings.barriers_placed)
     warp_size, watched = m.frame.function.warp_size, m.execution.settings.races and count > 1
     return KernelState(
         facts, m.axes + 1, threads, warp_size, indices, extents, implied, watched=watched
     )
 
 
-def _implied_barriers(m: Machine, facts: KernelFacts) -> frozenset[str]:
+def implied_barriers(
+    function: tir.PrimFunc, facts: KernelFacts, are_placed: bool
+) -> frozenset[str]:
     """The scopes of memory around whose stores a later pass would put barriers."""
     shared = frozenset({"shared", "shared.dyn"})
-    if m.frame.function.convention == "kernel":
+    if function.convention == "kernel":
         return frozenset({"warp"})
-    if not m.execution.settings.barriers_placed:
+    if not are_placed:
         return shared | {"warp"}
     # ThreadSync places the barriers of one scope at a time.
     later = shared - facts.barriers if shared & facts.barriers else frozenset()

@@ -1,0 +1,297 @@
+"""Reads a Relax function into a Graph. It may call functions and plan memory, but not branch."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from goldtest.semantics.affine import views
+from goldtest.semantics.affine.calls import (
+    TensorForm,
+    are_same,
+    bind_parameters,
+    bind_shape,
+    size_of,
+)
+from goldtest.semantics.affine.expressions import PURE_INTRINSICS
+from goldtest.semantics.affine.graph import Graph, GraphCall, GraphTensor, GraphValue, forms_of
+from goldtest.semantics.affine.operations import constant_of, integer
+from goldtest.semantics.affine.sets import OutOfReach
+from goldtest.semantics.affine.terms import Affine
+from goldtest.semantics.affine.views import WHOLE
+from goldtest.semantics.interpreter.relax.definitions import KILLS, OPERATORS, is_defined
+from goldtest.semantics.interpreter.tir.facts import facts_of
+from goldtest.semantics.model import BaseFunction, relax, tir, walk
+from goldtest.semantics.model.types import INT64, value_type
+
+_DEEPEST_CALL = 16
+_WITHOUT_EFFECT = (*PURE_INTRINSICS, "reinterpret", "tvm_storage_sync", "tvm_thread_allreduce")
+
+
+@dataclass(eq=False)
+class _Storage:
+    size: Affine
+    tenants: list[_Variable] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class _Variable:
+    """A tensor in memory, which holds `value` for now."""
+
+    value: GraphTensor
+    is_writable: bool = False
+    storage: _Storage | None = None
+
+
+_Value: TypeAlias = "_Variable | _Storage | Affine | BaseFunction | str | tuple[_Value, ...] | None"
+
+
+@dataclass
+class _Frame:
+    values: dict[relax.RelaxVar, _Value] = field(default_factory=dict)
+    integers: dict[tir.Var, Affine] = field(default_factory=dict)
+
+
+def read_graph(
+    graph: Graph, function: relax.RelaxFunction, arguments: tuple[GraphValue, ...]
+) -> Graph:
+    """Fills an empty graph with the calls of `function`."""
+    result = _GraphReader(graph).invoke(function, [_in_memory(each) for each in arguments])
+    graph.result = _now(result)
+    return graph
+
+
+def _in_memory(value: GraphValue) -> _Value:
+    if isinstance(value, tuple):
+        return tuple(map(_in_memory, value))
+    assert isinstance(value, GraphTensor | Affine)
+    return _Variable(value) if isinstance(value, GraphTensor) else value
+
+
+def _now(value: _Value) -> GraphValue:
+    """What a value holds at this moment."""
+    if isinstance(value, tuple):
+        return tuple(map(_now, value))
+    if isinstance(value, _Storage | BaseFunction):
+        raise OutOfReach("a storage or a function that is passed on")
+    return value.value if isinstance(value, _Variable) else value
+
+
+class _GraphReader:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._sizes = graph.sizes
+        self._depth = 0
+
+    def invoke(self, callee: _Value, arguments: Sequence[_Value]) -> _Value:
+        if isinstance(callee, tir.PrimFunc):
+            self._run_kernel(callee, arguments)
+            return ()
+        if not isinstance(callee, relax.RelaxFunction) or self._depth >= _DEEPEST_CALL:
+            raise OutOfReach("a recursion, or a call of what is no function of the module")
+        if len(arguments) != len(callee.params):
+            raise OutOfReach(f"a call of {callee.name} with {len(arguments)} arguments")
+        frame, pairs = _Frame(), list(zip(callee.params, arguments, strict=True))
+        for param, argument in pairs:
+            self._assign(frame, param.var, argument)
+        for checks in (False, True):
+            for param, argument in pairs:
+                self._match(frame, param.annotation, argument, checks)
+        self._depth += 1
+        result = self._evaluate(frame, callee.body)
+        self._depth -= 1
+        return result
+
+    def _evaluate(self, frame: _Frame, expr: relax.RelaxExpr) -> _Value:
+        match expr:
+            case relax.RelaxVar() if expr in frame.values:
+                return frame.values[expr]
+            case relax.ScalarExpr(value):
+                return size_of(value, frame.integers, self._sizes)
+            case relax.ShapeLiteral(extents):
+                return tuple(size_of(extent, frame.integers, self._sizes) for extent in extents)
+            case relax.TextLiteral(text):
+                return text
+            case relax.TensorLiteral(values):
+                form = TensorForm(
+                    value_type(values.dtype.name), tuple(integer(INT64, n, 0) for n in values.shape)
+                )
+                identity = (
+                    values.dtype.name,
+                    values.shape,
+                    hashlib.sha256(values.tobytes()).digest(),
+                )
+                return _Variable(GraphTensor(form, constant=values, identity=identity))
+            case relax.TupleLiteral(fields):
+                return tuple(self._evaluate(frame, each) for each in fields)
+            case relax.TupleField(source, index):
+                items = self._evaluate(frame, source)
+                if isinstance(items, tuple) and index < len(items):
+                    return items[index]
+            case relax.GlobalName(name):
+                return self._graph.module.functions.get(name)
+            case relax.InlineFunction(function):
+                return function
+            case relax.BindingSequence(bindings, result):
+                for binding in bindings:
+                    bound = self._evaluate(frame, binding.value)
+                    for checks in (False, True) if binding.cast else ():
+                        self._match(frame, binding.cast, bound, checks)
+                    self._assign(frame, binding.var, bound)
+                return self._evaluate(frame, result)
+            case relax.Invocation(callee, args):
+                arguments = [self._evaluate(frame, arg) for arg in args]
+                return self.invoke(self._evaluate(frame, callee), arguments)
+            case relax.OperatorCall(legalized=relax.RelaxExpr() as legalized):
+                return self._evaluate(frame, legalized)
+            case relax.OperatorCall():
+                return self._operator(frame, expr, [self._evaluate(frame, a) for a in expr.args])
+        raise OutOfReach(f"Relax's {getattr(expr, 'name', type(expr).__name__)}")
+
+    def _assign(self, frame: _Frame, var: relax.RelaxVar | tir.Var, value: _Value) -> None:
+        if isinstance(var, relax.RelaxVar):
+            frame.values[var] = value
+        elif isinstance(value, Affine) and var not in frame.integers:
+            bind_shape([var], [value], frame.integers, self._sizes)
+        else:
+            raise OutOfReach(f"the value of {var.name}")
+
+    def _match(
+        self, frame: _Frame, annotation: relax.Annotation | None, value: _Value, checks: bool
+    ) -> None:
+        """Binds the new sizes in a type. If it `checks`, the value has to have that type."""
+        shape: Sequence[object]
+        match annotation, value:
+            case relax.TupleAnnotation(fields), tuple(items) if len(fields) == len(items):
+                for each, item in zip(fields, items, strict=True):
+                    self._match(frame, each, item, checks)
+                return
+            case relax.TensorAnnotation() as declared, _Variable(value=GraphTensor(form=form)):
+                shape, fits = form.shape, declared.dtype in (None, form.type.name)
+            case relax.ShapeAnnotation() as declared, tuple(shape):
+                fits = True
+            case relax.ScalarAnnotation(), Affine():
+                return
+            case _:
+                raise OutOfReach("a value that may not have its type")
+        extents = [extent for extent in shape if isinstance(extent, Affine)]
+        fits &= declared.ndim in (None, len(shape)) and len(extents) == len(shape)
+        if isinstance(declared.shape, relax.ShapeLiteral):
+            bind_shape(declared.shape.sizes, extents, frame.integers, self._sizes)
+        if checks and declared.shape is not None:
+            fits &= are_same(
+                self._shape(self._evaluate(frame, declared.shape)), extents, self._sizes
+            )
+        if not fits:
+            raise OutOfReach("a value that may not have its type")
+
+    def _operator(self, frame: _Frame, call: relax.OperatorCall, arguments: list[_Value]) -> _Value:
+        match call.name, arguments:
+            case "call_tir", [kernel, tuple(inputs), *rest] if all(
+                isinstance(r, tuple) for r in rest
+            ):
+                fresh = [self._new(form) for form in self._forms(frame, call.result)]
+                numbers = [number for shape in rest for number in self._shape(shape)]
+                self.invoke(kernel, [*inputs, *fresh, *numbers])
+                return tuple(fresh) if isinstance(call.result, relax.TupleAnnotation) else fresh[0]
+            case "vm.call_tir_dyn", [kernel, (*tensors, tuple(numbers))]:
+                return self.invoke(kernel, [*tensors, *numbers])
+            case "builtin.alloc_tensor", [shape, str(dtype), _, "global"]:
+                return self._new(TensorForm(value_type(dtype), self._shape(shape)))
+            case "memory.alloc_storage", [shape, _, "global", str(dtype)]:
+                return _Storage(self._bytes(TensorForm(value_type(dtype), self._shape(shape))))
+            case "memory.alloc_tensor", [
+                _Storage() as storage,
+                Affine() as start,
+                shape,
+                str(dtype),
+                *_,
+            ] if constant_of(start) == 0:
+                return self._place(storage, TensorForm(value_type(dtype), self._shape(shape)))
+            case name, [killed] if name in KILLS:
+                frame.values = {v: x for v, x in frame.values.items() if x is not killed}
+                return ()
+        if call.name not in OPERATORS or not is_defined(call.name, call.attributes):
+            raise OutOfReach(f"R.{call.name}")
+        made = GraphCall(self._graph, call.name, tuple(map(_now, arguments)), call.attributes)
+        made.results = {
+            at: GraphTensor(form, call=made)
+            for at, form in enumerate(self._forms(frame, call.result))
+        }
+        self._graph.calls.append(made)
+        if call.name == "reshape" and isinstance(arguments[0], _Variable):
+            # At run time the result is a view, which a later write would change too.
+            arguments[0].is_writable = False
+            if arguments[0].storage is not None:
+                results = _Variable(made.results[0], storage=arguments[0].storage)
+                arguments[0].storage.tenants.append(results)
+                return results
+        variables = tuple(map(_Variable, made.results.values()))
+        return variables if isinstance(call.result, relax.TupleAnnotation) else variables[0]
+
+    def _run_kernel(self, kernel: tir.PrimFunc, arguments: Sequence[_Value]) -> None:
+        _refuse_effects(kernel)
+        call = GraphCall(self._graph, kernel, tuple(map(_now, arguments)))
+        bind_parameters(kernel, forms_of(call.arguments), self._sizes)
+        self._graph.calls.append(call)
+        memories = [(a.storage or a) if isinstance(a, _Variable) else None for a in arguments]
+        for position, (param, argument) in enumerate(zip(kernel.params, arguments, strict=True)):
+            if isinstance(argument, _Variable) and param in facts_of(kernel).written:
+                if not argument.is_writable or memories.count(memories[position]) > 1:
+                    raise OutOfReach(f"a write of {kernel.name} to memory that is not its own")
+                for other in argument.storage.tenants if argument.storage else ():
+                    other.value = GraphTensor(other.value.form)
+                argument.value = call.results[position] = GraphTensor(
+                    argument.value.form, call=call
+                )
+
+    def _forms(self, frame: _Frame, annotation: relax.Annotation) -> list[TensorForm]:
+        forms = []
+        for each in (
+            annotation.fields if isinstance(annotation, relax.TupleAnnotation) else [annotation]
+        ):
+            if not isinstance(each, relax.TensorAnnotation) or not each.dtype or not each.shape:
+                raise OutOfReach("a result of unknown shape")
+            forms.append(
+                TensorForm(value_type(each.dtype), self._shape(self._evaluate(frame, each.shape)))
+            )
+        return forms
+
+    def _shape(self, value: _Value) -> tuple[Affine, ...]:
+        if not isinstance(value, tuple) or not all(isinstance(each, Affine) for each in value):
+            raise OutOfReach("a shape that depends on the data")
+        return tuple(each for each in value if isinstance(each, Affine))
+
+    def _new(self, form: TensorForm) -> _Variable:
+        if not all(self._sizes.is_subset(extent.value.nonneg_set()) for extent in form.shape):
+            raise OutOfReach("a shape that may be negative")
+        return _Variable(GraphTensor(form), is_writable=True)
+
+    def _place(self, storage: _Storage, form: TensorForm) -> _Variable:
+        overruns = self._sizes.intersect(self._bytes(form).value.gt_set(storage.size.value))
+        self._graph.overruns = self._graph.overruns.union(overruns)
+        variable = self._new(form)
+        variable.storage = storage
+        storage.tenants.append(variable)
+        return variable
+
+    def _bytes(self, form: TensorForm) -> Affine:
+        if form.type.dtype is None or form.type.lanes > 1:
+            raise OutOfReach(f"a tensor of {form.type}")
+        count = integer(WHOLE, form.type.dtype.itemsize, 0)
+        for extent in form.shape:
+            count = views.whole("mul", count, extent, self._sizes)
+        return count
+
+
+def _refuse_effects(kernel: tir.PrimFunc) -> None:
+    """A call may be dropped or repeated only if it does nothing but write its tensors."""
+    for stmt in walk.statements(kernel.body):
+        has_effect = isinstance(stmt, tir.Assert | tir.While | tir.Jump)
+        for expr in walk.subexpressions(*walk.own_expressions(stmt)):
+            has_effect |= isinstance(expr, tir.FunctionCall | tir.Unknown)
+            has_effect |= isinstance(expr, tir.Intrinsic) and expr.name not in _WITHOUT_EFFECT
+        if has_effect:
+            raise OutOfReach(f"the kernel {kernel.name}, which may do more than compute")
