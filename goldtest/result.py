@@ -140,6 +140,14 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Provisional:
+    """The running test's verdict, sent before more work on it. `lack` is noted if that dies."""
+
+    result: Result
+    lack: str
+
+
+@dataclass(frozen=True)
 class Report:
     """A run's results, in the order of their tests.
 

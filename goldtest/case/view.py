@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from goldtest.case import imports, values
 from goldtest.case.code import CaseCode
@@ -15,7 +15,6 @@ from goldtest.engine.monitor import Monitor
 from goldtest.failure import Failure, Kind, Span
 from goldtest.memo import Memo
 from goldtest.plan.model import Case, Options, Unit
-from goldtest.process.endings import Doing
 from goldtest.xfail import Expectation
 
 
@@ -38,25 +37,11 @@ class CaseView:
     expectation: Expectation | None = None
 
 
-class Listener(Protocol):
-    def doing(self, doing: Doing) -> None:
-        """Hears what runs next."""
-
-
 class _CaseMonitor(Monitor):
-    """Tells a listener what the engine does, and explains errors by the file's own lines."""
+    """Explains errors by the file's own lines."""
 
-    def __init__(self, listener: Listener | None, namespace: Callable[[], dict[str, Any]]) -> None:
-        self._listener = listener
+    def __init__(self, namespace: Callable[[], dict[str, Any]]) -> None:
         self._namespace = namespace
-
-    def doing(self, activity: str, span: Span | None = None, step: str | None = None) -> None:
-        if self._listener:
-            self._listener.doing(Doing(activity, span, step))
-
-    def waiting(self, activity: str, span: Span | None = None) -> None:
-        if self._listener:
-            self._listener.doing(Doing(activity, span, is_waiting=True))
 
     def explain(self, kind: Kind, lead: str, error: BaseException, span: Span) -> Failure:
         if values.is_own_error(error, span):
@@ -65,12 +50,12 @@ class _CaseMonitor(Monitor):
 
 
 @contextmanager
-def opened(unit: Unit, options: Options, listener: Listener | None = None) -> Iterator[CaseView]:
+def opened(unit: Unit, options: Options) -> Iterator[CaseView]:
     """Lets the unit's code run, and cleans up after it. Nothing runs until it is asked for."""
     case = unit.case
     assert case is not None
     with imports.search_path(unit.source.path, unit.suite.roots), ExitStack() as cleanup:
-        monitor: Monitor = _CaseMonitor(listener, lambda: code.namespace)
+        monitor: Monitor = _CaseMonitor(lambda: code.namespace)
         code: CaseCode = CaseCode(unit, case, monitor, cleanup)
         targets = CaseTargets(unit, code)
         steps = CaseSteps(case, code, targets, monitor, is_shared=len(unit.tests) > 1)

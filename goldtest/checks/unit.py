@@ -9,12 +9,11 @@ import traceback
 from collections.abc import Iterator
 from dataclasses import replace
 from types import ModuleType
-from typing import Protocol
 
 from goldtest.case import hidden_typos, hints, imports, loading
 from goldtest.case.conditions import Conditions
 from goldtest.case.values import evaluate
-from goldtest.case.view import CaseView, Listener, opened
+from goldtest.case.view import CaseView, opened
 from goldtest.checks.findings import Findings, Found
 from goldtest.engine.pipeline import shown
 from goldtest.failure import (
@@ -30,55 +29,47 @@ from goldtest.failure import (
 )
 from goldtest.plan import rules
 from goldtest.plan.model import Case, Options, PlannedExecution, Test, Unit
+from goldtest.process import channel
+from goldtest.process.endings import TimeLimit
 from goldtest.result import (
     Meaning,
     MeaningCheck,
     NewSnapshots,
+    Provisional,
     Result,
     Status,
 )
 from goldtest.syntax.directives import OwnTest, row_of
-from goldtest.xfail import Expectation
 
 
-class Supervisor(Listener, Protocol):
-    """Whoever judges a test if its process dies or hangs."""
+def run(unit: Unit, options: Options) -> Iterator[Result]:
+    """Runs the unit's tests in turn, and gives the result of each.
 
-    def limit(self, seconds: float) -> None:
-        """Hears the running test's own time limit."""
-
-    def expecting(self, expectation: Expectation) -> None:
-        """Hears how the running test is expected to fail."""
-
-    def provisional(self, result: Result, lack: str) -> None:
-        """Hears the running test's verdict, which stands with the note `lack` if the rest dies."""
-
-
-def run(unit: Unit, options: Options, supervisor: Supervisor) -> Iterator[Result]:
-    """Runs the unit's tests in turn, and gives the result of each."""
+    On the way it tells the parent process what that needs to judge a test that dies.
+    """
     assert unit.case is not None
     if rules.expects_failure(unit.case):
         options = replace(options, update=False)
-    with opened(unit, options, supervisor) as view:
+    with opened(unit, options) as view:
         for test in unit.tests:
             if view.steps.undo_later_changes():
                 # What was computed since may have seen the change, or hold the changed array.
                 view.shared.clear()
-            yield _run_test(view, test, supervisor)
+            yield _run_test(view, test)
 
 
-def _run_test(view: CaseView, test: Test, supervisor: Supervisor) -> Result:
+def _run_test(view: CaseView, test: Test) -> Result:
     started = time.perf_counter()
     findings = Findings()
     result = test.result(Status.PASS, view.options)
     try:
-        _set_limit(view, view.case, supervisor)
+        _set_limit(view, view.case)
         loading.preload(view.unit)
         conditions = Conditions(view, test)
         findings.collect(_refuse_unsupported(view, test, conditions))
         if expectation := conditions.expectation():
             view = replace(view, expectation=expectation)
-            supervisor.expecting(expectation)
+            channel.tell(expectation)
             findings.collect(hidden_typos.check_expected_to_fail(view, test))
         _check(view, test, findings)
     except Unsupported as skipped:
@@ -91,7 +82,7 @@ def _run_test(view: CaseView, test: Test, supervisor: Supervisor) -> Result:
     except Undiagnosed as verdict:
         result = replace(result, status=Status.FAIL, failures=verdict.failures)
         provisional = _completed(view, result, findings, started)
-        supervisor.provisional(provisional, "the cause was not found")
+        channel.tell(Provisional(provisional, "the cause was not found"))
         try:
             result = replace(result, failures=tuple(verdict.diagnose()))
         except Exception as error:
@@ -107,7 +98,7 @@ def _run_test(view: CaseView, test: Test, supervisor: Supervisor) -> Result:
     result = _completed(view, result, findings, started)
     if _wants_meaning(view, result):
         undecided = MeaningCheck(Meaning.UNDECIDED, "its check crashed or ran out of time")
-        supervisor.provisional(replace(result, meaning=undecided), "the meaning was not checked")
+        channel.tell(Provisional(replace(result, meaning=undecided), "the meaning was not checked"))
         result = check_module("prove").with_meaning(view, result)
     if view.options.list_imports:
         result = replace(result, imported=imports.newly_loaded(view.unit.source.path))
@@ -152,7 +143,7 @@ def _completed(view: CaseView, result: Result, findings: Findings, started: floa
     )
 
 
-def _set_limit(view: CaseView, case: Case, supervisor: Supervisor) -> None:
+def _set_limit(view: CaseView, case: Case) -> None:
     if case.timeout is None:
         return
     row = dict(view.unit.params)
@@ -162,7 +153,7 @@ def _set_limit(view: CaseView, case: Case, supervisor: Supervisor) -> None:
         raise mistake(
             f"TIMEOUT takes a positive number of seconds, not {seconds!r}", case.timeout.span
         )
-    supervisor.limit(seconds)
+    channel.tell(TimeLimit(seconds))
 
 
 def _check(view: CaseView, test: Test, findings: Findings) -> None:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import queue
 import threading
 import time
+from collections import deque
+from dataclasses import replace
 from typing import Any
 
 from goldtest.process import channel, linux, start
 from goldtest.process.capture import Capture
-from goldtest.process.endings import NO_LIMITS, Died, Doing, Limits, TimedOut
+from goldtest.process.endings import NO_LIMITS, Died, Doing, Limits, TimedOut, TimeLimit
 
 _POLL_SECONDS = 0.05
 # How long a pipe is read after its child's end. A process that has left the group may hold it open.
@@ -28,7 +29,8 @@ class Child:
         self._code: int | None = None
         self._orders = open(pipes.orders, "wb")  # noqa: SIM115
         self._capture = Capture(pipes.output, _DRAIN_SECONDS)
-        self._messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._messages: deque[Any] = deque()
+        self._has_news = threading.Event()
         self._reader = threading.Thread(target=self._read, args=(pipes.messages,), daemon=True)
         self._reader.start()
         self.pid = self.memory_of = process.pid
@@ -46,7 +48,7 @@ class Child:
 
     def watch(self, limits: Limits, doing: Doing) -> None:
         """Starts the clock anew, for a job with these limits."""
-        self.limits = limits
+        self._limits = limits
         self.doing = doing
         self._started = self._doing_since = self._checked = time.monotonic()
 
@@ -60,26 +62,25 @@ class Child:
             channel.send(self._orders, order)
 
     def receive(self) -> Any:
-        """Waits for the next message that is no Doing.
+        """Waits for the next message that is neither a Doing nor a TimeLimit.
 
         If the child dies or breaks a limit first, it is closed, and Died or TimedOut is returned.
         """
         while True:
-            if self._messages.empty() and (ending := self._check()):
+            self._has_news.clear()
+            while self._messages:
+                message = self._messages.popleft()
+                if message is None:
+                    return Died(self.close(), self.doing, self.next_output())
+                if not isinstance(message, Doing | TimeLimit):
+                    return message
+                self._hear(message)
+            if ending := self._check():
                 return ending
-            try:
-                message = self._messages.get(timeout=_POLL_SECONDS)
-            except queue.Empty:
-                if self._process.has_exited():  # Something that it started holds the pipe open.
-                    self.close()
-                    self._reader.join(_DRAIN_SECONDS)
-                    self._messages.put(None)
-                continue
-            if message is None:
-                return Died(self.close(), self.doing, self.next_output())
-            if not isinstance(message, Doing):
-                return message
-            self._hear(message)
+            if not self._has_news.wait(_POLL_SECONDS) and self._process.has_exited():
+                self.close()  # Something that it started holds the pipe open.
+                self._reader.join(_DRAIN_SECONDS)
+                self._messages.append(None)
 
     def next_output(self) -> str:
         """What the child printed in the next job that it has ended."""
@@ -109,14 +110,20 @@ class Child:
     def _read(self, pipe: int) -> None:
         with open(pipe, "rb") as stream:
             while (message := channel.receive(stream)) is not None:
-                self._messages.put(message)
-        self._messages.put(None)
+                self._messages.append(message)
+                if not isinstance(message, Doing):  # These are many, and can wait for a poll.
+                    self._has_news.set()
+        self._messages.append(None)
+        self._has_news.set()
 
-    def _hear(self, doing: Doing) -> None:
+    def _hear(self, message: Doing | TimeLimit) -> None:
+        if isinstance(message, TimeLimit):
+            self._limits = replace(self._limits, seconds=message.seconds)
+            return
         now = time.monotonic()
         if self.doing.is_waiting:
             self._started += now - self._doing_since
-        self.doing, self._doing_since = doing, now
+        self.doing, self._doing_since = message, now
 
     def _check(self) -> Died | TimedOut | None:
         """Closes a child that is over its time or its memory, and says which it was."""
@@ -124,12 +131,12 @@ class Child:
         if now - self._checked < _POLL_SECONDS:
             return None
         self._checked = now
-        seconds, since = self.limits.seconds, self._started
+        seconds, since = self._limits.seconds, self._started
         if self.doing.is_waiting:
             seconds, since = seconds * Limits.WAIT_FACTOR, self._doing_since
         if now - since > seconds:
             self.close()
             return TimedOut(seconds, self.doing, self.next_output())
-        if linux.resident_mb(self.memory_of) > self.limits.memory_mb:
-            return Died(self.close(), self.doing, self.next_output(), self.limits.memory_mb)
+        if linux.resident_mb(self.memory_of) > self._limits.memory_mb:
+            return Died(self.close(), self.doing, self.next_output(), self._limits.memory_mb)
         return None

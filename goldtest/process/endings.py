@@ -40,6 +40,13 @@ class Doing:
 
 
 @dataclass(frozen=True)
+class TimeLimit:
+    """The time limit that a process sets for its running job."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
 class Returned(Generic[_T]):
     value: _T
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from goldtest.plan.model import Options, Test, Unit
 from goldtest.process.endings import Died, Doing, Limits, TimedOut
-from goldtest.result import Result, Status
+from goldtest.result import Provisional, Result, Status
 from goldtest.workers import protocol
 from goldtest.workers.launch import Launcher
 from goldtest.xfail import Expectation
@@ -33,7 +33,7 @@ class _Progress:
     """What a worker has said of its running test."""
 
     expectation: Expectation | None = None
-    verdict: protocol.Provisional | None = None
+    verdict: Provisional | None = None
 
 
 class Worker:
@@ -58,10 +58,8 @@ class Worker:
         pending = list(unit.tests)
         progress = _Progress()
         while not isinstance(message := child.receive(), Died | TimedOut):
-            if isinstance(message, protocol.Provisional):
+            if isinstance(message, Provisional):
                 progress.verdict = message
-            elif isinstance(message, protocol.Limit):
-                child.limits = replace(limits, seconds=message.seconds)
             elif isinstance(message, protocol.InChild):
                 child.memory_of = message.pid
             elif isinstance(message, Expectation):

@@ -6,9 +6,6 @@ from collections.abc import Iterable, Iterator
 
 from goldtest.plan.model import Options, Unit
 from goldtest.result import Result, Status
-from goldtest.workers.protocol import Parent
-
-NOBODY = Parent()
 
 
 def results(units: Iterable[Unit], options: Options) -> Iterator[Result]:
@@ -19,5 +16,5 @@ def results(units: Iterable[Unit], options: Options) -> Iterator[Result]:
         if unit.tests[0].mistakes:
             yield unit.tests[0].result(Status.ERROR, options, *unit.tests[0].mistakes)
         else:
-            for result in run(unit, options, NOBODY):
+            for result in run(unit, options):
                 yield unit.judged(result, options)

@@ -5,10 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from goldtest.plan.model import Options, Unit
-from goldtest.process import channel
-from goldtest.process.endings import Doing, Limits
-from goldtest.result import Result
-from goldtest.xfail import Expectation
+from goldtest.process.endings import Limits
 
 
 @dataclass(frozen=True)
@@ -32,21 +29,6 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Provisional:
-    """The running test's verdict, sent before more work on it. `lack` is noted if that dies."""
-
-    result: Result
-    lack: str
-
-
-@dataclass(frozen=True)
-class Limit:
-    """The running test's own time limit."""
-
-    seconds: float
-
-
-@dataclass(frozen=True)
 class InChild:
     """The unit runs in this child of the worker."""
 
@@ -58,22 +40,6 @@ class Done:
     """The unit is over. A worker that is `spent` must get no other."""
 
     spent: bool
-
-
-class Parent:
-    """The Supervisor in the parent process. Where there is none, nobody hears."""
-
-    def doing(self, doing: Doing) -> None:
-        channel.tell(doing)
-
-    def provisional(self, result: Result, lack: str) -> None:
-        channel.tell(Provisional(result, lack))
-
-    def limit(self, seconds: float) -> None:
-        channel.tell(Limit(seconds))
-
-    def expecting(self, expectation: Expectation) -> None:
-        channel.tell(expectation)
 
 
 def needs_other_checks(unit: Unit, options: Options) -> bool:

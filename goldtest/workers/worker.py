@@ -90,7 +90,7 @@ def _run_task(task: protocol.Task) -> Ending[object]:
 def _run(unit: Unit, options: Options) -> bool:
     """Runs a unit. Returns whether a kernel went wrong, and so may have written anywhere."""
     suspect = False
-    for test, result in zip(unit.tests, run(unit, options, protocol.Parent()), strict=True):
+    for test, result in zip(unit.tests, run(unit, options), strict=True):
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()
