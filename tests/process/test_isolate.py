@@ -45,7 +45,8 @@ def test_a_death_has_its_signal_its_step_and_its_last_words():
     ending = isolated(die, Limits())
     assert isinstance(ending, Died) and ending.output == "last words"
     assert "died of SIGKILL (Killed) while running a step" in ending.failure.message
-    assert ending.failure.signature[:3] == (Kind.CRASH, "a.Step", signal.SIGKILL)
+    failure = ending.failure
+    assert (failure.kind, failure.step, failure.signal) == (Kind.CRASH, "a.Step(3)", signal.SIGKILL)
     assert ending.failure.activity == "running"
     assert "exited with code 3" in isolated(lambda: os._exit(3), Limits()).failure.message
 
