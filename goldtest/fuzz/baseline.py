@@ -50,13 +50,18 @@ class Baseline:
             ):
                 raise CannotJudge("the input has no defined result")
 
-    def failure(self, stages: Sequence[Stage]) -> Failure | None:
-        """What is wrong with the last stage, and the step to blame. Raises CannotJudge."""
+    def failure(self, stages: Sequence[Stage], quick: bool = False) -> Failure | None:
+        """What is wrong with the last stage, and the step to blame. Raises CannotJudge.
+
+        With `quick`, only the usual input sets are tried.
+        """
         if intent.interface_change(self.module, stages[-1].module, self._entry):
             raise CannotJudge("the function takes other arguments")
         question = self._plan.question.after(stages)
         try:
-            Judge(question, self._plan, question.output_job, Rules(locates=False)).check()
+            Judge(
+                question, self._plan, question.output_job, Rules(locates=False, quick=quick)
+            ).check()
         except Undiagnosed as wrong:
             return wrong.diagnose()[-1]
         except Failed as wrong:

@@ -120,24 +120,18 @@ class Examiner:
     ) -> _Breakdown | None:
         """Judges the output of the chosen steps, and then that of the lowering."""
         stages = list(made)
-        is_judged = False
+        chosen = len(recipe.chosen)
         with environment_of(recipe):
-            for start, end in ((0, len(recipe.chosen)), (len(recipe.chosen), len(recipe.steps))):
-                if start == end:
-                    continue
-                try:
-                    breakdown = self._run(recipe, stages, end)
-                    # What a step makes of faulty IR is not its own fault.
-                    if len(stages) > start:
-                        breakdown = self._first_faulty(stages, start, breakdown)
-                except (StepRefused, CannotJudge):
-                    if not is_judged:
-                        raise
-                    return None
-                if breakdown is not None:
-                    return breakdown
-                is_judged = True
-        return None
+            # A wrong value outlasts the lowering, so the added input sets are needed only once.
+            breakdown = self._judge(recipe, stages, chosen, quick=bool(recipe.lowering))
+            if breakdown is not None or not recipe.lowering:
+                return breakdown
+            try:
+                return self._judge(recipe, stages, len(recipe.steps))
+            except (StepRefused, CannotJudge):
+                if not chosen:
+                    raise
+                return self._judge(recipe, stages[:chosen], chosen)
 
     def _run(self, recipe: TrialSteps, stages: list[Module], end: int) -> _Breakdown | None:
         """Appends the output of each step before `end`, until one fails."""
@@ -159,28 +153,30 @@ class Examiner:
             stages.append(output)
         return None
 
-    def _first_faulty(
-        self, stages: Sequence[Module], start: int, stop: _Breakdown | None
+    def _judge(
+        self, recipe: TrialSteps, stages: list[Module], end: int, quick: bool = False
     ) -> _Breakdown | None:
-        """The first faulty one of the stages from `start` on, if the last is faulty."""
+        """Runs the steps before `end`, and finds the first that goes wrong.
+
+        What a step makes of faulty IR is not its own fault, so an earlier fault comes first.
+        """
+        breakdown = self._run(recipe, stages, end)
         # A step may occur twice, so each stage is named by its position.
-        numbered = [Stage(str(at), module) for at, module in enumerate(stages)]
-        # The stages before `start` count only by the last of them, which is right.
-        numbered = numbered[max(start - 1, 0) :]
-        if wellformed.ill_formed(stages[-1]):
-            first = first_wrong_stage(numbered, lambda s: not wellformed.ill_formed(s.module)).stage
-            stop = _Breakdown(
-                int(first.step), Effect.ILL_FORMED, wellformed.ill_formed(first.module) or ""
-            )
-            numbered = numbered[: numbered.index(first)]
+        numbered = [Stage(str(position), module) for position, module in enumerate(stages)]
+        if stages and wellformed.ill_formed(stages[-1]):
+            wrong = first_wrong_stage(numbered, lambda each: not wellformed.ill_formed(each.module))
+            position = int(wrong.stage.step)
+            reason = wellformed.ill_formed(wrong.stage.module) or ""
+            breakdown = _Breakdown(position, Effect.ILL_FORMED, reason)
+            numbered = numbered[:position]
         try:
-            failure = self._baseline.failure(numbered) if numbered else None
+            failure = self._baseline.failure(numbered, quick) if numbered else None
         except CannotJudge:
-            if stop is None:
+            if breakdown is None:
                 raise
-            return stop
+            return breakdown
         if failure is None:
-            return stop
+            return breakdown
         position = int(failure.step or numbered[-1].step)
         return _Breakdown(position, effect_of(failure) or Effect.WRONG, failure.message)
 

@@ -32,6 +32,7 @@ class Trial:
     reference: Reference
     source: str
     is_stored: bool = False
+    is_interpreted: bool = False
 
 
 class References:
@@ -62,7 +63,8 @@ class References:
         if not isinstance(ending, Finished):
             return self.from_build(inputs)
         outcome = outcome_of(ending, self._question.defining_job.signature)
-        return computed(self._subject, inputs, references.changed(outcome, inputs), INPUT_MODULE)
+        trial = computed(self._subject, inputs, references.changed(outcome, inputs), INPUT_MODULE)
+        return replace(trial, is_interpreted=True)
 
     def from_build(self, inputs: InputSet) -> Trial:
         """What the input computes on plain llvm."""

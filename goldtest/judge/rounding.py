@@ -17,9 +17,9 @@ from goldtest.judge.question import Question
 from goldtest.judge.references import References, Trial
 from goldtest.judge.subject import INPUT_MODULE
 from goldtest.numeric import noise, trees
-from goldtest.numeric.agreement import Allowance, Computation, Disagreement, Results
+from goldtest.numeric.agreement import Allowance, Computation, Disagreement, Evaluation, Results
 from goldtest.numeric.compare import Compared, Pair, compare, pairs_of
-from goldtest.numeric.dtypes import Array, is_float, numbers
+from goldtest.numeric.dtypes import Array, is_float, numbers, same_bytes
 from goldtest.numeric.references import Outcome
 from goldtest.numeric.tolerance import Tolerance
 from goldtest.numeric.written import WrittenReference
@@ -68,32 +68,40 @@ class TrialComparison:
             return Ruling(compared, not outcome.faults and not compared.failures)
         if any(pair.want.origin == "unchanged" for pair in compared.wrong):
             return Ruling(compared, False)
-        misses = {self._miss(job, outcome, pair) for pair in compared.wrong}
-        if misses == {None}:
-            return Ruling(
-                compared, True, "the difference is within the rounding of this computation"
-            )
-        if misses <= {None, Disagreement.ROUNDING} and self._is_shown_by_interpreter(
-            job, compared.wrong
-        ):
+        output = Evaluation(self._computation(job), self._inputs.values)
+        found = {self._disagreement(job, outcome, pair, output) for pair in compared.wrong}
+        if found == {None}:
+            note = "the difference is within the rounding of this computation"
+            return Ruling(compared, True, note)
+        if found <= {None, Disagreement.ROUNDING} and self._is_own(output, compared.wrong):
             return Ruling(compared, False, _near_miss(compared.wrong))
         return Ruling(compared, False)
 
-    def _miss(self, job: Job, outcome: Outcome, pair: Pair) -> Disagreement | None:
+    def _disagreement(
+        self, job: Job, outcome: Outcome, pair: Pair, output: Evaluation
+    ) -> Disagreement | None:
         missed = pair.missed(self._tolerance) & self._counts(job, pair)
         if self._is_lenient:
             missed &= pair.missed(Tolerance())
         if not missed.any():
             return None
-        self._allowance = self._allowance or self._make_allowance(job, outcome)
-        output = self._computation(job)
-        miss = self._allowance.miss(pair, missed, self._tolerance, output, self._is_lenient)
-        if miss is None and self._tolerance.is_written and not self._is_lenient:
+        allowance = self._allowance = self._allowance or self._make_allowance(job, outcome)
+        if not self._is_repeatable(allowance.reference):
+            return Disagreement.UNEXPLAINED
+        found = allowance.disagreement(pair, missed, self._tolerance, output, self._is_lenient)
+        if found is None and self._tolerance.is_written and not self._is_lenient:
             # A written tolerance is final, but the input may be built as the output is.
-            return (
-                Disagreement.ROUNDING if self._misses_built_input(job, pair)[missed].any() else None
-            )
-        return miss
+            if (missed & self._misses_built_input(job, pair)).any():
+                return Disagreement.ROUNDING
+        return found
+
+    def _is_repeatable(self, reference: Evaluation) -> bool:
+        """Whether the test's own Python gives the same again. Chance is no rounding."""
+        if self._written is None and self._question.subject.driver is None:
+            return True
+        first = reference.rounded or {}
+        again = reference.computation.rounded(self._inputs.values) or {}
+        return all(name in again and same_bytes(first[name], again[name]) for name in first)
 
     def _counts(self, job: Job, pair: Pair) -> Array:
         """The elements in which a miss may be the output's fault."""
@@ -135,7 +143,10 @@ class TrialComparison:
         own = self._runs.computation(job)
         if job.target is None:
             return own
-        kernels = self._runs.computation(self._runs.legalized(job))
+        legalized = self._runs.legalized(job)
+        if legalized.module is job.module:
+            return own
+        kernels = self._runs.computation(legalized)
         return Computation(kernels.rounded, lambda given: kernels.exact(given) or own.exact(given))
 
     def _make_allowance(self, job: Job, outcome: Outcome) -> Allowance:
@@ -154,11 +165,12 @@ class TrialComparison:
         landmarks = self._runs.landmarks_of(kernels.module)
         return Allowance(
             self._inputs,
-            reference,
-            self._written is not None,
-            self._runs.computation(kernels),
+            Evaluation(reference, self._inputs.values),
+            Evaluation(self._runs.computation(kernels), self._inputs.values),
             floats,
             [*arguments, *landmarks.tensors] if landmarks.accumulates else (),
+            is_written=self._written is not None,
+            from_another_run=self._written is None and not self._trial.is_interpreted,
         )
 
     def _evaluated(
@@ -178,17 +190,15 @@ class TrialComparison:
                 results[pair.label] = np.broadcast_to(uncast, pair.expected.shape)
         return results
 
-    def _is_shown_by_interpreter(self, job: Job, wrong: Sequence[Pair]) -> bool:
+    def _is_own(self, output: Evaluation, wrong: Sequence[Pair]) -> bool:
         """Whether the output rounds about as badly when interpreted, so no build is at fault."""
-        assert self._allowance is not None
-        output = self._computation(job)
-        if output.exact(self._inputs.values) is None:
+        if self._allowance is None or output.exact is None:
             return False
-        return not any(
-            self._allowance.miss(pair, pair.missed(self._tolerance), self._tolerance, output, True)
-            for pair in wrong
-            if noise.is_finite(pair.actual)
-        )
+        for pair in (pair for pair in wrong if noise.is_finite(pair.actual)):
+            missed = pair.missed(self._tolerance)
+            if self._allowance.disagreement(pair, missed, self._tolerance, output, is_lenient=True):
+                return False
+        return True
 
 
 def _is_integer_by_way_of_floats(pair: Pair) -> bool:

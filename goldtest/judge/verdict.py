@@ -36,13 +36,14 @@ class Rules:
 
     `sanitize` is None by default, True to sanitize the build too, and False for no findings. A
     finding that `defers` is reported only if the run shows nothing else. A judge that `locates`
-    names the first wrong value of a Relax function.
+    names the first wrong value of a Relax function. A `quick` one leaves out the added sets.
     """
 
     tolerance: Tolerance = field(default_factory=Tolerance)
     sanitize: bool | None = None
     defers: Callable[[Failure], bool] = lambda finding: False
     locates: bool = True
+    quick: bool = False
 
 
 @dataclass
@@ -87,7 +88,7 @@ class Judge:
             for inputs in usual:
                 if not specification.is_stored(inputs):
                     self._check_usual_set(call, inputs)
-            for inputs in plan.added(self._job.module):
+            for inputs in () if self._rules.quick else plan.added(self._job.module):
                 if self._finding is None:
                     self._sanitize(inputs)
                     self._run(call, self._trial(inputs))

@@ -20,7 +20,7 @@ import numpy as np
 
 from goldtest.numeric import noise, trees
 from goldtest.numeric.compare import Pair
-from goldtest.numeric.dtypes import Array, DType, is_float, same_bytes
+from goldtest.numeric.dtypes import Array, DType, is_float
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.tolerance import Tolerance
 
@@ -50,111 +50,108 @@ class Disagreement(enum.Enum):
     """The run is too far from the truth, and the output's meaning is not known."""
 
 
+class Evaluation:
+    """A computation on one set of values. Each run is made once, and only if it is needed."""
+
+    def __init__(self, computation: Computation, values: Mapping[str, Any]) -> None:
+        self.computation = computation
+        self._values = values
+        self._errors: dict[int, Results] = {}
+
+    @cached_property
+    def rounded(self) -> Results | None:
+        return self.computation.rounded(self._values)
+
+    @cached_property
+    def exact(self) -> Results | None:
+        return self.computation.exact(self._values)
+
+    def rounding(self, pair: Pair) -> Iterator[Array]:
+        """Estimates of the rounding error in the pair's result, from one sample after another."""
+        # The error of a few elements may be small by chance.
+        for seed in range(1 if pair.expected.size > _FEW_ELEMENTS else _SAMPLES):
+            if seed not in self._errors:
+                self._errors[seed] = self._sample(seed)
+            errors = self._errors[seed].get(pair.label)
+            yield noise.slack([] if errors is None else [errors], pair.expected)
+
+    def _sample(self, seed: int) -> Results:
+        """Without float64, the error is how far the results move when each input moves a step."""
+        if self.exact is not None and seed == 0:
+            return _distances(self.rounded, self.exact)
+        nearby = Evaluation(self.computation, noise.nudged(self._values, seed))
+        return _distances(nearby.rounded, self.rounded if self.exact is None else nearby.exact)
+
+
 @dataclass
 class Allowance:
     """How far from the truth the results for one input set may be.
 
     `reference` is the input module or, if it `is_written`, a formula. `kernels` is the input as a
     build computes it. `floats` are the types in which the reference works, and `summed` are the
-    tensors that it may add up. Each part is worked out only if it is needed.
+    tensors that it may add up. If the expected values come `from_another_run`, as those of a
+    snapshot do, they have to be near the truth too.
     """
 
     inputs: InputSet
-    reference: Computation
-    is_written: bool
-    kernels: Computation
+    reference: Evaluation
+    kernels: Evaluation
     floats: Collection[DType]
     summed: Sequence[Array] = ()
+    is_written: bool = False
+    from_another_run: bool = False
 
-    def miss(
-        self, pair: Pair, missed: Array, given: Tolerance, output: Computation, is_lenient: bool
+    def disagreement(
+        self, pair: Pair, missed: Array, given: Tolerance, output: Evaluation, is_lenient: bool
     ) -> Disagreement | None:
         """What is wrong with the elements `missed` of a pair. None if they are right.
 
         With `is_lenient`, the output may round as badly as it does when it is interpreted.
         """
-        if not self._is_repeatable:
-            return Disagreement.UNEXPLAINED
-        truth = _result(self._truth, pair)
-        truth = pair.expected if truth is None else _cast(truth, pair)
         tolerance = pair.tolerance(given)
+        truth = _result(self.reference.exact, pair)
+        meaning = _result(output.exact, pair) if truth is not None or self.is_written else None
+        truth = pair.expected if truth is None else truth
+        if meaning is not None and (missed & tolerance.wrong(meaning, truth)).any():
+            if (missed & tolerance.wrong(meaning, truth, self._sensitivity(pair))).any():
+                return Disagreement.MEANING
 
-        meaning = _result(output.exact(self.inputs.values), pair) if self._has_truth else None
-        if meaning is not None:
-            meaning = _cast(meaning, pair)
-            if (missed & tolerance.wrong(meaning, truth)).any():
-                if (missed & tolerance.wrong(meaning, truth, self._sensitivity(pair))).any():
-                    return Disagreement.MEANING
-
-        # A stored result is a run as well, and may be that of another program.
-        runs = [pair.actual] if self.is_written else [pair.actual, pair.expected]
-        if not self.is_written:
-            is_own = ~tolerance.wrong(pair.expected, self._rounded_or(pair, truth))
-            runs[1] = np.where(is_own, truth, pair.expected)
+        runs = [pair.actual, pair.expected] if self.from_another_run else [pair.actual]
         for slack in self._slacks(pair, truth, output if is_lenient else None):
             missed = missed & np.any([tolerance.wrong(run, truth, slack) for run in runs], axis=0)
             if not missed.any():
                 return None
         return Disagreement.UNEXPLAINED if meaning is None else Disagreement.ROUNDING
 
-    def _slacks(self, pair: Pair, truth: Array, output: Computation | None) -> Iterator[Array]:
+    def _slacks(self, pair: Pair, truth: Array, output: Evaluation | None) -> Iterator[Array]:
         """Each error that rounding explains, the cheapest to find first."""
         yield np.zeros(truth.shape)
         if not self.is_written:
-            yield _slack(self._own_rounding, pair)
+            yield from self.reference.rounding(pair)
         if output is not None:
-            yield _slack(_rounding_of(output, self.inputs.values), pair)
+            yield from output.rounding(pair)
         sensitivity = self._sensitivity(pair)
         yield sensitivity * min(1.0, _step([pair.expected.dtype]) / self._step(pair))
+        of_problem = self._error_of_problem(pair, truth, sensitivity)
+        for of_kernels in self.kernels.rounding(pair):
+            yield np.minimum(of_problem, of_kernels)
+        if self.inputs.probe and is_float(truth.dtype):
+            yield np.where(self._is_near_overflow(pair), math.inf, 0.0)
+
+    def _error_of_problem(self, pair: Pair, truth: Array, sensitivity: Array) -> Array:
+        """The most that a sound formula loses, whichever it is."""
         if not truth.any():
             # A result of zeros has no size of its own to be rounded against.
             arguments = trees.arrays(tuple(self.inputs.values.values())).values()
             largest = max((noise.size(each).max(initial=0) for each in arguments), default=0)
             sensitivity = np.maximum(sensitivity, self._step(pair) * largest)
-        terms = self._longest_sum(pair)
-        of_problem = _FORMULA * math.sqrt(terms) * sensitivity
+        axes = [length for tensor in self.summed for length in tensor.shape]
+        terms = max([1, *axes, *(tensor.size / truth.size for tensor in self.summed)])
+        error: Array = _FORMULA * math.sqrt(terms) * sensitivity
         if is_float(truth.dtype):
             # Terms of one sign may all be rounded the same way.
-            of_problem = of_problem + terms * self._step(pair) / 4 * noise.size(truth)
-        yield np.minimum(of_problem, _slack(self._rounding_of_kernels, pair))
-        if self.inputs.probe:
-            yield np.where(self._is_near_overflow(pair), math.inf, 0.0)
-
-    def _longest_sum(self, pair: Pair) -> float:
-        """An estimate of how many terms go into one element."""
-        axes = [length for tensor in self.summed for length in tensor.shape]
-        ratios = [tensor.size / pair.expected.size for tensor in self.summed]
-        return max([1, *axes, *ratios])
-
-    @cached_property
-    def _truth(self) -> Results | None:
-        return self.reference.exact(self.inputs.values)
-
-    @property
-    def _has_truth(self) -> bool:
-        return self.is_written or self._truth is not None
-
-    @cached_property
-    def _rounded(self) -> Results | None:
-        return self.reference.rounded(self.inputs.values)
-
-    @cached_property
-    def _is_repeatable(self) -> bool:
-        """Whether the reference gives the same again. Chance must not be taken for rounding."""
-        first, again = self._rounded or {}, self.reference.rounded(self.inputs.values) or {}
-        return all(name in again and same_bytes(first[name], again[name]) for name in first)
-
-    def _rounded_or(self, pair: Pair, otherwise: Array) -> Array:
-        rounded = _result(self._rounded, pair)
-        return otherwise if rounded is None else _cast(rounded, pair)
-
-    @cached_property
-    def _own_rounding(self) -> list[Results]:
-        return _rounding_of(self.reference, self.inputs.values)
-
-    @cached_property
-    def _rounding_of_kernels(self) -> list[Results]:
-        return _rounding_of(self.kernels, self.inputs.values)
+            return error + terms * self._step(pair) / 4 * noise.size(truth)
+        return error
 
     def _step(self, pair: Pair) -> float:
         return _step([*self.floats, pair.expected.dtype])
@@ -174,48 +171,28 @@ class Allowance:
 
         Both points of a sample lie on one side of the inputs, so a jump at a tie plays no part.
         """
-        if self._truth is None:
+        if self.reference.exact is None:
             return []
-        step = _step(self.floats)
+        exact, step = self.reference.computation.exact, _step(self.floats)
         samples: list[Results] = []
         for seed in range(_SAMPLES):
-            near = self.reference.exact(noise.shifted(self.inputs.values, seed, step))
-            far = self.reference.exact(noise.shifted(self.inputs.values, seed, 2 * step))
+            near = exact(noise.shifted(self.inputs.values, seed, step))
+            far = exact(noise.shifted(self.inputs.values, seed, 2 * step))
             samples.append({name: each / step for name, each in _distances(near, far).items()})
         return samples
 
     def _is_near_overflow(self, pair: Pair) -> Array:
         """Where the reference itself breaks down on twice the magnitudes of the inputs."""
         values = noise.doubled_magnitudes(self.inputs.values)
-        rounded = _result(self.reference.rounded(values), pair)
-        if rounded is None or not is_float(pair.expected.dtype):
+        doubled = Evaluation(self.reference.computation, values)
+        rounded, exact = _result(doubled.rounded, pair), _result(doubled.exact, pair)
+        if rounded is None:
             return np.zeros(pair.expected.shape, bool)
-        is_near: Array = ~np.isfinite(_cast(rounded, pair).astype(np.float64))
-        if (exact := _result(self.reference.exact(values), pair)) is not None:
+        is_near: Array = ~np.isfinite(rounded.astype(np.float64))
+        if exact is not None:
+            is_near |= ~np.isfinite(exact.astype(np.float64))
             is_near |= noise.distance(rounded, exact) > noise.size(exact) / 2
         return is_near
-
-
-def _rounding_of(computation: Computation, values: Mapping[str, Any]) -> list[Results]:
-    """Samples of a computation's rounding error.
-
-    Without float64, they are how far its results move when each input moves by a step.
-    """
-    samples = []
-    rounded, exact = computation.rounded(values), computation.exact(values)
-    for seed in range(_SAMPLES):
-        if exact is None:
-            samples.append(_distances(rounded, computation.rounded(noise.nudged(values, seed))))
-        elif seed == 0:
-            samples.append(_distances(rounded, exact))
-        else:
-            moved = noise.nudged(values, seed)
-            samples.append(_distances(computation.rounded(moved), computation.exact(moved)))
-        # The error of a few elements may be small by chance.
-        counts = [errors.size for errors in samples[-1].values() if errors.any()]
-        if min(counts, default=0) > _FEW_ELEMENTS:
-            break
-    return samples
 
 
 def _step(dtypes: Collection[DType]) -> float:
@@ -225,18 +202,12 @@ def _step(dtypes: Collection[DType]) -> float:
 
 
 def _result(results: Results | None, pair: Pair) -> Array | None:
-    """A run's counterpart of the pair, if it has one."""
+    """A run's counterpart of the pair, in the pair's dtype, if it has one."""
     found = None if results is None else results.get(pair.label)
-    return found if found is not None and found.shape == pair.expected.shape else None
-
-
-def _cast(result: Array, pair: Pair) -> Array:
+    if found is None or found.shape != pair.expected.shape:
+        return None
     with np.errstate(all="ignore"):
-        return result.astype(pair.expected.dtype)
-
-
-def _slack(samples: Sequence[Results], pair: Pair) -> Array:
-    return noise.slack((each[pair.label] for each in samples if pair.label in each), pair.expected)
+        return found.astype(pair.expected.dtype)
 
 
 def _distances(first: Results | None, second: Results | None) -> Results:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, TypeAlias
 
 import ml_dtypes
@@ -21,6 +22,7 @@ def named(name: str) -> DType | None:
     return np.dtype(name) if name in ("bool", "float16", "float32", "float64", *whole) else None
 
 
+@functools.cache  # NumPy works a dtype's name out anew each time.
 def is_float(dtype: DType) -> bool:
     return dtype.name.startswith(("float", "bfloat"))
 

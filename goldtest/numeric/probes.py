@@ -281,19 +281,17 @@ def _around(numbers: Sequence[float]) -> list[float]:
 
 
 def _one_of(pool: Sequence[float], dtype: DType, seed: int) -> InputChoice:
-    fitting = [_plain(number) for number in pool if _fits(number, dtype)] or [1]
+    if is_float(dtype):
+        low, high = float(ml_dtypes.finfo(dtype).min), float(ml_dtypes.finfo(dtype).max)
+    else:
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        pool = [number for number in pool if number == int(number)]
+    fitting = [_plain(number) for number in pool if low <= number <= high] or [1]
     return InputChoice(f"one_of({fitting}, seed={seed})", generators.one_of(fitting, seed))
 
 
 def _plain(number: float) -> float:
     return int(number) if number == int(number) and abs(number) < 2**63 else number
-
-
-def _fits(number: float, dtype: DType) -> bool:
-    if is_float(dtype):
-        info = ml_dtypes.finfo(dtype)
-        return float(info.min) <= number <= float(info.max)
-    return number == int(number) and np.iinfo(dtype).min <= number <= np.iinfo(dtype).max
 
 
 def _each(

@@ -10,7 +10,7 @@ import numpy as np
 
 from goldtest.failure import Span
 from goldtest.numeric import trees
-from goldtest.numeric.agreement import Allowance, Computation, Results
+from goldtest.numeric.agreement import Allowance, Computation, Evaluation, Results
 from goldtest.numeric.compare import Pair
 from goldtest.numeric.dtypes import DType, is_float, same_bytes
 from goldtest.numeric.inputs import InputSet
@@ -133,8 +133,9 @@ def _difference(
         forms = [_form(results.get(name)) for results in (before, after)]
         if forms[0] != forms[1]:
             return f"{name} is {forms[1]} in the output, and {forms[0]} in the input"
-    reference, output = subject.computation("input"), subject.computation("output")
-    allowance = Allowance(inputs, reference, False, reference, subject.floats)
+    reference = Evaluation(subject.computation("input"), inputs.values)
+    output = Evaluation(subject.computation("output"), inputs.values)
+    allowance = Allowance(inputs, reference, reference, subject.floats)
     baselines = tuple(trees.arrays(tuple(inputs.values.values())).values())
     want = Want(None, "computed", _NOWHERE, baselines=baselines)
     for name in (name for name, value in before.items() if not isinstance(value, str)):
@@ -144,7 +145,7 @@ def _difference(
             continue
         pair = Pair(name, actual, expected, want)
         missed = pair.missed(Tolerance()) & np.isfinite(expected.astype(np.float64))
-        if missed.any() and allowance.miss(pair, missed, Tolerance(), output, is_lenient=True):
+        if missed.any() and allowance.disagreement(pair, missed, Tolerance(), output, True):
             position = tuple(int(index) for index in np.argwhere(missed)[0])
             element = f"{name}[{', '.join(map(str, position))}]" if position else name
             got, wanted = actual[position], expected[position]
