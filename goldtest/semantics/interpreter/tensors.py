@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class TensorView:
         memory = Memory(execution, name, math.prod(shape) * dtype.itemsize)
         return TensorView(memory, 0, tuple(shape), dtype)
 
-    @property
+    @cached_property
     def element(self) -> ValueType:
         return value_type(self.dtype.name)
 
