@@ -11,8 +11,6 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import TypeAlias
 
-import ml_dtypes
-
 from goldtest.semantics.model.types import ValueType
 from goldtest.semantics.prover.terms import Term, in_order, may_be_infinite
 from goldtest.semantics.prover.verdicts import Budget
@@ -170,9 +168,6 @@ class NormalForms:
 
     def _flattened(self, term: Term) -> Polynomial:
         kept = [arg for arg in term.args if not _is_identity(term.op, arg)] or [term.args[0]]
-        if not self._infinite.isdisjoint(kept):
-            # The largest finite number still clamps an infinity.
-            kept = [arg for arg in term.args if arg in kept or arg not in self._infinite]
         if len(kept) == 1:
             return dict(self._polynomials[kept[0]])
         operands: frozenset[int] = frozenset()
@@ -198,11 +193,12 @@ def _reduced(factor: int | float, kind: ValueType) -> int | float:
 
 
 def _is_identity(op: str, term: Term) -> bool:
-    """Whether `term` is a constant that no finite value loses to, in a `min` or a `max`."""
+    """Whether `term` is a constant that no value loses to, in a `min` or a `max`.
+
+    The largest finite float is none: it clamps a result that overflows.
+    """
     if term.op != "const" or op not in ("min", "max"):
         return False
     if term.type.is_integer:
         return bool(term.value == (term.type.low if op == "max" else term.type.high))
-    limits = ml_dtypes.finfo(term.type.dtype)
-    value = float(term.value)
-    return value <= float(limits.min) if op == "max" else value >= float(limits.max)
+    return float(term.value) == (-math.inf if op == "max" else math.inf)
