@@ -81,7 +81,8 @@ def _proved(view: CaseView, line: nodes.Prove, budget: int) -> list[str]:
         sizes = _given_sizes(view, line, _names(view, line))
         if "new_meaning" in view.case.allow:
             raise Unsupported("not proved: ALLOW says that the steps change the meaning")
-        claim = proofs.Claim(line.span, [word.text for word in line.functions], sizes, budget)
+        names = [word.text for word in line.functions]
+        claim = proofs.Claim(line.span, names, sizes, budget, view.steps.settings)
         return proofs.prove_steps(view.code.input, stages, claim, runs_of(view))
 
     return view.shared.once(("proof", line.functions, line.sizes, budget), prove)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from goldtest.executors.names import INTERPRETER
 from goldtest.failure import Failed, Failure, Kind, Span, Unsupported
 from goldtest.numeric.references import Outcome
 from goldtest.numeric.signature import Signature
+from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.suite import NamedTarget
 from goldtest.tvmapi.passes.context import Settings
 from goldtest.tvmapi.runtime import devices, targets
@@ -33,7 +34,7 @@ class Job:
     PassContext of the build, and `named` the target's table in goldtest.toml. `real_device`
     rules out running cuda or metal on the CPU. With no `target` the interpreter runs the job,
     within `budget` operations. A `driver` calls the module's functions itself, in place of one call
-    of `func`.
+    of `func`. `barriers` has what the steps and the build say of the module's barriers.
     """
 
     module: Module
@@ -53,6 +54,7 @@ class Job:
     seconds: float = 120
     budget: int | None = None
     driver: Driver | None = None
+    barriers: BarrierHistory = field(default_factory=BarrierHistory)
 
     @property
     def kind(self) -> str:

@@ -10,7 +10,7 @@ from goldtest.engine.pipeline import Stage
 from goldtest.executors.base import Job
 from goldtest.executors.interpreter import outcome_of
 from goldtest.failure import Verdict
-from goldtest.judge.build import blame_in_build, build_stages
+from goldtest.judge.build import blame_in_build, build_stages, job_after
 from goldtest.judge.question import Question
 from goldtest.judge.references import Trial
 from goldtest.judge.stages import (
@@ -27,6 +27,7 @@ from goldtest.numeric.pairing import Changed
 from goldtest.numeric.references import Outcome
 from goldtest.semantics import faults
 from goldtest.semantics.outcome import Finished
+from goldtest.tvmapi.passes.meaning import THREAD_SYNC
 from goldtest.tvmapi.types import Module
 
 # Whether the module of a job is right. None if that cannot be told.
@@ -48,6 +49,17 @@ def of_fault(question: Question, inputs: InputSet) -> Blame:
         return Blame("the input already has this fault, before any step")
     wrong = first_wrong_stage(subject.stages, lambda s: _verdict(subject, job, s, is_clean))
     return _of_step(wrong, "has this fault", input_is_clean)
+
+
+def of_missing_pass(question: Question, job: Job, inputs: InputSet) -> Blame | None:
+    """The cause of a race that the job has only because its build adds no barriers."""
+    if not job.barriers.never or not faults.is_defect(question.interpret(job, inputs)):
+        return None
+    usual = replace(job, barriers=replace(job.barriers, never=""))
+    if not isinstance(question.interpret(usual, inputs), Finished):
+        return None
+    text = f"{job.barriers.never}, which would place the barriers that this kernel needs"
+    return Blame(text, in_build=THREAD_SYNC)
 
 
 def _verdict(subject: Subject, job: Job, stage: Stage, is_right: IsRight) -> bool | None:
@@ -95,6 +107,8 @@ class CauseSearch:
 
     def blame(self) -> Blame:
         job, stages = self._job, self._subject.stages
+        if found := of_missing_pass(self._question, job, self._trial.inputs):
+            return found
         interpreted = False if job.target is None else self._interpreted(job)
         if interpreted:
             return self._blame_the_build()
@@ -121,11 +135,13 @@ class CauseSearch:
         right = "the steps are right: their output" if self._subject.stages else "the module"
         lines.append(f"{right} agrees when it is interpreted, and is wrong once it is built")
 
+        stages = build_stages(job, self._question.runs.monitor)
+
         def agrees(stage: Stage) -> bool | None:
             name = f"the output of {stage.step}"
-            return self._interpreted(replace(job, module=stage.module, subject=name))
+            return self._interpreted(replace(job_after(job, stages, stage), subject=name))
 
-        found = blame_in_build(build_stages(job, self._question.runs.monitor), agrees, job.kind)
+        found = blame_in_build(stages, agrees, job.kind)
         found = replace(found, text="\n".join([*lines, found.text]))
         return self._placed(found, replace(job, target=None), job)
 

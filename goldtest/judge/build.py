@@ -11,9 +11,17 @@ from goldtest.engine.pipeline import Stage
 from goldtest.engine.run import build
 from goldtest.executors.base import Job
 from goldtest.failure import Verdict
+from goldtest.judge import barriers
 from goldtest.judge.stages import Blame
 from goldtest.tvmapi.passes import tracing
 from goldtest.tvmapi.passes.context import Settings
+
+
+def job_after(job: Job, stages: Sequence[Stage], stage: Stage) -> Job:
+    """The job for the module of one of its build's stages."""
+    count = next(index for index, each in enumerate(stages, 1) if each is stage)
+    history = barriers.after(stages[:count], job.barriers)
+    return replace(job, module=stage.module, barriers=history)
 
 
 def build_stages(job: Job, monitor: Monitor) -> list[Stage]:
@@ -24,7 +32,7 @@ def build_stages(job: Job, monitor: Monitor) -> list[Stage]:
     module = job.module
     for name, part in made:
         module = tracing.overlaid(module, part)
-        stages.append(Stage(name, module))
+        stages.append(Stage(name, module, passes=(name,)))
     return stages
 
 

@@ -51,6 +51,8 @@ class InputPlan:
             specification.max_elements,
         )
         self._memo = Memo()
+        #: The sets so far that were put aside, since a check of the input's fails on them.
+        self.raising: dict[InputSet, None] = {}
 
     @property
     def drawn(self) -> list[InputSet]:
@@ -123,6 +125,8 @@ class InputPlan:
             return inputs
         if not isinstance(ending, Faulted):
             return self._with_static_indices(inputs)
+        if ending.check:
+            self.raising[inputs] = None
         if self._specification.is_stored(inputs) and not faults.is_defect(ending):
             return inputs  # Its results may be stored already.
         fitter = Fitter(self._source, run, self._has_shapes_at, self._takes_any_index)
@@ -226,7 +230,10 @@ class InputPlan:
         job = self.question.defining_job
         if self.takes_usual_path(job.module, job.func, inputs):
             return True
-        return isinstance(self.question.definition_on(inputs, budget), Finished)
+        ending = self.question.definition_on(inputs, budget)
+        if isinstance(ending, Faulted) and ending.check:
+            self.raising[inputs] = None
+        return isinstance(ending, Finished)
 
     def _has_finite_reference(self, inputs: InputSet) -> bool:
         """Whether the set's reference can be made, means what it seems to, and is finite."""

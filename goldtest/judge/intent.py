@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from goldtest.engine.pipeline import Stage
 from goldtest.failure import Unsupported
 from goldtest.numeric.pairing import Changed, pair
+from goldtest.semantics.outcome import CheckKind
 from goldtest.tvmapi.ir import facts, modules
 from goldtest.tvmapi.passes import meaning
 from goldtest.tvmapi.runtime import signatures
@@ -52,6 +53,13 @@ def pass_with_new_parameters(module: Module, stages: Sequence[Stage], name: str)
             if not _is_unchanged(before, stage.module, name):
                 return names[0]
     return None
+
+
+def dropped_checks(stages: Sequence[Stage]) -> frozenset[CheckKind]:
+    """The kinds of check that the steps may drop on purpose."""
+    names = [name for stage in stages for name in stage.passes]
+    names += [inner.step.partition(" (")[0] for stage in stages for inner in stage.inner]
+    return meaning.dropped_checks(names)
 
 
 def _passes(module: Module, stages: Sequence[Stage]) -> Iterator[tuple[Module, Stage, list[str]]]:

@@ -9,7 +9,7 @@ from goldtest.engine.pipeline import Stage
 from goldtest.executors.base import Job
 from goldtest.executors.interpreter import fault_of
 from goldtest.failure import Block, Failed, Failure, Kind, Span, Undiagnosed, Unsupported
-from goldtest.judge import intent
+from goldtest.judge import barriers, effects, intent
 from goldtest.judge.blame import CauseSearch
 from goldtest.judge.intent import StepStretch
 from goldtest.judge.question import Question, Specification
@@ -23,7 +23,7 @@ from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.references import Outcome
 from goldtest.numeric.signature import Scalar, Signature
 from goldtest.numeric.tolerance import Tolerance
-from goldtest.semantics import model
+from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.prover import (
     DEFAULT_PROOF_BUDGET,
     ProofSettings,
@@ -33,6 +33,7 @@ from goldtest.semantics.prover import (
     prove,
 )
 from goldtest.tvmapi.ir import facts, modules
+from goldtest.tvmapi.passes.context import Settings
 from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.types import Module
 
@@ -50,12 +51,16 @@ class NotProved(Unsupported):
 
 @dataclass(frozen=True)
 class Claim:
-    """What to prove: the `functions`, or else all entry points, at the `sizes` that are given."""
+    """What to prove: the `functions`, or else all entry points, at the `sizes` that are given.
+
+    `context` is the PassContext of the build that would follow.
+    """
 
     span: Span
     functions: Sequence[str] = ()
     sizes: Mapping[str, Sequence[int]] = field(default_factory=dict)
     budget: int = DEFAULT_PROOF_BUDGET
+    context: Settings | None = None
 
 
 def prove_steps(module: Module, stages: Sequence[Stage], claim: Claim, runs: Runs) -> list[str]:
@@ -112,22 +117,26 @@ def _prove_function(stretch: StepStretch, name: str, claim: Claim, runs: Runs) -
     signature = signatures.read(stretch.before, name)
     new_name = intent.counterpart(stretch.before, stretch.after, name) or name
     after = runs.model_of(stretch.after)
-    if new_name != name:
-        if name in after.functions:
-            raise Unsupported(f"the steps have given the name '{name}' to another function")
-        after = model.Module({**after.functions, name: after.functions[new_name]})
+    if new_name != name and name in after.functions:
+        raise Unsupported(f"the steps have given the name '{name}' to another function")
+    after = after.with_alias(name, new_name)
+    subject = Subject(stretch.before, stretch.stages, (new_name, name), signature, claim.span)
+    question = Question(subject, Specification(), runs)
+    history = replace(
+        barriers.after(stretch.stages),
+        functions=question.with_own_barriers,
+        never=barriers.why_none_are_added(claim.context),
+    )
     sizes = {size: values for size, values in claim.sizes.items() if size in size_names(signature)}
-    settings = ProofSettings(sizes, claim.budget)
+    settings = ProofSettings(sizes, claim.budget, history, intent.dropped_checks(stretch.stages))
     result = prove(runs.model_of(stretch.before), after, name, signature, settings)
     if isinstance(result, Proved):
         return result
     if isinstance(result, Undecided):
         raise Unsupported(result.reason)
-    subject = Subject(stretch.before, stretch.stages, (new_name, name), signature, claim.span)
-    question = Question(subject, Specification(), runs)
     raise Undiagnosed(
         [_refutation(subject, result, Blame(""))],
-        lambda: [_refutation(subject, result, _cause(question, result))],
+        lambda: [_refutation(subject, result, _cause(question, result, history))],
     )
 
 
@@ -151,9 +160,11 @@ def _refutation(subject: Subject, refuted: Refuted, cause: Blame) -> Failure:
     )
 
 
-def _cause(question: Question, refuted: Refuted) -> Blame:
+def _cause(question: Question, refuted: Refuted, history: BarrierHistory) -> Blame:
     """Replays the counterexample on each step's output."""
     inputs = InputSet(None, refuted.sizes, refuted.arguments, frozenset(), frozenset())
+    if refuted.of_effects:
+        return effects.blame(question, inputs, refuted.is_spread, Tolerance())
     references = References(question)
     trial = references.trial(inputs)
     comparison = TrialComparison(question, references, trial, Tolerance(), is_lenient=True)
@@ -161,4 +172,5 @@ def _cause(question: Question, refuted: Refuted) -> Blame:
     def agrees(job: Job, outcome: Outcome) -> bool:
         return comparison.ruling(job, outcome).is_right
 
-    return CauseSearch(question, question.output_job, trial, agrees).blame()
+    job = replace(question.output_job, barriers=history)
+    return CauseSearch(question, job, trial, agrees).blame()

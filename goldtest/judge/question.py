@@ -13,6 +13,7 @@ from goldtest.judge.subject import SameAsInput, Subject
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.written import InputLine, WrittenReference
 from goldtest.semantics import faults
+from goldtest.semantics.implied_barriers import BarrierHistory, functions_with_own_barriers
 from goldtest.semantics.outcome import Interpretation
 from goldtest.suite import Suite
 
@@ -76,16 +77,26 @@ class Question:
 
     def definition_on(self, inputs: InputSet, budget: int | None = None) -> Interpretation:
         """How the defining job ends on a set."""
-        return self.runs.interpret(self.defining_job, inputs, self._ignored(inputs), budget)
+        job = replace(self.defining_job, barriers=self.barriers_of(self.defining_job))
+        return self.runs.interpret(job, inputs, self._ignored(inputs), budget)
 
     def interpret(self, job: Job, inputs: InputSet) -> Interpretation:
         """How a job for the output of any step ends on a set."""
-        ignored = self._ignored(inputs)
+        job, ignored = replace(job, barriers=self.barriers_of(job)), self._ignored(inputs)
         ending = self.runs.interpret(job, inputs, ignored)
         if faults.role_of(ending) is faults.Role.WRAPS:
             if faults.needs_wrapping(ending, self.definition_on(inputs)):
                 return self.runs.interpret(job, inputs, ignored, wraps=True)
         return ending
+
+    def barriers_of(self, job: Job) -> BarrierHistory:
+        """The job's history of barriers, with what the input says of them."""
+        return replace(job.barriers, functions=self.with_own_barriers)
+
+    @cached_property
+    def with_own_barriers(self) -> frozenset[str]:
+        """The input's functions that place their own barriers."""
+        return functions_with_own_barriers(self.runs.model_of(self.subject.input))
 
     def _ignored(self, inputs: InputSet) -> list[str]:
         """The buffers for which the set's reference says `...`."""

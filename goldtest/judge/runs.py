@@ -85,12 +85,13 @@ class Runs:
         """Runs the job under the sanitizer. Undefined values may remain in `ignored` buffers."""
         positions = frozenset(i for i, n in enumerate(job.signature.parameters) if n in ignored)
         endings = self._about(job.module).endings
-        key = job.func, inputs, positions, wraps
+        key = job.func, inputs, positions, wraps, job.barriers
         if key not in endings:
             allowed = self.budget if budget is None else min(budget, self.budget)
             settings = InterpreterSettings(
                 allowed,
                 wraps=wraps,
+                barriers=job.barriers,
                 ignored=positions,
                 checks_declarations=self._checks_declarations,
             )

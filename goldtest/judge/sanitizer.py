@@ -11,7 +11,7 @@ from goldtest.executors.interpreter import fault_of, why_not_run
 from goldtest.executors.names import INTERPRETER
 from goldtest.failure import Failure, Kind, Unsupported
 from goldtest.judge import blame, showing
-from goldtest.judge.build import build_stages
+from goldtest.judge.build import build_stages, job_after
 from goldtest.judge.question import Question
 from goldtest.judge.stages import Blame
 from goldtest.numeric.inputs import InputSet
@@ -31,7 +31,8 @@ def finding(question: Question, job: Job, inputs: InputSet) -> Failure | None:
         # Without the input's word, a generated index may be what is wrong.
         blamed = set(after.depends_on.parameters) if after.depends_on else set()
         if isinstance(before, Finished | Faulted) or not blamed & inputs.left_out:
-            return _failure(question, job, after, inputs, blame.of_fault(question, inputs))
+            cause = blame.of_missing_pass(question, job, inputs) or blame.of_fault(question, inputs)
+            return _failure(question, job, after, inputs, cause)
     if faults.is_defect(before) and question.specification.written_for(inputs) is None:
         assert isinstance(before, Faulted)
         cause = Blame("the fault is in the input, which is the reference")
@@ -55,7 +56,7 @@ def finding_in_build(question: Question, job: Job, sets: Sequence[InputSet]) -> 
     for inputs in sets:
         found: tuple[Stage, Faulted] | None = None
         for stage in reversed(stages):
-            ending = question.interpret(replace(job, module=stage.module), inputs)
+            ending = question.interpret(job_after(job, stages, stage), inputs)
             if isinstance(ending, Finished):
                 break
             if isinstance(ending, Faulted) and faults.is_defect(ending):

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from goldtest.engine.pipeline import Stage
 from goldtest.executors.base import Job
 from goldtest.failure import Span
-from goldtest.judge import intent
+from goldtest.judge import barriers, intent
 from goldtest.numeric.pairing import Changed, pair
 from goldtest.numeric.signature import Opaque, Signature
 from goldtest.tvmapi.ir import facts, modules
@@ -77,13 +77,24 @@ class Subject:
     def output_job(self) -> Job:
         """The job that interprets the output. Raises Changed."""
         func, signature = self._within(self.output)
-        return Job(self.output, func, signature, None, self.span, driver=self.driver)
+        job = Job(self.output, func, signature, None, self.span, driver=self.driver)
+        return replace(job, barriers=barriers.after(self.stages))
 
     def job_for(self, job: Job, module: Module, step: str | None = None) -> Job:
         """The same job for the output of `step`, or for the input. Raises Changed."""
         func, signature = self._within(module)
         name = f"the output of {step}" if step else INPUT_MODULE
-        return replace(job, module=module, func=func, signature=signature, subject=name, step=step)
+        job = replace(job, module=module, func=func, signature=signature, subject=name, step=step)
+        return replace(job, barriers=barriers.after(self._stages_up_to(module, step)))
+
+    def _stages_up_to(self, module: Module, step: str | None) -> Sequence[Stage]:
+        """The whole steps that have run when `step` gives `module`."""
+        for count, stage in enumerate(self.stages):
+            if stage.step == step and stage.module is module:
+                return self.stages[: count + 1]
+            if step and any(inner.module is module for inner in stage.inner):
+                return self.stages[:count]
+        return ()
 
     def _within(self, module: Module) -> tuple[str, Signature]:
         """The function's name in a module, and its signature there under this one's names."""

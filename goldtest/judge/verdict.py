@@ -12,7 +12,7 @@ from goldtest.engine.run import attempt
 from goldtest.executors import interpreter
 from goldtest.executors.base import Job
 from goldtest.failure import Failed, Failure, Kind, Undiagnosed, mistake
-from goldtest.judge import blame, result_types, sanitizer, showing
+from goldtest.judge import blame, effects, result_types, sanitizer, showing
 from goldtest.judge.inputs import InputPlan
 from goldtest.judge.question import Question
 from goldtest.judge.references import Trial, require_comparable
@@ -36,7 +36,8 @@ class Rules:
 
     `sanitize` is None by default, True to sanitize the build too, and False for no findings. A
     finding that `defers` is reported only if the run shows nothing else. A judge that `locates`
-    names the first wrong value of a Relax function. A `quick` one leaves out the added sets.
+    names the first wrong value of a Relax function. A `quick` one leaves out the added sets. One
+    that `compares_effects` also holds the output to the input's errors, prints and strides.
     """
 
     tolerance: Tolerance = field(default_factory=Tolerance)
@@ -44,6 +45,7 @@ class Rules:
     defers: Callable[[Failure], bool] = lambda finding: False
     locates: bool = True
     quick: bool = False
+    compares_effects: bool = True
 
 
 @dataclass
@@ -92,6 +94,8 @@ class Judge:
                 if self._finding is None:
                     self._sanitize(inputs)
                     self._run(call, self._trial(inputs))
+        if self._finding is None and self._rules.compares_effects:
+            self._finding = effects.finding(plan, self.checked.sets, self._rules.tolerance)
         if self._finding is None and self._rules.sanitize and not self._job.sanitize:
             self._finding = sanitizer.finding_in_build(self._question, self._job, usual)
         if self._finding is not None:

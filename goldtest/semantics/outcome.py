@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from goldtest.numeric.dtypes import Array
+from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.model.tir import PrimFunc
 
 # A shape is a tuple of integers as an argument, and an int64 array as a result.
@@ -30,11 +31,7 @@ class InterpreterSettings:
 
     `wide` computes and stores all floats as float64. With `wraps`, int32 and int64 wrap around.
 
-    TVM's build puts barriers around uses of shared memory, so a kernel is taken to have them
-    implicitly. `barriers_placed` says that no more will be added, as in split device code.
-
-    `checks_declarations` also holds an index to the shape of its `T.decl_buffer`, and a block's
-    axis to its domain. TVM's own passes overstep both.
+    `barriers` helps to decide which barriers are implied.
 
     `ignored` has the positions of a PrimFunc's buffers that may be left with undefined elements.
 
@@ -49,7 +46,7 @@ class InterpreterSettings:
     races: bool = True
     wide: bool = False
     wraps: bool = False
-    barriers_placed: bool = False
+    barriers: BarrierHistory = field(default_factory=BarrierHistory)
     checks_declarations: bool = False
     ignored: frozenset[int] = frozenset()
     observer: Callable[[Site, str, Datum], None] | None = None
@@ -134,7 +131,7 @@ class Finished:
     operations: int
     notes: tuple[str, ...] = ()
     branches: tuple[BranchCoverage, ...] = ()
-    printed: tuple[Datum, ...] = ()
+    printed: tuple[tuple[Datum, ...], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 
@@ -41,6 +42,7 @@ def check(view: CaseView, execution: PlannedExecution) -> Found:
         yield from _must_raise_on_each_set(view, case.raises_exec, plan, job)
     else:
         rules = Rules(tolerance, jobs.sanitize_option(view, line), partial(_is_unexpected, view))
+        rules = replace(rules, compares_effects="new_meaning" not in case.allow)
         yield from _compare(view, line, plan, job, rules)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from goldtest.case.view import CaseView
 from goldtest.executors.base import SANITIZERS, Job
 from goldtest.failure import mistake
+from goldtest.judge import barriers
 from goldtest.judge.question import Question
 from goldtest.plan.model import PlannedExecution
 from goldtest.syntax import nodes
@@ -39,6 +40,8 @@ def job_of(
         seconds=_seconds(view),
         budget=question.runs.budget,
     )
+    never = barriers.why_none_are_added(job.context, job.pipelines.tir)
+    job = replace(job, barriers=replace(job.barriers, never=never))
     if line.driver and (target is None or job.via == "rpc"):
         message = "a driver runs on a build on this machine, not on interp and not over RPC"
         raise mistake(message, line.driver.span, "give the driver an EXEC line of its own")

@@ -23,7 +23,7 @@ from goldtest.semantics.outcome import (
 )
 
 
-class Condition(NamedTuple):
+class TermCondition(NamedTuple):
     """What must hold of terms. If not, a `check` raises an error, and all else is undefined."""
 
     holds: Value
@@ -47,8 +47,8 @@ class Execution:
         self.operations = 0
         self.notes: list[str] = []
         self.branches: dict[tuple[Site, str], BranchCoverage] = {}
-        self.conditions: list[Condition] = []
-        self.printed: list[Datum] = []
+        self.conditions: list[TermCondition] = []
+        self.printed: list[tuple[Datum, ...]] = []
         self.privatised: frozenset[tir.Buffer] = frozenset()
 
     def spend(self, operations: int) -> None:

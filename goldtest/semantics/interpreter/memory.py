@@ -42,6 +42,7 @@ class Memory:
         self.is_huge = False
         # What the search for races needs to know.
         self.scope = "global"
+        self.is_volatile = False
         self.depth = 0
         self.read_only = False
         self.private_to_thread = False

@@ -25,6 +25,10 @@ class UnknownFunction(BaseFunction):
 class Module:
     functions: Mapping[str, BaseFunction]
 
+    def with_alias(self, alias: str, name: str) -> Module:
+        """The module in which the function `name` is also called `alias`."""
+        return Module({**self.functions, alias: self.functions[name]})
+
     def by_symbol(self, symbol: str) -> BaseFunction | None:
         """The function that a call by name reaches."""
         for function in self.functions.values():

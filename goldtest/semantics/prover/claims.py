@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from goldtest.semantics import faults
 from goldtest.semantics.interpreter.entry import run_to_end
+from goldtest.semantics.interpreter.execution import TermCondition
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.model import tir
 from goldtest.semantics.model.types import BOOL, ValueType, value_type
-from goldtest.semantics.outcome import Faulted, Finished
+from goldtest.semantics.outcome import CheckKind, Faulted, Finished
 from goldtest.semantics.prover import arguments
 from goldtest.semantics.prover.definedness import Definedness
 from goldtest.semantics.prover.symbolic import Path, SymbolicExecution
@@ -33,7 +35,10 @@ class Equality:
 
 @dataclass
 class Claims:
-    """If `given` holds and `results` are defined, so must `conditions` and `equalities`."""
+    """If `given` holds and `results` are defined, so must `conditions` and `equalities`.
+
+    Those `of_errors` say that where the input raises an error, the output does too.
+    """
 
     table: TermTable
     defined: Definedness
@@ -42,6 +47,7 @@ class Claims:
     conditions: list[Term] = field(default_factory=list)
     equalities: list[Equality] = field(default_factory=list)
     notes: tuple[str, ...] = ()
+    of_errors: bool = False
 
     def all_given(self) -> list[Term]:
         """All that holds where the input is defined."""
@@ -52,29 +58,40 @@ def collect(subject: FunctionPair, sizes: SizeValues, table: TermTable) -> list[
     """For each path, the claims that identical terms do not settle, or the input's own fault."""
     found: list[Claims | Faulted] = []
     pending: list[list[bool]] = [[]]
-    while pending:
-        if len(found) == _MOST_PATHS:
-            raise GiveUp(f"there are more than {_MOST_PATHS} paths through its `if`s")
+    for _ in range(_MOST_PATHS):
         path = Path(pending.pop())
-        found.append(_along(subject, sizes, table, path))
+        found += _along(subject, sizes, table, path)
         pending += path.others()
-    return found
+        if not pending:
+            return found
+    raise GiveUp(f"there are more than {_MOST_PATHS} paths through its `if`s")
 
 
 def _along(
     subject: FunctionPair, sizes: SizeValues, table: TermTable, path: Path
-) -> Claims | Faulted:
+) -> Iterator[Claims | Faulted]:
     claims = Claims(table, Definedness(table))
     values = arguments.build(subject.signature, sizes, arguments.terms(table, subject.budget))
-    before, claims.given = _run(subject, "input", values, claims, path)
+    before, assumed = _run(subject, "input", values, claims, path)
+    ends_in_check = isinstance(before, Faulted) and subject.must_keep(before.check)
+    input_raises = _raises(table, assumed, subject.must_keep, ends_in_check)
     if isinstance(before, Faulted):
-        return before
-    after, conditions = _run(subject, "output", values, claims, path)
+        yield before
+        if input_raises is table.false:
+            return
+    after, needed = _run(subject, "output", values, claims, path)
+    ends_in_error = faults.role_of(after) is faults.Role.RAISED
+    output_raises = _raises(table, needed, lambda check: check is not None, ends_in_error)
+    if input_raises is not table.false and output_raises not in (input_raises, table.true):
+        given = [*path.conditions(), input_raises]
+        yield Claims(table, claims.defined, given, conditions=[output_raises], of_errors=True)
+    if isinstance(before, Faulted):
+        return
     if isinstance(after, Faulted):
         raise GiveUp(f"for some inputs, the output may have {after.message}")
-    claims.given += path.conditions()
+    claims.given = conjuncts(condition.holds for condition in assumed) + path.conditions()
     known = set(claims.given)
-    claims.conditions = [condition for condition in conditions if condition not in known]
+    claims.conditions = [c for c in conjuncts(c.holds for c in needed) if c not in known]
     claims.notes = (*before.notes, *after.notes)
     results = subject.results(before), subject.results(after)
     if results[0].keys() != results[1].keys():
@@ -84,12 +101,29 @@ def _along(
             claims.results.append(equality.before)
             if equality.before is not equality.after:
                 claims.equalities.append(equality)
-    return claims
+    yield claims
+
+
+def _raises(
+    table: TermTable,
+    conditions: Sequence[TermCondition],
+    counts: Callable[[CheckKind | None], bool],
+    at_the_end: bool,
+) -> Term:
+    """Where a run raises an error: where the first condition to fail is a check that `counts`."""
+    raises = table.constant(at_the_end, BOOL)
+    for holds, check in reversed(conditions):
+        if counts(check):
+            raises = table.binary("or", table.call("not", holds), raises)
+        else:
+            raises = table.binary("and", holds, raises)
+    return raises
 
 
 def _run(
     subject: FunctionPair, side: str, values: Sequence[Value], claims: Claims, path: Path
-) -> tuple[Finished | Faulted, list[Term]]:
+) -> tuple[Finished | Faulted, list[TermCondition]]:
+    """How a side ends on terms, and the conditions on its way there, with one term each."""
     module = subject.before if side == "input" else subject.after
 
     def start() -> SymbolicExecution:
@@ -97,8 +131,12 @@ def _run(
 
     names = list(subject.signature.parameters)
     outcome, execution = run_to_end(start, subject.function, values, names)
-    items = (item for array, _ in execution.conditions for item in np.asarray(array, object).flat)
-    conditions = conjuncts(claims.table.lift(item, BOOL) for item in items if item is not True)
+    conditions = [
+        TermCondition(claims.table.lift(item, BOOL), check)
+        for holds, check in execution.conditions
+        for item in np.asarray(holds, object).flat
+        if item is not True
+    ]
     return subject.account(side, outcome, execution), conditions
 
 

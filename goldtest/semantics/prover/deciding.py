@@ -78,10 +78,11 @@ class Decider:
     def with_z3(self) -> None:
         """Shows all that is left."""
         claims, defined = self._claims, self._claims.defined
+        what = "that the output's indices, divisors and assertions are valid"
+        if claims.of_errors:
+            what = "that the output raises an error wherever the input does"
         for condition in claims.conditions:
-            self._show(
-                [], condition, "that the output's indices, divisors and assertions are valid"
-            )
+            self._show(claims.given if claims.of_errors else [], condition, what)
         for equality in claims.equalities:
             given = [defined.of(equality.before)]
             if not _implies(defined, equality):

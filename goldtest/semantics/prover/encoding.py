@@ -80,7 +80,10 @@ class Encoding:
                 self.inputs[term] = self._unknown(term, [])
                 if self._reals and term.type.kind == "float":
                     largest = int(ml_dtypes.finfo(term.type.dtype).max)
-                    self._facts[term] = [-largest <= self.inputs[term], self.inputs[term] <= largest]
+                    self._facts[term] = [
+                        -largest <= self.inputs[term],
+                        self.inputs[term] <= largest,
+                    ]
                 return self.inputs[term]
             case "const":
                 return self._constant(term)

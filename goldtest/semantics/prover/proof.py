@@ -14,10 +14,10 @@ from goldtest.numeric.dtypes import is_float
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.probes import Landmarks
 from goldtest.numeric.signature import Scalar, Signature
-from goldtest.semantics.interpreter.poison import Value
+from goldtest.semantics.interpreter.spreading import can_be_spread
 from goldtest.semantics.landmarks import landmarks_of
-from goldtest.semantics.model import Module, tir, walk
-from goldtest.semantics.outcome import Faulted, FaultKind, Finished
+from goldtest.semantics.model import Module
+from goldtest.semantics.outcome import Faulted, FaultKind
 from goldtest.semantics.prover import arguments, claims
 from goldtest.semantics.prover.deciding import Caveats, Decider
 from goldtest.semantics.prover.samples import Samples
@@ -58,8 +58,10 @@ def prove(
     if function not in after.functions:
         return Undecided(f"the output has no function {function}")
     of_input = landmarks_of(before)
-    budget, placed = Budget(settings.budget), settings.barriers_placed
-    subject = FunctionPair(before, after, function, signature, budget, placed, of_input.floats)
+    budget, barriers, dropped = Budget(settings.budget), settings.barriers, settings.dropped
+    subject = FunctionPair(
+        before, after, function, signature, budget, barriers, dropped, of_input.floats
+    )
     landmarks = landmarks_of(after).joined(of_input)
     integers = [
         name
@@ -72,14 +74,13 @@ def prove(
     try:
         with np.errstate(all="ignore"):
             try:
-                return _Proof(subject, settings, landmarks).run(names)
+                return _in_each_layout(subject, settings, landmarks, names)
             except Unrunnable:
                 if set(integers) <= set(names):
                     raise
             # A loop or a shape may depend on a parameter, which then has to count as a size.
-            return _Proof(subject, settings, landmarks).run(
-                list(dict.fromkeys([*names, *integers]))
-            )
+            names = list(dict.fromkeys([*names, *integers]))
+            return _in_each_layout(subject, settings, landmarks, names)
     except _Counterexample as found:
         return found.refuted
     except Unrunnable as error:
@@ -88,6 +89,32 @@ def prove(
         return Undecided(str(error))
     except Exception as error:
         return Undecided(f"a bug of the prover ({error!r})", traceback.format_exc())
+
+
+def _in_each_layout(
+    subject: FunctionPair, settings: ProofSettings, landmarks: Landmarks, names: Sequence[str]
+) -> Proved:
+    """Proves for compact tensors, and also for ones with gaps if the function takes those."""
+    proved = _Proof(subject, settings, landmarks).run(names)
+    if not can_be_spread(subject.before.functions[subject.function]):
+        return proved
+    spread = replace(subject, is_spread=True, budget=Budget(settings.budget))
+    try:
+        also = _Proof(spread, settings, landmarks).run(names)
+    except _NeverDefined:
+        return replace(
+            proved, notes=(*proved.notes, "The input is undefined on tensors with gaps.")
+        )
+    return replace(
+        proved,
+        reassociates_floats=proved.reassociates_floats or also.reassociates_floats,
+        reassociates_integers=proved.reassociates_integers or also.reassociates_integers,
+        notes=(*proved.notes, "Symbolic strides and offsets were compact, and then left gaps."),
+    )
+
+
+class _NeverDefined(GiveUp):
+    """The input function had a fault on every input that was tried."""
 
 
 class _Counterexample(Exception):
@@ -115,9 +142,6 @@ class _Proof:
         subject, given = self._subject, self._settings.sizes
         choices = arguments.size_choices(names, subject.signature, given, self._landmarks.factors)
         choices = [sizes for sizes in choices if _are_valid(subject.signature, sizes)]
-        if choices and _has_barriers(subject.before):
-            values = list(self._samples_at(choices[0]).drawn.values.values())
-            subject.barriers_placed = self._must_have_all_barriers(values)
         self._try_numbers_first(choices)
         covered: list[SizeValues] = []
         too_large: list[SizeValues] = []
@@ -138,12 +162,16 @@ class _Proof:
                 break
         if not any(sizes in self._witnessed for sizes in covered):
             reason = "no input was found on which the input function is defined"
-            raise GiveUp(reason if self._fault is None else f"{reason}: {self._fault.message}")
+            raise _NeverDefined(
+                reason if self._fault is None else f"{reason}: {self._fault.message}"
+            )
         self._try_large_sizes(covered[0], [name for name in names if name not in given])
         floats, integers = self._caveats.reassociates_floats, self._caveats.reassociates_integers
         if floats:
             # What holds for real numbers may still turn a finite result into an infinite one.
             with self._extra_budget(_ADDED_SETS_SHARE):
+                for inputs in self._samples_at(covered[-1]).near_overflow():
+                    self._try(covered[-1], inputs)
                 self._try_added(covered[-1])
         return Proved(tuple(covered), floats, integers, tuple(too_large), tuple(self._notes))
 
@@ -198,13 +226,7 @@ class _Proof:
 
     def _try(self, sizes: SizeValues, inputs: InputSet) -> Faulted | None:
         """Gives the input's own fault on a set, if it has one. Raises _Counterexample."""
-        subject = self._subject
-        outcome = try_numbers(subject, inputs)
-        if subject.barriers_placed and isinstance(outcome, Refuted) and _is_race(outcome.fault):
-            # The input too may lack a barrier, which only these sizes or values need.
-            subject.barriers_placed = self._must_have_all_barriers(list(inputs.values.values()))
-            if not subject.barriers_placed:
-                outcome = try_numbers(subject, inputs)
+        outcome = try_numbers(self._subject, inputs)
         if isinstance(outcome, Refuted):
             raise _Counterexample(replace(outcome, sizes=sizes))
         if outcome is None:
@@ -226,7 +248,7 @@ class _Proof:
             self._try_added(sizes)
             raise
         faults = [path for path in found if isinstance(path, Faulted)]
-        is_never_defined = len(faults) == len(found)
+        is_never_defined = all(isinstance(path, Faulted) or path.of_errors for path in found)
         for fault in faults:
             # On terms, accesses under a condition all seem to happen, and so may seem to race.
             if fault.kind is FaultKind.RACE or (is_never_defined and sizes in self._witnessed):
@@ -249,17 +271,6 @@ class _Proof:
         if not self._witnessed:
             decider.find_defined_input()
 
-    def _must_have_all_barriers(self, values: Sequence[Value]) -> bool:
-        """Whether the output has to have all its barriers: unless the input lacks one here."""
-        if self._settings.barriers_placed:
-            return True
-        strict = replace(self._subject, after=self._subject.before, barriers_placed=True)
-        return not _is_race(strict.run("output", values))
-
-
-def _is_race(outcome: Finished | Faulted | None) -> bool:
-    return isinstance(outcome, Faulted) and outcome.kind is FaultKind.RACE
-
 
 @contextmanager
 def _new_table() -> Iterator[TermTable]:
@@ -280,13 +291,3 @@ def _are_valid(signature: Signature, sizes: SizeValues) -> bool:
     except arguments.NegativeExtent:
         return False
     return True
-
-
-def _has_barriers(module: Module) -> bool:
-    for function in module.functions.values():
-        if isinstance(function, tir.PrimFunc):
-            for stmt in walk.statements(function.body):
-                if isinstance(stmt, tir.Evaluate) and isinstance(stmt.value, tir.Intrinsic):
-                    if stmt.value.name == "tvm_storage_sync":
-                        return True
-    return False

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
+import ml_dtypes
 import numpy as np
 
 from goldtest.failure import Mistake, Span
 from goldtest.numeric import probes
-from goldtest.numeric.dtypes import Array, DType
+from goldtest.numeric.dtypes import Array, DType, is_float
 from goldtest.numeric.input_source import InputSource
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.probes import Landmarks
@@ -52,6 +54,24 @@ class Samples:
         usual = self.drawn
         for probe in probes.value_probes(self._subject.signature, usual, self._landmarks, seed=0):
             yield self._attempts(usual, probe)
+
+    def near_overflow(self) -> Iterator[InputSet]:
+        """Sets whose floats are so large that a sum of two overflows, or a product of two.
+
+        All are equal and positive, so the order of a sum does not decide whether it overflows.
+        """
+        usual = self.drawn
+        largest = {
+            name: float(ml_dtypes.finfo(value.dtype).max)
+            for name, value in usual.values.items()
+            if isinstance(value, np.ndarray) and is_float(value.dtype)
+        }
+        for fill in (lambda limit: 0.7 * limit, lambda limit: 1.3 * math.sqrt(limit)):
+            filled = {
+                name: np.full_like(usual.values[name], fill(limit))
+                for name, limit in largest.items()
+            }
+            yield replace(usual, values={**usual.values, **filled})
 
     def _attempts(self, usual: InputSet, probe: probes.Probe) -> Iterator[InputSet]:
         for choices in probe.all_attempts(usual):

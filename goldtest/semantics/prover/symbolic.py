@@ -8,7 +8,7 @@ import numpy as np
 
 from goldtest.numeric.dtypes import Array, DType
 from goldtest.semantics.interpreter.arithmetic import COMPARISONS, Arithmetic
-from goldtest.semantics.interpreter.execution import Condition, Execution
+from goldtest.semantics.interpreter.execution import Execution, TermCondition
 from goldtest.semantics.interpreter.mathematics import FLOAT_TESTS
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.model import Module
@@ -67,7 +67,7 @@ class SymbolicExecution(Execution):
         condition = np.asarray(condition).item()
         if type(condition) is not Term:
             return bool(condition)
-        self.conditions.append(Condition(self.arithmetic.is_defined(condition)))
+        self.conditions.append(TermCondition(self.arithmetic.is_defined(condition)))
         condition = self._table.cast(condition, BOOL)
         return bool(condition.value) if condition.op == "const" else self._path.decide(condition)
 
@@ -75,8 +75,8 @@ class SymbolicExecution(Execution):
         self, condition: Value, kind: FaultKind, message: str, check: CheckKind | None = None
     ) -> None:
         if self.arithmetic.is_symbolic(condition):
-            self.conditions.append(Condition(self.arithmetic.is_defined(condition)))
-            self.conditions.append(Condition(condition, check))
+            self.conditions.append(TermCondition(self.arithmetic.is_defined(condition)))
+            self.conditions.append(TermCondition(condition, check))
         else:
             super().require(condition, kind, message, check)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -18,11 +18,13 @@ from goldtest.numeric.references import Want
 from goldtest.numeric.signature import Signature
 from goldtest.numeric.tolerance import Tolerance
 from goldtest.semantics import faults
+from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.interpreter.entry import run_to_end
 from goldtest.semantics.interpreter.execution import Execution
 from goldtest.semantics.interpreter.poison import Value
-from goldtest.semantics.model import Module
+from goldtest.semantics.model import Module, PrimFunc
 from goldtest.semantics.outcome import (
+    CheckKind,
     Faulted,
     FaultKind,
     Finished,
@@ -34,6 +36,7 @@ from goldtest.semantics.outcome import (
 from goldtest.semantics.prover.verdicts import Budget, GiveUp, Refuted
 
 _NOWHERE = Span("", 1)
+_PRINT = "R.print"
 
 
 class Unrunnable(GiveUp):
@@ -46,19 +49,31 @@ class Unrunnable(GiveUp):
 
 @dataclass
 class FunctionPair:
-    """The function to compare, in both modules. `floats` are the types in which the input works."""
+    """The function to compare, in both modules. `floats` are the types in which the input works.
+
+    `barriers` and `dropped` are as in ProofSettings. If it `is_spread`, tensors have gaps.
+    """
 
     before: Module
     after: Module
     function: str
     signature: Signature
     budget: Budget
-    barriers_placed: bool
-    floats: Collection[DType] = ()
+    barriers: BarrierHistory
+    dropped: frozenset[CheckKind]
+    floats: Collection[DType]
+    tolerance: Tolerance = field(default_factory=Tolerance)
+    is_spread: bool = False
 
     def settings(self, side: str) -> InterpreterSettings:
-        placed = self.barriers_placed and side == "output"
-        return InterpreterSettings(self.budget.left, barriers_placed=placed)
+        barriers = self.barriers if side == "output" else BarrierHistory(self.barriers.functions)
+        function = self.before.functions[self.function]
+        like = function if self.is_spread and isinstance(function, PrimFunc) else None
+        return InterpreterSettings(self.budget.left, barriers=barriers, spread_like=like)
+
+    def must_keep(self, check: CheckKind | None) -> bool:
+        """Whether the output has to raise an error where such a check of the input's fails."""
+        return check is not None and check not in self.dropped
 
     def run(
         self, side: str, arguments: Sequence[Value], wide: bool = False, wraps: bool = False
@@ -82,11 +97,14 @@ class FunctionPair:
         return outcome
 
     def results(self, outcome: Finished) -> dict[str, Value]:
-        """What a call returned and what it left in its tensors, by name."""
+        """What a call returned, left in its tensors and printed, by name."""
         returned = trees.leaves(outcome.returned, "the result")
         found = {name: value for name, value in returned.items() if value is not None}
         for name, argument in zip(self.signature.parameters, outcome.arguments, strict=False):
             found.update(trees.arrays(argument, name))
+        for number, (text, *values) in enumerate(outcome.printed, 1):
+            found[f"{_PRINT} {number}"] = repr(text)
+            found.update(trees.leaves(values, f"{_PRINT} {number}: values"))
         return found
 
     def computation(self, side: str) -> Computation:
@@ -99,17 +117,26 @@ class FunctionPair:
                 return None
             if isinstance(outcome, Faulted):
                 return None
-            return {name: np.asarray(value) for name, value in self.results(outcome).items()}
+            found = self.results(outcome).items()
+            return {name: np.asarray(value) for name, value in found if not isinstance(value, str)}
 
         return Computation(partial(results, wide=False), partial(results, wide=True))
 
 
 def try_numbers(subject: FunctionPair, inputs: InputSet) -> Refuted | Faulted | None:
     """A refutation, or the input's own fault on these arguments, or None if both sides agree."""
+    outcome = _compared(subject, inputs)
+    if isinstance(outcome, Refuted) and subject.is_spread:
+        message = f"where symbolic strides and offsets leave gaps, {outcome.message}"
+        return replace(outcome, message=message, of_effects=True, is_spread=True)
+    return outcome
+
+
+def _compared(subject: FunctionPair, inputs: InputSet) -> Refuted | Faulted | None:
     arguments = list(inputs.values.values())
     before = subject.run("input", arguments)
     if isinstance(before, Faulted):
-        return before
+        return _lost_error(subject, inputs, before) or before
     after = subject.run("output", arguments)
     if faults.needs_wrapping(after, before):
         wrapped = subject.run("output", arguments, wraps=True)
@@ -122,7 +149,22 @@ def try_numbers(subject: FunctionPair, inputs: InputSet) -> Refuted | Faulted | 
         message = f"the input is defined, but the output has {after.message}"
         return Refuted(inputs.values, inputs.sizes, message, after)
     difference = _difference(subject, inputs, subject.results(before), subject.results(after))
-    return None if difference is None else Refuted(inputs.values, inputs.sizes, difference)
+    if difference is None:
+        return None
+    prints = bool(before.printed or after.printed)
+    return Refuted(inputs.values, inputs.sizes, difference, of_effects=prints)
+
+
+def _lost_error(subject: FunctionPair, inputs: InputSet, before: Faulted) -> Refuted | None:
+    """A refutation if a check of the input's fails, and the output raises no error."""
+    if not subject.must_keep(before.check):
+        return None
+    after = subject.run("output", list(inputs.values.values()), wraps=True)
+    if faults.role_of(after) is faults.Role.RAISED:
+        return None
+    instead = f"has {after.message}" if isinstance(after, Faulted) else "raises none"
+    message = f"the input raises an error ({before.message}), but the output {instead}"
+    return Refuted(inputs.values, inputs.sizes, message, of_effects=True)
 
 
 def _difference(
@@ -144,8 +186,8 @@ def _difference(
         if same_bytes(actual, expected):
             continue
         pair = Pair(name, actual, expected, want)
-        missed = pair.missed(Tolerance()) & np.isfinite(expected.astype(np.float64))
-        if missed.any() and allowance.disagreement(pair, missed, Tolerance(), output, True):
+        missed = pair.missed(subject.tolerance) & np.isfinite(expected.astype(np.float64))
+        if missed.any() and allowance.disagreement(pair, missed, subject.tolerance, output, True):
             position = tuple(int(index) for index in np.argwhere(missed)[0])
             element = f"{name}[{', '.join(map(str, position))}]" if position else name
             got, wanted = actual[position], expected[position]

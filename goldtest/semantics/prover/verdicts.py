@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from goldtest.semantics.outcome import Datum, Faulted
+from goldtest.semantics.implied_barriers import BarrierHistory
+from goldtest.semantics.outcome import CheckKind, Datum, Faulted
 
 DEFAULT_PROOF_BUDGET = 500_000_000
 
@@ -17,13 +18,14 @@ SizeValues: TypeAlias = Mapping[str, int]
 class ProofSettings:
     """`sizes` gives the values to cover of symbolic sizes and integer parameters, by name.
 
-    `budget` counts operations as the interpreter does, over the whole proof. `barriers_placed`
-    says that the output has to have all its barriers.
+    `budget` counts operations as the interpreter does, over the whole proof. `barriers` is the
+    history of the output's barriers. `dropped` has the checks that it need not keep.
     """
 
     sizes: Mapping[str, Sequence[int]] = field(default_factory=dict)
     budget: int = DEFAULT_PROOF_BUDGET
-    barriers_placed: bool = False
+    barriers: BarrierHistory = field(default_factory=BarrierHistory)
+    dropped: frozenset[CheckKind] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,18 @@ class Proved:
 
 @dataclass(frozen=True)
 class Refuted:
-    """The interpreter finishes the input on `arguments`, and the output differs or has `fault`."""
+    """On `arguments`, the output differs from the input or has `fault`.
+
+    It is `of_effects` unless the results of a plain run show that. It `is_spread` if the tensors
+    have to have gaps.
+    """
 
     arguments: Mapping[str, Datum]
     sizes: SizeValues
     message: str
     fault: Faulted | None = None
+    of_effects: bool = False
+    is_spread: bool = False
 
 
 @dataclass(frozen=True)

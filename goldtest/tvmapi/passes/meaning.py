@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+
+from goldtest.semantics.outcome import CheckKind
 
 _NEW_VALUES = frozenset(
     {
@@ -43,6 +45,33 @@ _NEW_SIGNATURES = frozenset(
 _NEW_PARAMETERS = frozenset(
     {"LazyGetInput", "LazySetOutput", "LazyTransformParams", "LiftTransformParams"}
 )
+# These drop Relax's unused bindings, and so a match_cast that defines nothing that is used.
+_DROP_UNUSED_CASTS = frozenset(
+    {
+        "AttachAttrLayoutFreeBuffers",
+        "CanonicalizeBindings",
+        "DeadCodeElimination",
+        "ExpandTupleArguments",
+        "FoldConstant",
+        "FuseTIR",
+        "Gradient",
+        "InlinePrivateFunctions",
+        "LegalizeOps",
+        "MergeCompositeFunctions",
+        "RemoveUnusedOutputs",
+        "RemoveUnusedParameters",
+        "RunCodegen",
+        "SplitLayoutRewritePreproc",
+    }
+)
+# The first is there to do so. The others drop calls of kernels whose results are unused.
+_DROP_ASSERTS = frozenset(
+    {"SkipAssert", "DeadCodeElimination", "RemoveUnusedOutputs", "RemoveUnusedParameters"}
+)
+
+#: The pass that places barriers, and the pipelines for TIR that lack it.
+THREAD_SYNC = "s_tir.ThreadSync"
+PIPELINES_WITHOUT_BARRIERS = ("tirx",)
 
 
 def is_known(names: Iterable[str]) -> bool:
@@ -63,6 +92,15 @@ def changes_values(names: Iterable[str]) -> bool:
 def may_change_signatures(names: Iterable[str]) -> bool:
     """Whether one of these passes may drop a public function, or change what it takes."""
     return _any_in(_NEW_SIGNATURES, names)
+
+
+def dropped_checks(names: Collection[str]) -> frozenset[CheckKind]:
+    """The kinds of check that these passes may drop on purpose. None may drop an R.assert_op."""
+    tables: dict[CheckKind, frozenset[str]] = {
+        "assert": _DROP_ASSERTS,
+        "match_cast": _DROP_UNUSED_CASTS,
+    }
+    return frozenset(kind for kind, table in tables.items() if _any_in(table, names))
 
 
 def _any_in(table: frozenset[str], names: Iterable[str]) -> bool:

@@ -11,6 +11,7 @@ from tvm import relax
 
 from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.passes import context
+from goldtest.tvmapi.passes.meaning import THREAD_SYNC
 from goldtest.tvmapi.types import Module, Node
 
 
@@ -21,6 +22,7 @@ def recording(
     """Enters a PassContext that lists each pass that changes its module, with what it made.
 
     A pass that only runs other passes is left out. So are the instruments of `settings`.
+    ThreadSync is always listed, since it can be wrong by changing nothing.
     """
     made: list[tuple[str, Module]] = []
     fingerprints: list[int] = []
@@ -32,7 +34,7 @@ def recording(
         def run_after_pass(self, mod: Module, info: Node) -> None:
             after = modules.fingerprint(mod)
             is_listed = bool(made) and modules.fingerprint(made[-1][1]) == after
-            if after != fingerprints.pop() and not is_listed:
+            if (after != fingerprints.pop() and not is_listed) or info.name == THREAD_SYNC:
                 made.append((str(info.name), mod.clone()))
 
     recorder = tvm.ir.instrument.pass_instrument(Recorder)()

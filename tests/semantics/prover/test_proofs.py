@@ -25,6 +25,15 @@ MASKED = 'T.Select(A[0] * 4 == 1001, T.float32("-inf"), A[1])'
 PAIRS = {
     "operands change places": ("float32", "O[0] = A[0] * A[1]", "O[0] = A[1] * A[0]", EXACT),
     "a sum in another order": ("float32", "O[0] = A[0] + A[1] + A[2]", "O[0] = A[0] + (A[1] + A[2])", REALS),
+    "a mean overflows": ("float16", "O[0] = A[0] * T.float16(0.5) + A[1] * T.float16(0.5)", "O[0] = (A[0] + A[1]) * T.float16(0.5)", "refuted: O[0] is inf"),
+    "a product overflows first": ("float32", "O[0] = A[0] * (A[1] / A[2])", "O[0] = A[0] * A[1] / A[2]", "refuted: O[0] is inf"),
+    "a product no longer overflows": ("float32", "O[0] = A[0] * A[1] / A[2]", "O[0] = A[0] * (A[1] / A[2])", REALS),
+    "a clamp is dropped": ("float32", 'O[0] = T.min(A[0] * A[1], T.max_value("float32"))', "O[0] = A[0] * A[1]", "refuted: O[0] is inf"),
+    "an input needs no clamp": ("float32", 'O[0] = T.min(A[0], T.max_value("float32"))', "O[0] = A[0]", REALS),
+    "an assertion is spelt otherwise": ("int32", 'assert A[0] < 9, "no"\nO[0] = 1', 'assert not A[0] > 8, "no"\nO[0] = 1', EXACT),
+    "an assertion is weaker": ("int32", 'assert A[0] * 3 != A[1] + 1001, "no"\nO[0] = 1', 'assert A[0] * 3 != A[1] + 1001 or A[2] == 12345, "no"\nO[0] = 1', "refuted: the input raises an error"),
+    "an assertion comes too late": ("int32", 'assert A[0] != 0, "no"\nO[0] = 6 // A[0]', 'O[0] = 6 // A[0]\nassert A[0] != 0, "no"', "refuted: the input raises an error"),
+    "an assumption may go": ("int32", "T.assume(A[0] < 9)\nO[0] = 1", "O[0] = 1", EXACT),
     "a product is multiplied out": ("float32", "O[0] = (A[0] + A[1]) * A[2]", "O[0] = A[0] * A[2] + A[1] * A[2]", REALS),
     "a NaN tells max from its mirror": ("float32", "O[0] = T.max(A[0], A[1])", "O[0] = T.max(A[1], A[0])", REALS),
     "a max is spelt out": ("float32", "O[0] = T.max(A[0], A[1])", "O[0] = T.Select(A[0] < A[1], A[1], A[0])", REALS),
@@ -128,38 +137,6 @@ def test_a_kernel_is_proved_through_all_of_lowering(kernel, lower):
         """,
     )
     assert check(mod, lower(mod, "cuda"), sizes={"n": [2]}).message.startswith(REALS)
-
-
-@pytest.mark.parametrize("first", ["", "T.assume(A[0] > 5)"])
-def test_a_barrier_may_not_be_dropped(kernel, first):
-    body = """
-        {}
-        for t in T.thread_binding(4, "threadIdx.x"):
-            S = T.alloc_buffer((4,), "float32", scope="shared")
-            S[t] = A[t]
-            {}
-            A[t] = S[3 - t]
-    """
-    sides = (
-        kernel('A: T.Buffer((4,), "float32")', body.format(first, text))
-        for text in ('T.tvm_storage_sync("shared")', "")
-    )
-    assert "race" in check(*sides).message
-
-
-def test_a_barrier_that_the_input_lacks_at_larger_sizes_is_implied(kernel):
-    mod = kernel(
-        'A: T.Buffer((n, 4), "float32")',
-        """
-        for t in T.thread_binding(4, "threadIdx.x"):
-            S = T.alloc_buffer((4,), "float32", scope="shared")
-            for k in range(n):
-                S[t] = A[k, t]
-                T.tvm_storage_sync("shared")
-                A[k, t] = S[3 - t]
-        """,
-    )
-    assert summary(check(mod, mod, sizes={"n": [1, 2]})) == "proved exactly, for n in {1..2}"
 
 
 def test_both_sides_of_a_relax_if_are_covered(kernel):

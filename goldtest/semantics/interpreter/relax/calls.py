@@ -112,7 +112,7 @@ def tuple_getitem(call: BuiltinCall, fields: Values, index: int) -> RelaxValue:
 
 @builtin("print", "relax.run.print")
 def print_values(call: BuiltinCall, *values: RelaxValue) -> Values:
-    call.execution.printed.append(datum_of(values, "what is printed"))
+    call.execution.printed.append(tuple(datum_of(value, "what is printed") for value in values))
     return ()
 
 

@@ -38,6 +38,9 @@ def check_races(m: Machine, accesses: Iterable[Numbered], why: str, in_step: boo
         )
         access = element_text(store.name, store.indices, lane)
         fault = store.moment.fault(FaultKind.RACE, text, lane, access)
+        if m.kernel is not None:
+            if reason := m.kernel.unsynced.get((store.memory.scope, store.memory.is_volatile)):
+                fault = replace(fault, message=f"{fault.message}; no barrier is implied: {reason}")
         movable = store.memory.movable
         if isinstance(movable, tir.Buffer) and not m.trials:
             raise RaceOnMovable(movable, fault)

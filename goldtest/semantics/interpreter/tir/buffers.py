@@ -32,6 +32,7 @@ def allocate(m: Machine, buffer: tir.Buffer) -> None:
         count = np.maximum(count, shape[0] * strides[0])
     size = max(int(np.max(count * m.mask)), 0) * scalar_size(buffer.type) * buffer.type.lanes
     data = new_memory(m, buffer.name, size, buffer.scope, m.frame.facts.across_threads.get(buffer))
+    data.memory.is_volatile = buffer in m.frame.facts.volatile
     if buffer in m.frame.facts.movable and buffer not in m.execution.privatised:
         data.memory.movable = buffer
     m.frame.variables[buffer] = View(data, buffer.type, shape, strides, offset, checks_axes=True)

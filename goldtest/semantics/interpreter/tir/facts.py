@@ -50,6 +50,7 @@ class Facts:
         self.movable: dict[tir.Buffer, tir.For] = {}
         self.across_threads: dict[tir.SBlock | tir.Buffer, frozenset[str]] = {}
         self.first_thread_only: dict[tir.SBlock, frozenset[str]] = {}
+        self.volatile: set[tir.Buffer] = set()
         self.written: set[tir.Buffer] = set()
         self.indexed: set[tir.Buffer] = set()
         self.definitions: dict[tir.Var, tir.Expr] = {}
@@ -93,6 +94,8 @@ class Facts:
                 self._bind(stmt.var, stmt.value)
             case tir.Allocate():
                 self._depths[stmt.buffer] = len(self._loops)
+                if stmt.is_volatile:
+                    self.volatile.add(stmt.buffer)
             case tir.Declare(data=tir.Buffer() as source):
                 self._view(stmt.buffer, source, (stmt.buffer.offset,))
                 if self._kernel is None:

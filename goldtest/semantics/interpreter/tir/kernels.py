@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from goldtest.numeric.dtypes import Array
+from goldtest.semantics.implied_barriers import SHARED_SCOPES, why_not_implied
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.interpreter.tir import barriers, buffers, loops
 from goldtest.semantics.interpreter.tir.facts import KernelFacts
@@ -111,25 +113,19 @@ def _state(
             if name in extents:
                 indices[name] = numbers % extents[name] if extents[name] > 1 else 0
                 numbers = numbers // extents[name]
-    implied = implied_barriers(m.frame.function, facts, m.execution.settings.barriers_placed)
+    unsynced = _without_implied_barriers(m, facts.loops[0])
     warp_size, watched = m.frame.function.warp_size, m.execution.settings.races and count > 1
     return KernelState(
-        facts, m.axes + 1, threads, warp_size, indices, extents, implied, watched=watched
+        facts, m.axes + 1, threads, warp_size, indices, extents, unsynced, watched=watched
     )
 
 
-def implied_barriers(
-    function: tir.PrimFunc, facts: KernelFacts, are_placed: bool
-) -> frozenset[str]:
-    """The scopes of memory around whose stores a later pass would put barriers."""
-    shared = frozenset({"shared", "shared.dyn"})
-    if function.convention == "kernel":
-        return frozenset({"warp"})
-    if not are_placed:
-        return shared | {"warp"}
-    # ThreadSync places the barriers of one scope at a time.
-    later = shared - facts.barriers if shared & facts.barriers else frozenset()
-    return later | {"warp"}
+def _without_implied_barriers(m: Machine, kernel: tir.For) -> dict[tuple[str, bool], str]:
+    """By scope and volatility, the shared memory that has only written barriers, and why."""
+    function, history = m.frame.function, m.execution.settings.barriers
+    kinds = itertools.product(SHARED_SCOPES, (False, True))
+    reasons = {kind: why_not_implied(function, kernel, *kind, history) for kind in kinds}
+    return {kind: reason for kind, reason in reasons.items() if reason}
 
 
 @contextmanager

@@ -9,7 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from goldtest.numeric.dtypes import Array
-from goldtest.semantics.interpreter.execution import Condition, Execution
+from goldtest.semantics.implied_barriers import SHARED_SCOPES
+from goldtest.semantics.interpreter.execution import Execution, TermCondition
+from goldtest.semantics.interpreter.memory import Memory
 from goldtest.semantics.interpreter.poison import Poisoned, Value
 from goldtest.semantics.interpreter.tir.facts import Facts, KernelFacts, Name
 from goldtest.semantics.interpreter.tir.lanes import (
@@ -76,6 +78,7 @@ class KernelState:
     `indices` and `extents` are by thread name. `open` has the thread loops that have been entered.
     `between_barriers` logs what threads did since the last barrier, and `between_block_barriers`
     since the last that was not a warp's. While `narrowed`, the axis has only some of the threads.
+    `unsynced` says, by scope and volatility, why some shared memory has no implied barriers.
     """
 
     facts: KernelFacts
@@ -84,13 +87,19 @@ class KernelState:
     warp_size: int
     indices: dict[str, Value]
     extents: dict[str, int]
-    implied_barriers: frozenset[str]
+    unsynced: Mapping[tuple[str, bool], str]
     open: tuple[tir.For, ...] = ()
     watched: bool = False
     narrowed: bool = False
     finished: Mask = False
     between_barriers: AccessLog = field(default_factory=AccessLog)
     between_block_barriers: AccessLog = field(default_factory=AccessLog)
+
+    def implies_barriers(self, memory: Memory) -> bool:
+        """Whether stores to `memory` have barriers around them that are not written."""
+        if memory.scope in SHARED_SCOPES:
+            return (memory.scope, memory.is_volatile) not in self.unsynced
+        return memory.scope == "warp"
 
     @property
     def threads_per_matrix(self) -> int:
@@ -190,7 +199,7 @@ class Machine:
         """Records a condition on terms that has to hold in the running lanes."""
         runs = self.arithmetic.binary("and", BOOL, self.mask, self.guard)
         holds = self.arithmetic.select(runs, condition, True, BOOL)
-        self.execution.conditions.append(Condition(holds, check))
+        self.execution.conditions.append(TermCondition(holds, check))
 
     def poison(self, bad: Mask, describe: Callable[[Lane], Faulted], flag: int = 0) -> Value:
         """New codes for the running lanes that are `bad`. None if there are none."""

@@ -54,7 +54,7 @@ def _store(m: Machine, node: tir.Store) -> None:
 def implied_barriers(m: Machine, target: View) -> Iterator[None]:
     """Puts barriers around a statement that stores to `target`, if a later pass would."""
     kernel = m.kernel
-    if kernel is None or kernel.narrowed or target.data.memory.scope not in kernel.implied_barriers:
+    if kernel is None or kernel.narrowed or not kernel.implies_barriers(target.data.memory):
         yield
         return
     barriers.synchronise(m, kernel)

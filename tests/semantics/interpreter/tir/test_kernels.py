@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import tvm
 
+from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.outcome import FaultKind
 
 ROTATE = """
@@ -12,14 +13,15 @@ ROTATE = """
         B[t] = S[(t + 1) % 64]
 """
 BARRIER = 'T.tvm_storage_sync("shared")'
+SYNCED = BarrierHistory(synced=frozenset({"shared"}))
 
 
 def test_a_barrier_is_implied_until_barriers_are_placed(on_vectors):
     rotated = np.roll(np.arange(64), -1).tolist()
     assert on_vectors(ROTATE.format(between=""), 64).arguments[1].tolist() == rotated
-    placed = on_vectors(ROTATE.format(between=BARRIER), 64, barriers_placed=True)
+    placed = on_vectors(ROTATE.format(between=BARRIER), 64, barriers=SYNCED)
     assert placed.arguments[1].tolist() == rotated
-    fault = on_vectors(ROTATE.format(between=""), 64, barriers_placed=True)
+    fault = on_vectors(ROTATE.format(between=""), 64, barriers=SYNCED)
     assert (
         "race: the load of S[0] at t=63 has no barrier between it and the store to S[0]"
         in fault.message
@@ -28,9 +30,9 @@ def test_a_barrier_is_implied_until_barriers_are_placed(on_vectors):
 
 def test_the_barrier_of_a_warp_does_not_order_other_warps(on_vectors):
     body = ROTATE.format(between='T.tvm_storage_sync("warp")')
-    assert on_vectors(body, 64, barriers_placed=True).access == "S[0]"
+    assert on_vectors(body, 64, barriers=SYNCED).access == "S[0]"
     within_warps = body.replace("(t + 1) % 64", "t ^ 1")
-    assert on_vectors(within_warps, 64, barriers_placed=True).arguments[1][:2].tolist() == [1, 0]
+    assert on_vectors(within_warps, 64, barriers=SYNCED).arguments[1][:2].tolist() == [1, 0]
 
 
 def test_all_threads_of_a_block_have_to_reach_a_barrier(on_vectors):
