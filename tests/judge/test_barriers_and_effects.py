@@ -91,7 +91,7 @@ CASES = {
 }  # fmt: skip
 IN_BUILD = f"""
 # CASE: the_build_places_none
-# EXEC: cuda(arch="sm_80")
+# EXEC: cuda(arch="sm_80"), sanitize=True
 # REF: A=A{kernel(TWO_STORES)}
 # CASE: the_pipeline_places_none
 # EXEC: cuda(arch="sm_80"), pipeline=tirx

@@ -10,7 +10,6 @@ import math
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import z3
 
 from goldtest.semantics.interpreter.arithmetic import COMPARISONS
@@ -78,12 +77,6 @@ class Encoding:
         match term.op:
             case "input":
                 self.inputs[term] = self._unknown(term, [])
-                if self._reals and term.type.kind == "float":
-                    largest = int(ml_dtypes.finfo(term.type.dtype).max)
-                    self._facts[term] = [
-                        -largest <= self.inputs[term],
-                        self.inputs[term] <= largest,
-                    ]
                 return self.inputs[term]
             case "const":
                 return self._constant(term)

@@ -11,6 +11,8 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import TypeAlias
 
+import ml_dtypes
+
 from goldtest.semantics.model.types import ValueType
 from goldtest.semantics.prover.terms import Term, in_order, may_be_infinite
 from goldtest.semantics.prover.verdicts import Budget
@@ -40,6 +42,7 @@ class NormalForms:
         self._numbers: dict[Term, int] = {}
         self._uses: Counter[Term] = Counter()
         self._infinite: set[Term] = set()
+        self._limits: set[tuple[str, int]] = set()
 
     def of(self, roots: Sequence[Term]) -> list[int]:
         """A number for each root. Those of roots with the same form are equal."""
@@ -175,6 +178,15 @@ class NormalForms:
             operands |= self._operands.get((term.op, number), {number})
         if len(operands) == 1:
             return dict(self._polynomials[kept[0]])
+        limits = [arg for arg in kept if _is_finite_limit(term.op, arg)]
+        self._limits.update((term.op, self._number(arg)) for arg in limits)
+        others = frozenset(n for n in operands if (term.op, n) not in self._limits)
+        inputs = [arg for arg in kept if arg.op == "input"]
+        # The largest finite float starts a reduction. Beside one computed value, it is a clamp.
+        if len(others) > 1 and self._infinite.isdisjoint(kept):
+            operands = others
+        elif limits and inputs:
+            return dict(self._polynomials[inputs[0]])
         self._budget.spend(len(operands) * _MONOMIAL_COST // 10)
         atom = self._atom((term.op, operands))
         self._operands[term.op, atom] = operands
@@ -192,11 +204,16 @@ def _reduced(factor: int | float, kind: ValueType) -> int | float:
     return rounded if math.isfinite(rounded) and abs(rounded - factor) < abs(factor) / 8 else factor
 
 
-def _is_identity(op: str, term: Term) -> bool:
-    """Whether `term` is a constant that no value loses to, in a `min` or a `max`.
+def _is_finite_limit(op: str, term: Term) -> bool:
+    """Whether `term` is the float that no other finite one loses to, in a `min` or a `max`."""
+    if term.op != "const" or term.type.kind != "float":
+        return False
+    limits = ml_dtypes.finfo(term.type.dtype)
+    return bool(term.value == (limits.min if op == "max" else limits.max))
 
-    The largest finite float is none: it clamps a result that overflows.
-    """
+
+def _is_identity(op: str, term: Term) -> bool:
+    """Whether `term` is a constant that no value loses to, in a `min` or a `max`."""
     if term.op != "const" or op not in ("min", "max"):
         return False
     if term.type.is_integer:
