@@ -35,6 +35,7 @@ from goldtest.semantics.affine.equality import Leeway
 from goldtest.semantics.affine.equivalence import AffineQuestion, decide
 from goldtest.semantics.affine.sanitizer import Safe, check_safety
 from goldtest.semantics.affine.sets import OutOfReach
+from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.interpreter import interpret
 from goldtest.semantics.outcome import Faulted, Finished, InterpreterSettings
 from goldtest.tvmapi.fuzzing.primitives import PrimitiveSource, apply_primitive
@@ -260,12 +261,15 @@ def differ(before: Finished, after: Finished, leeway: Leeway) -> bool:
 def examine(pair: Pair, placed: bool, random: Random) -> tuple[str, str, list[str]]:
     """What the prover says, what the interpreter says, and where they contradict each other."""
     models, signature = [to_model(module) for module in pair], signatures.read(pair[0], "main")
+    history = BarrierHistory(never="none are added" if placed else "")
     try:
-        found = decide(AffineQuestion(*models, "main", signature, (False, placed)), {}, BUDGET)
+        found = decide(
+            AffineQuestion(*models, "main", signature, (BarrierHistory(), history)), {}, BUDGET
+        )
         verdict = "proved" if isinstance(found, Leeway) else "in doubt"
     except OutOfReach as reason:
         found, verdict = None, f"out of reach: {reason}"
-    settings, truth, contradictions = InterpreterSettings(barriers_placed=placed), "not run", []
+    settings, truth, contradictions = InterpreterSettings(barriers=history), "not run", []
     for chosen, values in inputs(signature, random):
         before = interpret(models[0], "main", list(values.values()))
         after = interpret(models[1], "main", list(values.values()), settings)

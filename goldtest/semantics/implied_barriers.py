@@ -55,6 +55,17 @@ def why_not_implied(
     return "the kernel is split from its host" if function.convention == "kernel" else None
 
 
+def implied_scopes(
+    function: tir.PrimFunc, kernel: tir.For, history: BarrierHistory
+) -> frozenset[str]:
+    """The scopes in which all memory has implied barriers. That of a warp always has."""
+    return frozenset({"warp"}) | {
+        scope
+        for scope in SHARED_SCOPES
+        if why_not_implied(function, kernel, scope, True, history) is None
+    }
+
+
 def _has_own_barriers(
     function: tir.PrimFunc, kernel: tir.For, scope: str, is_volatile: bool
 ) -> bool:

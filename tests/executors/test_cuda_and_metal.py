@@ -17,6 +17,7 @@ def before(A: T.Buffer((32,), "float32"), B: T.Buffer((32,), "float32")):
 
 # CASE: no_barrier
 # CONFIG: disabled_pass=["s_tir.ThreadSync"]
+# EXEC: TARGET, sanitize=False
 # REF: B=A[::-1]
 
 # CASE: sanitized

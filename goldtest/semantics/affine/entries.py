@@ -14,6 +14,7 @@ from goldtest.semantics.affine.relax import read_graph
 from goldtest.semantics.affine.sets import OutOfReach
 from goldtest.semantics.affine.sizes import SizeRequest, all_sizes
 from goldtest.semantics.affine.terms import Affine
+from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.model import BaseFunction, Module, relax, tir
 from goldtest.semantics.model.types import value_type
 
@@ -26,7 +27,7 @@ class EntryCall:
     integers: Mapping[str, Affine]
     sizes: isl.Set
 
-    def graph(self, module: Module, name: str, barriers_placed: bool) -> Graph:
+    def graph(self, module: Module, name: str, barriers_placed: BarrierHistory) -> Graph:
         """What a function does when it is called so. A PrimFunc's results are its buffers."""
         function, graph = module.functions[name], Graph(module, self.sizes, barriers_placed)
         if isinstance(function, relax.RelaxFunction):

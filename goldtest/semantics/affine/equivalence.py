@@ -13,6 +13,7 @@ from goldtest.semantics.affine.graph import Graph, forms_of
 from goldtest.semantics.affine.graphs import compare_graphs
 from goldtest.semantics.affine.kernels import Doubt, compare_kernels, read_pair
 from goldtest.semantics.affine.sets import OutOfReach
+from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.model import Module, tir
 
 
@@ -24,7 +25,7 @@ class AffineQuestion:
     after: Module
     name: str
     signature: Signature
-    barriers_placed: tuple[bool, bool] = (False, False)
+    barriers_placed: tuple[BarrierHistory, BarrierHistory] = (BarrierHistory(), BarrierHistory())
 
     def entry(self, named: Mapping[str, Sequence[int]]) -> EntryCall:
         return entry_of(self.before.functions[self.name], self.signature, named)

@@ -19,6 +19,7 @@ from goldtest.semantics.affine.program import AffineProgram
 from goldtest.semantics.affine.safety import analyse
 from goldtest.semantics.affine.sets import OutOfReach
 from goldtest.semantics.affine.terms import Affine
+from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.model import Module, tir
 from goldtest.semantics.model.types import INT64, VOID, ValueType
 
@@ -60,7 +61,7 @@ class Graph:
 
     module: Module
     sizes: isl.Set
-    barriers_placed: bool
+    barriers_placed: BarrierHistory
     calls: list[GraphCall] = field(default_factory=list)
     result: GraphValue = None
     overruns: isl.Set = field(default_factory=lambda: sets.nothing(0))

@@ -23,6 +23,7 @@ from goldtest.semantics.affine.terms import (
     subterms,
 )
 from goldtest.semantics.affine.values import Values
+from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.model import tir
 from goldtest.semantics.outcome import FaultKind
 
@@ -47,7 +48,7 @@ def read_pair(
     after: tir.PrimFunc,
     arguments: list[ArgumentForm],
     sizes: isl.Set,
-    barriers_placed: tuple[bool, bool],
+    barriers_placed: tuple[BarrierHistory, BarrierHistory],
 ) -> tuple[AffineProgram, AffineProgram]:
     """Both programs. The second is for those of `sizes` at which the first may be defined."""
     first = analyse(before, bind_parameters(before, arguments, sizes), sizes, barriers_placed[0])

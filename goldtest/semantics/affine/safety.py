@@ -20,6 +20,7 @@ from goldtest.semantics.affine.terms import (
     subterms,
 )
 from goldtest.semantics.affine.values import Values, arbitrary
+from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.interpreter.tir.facts import facts_of
 from goldtest.semantics.model import tir
 
@@ -28,7 +29,7 @@ def analyse(
     function: tir.PrimFunc,
     integers: Mapping[tir.Var, Affine],
     sizes: isl.Set,
-    barriers_placed: bool,
+    barriers_placed: BarrierHistory,
 ) -> AffineProgram:
     """The program, with its races among its hazards.
 

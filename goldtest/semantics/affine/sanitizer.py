@@ -65,7 +65,7 @@ def check_safety(
                 raise OutOfReach("a size that is not given")
             pairs = zip(entry.arguments, signature.parameters, strict=True)
             scalars = [values[name] for value, name in pairs if isinstance(value, ValueType)]
-            graph = entry.graph(module, function, settings.barriers_placed)
+            graph = entry.graph(module, function, settings.barriers)
             for kind, excerpt in suspicions(graph, settings.ignored):
                 found = excerpt.run(
                     lambda tensor, box: cut_out(arrays[tensor.parameter or ""], None, box),

@@ -24,8 +24,8 @@ from goldtest.semantics.affine.program import (
 from goldtest.semantics.affine.sets import OutOfReach
 from goldtest.semantics.affine.terms import Affine, Membership
 from goldtest.semantics.affine.views import WHOLE, WholeBuffer, root_of
+from goldtest.semantics.implied_barriers import BarrierHistory, implied_scopes
 from goldtest.semantics.interpreter.tir.facts import facts_of, is_thread_loop
-from goldtest.semantics.interpreter.tir.kernels import implied_barriers
 from goldtest.semantics.model import tir, walk
 from goldtest.semantics.model.types import BOOL, INT32
 from goldtest.semantics.outcome import FaultKind
@@ -37,7 +37,7 @@ def read_function(
     function: tir.PrimFunc,
     integers: Mapping[tir.Var, Affine],
     sizes: isl.Set,
-    barriers_placed: bool,
+    barriers_placed: BarrierHistory,
     privatised: frozenset[tir.Buffer] = frozenset(),
 ) -> AffineProgram:
     """The program at `sizes`, where its sizes and integer parameters are `integers`.
@@ -70,7 +70,10 @@ def read_function(
 
 class _StatementReader(ExpressionReader):
     def __init__(
-        self, program: AffineProgram, barriers_placed: bool, privatised: frozenset[tir.Buffer]
+        self,
+        program: AffineProgram,
+        barriers_placed: BarrierHistory,
+        privatised: frozenset[tir.Buffer],
     ) -> None:
         super().__init__(program)
         self._facts = facts_of(program.function)
@@ -232,7 +235,7 @@ class _StatementReader(ExpressionReader):
             raise OutOfReach(f"a second definition of {loop.var.name}")
         if is_thread_loop(loop) and place.launch is None:
             kernel = self._facts.kernels[loop]
-            implied = implied_barriers(self.program.function, kernel, self._barriers_placed)
+            implied = implied_scopes(self.program.function, loop, self._barriers_placed)
             place = loops.launch(self, kernel, implied, place)
             for buffer in kernel.own:
                 self._allocate(buffer, place)

@@ -170,8 +170,6 @@ class _Proof:
         if floats:
             # What holds for real numbers may still turn a finite result into an infinite one.
             with self._extra_budget(_ADDED_SETS_SHARE):
-                for inputs in self._samples_at(covered[-1]).near_overflow():
-                    self._try(covered[-1], inputs)
                 self._try_added(covered[-1])
         return Proved(tuple(covered), floats, integers, tuple(too_large), tuple(self._notes))
 
@@ -222,6 +220,8 @@ class _Proof:
             for inputs in attempts:
                 if self._try(sizes, inputs) is None:
                     break
+        for inputs in self._samples_at(sizes).near_overflow():
+            self._try(sizes, inputs)
         self._fully_tried.append(sizes)
 
     def _try(self, sizes: SizeValues, inputs: InputSet) -> Faulted | None:

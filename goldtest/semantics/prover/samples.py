@@ -61,16 +61,17 @@ class Samples:
         All are equal and positive, so the order of a sum does not decide whether it overflows.
         """
         usual = self.drawn
-        largest = {
-            name: float(ml_dtypes.finfo(value.dtype).max)
+        tensors = {
+            name: value
             for name, value in usual.values.items()
             if isinstance(value, np.ndarray) and is_float(value.dtype)
         }
-        for fill in (lambda limit: 0.7 * limit, lambda limit: 1.3 * math.sqrt(limit)):
-            filled = {
-                name: np.full_like(usual.values[name], fill(limit))
-                for name, limit in largest.items()
-            }
+        if not tensors:
+            return
+        dtypes = {*self._landmarks.floats, *(tensor.dtype for tensor in tensors.values())}
+        limit = min(float(ml_dtypes.finfo(dtype).max) for dtype in dtypes)
+        for fill in (0.7 * limit, 1.3 * math.sqrt(limit)):
+            filled = {name: np.full_like(tensor, fill) for name, tensor in tensors.items()}
             yield replace(usual, values={**usual.values, **filled})
 
     def _attempts(self, usual: InputSet, probe: probes.Probe) -> Iterator[InputSet]:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from goldtest.semantics.affine.sanitizer import Safe, Unchecked, check_safety
+from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.outcome import Faulted, InterpreterSettings
 from goldtest.tvmapi.ir.to_model import to_model
 from goldtest.tvmapi.runtime import signatures
@@ -42,7 +43,7 @@ CASES = {
 
 def checked(module, values):
     signature = signatures.read(module, "main")
-    settings = InterpreterSettings(barriers_placed=True)
+    settings = InterpreterSettings(barriers=BarrierHistory(never="none are added"))
     return check_safety(to_model(module), "main", signature, {}, values, settings)
 
 

@@ -41,7 +41,7 @@ PAIRS = {
     "a narrower float is neither": ("float32", "O[0] = A[0]", 'O[0] = T.Cast("float32", T.Cast("float16", A[0]))', "undecided"),
     "x / x is not 1": ("float32", "O[0] = 1", "O[0] = A[0] / A[0]", "refuted: O[0] is nan"),
     "a masked value times 0 is not 0": ("float32", "O[0] = T.Select(A[0] * 4 == 1001, T.float32(0), A[1])", f"O[0] = {MASKED} * T.Select(A[0] * 4 == 1001, T.float32(0), T.float32(1))", "refuted: O[0] is nan"),
-    "a masked value does not cancel": ("float32", "O[0] = A[2]", f"O[0] = A[2] + {MASKED} - {MASKED}", "refuted: O[0] is nan"),
+    "a masked value does not cancel": ("float32", "O[0] = A[2]", f"O[0] = {MASKED} - {MASKED} + A[2]", "refuted: O[0] is nan"),
     "a masked value loses its clamp": ("float32", f'O[0] = T.max({MASKED}, T.min_value("float32"))', f"O[0] = {MASKED}", "refuted: O[0] is -inf"),
     "masked values change places": ("float32", f'O[0] = T.max(T.max(T.float32("-inf"), {MASKED}), A[2])', f"O[0] = T.max(A[2], {MASKED})", REALS),
     "one float is wrong": ("float32", "O[0] = A[0]", "O[0] = T.Select(A[0] * 4 == 1001, T.float32(0), A[0])", "refuted: O[0] is 0.0 in the output, and 250.25"),
