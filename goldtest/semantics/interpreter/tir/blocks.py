@@ -23,7 +23,7 @@ def run_block(m: Machine, block: tir.SBlock) -> None:
         _realize(m, block)
         return
     if not names:
-        with where(m, _guard_of_lowering(m, kernel, block)) as any_runs:
+        with where(m, guard_of_lowering(m, kernel, block)) as any_runs:
             if any_runs:
                 _realize(m, block)
         return
@@ -36,7 +36,7 @@ def run_block(m: Machine, block: tir.SBlock) -> None:
                 _realize(m, block)
 
 
-def _guard_of_lowering(m: Machine, kernel: KernelState, block: tir.SBlock) -> Mask:
+def guard_of_lowering(m: Machine, kernel: KernelState, block: tir.SBlock) -> Mask:
     """The threads that run a block: of those that have shared a reduction, it may be the first."""
     runs: Mask = True
     if not kernel.narrowed:
@@ -55,17 +55,17 @@ def _realize(m: Machine, block: tir.SBlock) -> None:
 
 
 def _enter(m: Machine, block: tir.SBlock) -> None:
-    _bind_axes(m, block)
+    bind_axes(m, block)
     for buffer in block.allocations:
         buffers.allocate(m, buffer)
     for region in block.matches:
         buffers.match(m, region)
     if block.init is not None:
-        _initialise(m, block.init, _is_first(m, block))
+        _initialise(m, block.init, at_first_term(m, block))
     m.execute(block.body)
 
 
-def _bind_axes(m: Machine, block: tir.SBlock) -> None:
+def bind_axes(m: Machine, block: tir.SBlock) -> None:
     for axis in block.axes:
         m.frame.variables[axis.var] = m.evaluate(axis.value)
         if m.execution.settings.checks_declarations:
@@ -79,7 +79,7 @@ def _check_domain(m: Machine, axis: tir.BlockAxis) -> None:
     m.check(outside, lambda lane: m.now().fault(FaultKind.OUT_OF_BOUNDS, text, lane))
 
 
-def _is_first(m: Machine, block: tir.SBlock) -> Mask:
+def at_first_term(m: Machine, block: tir.SBlock) -> Mask:
     """Where each reduce axis is at the start of its domain."""
     is_first: Mask = True
     for axis in block.axes:
@@ -112,8 +112,8 @@ def _fold_across_threads(m: Machine, kernel: KernelState, block: tir.SBlock, gro
     with where(m, wanted) as any_runs:
         if not any_runs:
             return True
-        _bind_axes(m, block)
-        running, is_first = m.mask, _is_first(m, block)
+        bind_axes(m, block)
+        running, is_first = m.mask, at_first_term(m, block)
         follows = along(~np.isin(kernel.threads.ravel(), leaders), axis)
         leader_runs = take(running, groups[np.argsort(groups.ravel()) // groups.shape[1], 0], axis)
         if both(running, (is_first & follows) | np.logical_not(leader_runs)) is not False:

@@ -58,22 +58,16 @@ def run_loop(m: Machine, loop: tir.For) -> None:
     elif loop.thread and plan.most > 1:
         _run_chunk(m, loop, plan, along(np.arange(plan.most), m.axes))
     elif loop in m.frame.facts.in_order or loop in m.in_order:
-        _run_in_order(m, loop, plan, 0)
+        run_in_order(m, loop, plan, 0)
     else:
-        _run_in_order(m, loop, plan, _try_side_by_side(m, loop, plan))
+        run_in_order(m, loop, plan, _try_side_by_side(m, loop, plan))
 
 
 def run_body(m: Machine, loop: tir.For, plan: Iterations, number: Value) -> None:
     """Runs iteration `number`, which may differ between lanes."""
     mask, loops = m.mask, m.loops
-    if isinstance(plan.count, np.ndarray) or loop.thread:
-        m.mask = both(mask, number < plan.count)
+    enter(m, loop, plan, number)
     if m.mask is not False:
-        value = number if loop.step is None else number * plan.step
-        if type(plan.start) is not int or plan.start:
-            value = value + plan.start
-        m.frame.variables[loop.var] = value
-        m.loops = (*loops, (loop.var.name, value))
         for buffer in m.execution.privatised:
             if m.frame.facts.movable.get(buffer) is loop:
                 buffers.allocate(m, buffer)
@@ -81,8 +75,20 @@ def run_body(m: Machine, loop: tir.For, plan: Iterations, number: Value) -> None
         if loop.thread.startswith("vthread."):
             m.virtual_threads = {**outer, loop.thread: number}
         m.execute(loop.body)
-        m.loops, m.virtual_threads = loops, outer
+        m.virtual_threads = outer
+    m.loops = loops
     m.restore(mask)
+
+
+def enter(m: Machine, loop: tir.For, plan: Iterations, number: Value) -> None:
+    """Binds the loop's variable, and stops the lanes that have no iteration `number`."""
+    if isinstance(plan.count, np.ndarray) or loop.thread:
+        m.mask = both(m.mask, number < plan.count)
+    value = number if loop.step is None else number * plan.step
+    if type(plan.start) is not int or plan.start:
+        value = value + plan.start
+    m.frame.variables[loop.var] = value
+    m.loops = (*m.loops, (loop.var.name, value))
 
 
 @contextmanager
@@ -97,7 +103,7 @@ def _own_jumps(m: Machine) -> Iterator[None]:
     m.restore(mask)
 
 
-def _run_in_order(m: Machine, loop: tir.For, plan: Iterations, first: int) -> None:
+def run_in_order(m: Machine, loop: tir.For, plan: Iterations, first: int) -> None:
     if first >= plan.most:
         return
     with _own_jumps(m):
@@ -181,7 +187,7 @@ def _try_side_by_side(m: Machine, loop: tir.For, plan: Iterations) -> int:
     done = 0
     while width > 1 and plan.most - done > 1:
         numbers = along(np.arange(done, min(done + width, plan.most)), m.axes)
-        checkpoint = _Checkpoint(m)
+        checkpoint = Checkpoint(m)
         try:
             independent = _trial(m, loop, plan, numbers)
         except Stop as stop:
@@ -213,7 +219,7 @@ def _trial(m: Machine, loop: tir.For, plan: Iterations, numbers: Array) -> bool:
     return True
 
 
-class _Checkpoint:
+class Checkpoint:
     """All that a trial may leave changed, other than memory."""
 
     _FIELDS = ("mask", "guard", "loops", "trials", "racing", "virtual_threads", "reduce_scope")

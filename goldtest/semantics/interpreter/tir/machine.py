@@ -131,6 +131,7 @@ class Machine:
         self.trials = 0
         self.racing = 0
         self.in_order: set[tir.For] = set()
+        self.not_folded: set[tir.For] = set()
         self.kernel: KernelState | None = None
         self.virtual_threads: dict[str, Value] = {}
         self.reduce_scope: tir.ReduceScope | None = None

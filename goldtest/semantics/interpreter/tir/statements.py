@@ -10,6 +10,7 @@ import numpy as np
 from goldtest.semantics.interpreter.poison import Value, split
 from goldtest.semantics.interpreter.tir import (
     access,
+    accumulation,
     barriers,
     blocks,
     buffers,
@@ -129,7 +130,7 @@ def _for(m: Machine, node: tir.For) -> None:
     if is_thread_loop(node):
         kernels.run_thread_loop(m, node)
     else:
-        loops.run_loop(m, node)
+        accumulation.run_loop(m, node)
 
 
 def _jump(m: Machine, node: tir.Jump) -> None:
