@@ -90,7 +90,7 @@ def measure_pairs(chosen: list[GoldenPair]) -> list[GoldenPair]:
 
 def changes_results(pair: GoldenPair, mutant: Module, result: Proved) -> bool:
     """Whether any of 20 draws tells the two apart."""
-    size = max((n for sizes in result.sizes for n in sizes.values() if n <= 8), default=4)
+    size = max((n for values in result.sizes.values() for n in values if n <= 8), default=4)
     original = pair.after
     for name in public_functions(pair.before):
         if signatures.is_packed(original, name):

@@ -16,7 +16,7 @@ from goldtest.judge.question import Question, Specification
 from goldtest.judge.references import References
 from goldtest.judge.rounding import TrialComparison
 from goldtest.judge.runs import Runs
-from goldtest.judge.stages import Blame
+from goldtest.judge.stages import Blame, first_wrong_stage
 from goldtest.judge.subject import Subject
 from goldtest.numeric import pasting
 from goldtest.numeric.inputs import InputSet
@@ -129,14 +129,35 @@ def _prove_function(stretch: StepStretch, name: str, claim: Claim, runs: Runs) -
     )
     sizes = {size: values for size, values in claim.sizes.items() if size in size_names(signature)}
     settings = ProofSettings(sizes, claim.budget, history, intent.dropped_checks(stretch.stages))
-    result = prove(runs.model_of(stretch.before), after, name, signature, settings)
+    before = runs.model_of(stretch.before)
+    result = prove(before, after, name, signature, settings)
     if isinstance(result, Proved):
         return result
     if isinstance(result, Undecided):
         raise Unsupported(result.reason)
+
+    def agrees(stage: Stage) -> bool | None:
+        counterpart = intent.counterpart(stretch.before, stage.module, name) or name
+        module = runs.model_of(stage.module).with_alias(name, counterpart)
+        earlier = (
+            stretch.stages[: stretch.stages.index(stage) + 1] if stage in stretch.stages else ()
+        )
+        at_sizes = {size: [value] for size, value in result.sizes.items()}
+        own = replace(history, synced=barriers.after(earlier).synced)
+        found = prove(
+            before, module, name, signature, replace(settings, sizes=at_sizes, barriers=own)
+        )
+        return None if isinstance(found, Undecided) else isinstance(found, Proved)
+
+    def cause() -> Blame:
+        if result.arguments or not result.formulas:
+            return _cause(question, result, history)
+        # The arguments are too large to run, so each step's output is proved in turn.
+        wrong = first_wrong_stage(stretch.stages, agrees)
+        return Blame("\n".join(wrong.lines("computes something else")), wrong.stage.step)
+
     raise Undiagnosed(
-        [_refutation(subject, result, Blame(""))],
-        lambda: [_refutation(subject, result, _cause(question, result, history))],
+        [_refutation(subject, result, Blame(""))], lambda: [_refutation(subject, result, cause())]
     )
 
 
@@ -149,7 +170,12 @@ def _refutation(subject: Subject, refuted: Refuted, cause: Blame) -> Failure:
         blocks = memory.blocks if memory else ()
         failure = replace(failure, blocks=blocks, memory=memory, detail=refuted.fault.kind.value)
     failure = cause.added_to(failure)
-    line = pasting.line_of_values({**refuted.sizes, **refuted.arguments})
+    if refuted.formulas:
+        line = pasting.line_of_texts(
+            {**{n: str(v) for n, v in refuted.sizes.items()}, **refuted.formulas}
+        )
+    else:
+        line = pasting.line_of_values({**refuted.sizes, **refuted.arguments})
     shown = Block("counterexample, replayed on the interpreter", pasting.wrapped(line))
     return replace(
         failure,

@@ -48,7 +48,7 @@ def line_of_values(values: Mapping[str, object]) -> str:
             if value.tobytes() == np.full_like(value, value.flat[0]).tobytes():
                 value = value.flat[0]
         parts[name] = literal(value)
-    return _line(parts)
+    return line_of_texts(parts)
 
 
 def line_of_set(inputs: InputSet) -> str:
@@ -64,7 +64,7 @@ def line_of_set(inputs: InputSet) -> str:
             parts[name] = literal(value)
         elif name in inputs.choices:
             parts[name] = inputs.choices[name].text
-    text = _line(parts)
+    text = line_of_texts(parts)
     if inputs.line is not None and inputs.line.results is not None:
         results = [
             f"{r.name}={r.value.text}" if r.name else r.value.text for r in inputs.line.results
@@ -73,7 +73,8 @@ def line_of_set(inputs: InputSet) -> str:
     return text
 
 
-def _line(parts: Mapping[str, str]) -> str:
+def line_of_texts(parts: Mapping[str, str]) -> str:
+    """An INPUT line that gives each name the Python in `parts`."""
     # A size that only a tensor's rank implies has no name that INPUT could use.
     named = [f"{name}={text}" for name, text in parts.items() if "[" not in name]
     return f"# INPUT: {', '.join(named)}"

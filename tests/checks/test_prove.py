@@ -66,7 +66,8 @@ CASES = {
         "changes how 'main' is called",
     ),
     "undecided": (
-        "# RUN: tirx.RemoveNoOp" + kernel(loop('B[i] = T.call_extern("float32", "cbrtf", A[i])')),
+        "# RUN: tirx.StmtSimplify"
+        + kernel(loop('B[i] = T.call_extern("float32", "cbrtf", A[T.max(i, 0)])')),
         "FAIL",
         "no counterexample was found",
         "cbrtf",

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from goldtest.semantics.affine import sets, views
-from goldtest.semantics.affine.expressions import ExpressionReader
-from goldtest.semantics.affine.operations import constant_of, integer
+from goldtest.semantics.affine import products, views
+from goldtest.semantics.affine.expressions import Evaluation, ExpressionReader
+from goldtest.semantics.affine.operations import WHOLE, integer, whole
 from goldtest.semantics.affine.program import Place, Region
 from goldtest.semantics.affine.sets import OutOfReach
-from goldtest.semantics.affine.terms import Affine, deepened
-from goldtest.semantics.affine.views import WHOLE, StridedBuffer, SubBuffer, WholeBuffer
+from goldtest.semantics.affine.terms import Affine, at_rank
+from goldtest.semantics.affine.views import FlatBuffer, StridedBuffer, SubBuffer, WholeBuffer
 from goldtest.semantics.model import tir
 
 
@@ -27,9 +27,9 @@ def new_region(reader: ExpressionReader, region: Region, place: Place) -> Region
     strides = _strides(reader, buffer, shape, place)
     length = integer(WHOLE, 1, place.rank)
     for extent, stride in zip(shape, strides, strict=True):
-        last = views.whole("sub", extent, integer(WHOLE, 1, place.rank), place.instances)
-        last = views.whole("mul", last, integer(WHOLE, stride, place.rank), place.instances)
-        length = views.whole("add", length, last, place.instances)
+        last = whole("sub", extent, integer(WHOLE, 1, place.rank), place.instances)
+        last = whole("mul", last, integer(WHOLE, stride, place.rank), place.instances)
+        length = whole("add", length, last, place.instances)
     memory, start = WholeBuffer(region, (length,)), integer(WHOLE, 0, 0)
     reader.views[buffer] = StridedBuffer(memory, shape, strides, start, checks_axes=True)
     return region
@@ -64,19 +64,32 @@ def declare(reader: ExpressionReader, buffer: tir.Buffer, data: tir.Expr, place:
     root = views.root_of(reader.views[data])
     if buffer.type.scalar is not root.region.buffer.type.scalar:
         raise OutOfReach(f"a view of {data.type} as {buffer.type}")
+    is_flat = len(buffer.shape) == buffer.type.lanes == 1 and not buffer.strides
+    if is_flat and _is_zero(buffer.offset) and views.has_symbolic_strides(root.shape):
+        count = reader.read(buffer.shape[0], Evaluation.at(place))
+        whole_shape = [at_rank(extent, place.rank) for extent in root.shape]
+        if not products.is_count_of(count, whole_shape, place.instances):
+            raise OutOfReach(f"the shape of {buffer.name}")
+        reader.require_countable(root, count.type)
+        reader.views[buffer] = FlatBuffer(
+            root, root.shape, (integer(WHOLE, 0, 0),) * len(root.shape)
+        )
+        return
     shape = _shape(reader, buffer, buffer.shape, place)
     if not buffer.strides and _is_zero(buffer.offset) and _are_equal(shape, root.shape, place):
         reader.views[buffer] = SubBuffer(root, shape, (integer(WHOLE, 0, 0),) * len(shape))
         return
     offset = reader.affine(buffer.offset, place, "an offset")
     width = integer(WHOLE, buffer.type.lanes, place.rank)
-    start = views.whole("mul", offset, width, place.instances)
+    start = whole("mul", offset, width, place.instances)
     strides = _strides(reader, buffer, shape, place)
     reader.views[buffer] = StridedBuffer(root, shape, strides, start, checks_axes=False)
 
 
 def match(reader: ExpressionReader, region: tir.MatchBuffer, place: Place) -> None:
     buffer, source = region.buffer, region.source
+    if isinstance(reader.views.get(source), FlatBuffer):
+        raise OutOfReach(f"the match_buffer {buffer.name}")
     if buffer.type is not source.type or buffer.type.lanes > 1 or source not in reader.views:
         raise OutOfReach(f"the match_buffer {buffer.name}")
     starts = tuple(reader.affine(start, place, "the start of a region") for start in region.starts)
@@ -114,12 +127,6 @@ def _is_zero(expr: tir.Expr) -> bool:
 
 
 def _are_equal(first: Sequence[Affine], second: Sequence[Affine], place: Place) -> bool:
-    if len(first) != len(second):
-        return False
-    for a, b in zip(first, second, strict=True):
-        if constant_of(a) is None or constant_of(a) != constant_of(b):
-            outer = deepened(b, b.value.dim(sets.IN), place.rank)
-            assert isinstance(outer, Affine)
-            if not place.instances.is_subset(a.value.eq_set(outer.value)):
-                return False
-    return True
+    pairs = zip(first, second, strict=False)
+    equal = (a.value.eq_set(at_rank(b, place.rank).value) for a, b in pairs)
+    return len(first) == len(second) and all(map(place.instances.is_subset, equal))

@@ -27,9 +27,9 @@ class EntryCall:
     integers: Mapping[str, Affine]
     sizes: isl.Set
 
-    def graph(self, module: Module, name: str, barriers_placed: BarrierHistory) -> Graph:
+    def graph(self, module: Module, name: str, barriers: BarrierHistory) -> Graph:
         """What a function does when it is called so. A PrimFunc's results are its buffers."""
-        function, graph = module.functions[name], Graph(module, self.sizes, barriers_placed)
+        function, graph = module.functions[name], Graph(module, self.sizes, barriers)
         if isinstance(function, relax.RelaxFunction):
             return read_graph(graph, function, self.arguments)
         if not isinstance(function, tir.PrimFunc):

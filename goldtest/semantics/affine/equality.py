@@ -299,11 +299,16 @@ def _inversions(matches: list[_Match], pairs: isl.Map) -> Iterator[isl.Map]:
             )
             for number, each in enumerate((first.left, first.right, second.left, second.right))
         ]
-        points = points.intersect(times[0].lex_lt_set(times[2]))
-        points = points.intersect(times[1].lex_gt_set(times[3]))
+        points = points.intersect(_precedes(times[0], times[2]))
+        points = points.intersect(_precedes(times[3], times[1]))
         if not points.is_empty():
             flat = isl.Map.from_range(sets.shortened(points, sum(ranks)))
             yield flat.move_dims(sets.IN, 0, sets.OUT, 0, ranks[0])
+
+
+def _precedes(first: isl.MultiAff, second: isl.MultiAff) -> isl.Set:
+    first = first.align_params(second.get_space())
+    return first.lex_lt_set(second.align_params(first.get_space()))
 
 
 def _padded(time: isl.MultiAff, length: int) -> isl.MultiAff:

@@ -15,25 +15,26 @@ from goldtest.semantics.affine.kernels import Doubt, compare_kernels, read_pair
 from goldtest.semantics.affine.sets import OutOfReach
 from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.model import Module, tir
+from goldtest.semantics.model.types import ValueType
 
 
 @dataclass(frozen=True)
 class AffineQuestion:
-    """The function `name` of both modules. `barriers_placed` is for input and output."""
+    """The function `name` of both modules. `barriers` is for input and output."""
 
     before: Module
     after: Module
     name: str
     signature: Signature
-    barriers_placed: tuple[BarrierHistory, BarrierHistory] = (BarrierHistory(), BarrierHistory())
+    barriers: tuple[BarrierHistory, BarrierHistory] = (BarrierHistory(), BarrierHistory())
 
     def entry(self, named: Mapping[str, Sequence[int]]) -> EntryCall:
         return entry_of(self.before.functions[self.name], self.signature, named)
 
     def graphs(self, entry: EntryCall) -> tuple[Graph, Graph]:
         return (
-            entry.graph(self.before, self.name, self.barriers_placed[0]),
-            entry.graph(self.after, self.name, self.barriers_placed[1]),
+            entry.graph(self.before, self.name, self.barriers[0]),
+            entry.graph(self.after, self.name, self.barriers[1]),
         )
 
 
@@ -54,8 +55,13 @@ def decide(
         with sets.limited_to(budget):
             entry = question.entry(named)
             if isinstance(before, tir.PrimFunc) and isinstance(after, tir.PrimFunc):
-                forms, placed = forms_of(entry.arguments), question.barriers_placed
-                found = compare_kernels(*read_pair(before, after, forms, entry.sizes, placed))
+                forms, placed = forms_of(entry.arguments), question.barriers
+                old, new = read_pair(before, after, forms, entry.sizes, placed)
+                if new.counts_on_index_types and (
+                    named or _index_types(before) != _index_types(after)
+                ):
+                    raise OutOfReach("a flattened index that may overflow")
+                found = compare_kernels(old, new)
             else:
                 found = compare_graphs(*question.graphs(entry))
     except RecursionError:
@@ -65,3 +71,7 @@ def decide(
     least = {name: value.low for name, value in entry.integers.items()}
     doubts = [replace(doubt, sizes={**least, **doubt.sizes}) for doubt in found]
     return sorted(doubts, key=lambda doubt: sum(map(abs, doubt.sizes.values())))
+
+
+def _index_types(function: tir.PrimFunc) -> list[ValueType]:
+    return [e.type for p in function.params if isinstance(p, tir.Buffer) for e in p.shape]

@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import islpy as isl
 
-from goldtest.semantics.affine import sets, views
-from goldtest.semantics.affine.operations import apply, constant_of, integer, literal
+from goldtest.semantics.affine import products, sets, views
+from goldtest.semantics.affine.operations import (
+    WHOLE,
+    apply,
+    constant_of,
+    integer,
+    literal,
+    most_elements,
+    whole,
+)
+from goldtest.semantics.affine.products import MixedRadix
 from goldtest.semantics.affine.program import (
     AffineProgram,
     LoadedValue,
@@ -24,10 +34,11 @@ from goldtest.semantics.affine.terms import (
     Membership,
     Operation,
     Unwritten,
+    at_rank,
     deepened,
     subterms,
 )
-from goldtest.semantics.affine.views import WHOLE, BufferView
+from goldtest.semantics.affine.views import BufferView, FlatBuffer, WholeBuffer
 from goldtest.semantics.interpreter.arithmetic import INTEGER_FUNCTIONS
 from goldtest.semantics.interpreter.mathematics import FLOAT_FUNCTIONS, FLOAT_TESTS
 from goldtest.semantics.interpreter.undefined import DIVISIONS
@@ -62,14 +73,18 @@ class ExpressionReader:
 
     def __init__(self, program: AffineProgram) -> None:
         self.program = program
-        self.variables: dict[tir.Var, tuple[Formula, int] | tir.Expr] = {}
+        self.variables: dict[tir.Var, tuple[Formula, int] | tir.Expr | MixedRadix] = {}
         self.variables.update({var: (value, 0) for var, value in program.integers.items()})
+        # The variable of a fused loop, by those of its two parts and the extent of the inner one.
+        self.split_loops: dict[tuple[tir.Expr, float, tir.Expr], tir.Var] = {}
         self.views: dict[tir.Buffer, BufferView] = {}
 
     def read(self, expr: tir.Expr, at: Evaluation) -> Formula:
         kind, place = expr.type.scalar, at.place
         if kind.dtype is None and kind is not WHOLE:
             raise OutOfReach(expr.name if isinstance(expr, tir.Unknown) else f"a value of {kind}")
+        if number := self._as_mixed_radix(expr, at):
+            return number.value(kind, place.instances)
         match expr:
             case tir.Const():
                 return literal(kind, expr.value, place.rank)
@@ -77,6 +92,7 @@ class ExpressionReader:
                 bound = self.variables[expr]
                 if isinstance(bound, tir.Expr):
                     return self.read(bound, replace(at, is_stored=False))
+                assert not isinstance(bound, MixedRadix)
                 return deepened(*bound, place.rank)
             case tir.Binary():
                 return self._binary(expr, at)
@@ -124,9 +140,62 @@ class ExpressionReader:
         if not points.is_empty():
             self.program.hazards.append(PossibleFault(kind, (place,), points, is_certain))
 
+    def require_countable(self, root: WholeBuffer, kind: ValueType) -> None:
+        """Makes sure that the number of a buffer's elements fits a type."""
+        buffer = root.region.buffer
+        if kind.name == "int64" or math.prod(extent.high for extent in root.shape) <= most_elements(
+            kind
+        ):
+            return
+        if buffer not in self.program.function.params or any(
+            e.type is not kind for e in buffer.shape
+        ):
+            raise OutOfReach(f"a flattened index into {buffer.name} that may overflow")
+        self.program.counts_on_index_types = True
+
+    def _unflattened(self, term: Formula, root: WholeBuffer, place: Place) -> list[Affine]:
+        """The indices for a flat one. Where they are in bounds, no part of that has overflowed."""
+        shape, where = [at_rank(extent, place.rank) for extent in root.shape], place.instances
+        if not products.is_polynomial(term):
+            raise OutOfReach("a flattened index that is no polynomial")
+        parts = products.unbounded_parts(term, where)
+        if not all(products.is_within_count(part, shape, where) for part in parts):
+            raise OutOfReach("a flattened index that may overflow")
+        self.require_countable(root, term.type)
+        indices = products.indices_of(term, shape, where)
+        if not root.locate(indices, where).outside.is_empty():
+            raise OutOfReach("a flattened index that may leave its row")
+        return indices
+
+    def unsplit(self, expr: tir.Expr) -> tir.Expr:
+        """The variable of the fused loop that `expr` puts together again, or else `expr`."""
+        match expr:
+            case tir.Binary(op="add", a=tir.Binary(op="mul", a=outer, b=tir.Const(value=tile))):
+                return self.split_loops.get((outer, tile, expr.b), expr)
+        return expr
+
+    def _as_mixed_radix(self, expr: tir.Expr, at: Evaluation) -> MixedRadix | None:
+        """The variable of a fused loop, or a part of it that divisions take out."""
+        expr = self.unsplit(expr)
+        if isinstance(expr, tir.Var) and isinstance(bound := self.variables.get(expr), MixedRadix):
+            parts = (
+                tuple(at_rank(t, at.place.rank) for t in ts) for ts in (bound.indices, bound.shape)
+            )
+            return MixedRadix(*parts)
+        if isinstance(expr, tir.Binary) and expr.op in ("add", *DIVISIONS):
+            if number := self._as_mixed_radix(expr.a, at):
+                if expr.op == "add":
+                    return number if constant_of(self.read(expr.b, at)) == 0 else None
+                both = number.split(self.read(expr.b, at), at.place.instances)
+                return both and both[expr.op.endswith("mod")]
+        return None
+
     def _binary(self, expr: tir.Binary, at: Evaluation) -> Formula:
         if expr.op in ("and", "or"):
             at = replace(at, is_stored=False)
+        if expr.op == "lt" and (number := self._as_mixed_radix(expr.a, at)):
+            if products.is_count_of(self.read(expr.b, at), number.shape, at.place.instances):
+                return literal(expr.type.scalar, True, at.place.rank)
         a, b = self.read(expr.a, at), self.read(expr.b, at)
         place = at.place
         if expr.op in DIVISIONS and a.type.is_integer and constant_of(b) in (None, 0, -1):
@@ -162,6 +231,8 @@ class ExpressionReader:
             raise OutOfReach(f"the buffer {buffer.name}, which nothing declares")
         view, place = self.views[buffer], at.place
         terms = self._indices(buffer, exprs, at)
+        if isinstance(view, FlatBuffer) and len(terms) == 1:
+            terms = [*self._unflattened(terms[0], views.root_of(view), place)]
         if len(terms) != len(view.shape):
             raise OutOfReach(f"{len(exprs)} indices into {buffer.name}")
         keys = tuple(key for term in terms for key in _keys(term))
@@ -203,8 +274,8 @@ class ExpressionReader:
         if at.lane is None:
             raise OutOfReach("a vector in a scalar statement")
         count, instances = integer(WHOLE, width, at.place.rank), at.place.instances
-        outer = replace(at, lane=views.whole("floordiv", at.lane, count, instances))
-        lane = views.whole("floormod", at.lane, count, instances)
+        outer = replace(at, lane=whole("floordiv", at.lane, count, instances))
+        lane = whole("floormod", at.lane, count, instances)
         return [*(self.read(expr, outer) for expr in exprs), lane]
 
 

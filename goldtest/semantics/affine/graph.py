@@ -61,7 +61,7 @@ class Graph:
 
     module: Module
     sizes: isl.Set
-    barriers_placed: BarrierHistory
+    barriers: BarrierHistory
     calls: list[GraphCall] = field(default_factory=list)
     result: GraphValue = None
     overruns: isl.Set = field(default_factory=lambda: sets.nothing(0))
@@ -75,7 +75,9 @@ class Graph:
         integers = bind_parameters(kernel, forms_of(arguments), self.sizes)
         key = kernel, tuple(str(value.value) for value in integers.values())
         if key not in self._programs:
-            self._programs[key] = analyse(kernel, integers, self.sizes, self.barriers_placed)
+            self._programs[key] = analyse(kernel, integers, self.sizes, self.barriers)
+        if self._programs[key].counts_on_index_types:
+            raise OutOfReach(f"a flattened index of {kernel.name} that may overflow")
         return self._programs[key]
 
 

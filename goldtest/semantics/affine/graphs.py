@@ -145,7 +145,7 @@ class _Matcher:
                 modules = self._before.module, self._after.module
                 self._identical[a.callee, b.callee] = are_identical(a.callee, b.callee, modules)
             is_same = self._identical[a.callee, b.callee]
-            is_same &= self._before.barriers_placed == self._after.barriers_placed
+            is_same &= self._before.barriers == self._after.barriers
         results = tuple(a.results.values()), tuple(b.results.values())
         return is_same and self.are_equal(*results, by_form=True)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import islpy as isl
@@ -48,28 +49,41 @@ def read_pair(
     after: tir.PrimFunc,
     arguments: list[ArgumentForm],
     sizes: isl.Set,
-    barriers_placed: tuple[BarrierHistory, BarrierHistory],
+    barriers: tuple[BarrierHistory, BarrierHistory],
 ) -> tuple[AffineProgram, AffineProgram]:
     """Both programs. The second is for those of `sizes` at which the first may be defined."""
-    first = analyse(before, bind_parameters(before, arguments, sizes), sizes, barriers_placed[0])
+    first = analyse(before, bind_parameters(before, arguments, sizes), sizes, barriers[0])
+    # A load that may stray is equal to nothing, but a store that may is left out of the dataflow.
+    strays = any(not s.touch.is_in_bounds for region in first.regions for s in region.stores)
     for hazard in first.hazards:
         if hazard.kind in (FaultKind.RACE, FaultKind.DIVERGENT_BARRIER, FaultKind.FAILED_ASSERTION):
             raise OutOfReach(f"an input that may have a {hazard.kind.value}")
         if hazard.is_certain:
             sizes = sizes.subtract(sets.sizes_of(hazard.points)).coalesce()
-        elif hazard.kind is not FaultKind.OUT_OF_BOUNDS:
+        elif hazard.kind is not FaultKind.OUT_OF_BOUNDS or strays:
             raise OutOfReach(f"an input that may have a fault ({hazard.kind.value})")
-    return first, analyse(
-        after, bind_parameters(after, arguments, sizes), sizes, barriers_placed[1]
-    )
+    return first, analyse(after, bind_parameters(after, arguments, sizes), sizes, barriers[1])
 
 
 def compare_kernels(before: AffineProgram, after: AffineProgram) -> Leeway | list[Doubt]:
     """The leeway with which `after` is defined and equal wherever `before` is defined."""
-    old, new, sizes = Values(before), Values(after), after.sizes
     doubts = [Doubt(sets.least_point(h.points)[0], h.kind, 0) for h in after.hazards]
-    if doubts:
-        return doubts
+    if not doubts:
+        return _compare_values(before, after, after.sizes)
+    # A wrong value may show at smaller sizes than any fault.
+    sizes = after.sizes.subtract(sets.union(0, (sets.sizes_of(h.points) for h in after.hazards)))
+    with suppress(OutOfReach):
+        if isinstance(more := _compare_values(before, after, sizes.coalesce()), list):
+            doubts += more
+    return doubts
+
+
+def _compare_values(
+    before: AffineProgram, after: AffineProgram, sizes: isl.Set
+) -> Leeway | list[Doubt]:
+    if sizes.is_empty():
+        raise OutOfReach("an input that is undefined at every size")
+    old, new, doubts = Values(before), Values(after), []
     for requirement in after.requirements:
         if not (instances := unmet(requirement, new, [old])).is_empty():
             doubts.append(Doubt(sets.least_point(instances)[0]))
@@ -80,7 +94,7 @@ def compare_kernels(before: AffineProgram, after: AffineProgram) -> Leeway | lis
     for number, (position, result) in enumerate(after.results.items()):
         if not before.parameters[position].stores and not result.region.stores:
             continue
-        points = result.points
+        points = result.points.intersect(sets.widened(sizes, result.place.rank))
         everywhere = sets.identity(result.place.rank)
         a, b = (values.result(position)(everywhere, points) for values in (old, new))
         needed, unequal = least_leeway(a, b, points, after_overflow=True)

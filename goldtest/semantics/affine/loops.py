@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from goldtest.semantics.affine import sets, views
+from goldtest.semantics.affine import sets
 from goldtest.semantics.affine.expressions import ExpressionReader
-from goldtest.semantics.affine.operations import apply, constant_of, integer
+from goldtest.semantics.affine.fused import fused_axes
+from goldtest.semantics.affine.operations import WHOLE, apply, constant_of, integer, whole
+from goldtest.semantics.affine.products import MixedRadix
 from goldtest.semantics.affine.program import Coordinate, KernelGrid, Place
 from goldtest.semantics.affine.sets import OutOfReach
-from goldtest.semantics.affine.terms import Affine, deepened
-from goldtest.semantics.affine.views import WHOLE
+from goldtest.semantics.affine.terms import Affine, at_rank
 from goldtest.semantics.interpreter.tir.facts import KernelFacts, is_thread_loop
 from goldtest.semantics.model import tir
 
@@ -27,28 +28,35 @@ def with_coordinate(place: Place, count: Affine) -> Place:
     """`place`, with one more coordinate that counts up to `count`. Its time stays."""
     rank = place.rank
     number = sets.coordinate(rank + 1, rank)
-    inside = number.nonneg_set().intersect(number.lt_set(_at(count, rank + 1).value))
+    inside = number.nonneg_set().intersect(number.lt_set(at_rank(count, rank + 1).value))
     return replace(place, instances=sets.widened(place.instances, rank + 1).intersect(inside))
 
 
 def enter_loop(reader: ExpressionReader, loop: tir.For, place: Place) -> Place:
     """The place of the body, in which the loop's variable is bound."""
+    if place.launch is not None and loop in place.launch.fused:
+        reader.variables[loop.var] = place.launch.fused[loop]
+        return replace(place, loops=(*place.loops, (loop, None)))
+    if not loop.thread and (shape := fused_axes(reader, loop, place)):
+        inner, reader.variables[loop.var] = _over_axes(place, shape)
+        own = ((loop, position) for position in range(place.rank, inner.rank))
+        return replace(inner, loops=(*place.loops, *own))
     start = reader.affine(loop.start, place, "the start of a loop")
     count = reader.affine(loop.extent, place, "the extent of a loop")
     step = 1 if loop.step is None else constant_of(reader.affine(loop.step, place, "a step"))
     if step is None or step < 1 or (loop.thread and step > 1):
         raise OutOfReach("the step of a loop")
-    count = views.whole("add", count, integer(WHOLE, step - 1, place.rank), place.instances)
-    count = views.whole("floordiv", count, integer(WHOLE, step, place.rank), place.instances)
+    count = whole("add", count, integer(WHOLE, step - 1, place.rank), place.instances)
+    count = whole("floordiv", count, integer(WHOLE, step, place.rank), place.instances)
     inner, position = _iterations(loop, place, count)
     rank, points = inner.rank, inner.instances
     number = integer(WHOLE, 0, rank)
     if position is not None:
         number = Affine(WHOLE, sets.coordinate(rank, position), 0, max(count.high - 1, 0))
     if loop.thread:
-        points = points.intersect(number.value.lt_set(_at(count, rank).value))
-    distance = views.whole("mul", number, integer(WHOLE, step, rank), points)
-    value = apply("add", WHOLE, (_at(start, rank), distance), points)
+        points = points.intersect(number.value.lt_set(at_rank(count, rank).value))
+    distance = whole("mul", number, integer(WHOLE, step, rank), points)
+    value = apply("add", WHOLE, (at_rank(start, rank), distance), points)
     assert isinstance(value, Affine)
     typed = apply("cast", loop.var.type, [value], points)
     assert isinstance(typed, Affine)
@@ -56,6 +64,16 @@ def enter_loop(reader: ExpressionReader, loop: tir.For, place: Place) -> Place:
         raise OutOfReach(f"a loop that leaves the range of its variable {loop.var.name}")
     reader.variables[loop.var] = typed, rank
     return replace(inner, instances=points, loops=(*place.loops, (loop, position)))
+
+
+def _over_axes(place: Place, shape: list[Affine]) -> tuple[Place, MixedRadix]:
+    """`place` with a coordinate for each axis, in the order of time, and their flat position."""
+    indices = []
+    for extent in shape:
+        position = place.rank
+        place = replace(with_coordinate(place, extent), time=(*place.time, Coordinate(position)))
+        indices.append(Affine(WHOLE, sets.coordinate(place.rank, position), 0, extent.high - 1))
+    return place, MixedRadix(tuple(indices), tuple(shape))
 
 
 def _iterations(loop: tir.For, place: Place, count: Affine) -> tuple[Place, int | None]:
@@ -83,15 +101,25 @@ def launch(
     if not place.is_certain or any(loop.kind != "serial" for loop, _ in place.loops):
         raise OutOfReach("a kernel in a parallel loop, or under a condition on the data")
     extents: dict[str, Affine] = {}
+    shapes: dict[tir.For, list[Affine]] = {}
+    names = [loop.thread for loop in facts.loops]
     for loop in facts.loops:
         if loop.thread not in _AXES:
             raise OutOfReach(f"the thread {loop.thread}")
+        if loop.thread.startswith("blockIdx") and names.count(loop.thread) == 1:
+            if shape := fused_axes(reader, loop, place):
+                shapes[loop] = shape
+                continue
         extent = reader.affine(loop.extent, place, "the extent of a loop")
         other = extents.get(loop.thread, extent)
         if other is not extent:
-            extent = views.whole("max", extent, other, place.instances)
+            extent = whole("max", extent, other, place.instances)
         extents[loop.thread] = extent
-    outer, axes = place.rank, {}
+    outer, fused = place.rank, {}
+    axes: dict[str, int] = {}
+    for loop, shape in shapes.items():
+        axes |= {f"{loop.thread}[{at}]": place.rank + at for at in range(len(shape))}
+        place, fused[loop] = _over_axes(place, shape)
     for name in _AXES:
         if name in extents and constant_of(extents[name]) != 1:
             position = axes[name] = place.rank
@@ -100,7 +128,7 @@ def launch(
                 place = replace(place, time=(*place.time, Coordinate(position)))
             else:
                 place = replace(place, in_step=(*place.in_step, position))
-    return replace(place, launch=KernelGrid(outer, axes, place.instances, implied))
+    return replace(place, launch=KernelGrid(outer, axes, place.instances, fused, implied))
 
 
 def in_turn(place: Place, block: object, threads: frozenset[str]) -> Place:
@@ -119,9 +147,3 @@ def in_first_thread(place: Place, threads: Collection[str]) -> Place:
         if name in threads:
             place = replace(place, instances=sets.within(place.instances, position, range(1)))
     return place
-
-
-def _at(term: Affine, rank: int) -> Affine:
-    moved = deepened(term, term.value.dim(sets.IN), rank)
-    assert isinstance(moved, Affine)
-    return moved

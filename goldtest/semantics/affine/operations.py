@@ -31,6 +31,8 @@ _COMPARISONS: dict[str, Callable[[isl.PwAff, isl.PwAff], isl.Set]] = {
     "gt": isl.PwAff.gt_set,
     "ge": isl.PwAff.ge_set,
 }
+# The type in which addresses are computed. Nothing overflows it.
+WHOLE = ValueType("a whole number", "int", 512, 1, None, -(2**511), 2**511)
 # A function of the point, with its least and its greatest value.
 _Bounded = tuple[isl.PwAff, int, int]
 
@@ -97,6 +99,23 @@ def apply(name: str, kind: ValueType, operands: Sequence[Formula], where: isl.Se
         case [Membership(overflows=None) as condition, then, otherwise] if name == "select":
             result = _select(condition.points, then, otherwise, where)
     return result or _spelled_one_way(name, kind, operands, where)
+
+
+def whole(name: str, a: Affine, b: Affine, where: isl.Set) -> Affine:
+    """Arithmetic on addresses."""
+    result = apply(name, WHOLE, (a, b), where)
+    if not isinstance(result, Affine):
+        raise sets.OutOfReach("an address that is not affine")
+    return result
+
+
+def most_elements(index: ValueType) -> int:
+    """The largest buffer that counts as within an index type.
+
+    The last 128th of the type's range is left for rounding up to whole tiles, and no memory has
+    more than 2 ** 48 elements.
+    """
+    return min(index.high - index.high // 128, 1 << 48)
 
 
 def _spelled_one_way(

@@ -10,6 +10,7 @@ from typing import TypeAlias
 import islpy as isl
 
 from goldtest.semantics.affine import sets
+from goldtest.semantics.affine.products import MixedRadix
 from goldtest.semantics.affine.terms import Affine, Formula
 from goldtest.semantics.model import tir
 from goldtest.semantics.outcome import FaultKind
@@ -44,12 +45,14 @@ class Region:
 class KernelGrid:
     """A kernel. Its `threads` have `outer` coordinates, then those of the block and the thread.
 
+    `fused` has the variable of each loop over blocks that takes several coordinates.
     `implied` has the scopes of memory around whose stores there are barriers that are not written.
     """
 
     outer: int
     axes: dict[str, int]
     threads: isl.Set
+    fused: dict[tir.For, MixedRadix]
     implied: frozenset[str]
     barriers: list[Place] = field(default_factory=list)
 
@@ -152,7 +155,9 @@ class Requirement:
 class AffineProgram:
     """`parameters` has the region of each parameter that is not an integer, by its position.
 
-    `results` loads each element of such a parameter after the last statement.
+    `results` loads each element of such a parameter after the last statement. If it
+    `counts_on_index_types`, it is right only if each parameter's elements can be counted in the
+    type of its extents.
     """
 
     function: tir.PrimFunc
@@ -163,6 +168,7 @@ class AffineProgram:
     regions: list[Region] = field(default_factory=list)
     hazards: list[PossibleFault] = field(default_factory=list)
     requirements: list[Requirement] = field(default_factory=list)
+    counts_on_index_types: bool = False
 
 
 def earlier(first: Time, first_rank: int, second: Time, second_rank: int) -> isl.Map:

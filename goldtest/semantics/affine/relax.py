@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from goldtest.semantics.affine import views
 from goldtest.semantics.affine.calls import (
     TensorForm,
     are_same,
@@ -17,14 +16,13 @@ from goldtest.semantics.affine.calls import (
 )
 from goldtest.semantics.affine.expressions import PURE_INTRINSICS
 from goldtest.semantics.affine.graph import Graph, GraphCall, GraphTensor, GraphValue, forms_of
-from goldtest.semantics.affine.operations import constant_of, integer
+from goldtest.semantics.affine.operations import WHOLE, constant_of, integer, whole
 from goldtest.semantics.affine.sets import OutOfReach
 from goldtest.semantics.affine.terms import Affine
-from goldtest.semantics.affine.views import WHOLE
 from goldtest.semantics.interpreter.relax.definitions import KILLS, OPERATORS, is_defined
 from goldtest.semantics.interpreter.tir.facts import facts_of
 from goldtest.semantics.model import BaseFunction, relax, tir, walk
-from goldtest.semantics.model.types import INT64, value_type
+from goldtest.semantics.model.types import INT64, UINT8, value_type
 
 _DEEPEST_CALL = 16
 _WITHOUT_EFFECT = (*PURE_INTRINSICS, "reinterpret", "tvm_storage_sync", "tvm_thread_allreduce")
@@ -200,8 +198,8 @@ class _GraphReader:
                 return self.invoke(kernel, [*tensors, *numbers])
             case "builtin.alloc_tensor", [shape, str(dtype), _, "global"]:
                 return self._new(TensorForm(value_type(dtype), self._shape(shape)))
-            case "memory.alloc_storage", [shape, _, "global", str(dtype)]:
-                return _Storage(self._bytes(TensorForm(value_type(dtype), self._shape(shape))))
+            case "memory.alloc_storage", [shape, _, "global", _]:
+                return _Storage(self._bytes(TensorForm(UINT8, self._shape(shape))))
             case "memory.alloc_tensor", [
                 _Storage() as storage,
                 Affine() as start,
@@ -282,7 +280,7 @@ class _GraphReader:
             raise OutOfReach(f"a tensor of {form.type}")
         count = integer(WHOLE, form.type.dtype.itemsize, 0)
         for extent in form.shape:
-            count = views.whole("mul", count, extent, self._sizes)
+            count = whole("mul", count, extent, self._sizes)
         return count
 
 

@@ -29,7 +29,7 @@ def analyse(
     function: tir.PrimFunc,
     integers: Mapping[tir.Var, Affine],
     sizes: isl.Set,
-    barriers_placed: BarrierHistory,
+    barriers: BarrierHistory,
 ) -> AffineProgram:
     """The program, with its races among its hazards.
 
@@ -38,7 +38,7 @@ def analyse(
     movable = facts_of(function).movable
     privatised: frozenset[tir.Buffer] = frozenset()
     while True:
-        program = read_function(function, integers, sizes, barriers_placed, privatised)
+        program = read_function(function, integers, sizes, barriers, privatised)
         values = Values(program)
         races = {region: find_race(region, values) for region in program.regions}
         racing = {region.buffer for region, race in races.items() if race is not None}

@@ -10,15 +10,10 @@ import islpy as isl
 
 from goldtest.semantics.affine import sets
 from goldtest.semantics.affine.calls import size_of
-from goldtest.semantics.affine.operations import constant_of, integer
+from goldtest.semantics.affine.operations import WHOLE, constant_of, integer, most_elements
 from goldtest.semantics.affine.sets import OutOfReach
 from goldtest.semantics.affine.terms import Affine
-from goldtest.semantics.affine.views import WHOLE
 from goldtest.semantics.model import tir, walk
-from goldtest.semantics.model.types import ValueType
-
-# No memory has more elements.
-_MOST_ELEMENTS = 1 << 48
 
 
 @dataclass(frozen=True)
@@ -27,14 +22,6 @@ class SizeRequest:
 
     named: Mapping[str, Sequence[int]]
     bounds: Mapping[str, tuple[int, int]]
-
-
-def most_elements(index: ValueType) -> int:
-    """The largest buffer that counts as within an index type.
-
-    The last 128th of the type's range is left for rounding up to whole tiles.
-    """
-    return min(index.high - index.high // 128, _MOST_ELEMENTS)
 
 
 def all_sizes(
@@ -54,7 +41,7 @@ def all_sizes(
     integers, sizes = {}, sets.universe(0)
     for var, name in names.items():
         if name in request.named:
-            runs = _runs(request.named[name])
+            runs = runs_of(request.named[name])
         else:
             is_size = var in in_shapes
             low, high = (1, most_elements(var.type)) if is_size else (var.type.low, var.type.high)
@@ -113,7 +100,8 @@ def _between(value: isl.PwAff, low: int, high: int) -> isl.Set:
     return value.ge_set(sets.constant(0, low)).intersect(value.le_set(sets.constant(0, high)))
 
 
-def _runs(values: Sequence[int]) -> list[tuple[int, int]]:
+def runs_of(values: Sequence[int]) -> list[tuple[int, int]]:
+    """The first and the last of each stretch of numbers in a row."""
     runs: list[tuple[int, int]] = []
     for value in sorted(set(values)):
         first = runs.pop()[0] if runs and runs[-1][1] == value - 1 else value

@@ -11,7 +11,8 @@ import islpy as isl
 
 from goldtest.semantics.affine import buffers, loops, sets
 from goldtest.semantics.affine.expressions import Evaluation, ExpressionReader, loads_memory
-from goldtest.semantics.affine.operations import integer, neutral
+from goldtest.semantics.affine.fused import unsplit
+from goldtest.semantics.affine.operations import WHOLE, integer, neutral
 from goldtest.semantics.affine.program import (
     AffineProgram,
     Coordinate,
@@ -23,7 +24,7 @@ from goldtest.semantics.affine.program import (
 )
 from goldtest.semantics.affine.sets import OutOfReach
 from goldtest.semantics.affine.terms import Affine, Membership
-from goldtest.semantics.affine.views import WHOLE, WholeBuffer, root_of
+from goldtest.semantics.affine.views import WholeBuffer, root_of
 from goldtest.semantics.implied_barriers import BarrierHistory, implied_scopes
 from goldtest.semantics.interpreter.tir.facts import facts_of, is_thread_loop
 from goldtest.semantics.model import tir, walk
@@ -37,7 +38,7 @@ def read_function(
     function: tir.PrimFunc,
     integers: Mapping[tir.Var, Affine],
     sizes: isl.Set,
-    barriers_placed: BarrierHistory,
+    barriers: BarrierHistory,
     privatised: frozenset[tir.Buffer] = frozenset(),
 ) -> AffineProgram:
     """The program at `sizes`, where its sizes and integer parameters are `integers`.
@@ -47,7 +48,7 @@ def read_function(
     if function.convention != "plain":
         raise OutOfReach(f"a {function.convention} function")
     program = AffineProgram(function, sizes, integers)
-    reader = _StatementReader(program, barriers_placed, privatised)
+    reader = _StatementReader(program, barriers, privatised)
     top = Place(sizes)
     for position, param in enumerate(function.params):
         if isinstance(param, tir.Buffer):
@@ -72,12 +73,12 @@ class _StatementReader(ExpressionReader):
     def __init__(
         self,
         program: AffineProgram,
-        barriers_placed: BarrierHistory,
+        barriers: BarrierHistory,
         privatised: frozenset[tir.Buffer],
     ) -> None:
         super().__init__(program)
         self._facts = facts_of(program.function)
-        self._barriers_placed = barriers_placed
+        self._barriers = barriers
         self._privatised = privatised
         self._clock = itertools.count()
         self._reduce_scope: tir.ReduceScope | None = None
@@ -233,9 +234,11 @@ class _StatementReader(ExpressionReader):
     def _loop(self, loop: tir.For, place: Place) -> None:
         if loop.var in self.variables and not loop.thread:
             raise OutOfReach(f"a second definition of {loop.var.name}")
+        if place.launch is None:
+            loop = unsplit(self, loop, place) or loop
         if is_thread_loop(loop) and place.launch is None:
             kernel = self._facts.kernels[loop]
-            implied = implied_scopes(self.program.function, loop, self._barriers_placed)
+            implied = implied_scopes(self.program.function, loop, self._barriers)
             place = loops.launch(self, kernel, implied, place)
             for buffer in kernel.own:
                 self._allocate(buffer, place)

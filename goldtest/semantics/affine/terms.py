@@ -147,6 +147,13 @@ def composed(term: Affine | Membership, inner: isl.MultiAff) -> Affine | Members
     return replace(term, points=term.points.preimage_multi_aff(inner), overflows=overflows)
 
 
+def at_rank(term: Affine, rank: int) -> Affine:
+    """A term from an outer loop, for points that have `rank` coordinates."""
+    moved = deepened(term, term.value.dim(sets.IN), rank)
+    assert isinstance(moved, Affine)
+    return moved
+
+
 def deepened(term: Formula, rank: int, new_rank: int) -> Formula:
     """A term that loads nothing, for points that have more coordinates."""
     if rank == new_rank:

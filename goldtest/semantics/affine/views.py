@@ -8,13 +8,9 @@ from dataclasses import dataclass
 import islpy as isl
 
 from goldtest.semantics.affine import sets
-from goldtest.semantics.affine.operations import apply, constant_of, integer
+from goldtest.semantics.affine.operations import WHOLE, constant_of, integer, whole
 from goldtest.semantics.affine.program import Region
-from goldtest.semantics.affine.terms import Affine, composed
-from goldtest.semantics.model.types import ValueType
-
-# The type in which addresses are computed. Nothing overflows it.
-WHOLE = ValueType("a whole number", "int", 512, 1, None, -(2**511), 2**511)
+from goldtest.semantics.affine.terms import Affine, at_rank
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ class SubBuffer:
     starts: tuple[Affine, ...]
 
     def locate(self, indices: Sequence[Affine], where: isl.Set) -> Located:
-        moved = [_at(start, where) for start in self.starts]
+        moved = [at_rank(start, sets.rank_of(where)) for start in self.starts]
         for axis, index in enumerate(indices, len(moved) - len(indices)):
             moved[axis] = whole("add", moved[axis], index, where)
         inner = self.source.locate(moved, where)
@@ -69,7 +65,7 @@ class StridedBuffer:
 
     def locate(self, indices: Sequence[Affine], where: isl.Set) -> Located:
         rank = sets.rank_of(where)
-        position = _at(self.offset, where)
+        position = at_rank(self.offset, sets.rank_of(where))
         for index, stride in zip(indices, self.strides, strict=True):
             step = whole("mul", index, integer(WHOLE, stride, rank), where)
             position = whole("add", position, step, where)
@@ -86,19 +82,16 @@ class StridedBuffer:
         return Located(tuple(address[: len(self.source.shape)]), outside)
 
 
+@dataclass(frozen=True)
+class FlatBuffer(SubBuffer):
+    """All of `source`, whose strides are symbolic, under one index that is taken apart first."""
+
+
 BufferView = WholeBuffer | SubBuffer | StridedBuffer
 
 
 def root_of(view: BufferView) -> WholeBuffer:
     return view if isinstance(view, WholeBuffer) else root_of(view.source)
-
-
-def whole(name: str, a: Affine, b: Affine, where: isl.Set) -> Affine:
-    """Arithmetic on addresses."""
-    result = apply(name, WHOLE, (a, b), where)
-    if not isinstance(result, Affine):
-        raise sets.OutOfReach("an address that is not affine")
-    return result
 
 
 def constant_extents(shape: Sequence[Affine]) -> list[int]:
@@ -113,19 +106,15 @@ def _leading_units(shape: Sequence[Affine]) -> int:
     return next((axis for axis, e in enumerate(shape) if constant_of(e) != 1), len(shape))
 
 
+def has_symbolic_strides(shape: Sequence[Affine]) -> bool:
+    return any(constant_of(extent) is None for extent in shape[_leading_units(shape) + 1 :])
+
+
 def compact_strides(shape: Sequence[Affine]) -> tuple[int, ...]:
     strides = [1] if shape else []
     for extent in reversed(constant_extents(shape[1:])):
         strides.insert(0, strides[0] * extent)
     return tuple(strides)
-
-
-def _at(term: Affine, where: isl.Set) -> Affine:
-    """A term from an outer loop, at the points of `where`."""
-    outer = sets.picking(sets.rank_of(where), range(term.value.dim(sets.IN)))
-    moved = composed(term, outer)
-    assert isinstance(moved, Affine)
-    return moved
 
 
 def _outside(indices: Sequence[Affine], shape: Sequence[Affine], where: isl.Set) -> isl.Set:
@@ -135,5 +124,5 @@ def _outside(indices: Sequence[Affine], shape: Sequence[Affine], where: isl.Set)
         if index.low < 0:
             found = found.union(index.value.lt_set(sets.constant(rank, 0)))
         if index.high >= extent.low:
-            found = found.union(index.value.ge_set(_at(extent, where).value))
+            found = found.union(index.value.ge_set(at_rank(extent, sets.rank_of(where)).value))
     return found.intersect(where)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
@@ -25,6 +26,7 @@ _SMALL_SIZES = (1, 2, 3, 4, 5, 6, 7, 8)
 _LARGEST_FACTOR = 1024
 _LARGEST_TRIED_FACTOR = 1 << 16
 _MOST_COMBINATIONS = 32
+_FEW_ELEMENTS = 1 << 14
 
 
 class NegativeExtent(Exception):
@@ -97,13 +99,55 @@ def size_choices(
     defaults = {}
     for name in names:
         if name not in given:
-            low, high = kinds.bounds.get(name, (0, usual[-1]))
+            low, high = kinds.bounds.get(name, (-1, usual[-1]))
             ends = [n for n in (low, high) if name in kinds.bounds and 0 < n <= 2 * _LARGEST_FACTOR]
-            extra = [] if name in kinds.sizes else [0]
+            extra = [] if name in kinds.sizes else [-1, 0]
             defaults[name] = sorted({n for n in (*usual, *ends, *extra) if low <= n <= high})
     fixed = [dict(zip(given, row, strict=True)) for row in itertools.product(*given.values())]
     choices = [{**row, **rest} for rest in _spread(defaults) for row in fixed]
     return sorted(choices, key=lambda choice: math.prod(abs(n) + 1 for n in choice.values()))
+
+
+def small_sizes(
+    kinds: signature.Signature, given: Mapping[str, Sequence[int]]
+) -> SizeValues | None:
+    """One choice of sizes, if the arguments then have few elements."""
+    sizes = {
+        name: min(values, key=lambda n: abs(n - _SMALL_SIZES[-1])) for name, values in given.items()
+    }
+    for name in kinds.sizes:
+        low, high = kinds.bounds.get(name, (0, _SMALL_SIZES[-1]))
+        sizes.setdefault(name, max(low, min(high, _SMALL_SIZES[-1])))
+    counts = []
+
+    def count(name: str, shape: tuple[int, ...], dtype: DType) -> Array:
+        counts.append(math.prod(shape))
+        return np.zeros((), dtype)
+
+    try:
+        build(kinds, sizes, count)
+    except (NegativeExtent, GiveUp):
+        return None
+    return sizes if sum(counts) <= _FEW_ELEMENTS else None
+
+
+def largest_product(
+    choices: Sequence[SizeValues], given: Mapping[str, Sequence[int]]
+) -> dict[str, list[int]] | None:
+    """Values of the other sizes, all of whose combinations with the `given` are `choices`."""
+    names = [name for name in choices[0] if name not in given]
+    wanted = math.prod(len(set(values)) for values in given.values())
+    distinct = {tuple(sorted(choice.items())) for choice in choices}
+    counts = Counter(tuple(dict(choice)[name] for name in names) for choice in distinct)
+    rows = sorted(row for row, count in counts.items() if count == wanted or not names)
+    if not rows:
+        return None
+    columns = [[value] for value in rows[0]]
+    for value, axis in sorted({(value, axis) for row in rows for axis, value in enumerate(row)}):
+        added = itertools.product(*columns[:axis], [value], *columns[axis + 1 :])
+        if value not in columns[axis] and set(added) <= set(rows):
+            columns[axis].append(value)
+    return {name: sorted(column) for name, column in zip(names, columns, strict=True)}
 
 
 def large_size_choices(
@@ -122,12 +166,17 @@ def large_size_choices(
 
 
 def _spread(values: Mapping[str, Sequence[int]]) -> Iterator[dict[str, int]]:
-    """All combinations if they are few. Otherwise each value of each size, in varied company."""
+    """All combinations if they are few. Otherwise each value with its like, and with small ones."""
     columns = list(values.values())
     if len(columns) == 1 or math.prod(map(len, columns)) <= _MOST_COMBINATIONS:
         rows = set(itertools.product(*columns))
     else:
-        rows = {tuple(column[min(i, len(column) - 1)] for column in columns) for i in range(5)}
+        longest = max(map(len, columns))
+        rows = {
+            tuple(column[min(i, len(column) - 1)] for column in columns) for i in range(longest)
+        }
+        if 2 ** len(columns) <= _MOST_COMBINATIONS:
+            rows.update(itertools.product(*(column[:2] for column in columns)))
         for axis, column in enumerate(columns):
             for turn, value in enumerate(column):
                 row = [

@@ -1,46 +1,41 @@
-"""Proves that two modules compute the same function, for one choice of sizes after another."""
+"""Proves that two modules compute the same function, by the cheapest way that leads there."""
 
 from __future__ import annotations
 
-import gc
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from goldtest.numeric.dtypes import is_float
-from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.probes import Landmarks
 from goldtest.numeric.signature import Scalar, Signature
-from goldtest.semantics.interpreter.spreading import can_be_spread
+from goldtest.semantics.affine.equality import Leeway
+from goldtest.semantics.affine.identical import are_identical
 from goldtest.semantics.landmarks import landmarks_of
 from goldtest.semantics.model import Module
-from goldtest.semantics.outcome import Faulted, FaultKind
-from goldtest.semantics.prover import arguments, claims
-from goldtest.semantics.prover.deciding import Caveats, Decider
+from goldtest.semantics.outcome import Faulted
+from goldtest.semantics.prover import arguments
+from goldtest.semantics.prover.at_once import prove_at_once
+from goldtest.semantics.prover.each_size import Counterexample, SizeBySize, in_each_layout
 from goldtest.semantics.prover.samples import Samples
-from goldtest.semantics.prover.terms import Term, TermTable
-from goldtest.semantics.prover.trials import FunctionPair, Unrunnable, try_numbers
+from goldtest.semantics.prover.trials import FunctionPair, Unrunnable
 from goldtest.semantics.prover.verdicts import (
     Budget,
     GiveUp,
-    OutOfBudget,
     ProofResult,
     ProofSettings,
     Proved,
     Refuted,
     SizeValues,
     Undecided,
-    describe_sizes,
+    as_options,
 )
 
-# The default sizes are not worth a verdict unless the budget covers this many of them.
-_FEWEST_SIZES = 3
-# Sizes that are too large to prove are tried on numbers, with this part of the budget.
-_LARGE_SIZES_SHARE = 50
-_ADDED_SETS_SHARE = 2
+# A function that the steps have left alone is run once, with this part of the budget.
+_SHARE_OF_A_GLANCE = 200
 
 
 def prove(
@@ -57,31 +52,18 @@ def prove(
     settings = settings or ProofSettings()
     if function not in after.functions:
         return Undecided(f"the output has no function {function}")
+    known = (*signature.sizes, *_integer_parameters(signature))
+    if unknown := [name for name in settings.sizes if name not in known]:
+        return Undecided(f"'{unknown[0]}' is no size or integer parameter of {function}")
     of_input = landmarks_of(before)
     budget, barriers, dropped = Budget(settings.budget), settings.barriers, settings.dropped
     subject = FunctionPair(
         before, after, function, signature, budget, barriers, dropped, of_input.floats
     )
-    landmarks = landmarks_of(after).joined(of_input)
-    integers = [
-        name
-        for name, kind in signature.parameters.items()
-        if isinstance(kind, Scalar) and not is_float(kind.dtype) and kind.dtype != bool
-    ]
-    if unknown := [name for name in settings.sizes if name not in (*signature.sizes, *integers)]:
-        return Undecided(f"'{unknown[0]}' is no size or integer parameter of {function}")
-    names = list(dict.fromkeys([*signature.sizes, *settings.sizes]))
     try:
         with np.errstate(all="ignore"):
-            try:
-                return _in_each_layout(subject, settings, landmarks, names)
-            except Unrunnable:
-                if set(integers) <= set(names):
-                    raise
-            # A loop or a shape may depend on a parameter, which then has to count as a size.
-            names = list(dict.fromkeys([*names, *integers]))
-            return _in_each_layout(subject, settings, landmarks, names)
-    except _Counterexample as found:
+            return _prove(subject, settings, landmarks_of(after).joined(of_input))
+    except Counterexample as found:
         return found.refuted
     except Unrunnable as error:
         return Undecided(str(error), error.outcome.internal)
@@ -91,203 +73,73 @@ def prove(
         return Undecided(f"a bug of the prover ({error!r})", traceback.format_exc())
 
 
-def _in_each_layout(
-    subject: FunctionPair, settings: ProofSettings, landmarks: Landmarks, names: Sequence[str]
-) -> Proved:
-    """Proves for compact tensors, and also for ones with gaps if the function takes those."""
-    proved = _Proof(subject, settings, landmarks).run(names)
-    if not can_be_spread(subject.before.functions[subject.function]):
+def _prove(
+    subject: FunctionPair, settings: ProofSettings, landmarks: Landmarks
+) -> Proved | Refuted:
+    signature, given = subject.signature, settings.sizes
+    free = tuple(name for name in signature.sizes if name not in given)
+    small = arguments.small_sizes(signature, given)
+    if _is_unchanged(subject) and not _is_undefined(subject, small, landmarks):
+        return Proved(given, free)
+    trials = SizeBySize(subject, settings, landmarks)
+    found = prove_at_once(subject, given, trials.refute_at)
+    if isinstance(found, Refuted):
+        return found
+    if isinstance(found, Leeway):
+        if found.floats and small is not None:
+            # What holds for real numbers may still turn a finite result into an infinite one.
+            trials.refute_at(small)
+        return Proved(given, free, found.floats, found.integers)
+    proved = _at_each_size(subject, settings, landmarks)
+    sampled = [name for name, values in proved.sizes.items() if name not in given]
+    if all(_is_whole_range(signature, name, proved.sizes[name]) for name in sampled):
         return proved
-    spread = replace(subject, is_spread=True, budget=Budget(settings.budget))
-    try:
-        also = _Proof(spread, settings, landmarks).run(names)
-    except _NeverDefined:
-        return replace(
-            proved, notes=(*proved.notes, "The input is undefined on tensors with gaps.")
-        )
-    return replace(
-        proved,
-        reassociates_floats=proved.reassociates_floats or also.reassociates_floats,
-        reassociates_integers=proved.reassociates_integers or also.reassociates_integers,
-        notes=(*proved.notes, "Symbolic strides and offsets were compact, and then left gaps."),
+    raise GiveUp(
+        f"only some sizes are proved, since for all at once there is {found}; "
+        f"if those will do, write `# PROVE: {as_options(proved.sizes)}`"
     )
 
 
-class _NeverDefined(GiveUp):
-    """The input function had a fault on every input that was tried."""
-
-
-class _Counterexample(Exception):
-    def __init__(self, refuted: Refuted) -> None:
-        super().__init__(refuted.message)
-        self.refuted = refuted
-
-
-class _Proof:
-    def __init__(
-        self, subject: FunctionPair, settings: ProofSettings, landmarks: Landmarks
-    ) -> None:
-        self._subject = subject
-        self._settings = settings
-        self._landmarks = landmarks
-        self._caveats = Caveats()
-        self._notes: dict[str, None] = {}
-        self._samples: dict[tuple[int, ...], Samples] = {}
-        self._fully_tried: list[SizeValues] = []
-        # The sizes at which the input was seen to be defined, and a fault that it had elsewhere.
-        self._witnessed: list[SizeValues] = []
-        self._fault: Faulted | None = None
-
-    def run(self, names: Sequence[str]) -> Proved:
-        subject, given = self._subject, self._settings.sizes
-        choices = arguments.size_choices(names, subject.signature, given, self._landmarks.factors)
-        choices = [sizes for sizes in choices if _are_valid(subject.signature, sizes)]
-        self._try_numbers_first(choices)
-        covered: list[SizeValues] = []
-        too_large: list[SizeValues] = []
-        for index, sizes in enumerate(choices):
-            try:
-                with _new_table() as table:
-                    if self._prove_at(sizes, table):
-                        covered.append(sizes)
-            except GiveUp as error:
-                if isinstance(error, OutOfBudget):
-                    with self._extra_budget(_ADDED_SETS_SHARE):
-                        self._try_added(sizes)
-                if not isinstance(error, OutOfBudget) or given or len(covered) < _FEWEST_SIZES:
-                    if sizes:
-                        error.args = (f"{error}, at {describe_sizes([sizes])}",)
-                    raise
-                too_large = choices[index:]
-                break
-        if not any(sizes in self._witnessed for sizes in covered):
-            reason = "no input was found on which the input function is defined"
-            raise _NeverDefined(
-                reason if self._fault is None else f"{reason}: {self._fault.message}"
-            )
-        self._try_large_sizes(covered[0], [name for name in names if name not in given])
-        floats, integers = self._caveats.reassociates_floats, self._caveats.reassociates_integers
-        if floats:
-            # What holds for real numbers may still turn a finite result into an infinite one.
-            with self._extra_budget(_ADDED_SETS_SHARE):
-                self._try_added(covered[-1])
-        return Proved(tuple(covered), floats, integers, tuple(too_large), tuple(self._notes))
-
-    def _try_numbers_first(self, choices: Sequence[SizeValues]) -> None:
-        """Runs all sizes on numbers, as far as half of the budget goes."""
-        whole = self._subject.budget
-        half = self._subject.budget = Budget(whole.left // 2)
-        try:
-            for sizes in choices:
-                self._try_usual(sizes)
-        except OutOfBudget:
-            pass
-        finally:
-            self._subject.budget = whole
-            whole.left -= half.total - max(half.left, 0)
-
-    def _try_large_sizes(self, smallest: SizeValues, names: Sequence[str]) -> None:
-        """Looks for a counterexample past the large constants. The proof claims nothing there."""
-        signature = self._subject.signature
-        choices = arguments.large_size_choices(smallest, names, signature, self._landmarks.factors)
-        with self._extra_budget(_LARGE_SIZES_SHARE):
-            for sizes in choices:
-                if _are_valid(signature, sizes):
-                    self._try_usual(sizes)
-
-    @contextmanager
-    def _extra_budget(self, share: int) -> Iterator[None]:
-        """Lets a search for a counterexample use a further part in `share` of the budget."""
-        whole = self._subject.budget
-        self._subject.budget = Budget(whole.total // share)
-        with suppress(GiveUp):
-            yield
-        self._subject.budget = whole
-
-    def _samples_at(self, sizes: SizeValues) -> Samples:
-        fresh = Samples(self._subject, sizes, self._landmarks)
-        return self._samples.setdefault(tuple(sizes.values()), fresh)
-
-    def _try_usual(self, sizes: SizeValues) -> None:
-        samples = self._samples_at(sizes)
-        if fault := self._try(sizes, samples.drawn):
-            self._try(sizes, samples.fitted(fault))
-
-    def _try_added(self, sizes: SizeValues) -> None:
-        if sizes in self._fully_tried:
-            return
-        for attempts in self._samples_at(sizes).added():
-            for inputs in attempts:
-                if self._try(sizes, inputs) is None:
-                    break
-        for inputs in self._samples_at(sizes).near_overflow():
-            self._try(sizes, inputs)
-        self._fully_tried.append(sizes)
-
-    def _try(self, sizes: SizeValues, inputs: InputSet) -> Faulted | None:
-        """Gives the input's own fault on a set, if it has one. Raises _Counterexample."""
-        outcome = try_numbers(self._subject, inputs)
-        if isinstance(outcome, Refuted):
-            raise _Counterexample(replace(outcome, sizes=sizes))
-        if outcome is None:
-            self._witnessed.append(sizes)
-        self._fault = self._fault or outcome
-        return outcome
-
-    def _prove_at(self, sizes: SizeValues, table: TermTable) -> bool:
-        """False if the input is defined nowhere at these sizes. Raises unless it is proved."""
-
-        def replay(values: Mapping[Term, int | float]) -> None:
-            self._try(sizes, arguments.with_values(self._samples_at(sizes).drawn, values))
-
-        try:
-            found = claims.collect(self._subject, sizes, table)
-        except OutOfBudget:
-            raise
-        except GiveUp:
-            self._try_added(sizes)
-            raise
-        faults = [path for path in found if isinstance(path, Faulted)]
-        is_never_defined = all(isinstance(path, Faulted) or path.of_errors for path in found)
-        for fault in faults:
-            # On terms, accesses under a condition all seem to happen, and so may seem to race.
-            if fault.kind is FaultKind.RACE or (is_never_defined and sizes in self._witnessed):
-                self._try_added(sizes)
-                raise GiveUp(f"for some or all inputs, the input has {fault.message}")
-            self._fault = self._fault or fault
-        for path in found:
-            if isinstance(path, claims.Claims):
-                self._decide(
-                    sizes, path, Decider(path, self._subject.budget, self._caveats, replay)
-                )
-        return not is_never_defined
-
-    def _decide(self, sizes: SizeValues, path: claims.Claims, decider: Decider) -> None:
-        self._notes.update(dict.fromkeys(path.notes))
-        decider.by_normal_form()
-        if path.conditions or path.equalities or not self._witnessed:
-            self._try_added(sizes)
-        decider.with_z3()
-        if not self._witnessed:
-            decider.find_defined_input()
-
-
-@contextmanager
-def _new_table() -> Iterator[TermTable]:
-    """Pauses the garbage collector meanwhile: walking the terms would take half of the time."""
-    table, was_enabled = TermTable(), gc.isenabled()
-    gc.disable()
+def _at_each_size(subject: FunctionPair, settings: ProofSettings, landmarks: Landmarks) -> Proved:
+    names = list(dict.fromkeys([*subject.signature.sizes, *settings.sizes]))
+    integers = _integer_parameters(subject.signature)
     try:
-        yield table
-    finally:
-        table.clear()
-        if was_enabled:
-            gc.enable()
+        return in_each_layout(subject, settings, landmarks, names)
+    except Unrunnable:
+        if set(integers) <= set(names):
+            raise
+    # A loop or a shape may depend on a parameter, which then has to count as a size.
+    return in_each_layout(subject, settings, landmarks, list(dict.fromkeys([*names, *integers])))
 
 
-def _are_valid(signature: Signature, sizes: SizeValues) -> bool:
-    try:
-        arguments.build(signature, sizes, lambda name, shape, dtype: np.zeros((), dtype))
-    except arguments.NegativeExtent:
+def _is_unchanged(subject: FunctionPair) -> bool:
+    modules = subject.before, subject.after
+    first, second = (module.functions[subject.function] for module in modules)
+    has_same_barriers = subject.settings("input").barriers == subject.settings("output").barriers
+    return has_same_barriers and are_identical(first, second, modules)
+
+
+def _is_undefined(subject: FunctionPair, sizes: SizeValues | None, landmarks: Landmarks) -> bool:
+    """Whether the input has a fault on the usual set, so that a proof might say nothing."""
+    own = replace(subject, budget=Budget(subject.budget.total // _SHARE_OF_A_GLANCE))
+    with suppress(GiveUp):
+        if sizes is not None:
+            values = Samples(own, sizes, landmarks).drawn.values
+            return isinstance(own.run("input", list(values.values())), Faulted)
+    return False
+
+
+def _is_whole_range(signature: Signature, name: str, values: Sequence[int]) -> bool:
+    """Whether `values` are all that the declared bounds leave of a size."""
+    if name not in signature.bounds or name not in signature.sizes:
         return False
-    return True
+    low, high = signature.bounds[name]
+    return sum(max(low, 1) <= value <= high for value in values) == high - max(low, 1) + 1
+
+
+def _integer_parameters(signature: Signature) -> list[str]:
+    return [
+        name
+        for name, kind in signature.parameters.items()
+        if isinstance(kind, Scalar) and not is_float(kind.dtype) and kind.dtype != bool
+    ]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from goldtest.semantics.affine.sizes import runs_of
 from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.outcome import CheckKind, Datum, Faulted
 
@@ -32,15 +33,15 @@ class ProofSettings:
 class Proved:
     """Wherever the input is defined at `sizes`, the output is defined and gives the same results.
 
-    With `reassociates_floats` that holds as it would for real numbers. With `reassociates_integers`
-    it holds if a sum that overflows in its new order wraps around. `too_large` has the default
-    sizes that were tried on numbers at most, as the budget ran out.
+    `sizes` has the values of some sizes, and `free` the names of those that may have any. With
+    `reassociates_floats` it holds as it would for real numbers. With `reassociates_integers` it
+    holds if a sum that overflows in its new order wraps around.
     """
 
-    sizes: tuple[SizeValues, ...]
+    sizes: Mapping[str, Sequence[int]]
+    free: tuple[str, ...] = ()
     reassociates_floats: bool = False
     reassociates_integers: bool = False
-    too_large: tuple[SizeValues, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property
@@ -49,18 +50,16 @@ class Proved:
 
     @property
     def message(self) -> str:
-        """As in "proved exactly, for n in 1..9, 17"."""
+        """As in "proved exactly, for all m and n in {1..9, 17}"."""
         limits = []
         if self.reassociates_floats:
             limits.append("of finite floats")
         if self.reassociates_integers:
             limits.append("of integers, whose partial sums may wrap")
         text = f"proved up to reassociation {' and '.join(limits)}" if limits else "proved exactly"
-        if any(self.sizes):
-            text += f", for {describe_sizes(self.sizes)}"
-        if self.too_large:
-            text += f"; the budget did not reach {describe_sizes(self.too_large)}"
-        return text
+        scopes = [f"all {', '.join(self.free)}"] if self.free else []
+        scopes += [f"{name} in {_as_set(values)}" for name, values in self.sizes.items()]
+        return f"{text}, for {' and '.join(scopes)}" if scopes else text
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class Refuted:
     """On `arguments`, the output differs from the input or has `fault`.
 
     It is `of_effects` unless the results of a plain run show that. It `is_spread` if the tensors
-    have to have gaps.
+    have to have gaps. Large arguments are given by `formulas`, and may be missing themselves.
     """
 
     arguments: Mapping[str, Datum]
@@ -77,6 +76,7 @@ class Refuted:
     fault: Faulted | None = None
     of_effects: bool = False
     is_spread: bool = False
+    formulas: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -114,22 +114,23 @@ class Budget:
         return OutOfBudget(f"the proof needs more than its budget of {self.total:,} operations")
 
 
-def describe_sizes(choices: Sequence[SizeValues]) -> str:
-    """The values that each size takes, and their number if not all combinations are there."""
-    values = {name: sorted({choice[name] for choice in choices}) for name in choices[0]}
-    text = " and ".join(f"{name} in {_runs(numbers)}" for name, numbers in values.items())
-    combinations = 1
-    for numbers in values.values():
-        combinations *= len(numbers)
-    return text if combinations == len(choices) else f"{len(choices)} combinations of {text}"
+def describe_sizes(sizes: SizeValues) -> str:
+    return ", ".join(f"{name}={value}" for name, value in sizes.items())
 
 
-def _runs(numbers: list[int]) -> str:
-    runs: list[list[int]] = []
-    for number in numbers:
-        if runs and runs[-1][-1] == number - 1:
-            runs[-1].append(number)
-        else:
-            runs.append([number])
-    texts = [f"{run[0]}..{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
-    return f"{{{', '.join(texts)}}}"
+def as_options(sizes: Mapping[str, Sequence[int]]) -> str:
+    """The options of a PROVE line that name these values."""
+    options = []
+    for name, values in sizes.items():
+        runs = runs_of(values)
+        parts = [
+            f"*range({a}, {b + 1})" if b > a + 1 else ", ".join(map(str, range(a, b + 1)))
+            for a, b in runs
+        ]
+        is_one_range = len(parts) == 1 and parts[0].startswith("*")
+        options.append(f"{name}={parts[0][1:]}" if is_one_range else f"{name}=[{', '.join(parts)}]")
+    return ", ".join(options)
+
+
+def _as_set(values: Sequence[int]) -> str:
+    return f"{{{', '.join(f'{a}..{b}' if b > a else str(a) for a, b in runs_of(values))}}}"

@@ -8,6 +8,7 @@ from tvm.relax import op
 from goldtest.semantics.affine import operators
 from goldtest.semantics.affine.entries import entry_of
 from goldtest.semantics.affine.graph import tensors_in
+from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.interpreter import interpret
 from goldtest.semantics.model import Module
 from goldtest.tvmapi.ir.to_model import to_model
@@ -65,7 +66,11 @@ def test_each_formula_agrees_with_the_interpreter(dtype):
         module = module_of(call, shapes, dtype)
         model, signature = to_model(module), signatures.read(module, "main")
         given = {f"x{i}": random.normal(size=s).astype(dtype) for i, s in enumerate(shapes)}
-        (made,) = entry_of(model.functions["main"], signature, {}).graph(model, "main", False).calls
+        (made,) = (
+            entry_of(model.functions["main"], signature, {})
+            .graph(model, "main", BarrierHistory())
+            .calls
+        )
         kernel = made.require_kernel()
         assert not kernel.program.hazards, made.callee
         arguments = [

@@ -90,37 +90,71 @@ VECTORS = 'A: T.Buffer((n,), "float32"), O: T.Buffer((n,), "float32")'
 COPY = "for i in range(n):\n    O[i] = A[i]"
 
 
-def test_the_default_sizes_are_around_the_constants(kernel):
+# The affine prover follows neither a `while` nor a `continue`.
+LIMITED = "for i in range(T.min(n, 2048)):\n    O[i] = A[i]\nfor i in range(2):\n    continue"
+STEPS = 'k = T.alloc_buffer((1,), "int32")\nk[0] = 0\nwhile k[0] < {}:\n    O[k[0]] = A[k[0]]\n    k[0] = k[0] + 1'
+
+
+def test_a_proof_is_for_all_sizes_or_for_those_that_are_named(kernel):
     tiles = "for j, i in T.grid({tiles}, 48):\n    if j * 48 + i < n:\n        O[j * 48 + i] = A[j * 48 + i]"
     copy, right, wrong = (
         kernel(VECTORS, body)
         for body in (COPY, tiles.format(tiles="(n + 47) // 48"), tiles.format(tiles=1))
     )
-    assert check(copy, right).message == "proved exactly, for n in {1..8, 46..49, 95, 97}"
+    assert check(copy, right).message == "proved exactly, for all n"
     assert check(copy, wrong).sizes == {"n": 49}
     assert check(copy, wrong, sizes={"n": range(40)}).message == "proved exactly, for n in {0..39}"
 
 
+def test_sampled_sizes_are_undecided_and_give_the_line_that_passes(kernel):
+    copy, right = kernel(VECTORS, COPY), kernel(VECTORS, STEPS.format("T.max(n, T.min(n, 20))"))
+    assert check(copy, right).reason.endswith("`# PROVE: n=[*range(1, 9), *range(19, 22), 41]`")
+    assert check(copy, right, sizes={"n": [*range(1, 9), *range(19, 22), 41]}).exact
+
+
 def test_numbers_are_tried_past_a_large_constant(kernel):
-    copy, wrong = kernel(VECTORS, COPY), kernel(VECTORS, COPY.replace("(n)", "(T.min(n, 2048))"))
-    assert check(copy, wrong).sizes == {"n": 2049}
-    assert check(wrong, wrong).message == "proved exactly, for n in {1..8}"
+    assert check(kernel(VECTORS, COPY), kernel(VECTORS, LIMITED)).sizes == {"n": 2049}
+
+
+def test_a_counterexample_costs_what_it_touches(kernel):
+    wrong = kernel(VECTORS, COPY.replace("(n)", "(T.min(n, 2000000000))"))
+    refuted = check(kernel(VECTORS, COPY), wrong, budget=10**7)
+    assert refuted.sizes == {"n": 2000000001} and refuted.message.startswith("O[2000000000] is")
+
+
+def test_the_formulas_of_a_large_counterexample_give_its_values(kernel):
+    wrong = kernel(VECTORS, COPY.replace("A[i]", "A[i % 5000]"))
+    refuted = check(kernel(VECTORS, COPY), wrong)
+    given = eval(refuted.formulas["A"], {"np": np}).astype(np.float32)
+    assert refuted.message == f"O[5000] is {given[0]} in the output, and {given[5000]} in the input"
+
+
+def test_a_function_that_is_unchanged_needs_no_interpreter(kernel):
+    text = STEPS.format("n") + '\nT.call_extern("int32", "mystery", O.data)'
+    same, renamed = (
+        kernel(VECTORS, text),
+        kernel(VECTORS, text.replace("k[", "j[").replace("k =", "j =")),
+    )
+    assert check(same, renamed).message == "proved exactly, for all n"
+    assert isinstance(check(same, kernel(VECTORS, text.replace("mystery", "enigma"))), Undecided)
 
 
 def test_sizes_that_are_given_are_all_covered_or_nothing_is_proved(kernel):
-    copy = kernel(VECTORS, COPY)
-    result = check(copy, copy, sizes={"n": [1, 2, 3, 4, 10**5]}, budget=10**7)
+    copy, right = kernel(VECTORS, COPY), kernel(VECTORS, STEPS.format("n"))
+    result = check(copy, right, sizes={"n": [1, 2, 3, 4, 10**5]}, budget=10**7)
     assert "budget" in result.reason
     assert "'m' is no size" in check(copy, copy, sizes={"m": [1]}).reason
 
 
-def test_a_parameter_that_bounds_a_loop_counts_as_a_size(kernel):
+def test_a_parameter_that_bounds_a_loop_has_all_values(kernel):
     signature, loop = (
         'O: T.Buffer((4,), "int32"), count: T.int32',
         "for i in range({}):\n    O[i] = 1",
     )
-    before, after = (kernel(signature, loop.format(end)) for end in ("count", "T.min(count, 4)"))
-    assert check(before, after).message == "proved exactly, for count in {0..4}"
+    ends = "count", "T.min(count, 4)", "T.max(count, 0 - count)"
+    before, right, wrong = (kernel(signature, loop.format(end)) for end in ends)
+    assert check(before, right).message == "proved exactly"
+    assert check(before, wrong).sizes == {"count": -1}
 
 
 def test_a_kernel_is_proved_through_all_of_lowering(kernel, lower):
@@ -164,3 +198,21 @@ def test_a_scalar_may_move_into_a_dataflow_block(kernel):
             return z
     """)
     assert check(before, relax.transform.ConvertToDataflow()(before)).exact
+
+
+def test_planned_storage_counts_bytes_up_to_the_declared_bound(kernel):
+    before = kernel("""
+        @R.function
+        def main(x: R.Tensor(("m", 16), "float32")):
+            R.func_attr({"tir_var_upper_bound": {"m": 4096}})
+            return R.multiply(R.add(x, x), x)
+    """)
+    results = []
+    for bound in (4096, 2048):
+        after = before
+        for name in ("LegalizeOps", "ToNonDataflow", "RemovePurityChecking", "CallTIRRewrite"):
+            after = getattr(relax.transform, name)()(after)
+        after["main"] = after["main"].with_attr("tir_var_upper_bound", {"m": bound})
+        results.append(check(before, relax.transform.StaticPlanBlockMemory()(after)))
+    assert results[0].message == "proved exactly, for all m"
+    assert results[1].sizes == {"m": 2049} and "out of bounds" in results[1].message

@@ -26,6 +26,13 @@ def alloc_tensor(call: BuiltinCall, shape: ShapeValue, dtype: str, *_: RelaxValu
 
 
 @builtin("memory.alloc_storage")
+def alloc_planned(
+    call: BuiltinCall, size: ShapeValue, device: int, scope: str, dtype: str
+) -> Memory:
+    """`size` counts bytes, since lowering puts uint8 in place of `dtype`."""
+    return alloc_storage(call, size, device, scope, "uint8")
+
+
 def alloc_storage(
     call: BuiltinCall, size: ShapeValue, device: int, scope: str, dtype: str
 ) -> Memory:
