@@ -11,7 +11,7 @@ from goldtest.judge.inputs import InputPlan
 from goldtest.judge.question import Question, Specification
 from goldtest.judge.runs import Runs
 from goldtest.judge.subject import follow
-from goldtest.judge.verdict import Judge, Rules
+from goldtest.judge.verdict import ALL_SETS, Judge, Rules
 from goldtest.numeric import noise
 from goldtest.semantics.outcome import Finished
 from goldtest.tvmapi.runtime import signatures
@@ -50,17 +50,17 @@ class Baseline:
             ):
                 raise CannotJudge("the input has no defined result")
 
-    def failure(self, stages: Sequence[Stage], quick: bool = False) -> Failure | None:
+    def failure(self, stages: Sequence[Stage], added: range = ALL_SETS) -> Failure | None:
         """What is wrong with the last stage, and the step to blame. Raises CannotJudge.
 
-        With `quick`, only the usual input sets are tried.
+        `added` has the numbers of the added input sets to try.
         """
         if intent.interface_change(self.module, stages[-1].module, self._entry):
             raise CannotJudge("the function takes other arguments")
         question = self._plan.question.after(stages)
         try:
             Judge(
-                question, self._plan, question.output_job, Rules(locates=False, quick=quick)
+                question, self._plan, question.output_job, Rules(locates=False, added=added)
             ).check()
         except Undiagnosed as wrong:
             return wrong.diagnose()[-1]

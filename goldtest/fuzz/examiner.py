@@ -14,6 +14,7 @@ from goldtest.fuzz import pipelines
 from goldtest.fuzz.baseline import Baseline, CannotJudge
 from goldtest.fuzz.model import Cause, Effect, TrialSteps, effect_of
 from goldtest.judge.stages import first_wrong_stage
+from goldtest.judge.verdict import ALL_SETS
 from goldtest.tvmapi.fuzzing import graphs, primitives, refusals
 from goldtest.tvmapi.ir import errors, modules, wellformed
 from goldtest.tvmapi.passes import catalog, context
@@ -94,10 +95,11 @@ def culprit_of(step: str) -> str:
 
 
 class Examiner:
-    """Judges recipes on one module."""
+    """Judges recipes on one module, with the added input sets whose numbers are in `added`."""
 
-    def __init__(self, baseline: Baseline, bench: Workbench) -> None:
+    def __init__(self, baseline: Baseline, bench: Workbench, added: range = ALL_SETS) -> None:
         self._baseline = baseline
+        self._added = added
         self._bench = bench
 
     def examine(self, recipe: TrialSteps, made: Sequence[Module] = ()) -> Diagnosis | None:
@@ -169,8 +171,9 @@ class Examiner:
             reason = wellformed.ill_formed(wrong.stage.module) or ""
             breakdown = _Breakdown(position, Effect.ILL_FORMED, reason)
             numbered = numbered[:position]
+        added = range(0) if quick else self._added
         try:
-            failure = self._baseline.failure(numbered, quick) if numbered else None
+            failure = self._baseline.failure(numbered, added) if numbered else None
         except CannotJudge:
             if breakdown is None:
                 raise

@@ -18,6 +18,7 @@ from goldtest.fuzz.model import (
     TrialSteps,
 )
 from goldtest.fuzz.programs import kernels, loops, operators, variation
+from goldtest.judge.verdict import ALL_SETS
 from goldtest.tvmapi.fuzzing import graphs, primitives
 from goldtest.tvmapi.ir import modules, wellformed
 from goldtest.tvmapi.parsing import parse
@@ -87,7 +88,7 @@ class TrialSeries:
         self._settings = settings
         self._bench = bench
         self._group = -1
-        self._prepared: tuple[Specimen, Examiner] | None = None
+        self._prepared: tuple[Specimen, Baseline] | None = None
 
     def run(self, trial: int) -> TrialEnd | Finding | None:
         """None where the trial would only repeat an earlier one of its module."""
@@ -97,7 +98,7 @@ class TrialSeries:
             self._prepared = self._prepare(trial)
         if self._prepared is None:
             return TrialEnd.UNUSABLE if turn == 0 else None
-        specimen, examiner = self._prepared
+        specimen, baseline = self._prepared
         random = Random(f"steps {self._settings.seed} {trial}")
         try:
             if self._settings.aim:
@@ -106,7 +107,9 @@ class TrialSeries:
                 recipe, made = self._recipe(specimen, turn, random)
             if not recipe.steps:
                 return None
-            diagnosis = examiner.examine(recipe, made)
+            # Only a trial on the module as it is gets all the added sets. The others share them.
+            added = ALL_SETS[turn::TRIALS_PER_MODULE] if made or turn else ALL_SETS
+            diagnosis = Examiner(baseline, self._bench, added).examine(recipe, made)
         except StepRefused:
             return TrialEnd.REFUSED
         except CannotJudge:
@@ -119,10 +122,10 @@ class TrialSeries:
             return TrialEnd.UNUSABLE
         return Finding(trial, diagnosis.cause, diagnosis.recipe, diagnosis.message)
 
-    def _prepare(self, trial: int) -> tuple[Specimen, Examiner] | None:
+    def _prepare(self, trial: int) -> tuple[Specimen, Baseline] | None:
         try:
             specimen = draw_specimen(self._settings, trial)
-            return specimen, Examiner(Baseline(specimen.module), self._bench)
+            return specimen, Baseline(specimen.module)
         except CannotJudge:
             return None
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -26,6 +28,7 @@ from goldtest.semantics import faults
 from goldtest.semantics.outcome import Faulted, Finished
 
 _FEW_ELEMENTS = 16
+ALL_SETS = range(sys.maxsize)
 
 Call = Callable[[InputSet], Outcome]
 
@@ -36,15 +39,16 @@ class Rules:
 
     `sanitize` is None by default, True to sanitize the build too, and False for no findings. A
     finding that `defers` is reported only if the run shows nothing else. A judge that `locates`
-    names the first wrong value of a Relax function. A `quick` one leaves out the added sets. One
-    that `compares_effects` also holds the output to the input's errors, prints and strides.
+    names the first wrong value of a Relax function. It tries the added sets whose numbers are in
+    `added`. One that `compares_effects` also holds the output to the input's errors, prints and
+    strides.
     """
 
     tolerance: Tolerance = field(default_factory=Tolerance)
     sanitize: bool | None = None
     defers: Callable[[Failure], bool] = lambda finding: False
     locates: bool = True
-    quick: bool = False
+    added: range = ALL_SETS
     compares_effects: bool = True
 
 
@@ -90,7 +94,9 @@ class Judge:
             for inputs in usual:
                 if not specification.is_stored(inputs):
                     self._check_usual_set(call, inputs)
-            for inputs in () if self._rules.quick else plan.added(self._job.module):
+            added = self._rules.added
+            sets = plan.added(self._job.module)
+            for inputs in itertools.islice(sets, added.start, added.stop, added.step):
                 if self._finding is None:
                     self._sanitize(inputs)
                     self._run(call, self._trial(inputs))
