@@ -41,6 +41,7 @@ flat = T.decl_buffer((99,), "int32", data=A.data)
 A[0, 0] = flat[{}]
 """
 GUARDED = 'assert A[0, 0] != 0, "zero"\nA[0, 1] = 1'
+SOME_SIZES = "\n# PROVE: n=range(1, 9)"
 CAST = 'y = R.match_cast(x, R.Tensor((2,), "int32"))'
 ASSERTED = "R.assert_op(R.not_equal(R.max(x), R.const(0)))"
 
@@ -79,11 +80,11 @@ CASES = {
     "an_assert_is_kept": (NOP + kernel(GUARDED), "PASS"),
     "an_assert_is_dropped": (CHANGE + kernel(GUARDED) + kernel("A[0, 1] = 1", "after"), "FAIL", "raises none", BLAMED),
     "an_assert_is_skipped_on_purpose": ("# RUN: tirx.SkipAssert" + kernel(GUARDED), "PASS"),
-    "a_cast_is_lowered": ("# RUN: relax.LegalizeOps | relax.VMShapeLower\n# INPUT: n=2" + graph(CAST, "R.print(y)"), "PASS"),
+    "a_cast_is_lowered": ("# RUN: relax.LegalizeOps | relax.VMShapeLower\n# INPUT: n=2" + SOME_SIZES + graph(CAST, "R.print(y)"), "PASS"),
     "a_cast_is_dropped": (CHANGE + graph(CAST) + graph(name="after"), "FAIL", "the match_cast to y", BLAMED),
-    "an_unused_cast_is_dead_code": ("# RUN: relax.DeadCodeElimination" + graph(CAST), "PASS"),
+    "an_unused_cast_is_dead_code": ("# RUN: relax.DeadCodeElimination" + SOME_SIZES + graph(CAST), "PASS"),
     "an_assert_op_is_never_dead": ("# RUN: becomes(after) | relax.DeadCodeElimination" + graph(ASSERTED) + graph(name="after"), "FAIL", "raises none", BLAMED),
-    "a_print_is_kept": ("# RUN: relax.LegalizeOps" + graph("R.print(R.abs(x))"), "PASS"),
+    "a_print_is_kept": ("# RUN: relax.LegalizeOps" + SOME_SIZES + graph("R.print(R.abs(x))"), "PASS"),
     "a_print_is_added": (CHANGE + graph() + graph("R.print(x)", name="after"), "FAIL", "R.print 1", BLAMED),
     "another_value_is_printed": (CHANGE + graph("R.print(x)") + graph("R.print(R.bitwise_not(x))", name="after"), "FAIL", "R.print 1: values[0]", BLAMED),
     "a_stride_is_heeded": ("# RUN: tirx.FlattenBuffer" + strided("s + 1"), "PASS"),

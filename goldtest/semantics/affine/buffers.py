@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from goldtest.semantics.affine import products, views
-from goldtest.semantics.affine.expressions import Evaluation, ExpressionReader
+from goldtest.semantics.affine.expressions import ExpressionReader, ReadingPoint
 from goldtest.semantics.affine.operations import WHOLE, integer, whole
 from goldtest.semantics.affine.program import Place, Region
 from goldtest.semantics.affine.sets import OutOfReach
@@ -66,7 +66,7 @@ def declare(reader: ExpressionReader, buffer: tir.Buffer, data: tir.Expr, place:
         raise OutOfReach(f"a view of {data.type} as {buffer.type}")
     is_flat = len(buffer.shape) == buffer.type.lanes == 1 and not buffer.strides
     if is_flat and _is_zero(buffer.offset) and views.has_symbolic_strides(root.shape):
-        count = reader.read(buffer.shape[0], Evaluation.at(place))
+        count = reader.read(buffer.shape[0], ReadingPoint.at(place))
         whole_shape = [at_rank(extent, place.rank) for extent in root.shape]
         if not products.is_count_of(count, whole_shape, place.instances):
             raise OutOfReach(f"the shape of {buffer.name}")

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import islpy as isl
 
-from goldtest.semantics.affine.expressions import Evaluation, ExpressionReader
+from goldtest.semantics.affine.expressions import ExpressionReader, ReadingPoint
 from goldtest.semantics.affine.operations import apply
 from goldtest.semantics.affine.program import AffineProgram, Place
 from goldtest.semantics.affine.sets import OutOfReach
@@ -35,7 +35,7 @@ def size_of(expr: tir.Expr, integers: Mapping[tir.Var, Affine], sizes: isl.Set) 
     """An expression of sizes, which must not overflow at any of `sizes`."""
     program = AffineProgram(_NO_FUNCTION, sizes, integers)
     reader = ExpressionReader(program)
-    term = reader.read(expr, Evaluation.at(Place(sizes)))
+    term = reader.read(expr, ReadingPoint.at(Place(sizes)))
     if not isinstance(term, Affine) or term.overflows is not None or program.requirements:
         raise OutOfReach("a shape that is not affine")
     return term

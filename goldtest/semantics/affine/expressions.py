@@ -52,7 +52,7 @@ _AFFINE_IN_FIRST = ("mul", "floordiv", "floormod", "div", "mod")
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class ReadingPoint:
     """An expression is evaluated at the instances of `place`, and its value is kept at `kept`.
 
     `lane` is the lane of a vector. If `is_stored`, a value that is kept does reach a store.
@@ -64,8 +64,8 @@ class Evaluation:
     is_stored: bool = False
 
     @staticmethod
-    def at(place: Place) -> Evaluation:
-        return Evaluation(place, place.instances)
+    def at(place: Place) -> ReadingPoint:
+        return ReadingPoint(place, place.instances)
 
 
 class ExpressionReader:
@@ -79,7 +79,7 @@ class ExpressionReader:
         self.split_loops: dict[tuple[tir.Expr, float, tir.Expr], tir.Var] = {}
         self.views: dict[tir.Buffer, BufferView] = {}
 
-    def read(self, expr: tir.Expr, at: Evaluation) -> Formula:
+    def read(self, expr: tir.Expr, at: ReadingPoint) -> Formula:
         kind, place = expr.type.scalar, at.place
         if kind.dtype is None and kind is not WHOLE:
             raise OutOfReach(expr.name if isinstance(expr, tir.Unknown) else f"a value of {kind}")
@@ -124,7 +124,7 @@ class ExpressionReader:
 
     def affine(self, expr: tir.Expr, place: Place, use: str) -> Affine:
         """An integer that has to be defined, such as an extent. `use` names it."""
-        term = self.read(expr, Evaluation.at(place))
+        term = self.read(expr, ReadingPoint.at(place))
         if not isinstance(term, Affine):
             raise OutOfReach(f"{use} that is not affine")
         self.refuse_overflow(term, place)
@@ -174,7 +174,7 @@ class ExpressionReader:
                 return self.split_loops.get((outer, tile, expr.b), expr)
         return expr
 
-    def _as_mixed_radix(self, expr: tir.Expr, at: Evaluation) -> MixedRadix | None:
+    def _as_mixed_radix(self, expr: tir.Expr, at: ReadingPoint) -> MixedRadix | None:
         """The variable of a fused loop, or a part of it that divisions take out."""
         expr = self.unsplit(expr)
         if isinstance(expr, tir.Var) and isinstance(bound := self.variables.get(expr), MixedRadix):
@@ -190,7 +190,7 @@ class ExpressionReader:
                 return both and both[expr.op.endswith("mod")]
         return None
 
-    def _binary(self, expr: tir.Binary, at: Evaluation) -> Formula:
+    def _binary(self, expr: tir.Binary, at: ReadingPoint) -> Formula:
         if expr.op in ("and", "or"):
             at = replace(at, is_stored=False)
         if expr.op == "lt" and (number := self._as_mixed_radix(expr.a, at)):
@@ -209,7 +209,7 @@ class ExpressionReader:
             )
         return apply(expr.op, expr.type.scalar, (a, b), place.instances)
 
-    def _select(self, expr: tir.Select, at: Evaluation) -> Formula:
+    def _select(self, expr: tir.Select, at: ReadingPoint) -> Formula:
         condition, place = self.read(expr.condition, at), at.place
         if isinstance(condition, Membership) and condition.overflows is None:
             sides = []
@@ -224,7 +224,7 @@ class ExpressionReader:
         return apply("select", expr.type.scalar, operands, place.instances)
 
     def touch(
-        self, buffer: tir.Buffer, exprs: Sequence[tir.Expr], at: Evaluation
+        self, buffer: tir.Buffer, exprs: Sequence[tir.Expr], at: ReadingPoint
     ) -> tuple[Touch, tuple[Formula, ...]]:
         """An access, and the parts of its indices that are not affine."""
         if buffer not in self.views:
@@ -264,7 +264,7 @@ class ExpressionReader:
         return Touch(place, root.region, points.subtract(invalid), address, False), keys
 
     def _indices(
-        self, buffer: tir.Buffer, exprs: Sequence[tir.Expr], at: Evaluation
+        self, buffer: tir.Buffer, exprs: Sequence[tir.Expr], at: ReadingPoint
     ) -> list[Formula]:
         """The indices of the scalar that is accessed. The lanes of an element are a last axis."""
         at = replace(at, kept=at.place.instances, is_stored=False)

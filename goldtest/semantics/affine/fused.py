@@ -9,7 +9,7 @@ import itertools
 from dataclasses import replace
 
 from goldtest.semantics.affine import products, views
-from goldtest.semantics.affine.expressions import Evaluation, ExpressionReader
+from goldtest.semantics.affine.expressions import ExpressionReader, ReadingPoint
 from goldtest.semantics.affine.operations import WHOLE, integer, whole
 from goldtest.semantics.affine.program import Place
 from goldtest.semantics.affine.terms import Affine, at_rank
@@ -24,7 +24,7 @@ def fused_axes(reader: ExpressionReader, loop: tir.For, place: Place) -> list[Af
     """The extents of the axes that `loop` runs over, unless one coordinate will do."""
     if isinstance(loop.extent, tir.Const) or not _counts_from_zero(loop):
         return None
-    count = reader.read(loop.extent, Evaluation.at(place))
+    count = reader.read(loop.extent, ReadingPoint.at(place))
     if isinstance(count, Affine) and not _symbolic_divisors(loop):
         return None
     statements = list(walk.statements(loop.body))
@@ -51,7 +51,7 @@ def _rows_of_tiles(
         if all(
             e in reader.variables for e in walk.subexpressions(divisor) if isinstance(e, tir.Var)
         ):
-            length = reader.read(divisor, Evaluation.at(place))
+            length = reader.read(divisor, ReadingPoint.at(place))
             if (
                 isinstance(length, Affine)
                 and length.overflows is None
@@ -113,7 +113,7 @@ def _covers(
     place: Place,
 ) -> bool:
     """Whether `tiles` is the least number of tiles that hold `count`, which counts `axes`."""
-    at, where = Evaluation.at(place), place.instances
+    at, where = ReadingPoint.at(place), place.instances
     match tiles:
         case tir.Binary(
             op="floordiv",

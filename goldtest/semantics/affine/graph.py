@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import TypeAlias
 
 import islpy as isl
-import numpy as np
 
 from goldtest.numeric.dtypes import Array
 from goldtest.semantics.affine import building, operators, sets
@@ -67,10 +66,6 @@ class Graph:
     overruns: isl.Set = field(default_factory=lambda: sets.nothing(0))
     _programs: dict[Hashable, AffineProgram] = field(default_factory=dict)
 
-    def spells_infinity(self) -> bool:
-        constants = [t.constant for call in self.calls for t in tensors_in(call.arguments)]
-        return not all(np.isfinite(each).all() for each in constants if each is not None)
-
     def program(self, kernel: tir.PrimFunc, arguments: Sequence[GraphValue]) -> AffineProgram:
         integers = bind_parameters(kernel, forms_of(arguments), self.sizes)
         key = kernel, tuple(str(value.value) for value in integers.values())
@@ -127,11 +122,9 @@ def forms_of(arguments: Sequence[GraphValue]) -> list[ArgumentForm]:
 
 
 def _operator_as_kernel(call: GraphCall, name: str) -> KernelCall:
-    definition = operators.EXACT.get(name) or operators.REAL.get(name)
+    definition = operators.FORMULAS.get(name)
     if definition is None:
         raise OutOfReach(f"R.{name}, for which there is no formula")
-    if name in ("max", "min") and call.graph.spells_infinity():
-        raise OutOfReach(f"R.{name} of what may be infinite")
     body: list[tir.Stmt] = []
     params: dict[tir.Var | tir.Buffer, GraphValue] = {}
 

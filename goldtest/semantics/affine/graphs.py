@@ -105,16 +105,10 @@ class _Matcher:
         self._from_the_start = False
         needed, unequal = least_leeway(old, new, points, after_overflow=False)
         if unequal.is_empty():
-            inexact = [
-                call.results[0].form.type
-                for call in self._expanded
-                if call.callee in operators.REAL
-            ]
-            floats, integers = (
-                any(t.kind == "float" for t in inexact),
-                any(not t.wraps for t in inexact),
+            twice = (call for call in self._expanded if call.callee in operators.ROUNDED_TWICE)
+            self.leeway |= needed | Leeway(
+                any(call.results[0].form.type.bits < 32 for call in twice)
             )
-            self.leeway |= needed | Leeway(floats, integers)
         return unequal
 
     def are_equal(self, a: GraphValue, b: GraphValue, by_form: bool = False) -> bool:

@@ -300,9 +300,9 @@ def _require(condition: bool) -> None:
 
 
 Definition = Callable[..., LazyArray | tuple[LazyArray, ...]]
-#: These round each operation as the interpreter's definition does.
-EXACT: dict[str, Definition] = {
-    **{name: partial(_function, name) for name in _FUNCTIONS.split() if name != "erf"},
+#: Each rounds as the interpreter's definition does, but for those of ROUNDED_TWICE.
+FORMULAS: dict[str, Definition] = {
+    **{name: partial(_function, name) for name in _FUNCTIONS.split()},
     **{name: partial(combined, primitive) for name, primitive in _BINARY.items()},
     "astype": lambda x, *, dtype: x.cast(value_type(dtype)),
     "broadcast_to": _broadcast_to,
@@ -320,11 +320,7 @@ EXACT: dict[str, Definition] = {
     "strided_slice": _strided_slice,
     "take": _take,
     "where": _where,
-}
-#: These are what the interpreter's definition is for finite real numbers.
-REAL: dict[str, Definition] = {
     **dict.fromkeys(("nn.conv1d", "nn.conv2d", "nn.conv3d"), _conv),
-    "erf": partial(_function, "erf"),
     "matmul": _matmul,
     "max": partial(_fold, "max"),
     "mean": _mean,
@@ -337,3 +333,5 @@ REAL: dict[str, Definition] = {
     "prod": partial(_fold, "mul"),
     "sum": partial(_fold, "add"),
 }
+#: On floats of under 32 bits these go through float32, as libraries of mathematics do.
+ROUNDED_TWICE = ("erf", "nn.gelu")

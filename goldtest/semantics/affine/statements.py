@@ -10,7 +10,7 @@ from dataclasses import replace
 import islpy as isl
 
 from goldtest.semantics.affine import buffers, loops, sets
-from goldtest.semantics.affine.expressions import Evaluation, ExpressionReader, loads_memory
+from goldtest.semantics.affine.expressions import ExpressionReader, ReadingPoint, loads_memory
 from goldtest.semantics.affine.fused import unsplit
 from goldtest.semantics.affine.operations import WHOLE, integer, neutral
 from goldtest.semantics.affine.program import (
@@ -124,7 +124,7 @@ class _StatementReader(ExpressionReader):
             case tir.Assert():
                 self._insist(stmt.condition, FaultKind.FAILED_ASSERTION, place)
             case tir.Evaluate():
-                self.read(stmt.value, Evaluation.at(self.later(place)))
+                self.read(stmt.value, ReadingPoint.at(self.later(place)))
             case _:
                 raise OutOfReach("a while loop or a jump")
 
@@ -155,7 +155,7 @@ class _StatementReader(ExpressionReader):
         elif var.type.lanes > 1:
             raise OutOfReach("a variable that holds a vector of indices")
         else:
-            term = self.read(value, Evaluation.at(place))
+            term = self.read(value, ReadingPoint.at(place))
             assert not loads_memory(term)
             self.variables[var] = term, place.rank
 
@@ -193,7 +193,7 @@ class _StatementReader(ExpressionReader):
             )
             time = (*place.time, Coordinate(position))
             place = replace(place, time=time, loops=(*place.loops, (lanes, position)))
-        at = Evaluation(place, place.instances, lane, is_stored)
+        at = ReadingPoint(place, place.instances, lane, is_stored)
         term = self.read(value, at)
         touch, keys = self.touch(buffer, indices, at)
         if keys:
@@ -206,7 +206,7 @@ class _StatementReader(ExpressionReader):
         flag = tir.Var(BOOL, "a condition")
         self._bind(flag, condition, place)
         at = self.later(place)
-        term = self.read(flag, Evaluation.at(at))
+        term = self.read(flag, ReadingPoint.at(at))
         if isinstance(term, Membership):
             self.refuse_overflow(term, place)
             sides = place.instances.intersect(term.points), place.instances.subtract(term.points)

@@ -82,11 +82,12 @@ def test_each_formula_agrees_with_the_interpreter(dtype):
         after = interpret(Module({"f": kernel.program.function}), "f", arguments).arguments
         wanted = interpret(model, "main", list(given.values())).returned
         wanted = wanted if isinstance(wanted, tuple) else (wanted,)
-        tolerance = 0 if made.callee in operators.EXACT else 20 * np.finfo(dtype).eps
+        is_exact = dtype == "float32" or made.callee not in operators.ROUNDED_TWICE
+        tolerance = 0 if is_exact else 2 * np.finfo(dtype).eps
         for position, expected in zip(kernel.written, wanted, strict=True):
             assert after[position].dtype == expected.dtype, made.callee
             np.testing.assert_allclose(
                 after[position], expected, tolerance, tolerance, err_msg=made.callee
             )
         seen.add(made.callee)
-    assert seen == {*operators.EXACT, *operators.REAL}
+    assert seen == set(operators.FORMULAS)

@@ -73,5 +73,5 @@ def test_a_rare_difference_is_refuted(module_of, before, after, words):
 
 def test_a_size_that_depends_on_the_data_is_undecided(module_of):
     module = module_of(["R.unique(n)"], **INPUTS)
-    result = compare(module, module)
+    result = compare(module, module_of(["R.unique(R.maximum(n, n))"], **INPUTS))
     assert isinstance(result, Undecided) and "R.unique" in result.reason
