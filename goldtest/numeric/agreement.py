@@ -117,15 +117,19 @@ class Allowance:
                 return Disagreement.MEANING
 
         runs = [pair.actual, pair.expected] if self.from_another_run else [pair.actual]
-        for slack in self._slacks(pair, truth, output if is_lenient else None):
-            missed = missed & np.any([tolerance.wrong(run, truth, slack) for run in runs], axis=0)
+        # A run that stays finite is measured from the largest float, where the truth lies beyond.
+        nearest = _saturated(self.reference.exact, pair, truth)
+        missed = missed & np.any([tolerance.wrong(run, truth) for run in runs], axis=0)
+        if not missed.any():
+            return None
+        for slack in self._slacks(pair, nearest, output if is_lenient else None):
+            missed &= np.any([tolerance.wrong(run, nearest, slack) for run in runs], axis=0)
             if not missed.any():
                 return None
         return Disagreement.UNEXPLAINED if meaning is None else Disagreement.ROUNDING
 
     def _slacks(self, pair: Pair, truth: Array, output: Evaluation | None) -> Iterator[Array]:
         """Each error that rounding explains, the cheapest to find first."""
-        yield np.zeros(truth.shape)
         if not self.is_written:
             yield from self.reference.rounding(pair)
         if output is not None:
@@ -208,6 +212,16 @@ def _result(results: Results | None, pair: Pair) -> Array | None:
         return None
     with np.errstate(all="ignore"):
         return found.astype(pair.expected.dtype)
+
+
+def _saturated(exact: Results | None, pair: Pair, truth: Array) -> Array:
+    """The truth, with the largest float where only its cast to the pair's dtype has overflowed."""
+    if exact is None or pair.label not in exact or not is_float(truth.dtype):
+        return truth
+    wide, largest = exact[pair.label], float(ml_dtypes.finfo(truth.dtype).max)
+    if wide.shape != truth.shape:
+        return truth
+    return np.where(np.isfinite(wide), np.clip(wide, -largest, largest), wide).astype(truth.dtype)
 
 
 def _distances(first: Results | None, second: Results | None) -> Results:
