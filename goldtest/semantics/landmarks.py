@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections.abc import Iterable, Mapping
 
@@ -50,10 +49,11 @@ class _LandmarkReader:
 
     def read(self, node: object) -> None:
         """Goes through any part of a module."""
+        for part in walk.relax_parts(node):
+            self._read_part(part)
+
+    def _read_part(self, node: object) -> None:
         match node:
-            case tuple():
-                for item in node:
-                    self.read(item)
             case tir.PrimFunc():
                 self._read_primfunc(node)
             case tir.Expr():
@@ -68,8 +68,6 @@ class _LandmarkReader:
                 self._add_numbers(self.others, _literals([value]))
             case relax.OperatorCall():
                 self._read_operator(node)
-        if type(node).__module__ == relax.__name__ and dataclasses.is_dataclass(node):
-            self.read(tuple(getattr(node, field.name) for field in dataclasses.fields(node)))
 
     def _read_tensor(self, values: dtypes.Array) -> None:
         self.dtypes.add(values.dtype.name)

@@ -32,8 +32,24 @@ LIFTED = """\
     return y"""
 BIND = 'relax.BindParams("main", {"w": np.ones((4, 4), "float32")})'
 NEGATED = graph('x: R.Tensor((4, 4), "float32")', "R.negative(x)", "after")
+CROPPED = graph(
+    'x: R.Tensor((1, 1, 2, 2), "float32")',
+    "R.image.resize2d(x, (2, 2), roi=(0.0, 0.0, 1.0, 0.5), "
+    "coordinate_transformation_mode='tf_crop_and_resize')",
+)
 
 CASES = {
+    "tvm_s_legalisation_does_not_prove_itself": (
+        "# RUN: relax.LegalizeOps\n" + CROPPED,
+        "FAIL",
+        "no counterexample was found",
+        "R.image.resize2d is defined only by TVM's own legalisation",
+    ),
+    "an_operator_of_tvm_s_definition_may_stay": (
+        "# RUN: relax.ToNonDataflow\n" + CROPPED,
+        "PASS",
+        "proved exactly",
+    ),
     "exactly": (change(COPY, loop("B[7 - i] = A[7 - i]")), "PASS", "proved exactly"),
     "a_rare_value": (RARE, "FAIL", "7713", "# INPUT:", "becomes(after) is the first step"),
     "a_later_step_is_not_blamed": (

@@ -151,7 +151,7 @@ def on_sm_90(driver, run_module):
         ("illegal_address[cuda-export]", "PASS", ""),
         ("illegal_address_unexpected[cuda]", "FAIL", "an illegal memory access"),
         ("after_that[cuda]", "PASS", "Stand-in GPU"),
-        ("later_inputs[cuda]", "PASS", "the later inputs did not run"),
+        ("later_inputs[cuda]", "UNSUPPORTED", "the later inputs did not run"),
     ],
 )
 def test_with_a_device(on_sm_90, test, status, phrase):

@@ -15,7 +15,7 @@ from goldtest.checks.findings import Found, RunNote
 from goldtest.checks.raises import must_raise
 from goldtest.engine.run import loaded
 from goldtest.executors.base import Job
-from goldtest.failure import Failure, Unsupported, mistake, warning
+from goldtest.failure import Failure, Unsupported, mistake
 from goldtest.judge.inputs import InputPlan
 from goldtest.judge.runs import Runs
 from goldtest.judge.verdict import Judge, Rules
@@ -62,9 +62,10 @@ def _must_raise_on_each_set(
         for inputs in sets:
             must_raise(view, raises, "the execution", partial(runner.call, inputs.values))
             if devices.lost() and inputs is not sets[-1]:
-                message = "the error left the device unusable, so the later inputs did not run"
-                yield warning(message, raises.span, "give each INPUT a case of its own")
-                return
+                raise Unsupported(
+                    "the error left the device unusable, so the later inputs did not run; "
+                    "give each INPUT a case of its own"
+                )
 
 
 def _is_unexpected(view: CaseView, finding: Failure) -> bool:

@@ -1,10 +1,11 @@
-"""Lists the parts of TIR nodes, and writes expressions as text."""
+"""Lists the parts of nodes, and writes expressions as text."""
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator
 
-from goldtest.semantics.model import tir
+from goldtest.semantics.model import relax, tir
 
 _SIGNS = {
     **{"add": "+", "sub": "-", "mul": "*", "div": "/", "floordiv": "//", "floormod": "%"},
@@ -97,6 +98,17 @@ def statements(root: tir.Stmt) -> Iterator[tir.Stmt]:
         stmt = pending.pop()
         yield stmt
         pending += reversed(inner_statements(stmt))
+
+
+def relax_parts(node: object) -> Iterator[object]:
+    """The node and all that is in it, down to the TIR functions and expressions."""
+    yield node
+    if isinstance(node, tuple):
+        for item in node:
+            yield from relax_parts(item)
+    elif type(node).__module__ == relax.__name__ and dataclasses.is_dataclass(node):
+        for field in dataclasses.fields(node):
+            yield from relax_parts(getattr(node, field.name))
 
 
 def show(expr: tir.Expr) -> str:

@@ -15,7 +15,7 @@ from goldtest.numeric.signature import Scalar, Signature
 from goldtest.semantics.affine.equality import Leeway
 from goldtest.semantics.affine.identical import are_identical
 from goldtest.semantics.landmarks import landmarks_of
-from goldtest.semantics.model import Module
+from goldtest.semantics.model import Module, relax, walk
 from goldtest.semantics.outcome import Faulted
 from goldtest.semantics.prover import arguments
 from goldtest.semantics.prover.at_once import prove_at_once
@@ -62,7 +62,7 @@ def prove(
     )
     try:
         with np.errstate(all="ignore"):
-            return _prove(subject, settings, landmarks_of(after).joined(of_input))
+            result = _prove(subject, settings, landmarks_of(after).joined(of_input))
     except Counterexample as found:
         return found.refuted
     except Unrunnable as error:
@@ -71,6 +71,15 @@ def prove(
         return Undecided(str(error))
     except Exception as error:
         return Undecided(f"a bug of the prover ({error!r})", traceback.format_exc())
+    if isinstance(result, Proved) and (gone := _borrowed(before) - _borrowed(after)):
+        return Undecided(f"R.{min(gone)} is defined only by TVM's own legalisation of it")
+    return result
+
+
+def _borrowed(module: Module) -> set[str]:
+    """The operators in a module whose meaning is taken from TVM, which no proof can lower."""
+    parts = walk.relax_parts(tuple(module.functions.values()))
+    return {call.name for call in parts if isinstance(call, relax.OperatorCall) and call.legalized}
 
 
 def _prove(
