@@ -21,10 +21,16 @@ _NO_FUNCTION = tir.PrimFunc("a shape", None, (), VOID, tir.Seq(0, ()))
 
 @dataclass(frozen=True, eq=False)
 class TensorForm:
-    """The type of a tensor's elements, and its shape as a function of the sizes."""
+    """The type of a tensor's elements, and its shape as a function of the sizes.
+
+    If it `is_open`, the type or the shape is not known. Then `shape` is empty, and `ndim` and
+    `type` say what there is to say.
+    """
 
     type: ValueType
     shape: tuple[Affine, ...]
+    is_open: bool = False
+    ndim: int | None = None
 
 
 # An integer is given by its value, and any other scalar by its type.
@@ -82,7 +88,8 @@ def bind_parameters(
             fits = isinstance(argument, Affine) or argument is param.type
         elif fits := isinstance(argument, TensorForm) and argument.type is param.type.scalar:
             assert isinstance(argument, TensorForm)
-            fits = are_same(form_of(param, integers, sizes).shape, argument.shape, sizes)
+            shape = form_of(param, integers, sizes).shape
+            fits = not argument.is_open and are_same(shape, argument.shape, sizes)
         if not fits:
             raise OutOfReach(f"an argument that does not fit {param.name}, of {function.name}")
     return integers

@@ -10,7 +10,7 @@ import islpy as isl
 from goldtest.numeric.signature import Signature, TensorType
 from goldtest.semantics.affine.calls import TensorForm, form_of, size_of
 from goldtest.semantics.affine.graph import Graph, GraphCall, GraphTensor, GraphValue
-from goldtest.semantics.affine.relax import read_graph
+from goldtest.semantics.affine.relax import open_form, read_graph
 from goldtest.semantics.affine.sets import OutOfReach
 from goldtest.semantics.affine.sizes import SizeRequest, all_sizes
 from goldtest.semantics.affine.terms import Affine
@@ -108,6 +108,8 @@ def _relax_entry(
             case relax.TensorAnnotation(dtype=str(dtype), shape=relax.ShapeLiteral(extents)):
                 shape = tuple(size_of(extent, integers, sizes) for extent in extents)
                 return GraphTensor(TensorForm(value_type(dtype), shape), name, identity=name)
+            case relax.TensorAnnotation(shape=None) if not request.named:
+                return GraphTensor(open_form(annotation), name, identity=name)
         raise OutOfReach(f"the type of {name}, which is too open")
 
     arguments = tuple(

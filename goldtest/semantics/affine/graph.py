@@ -10,9 +10,10 @@ from typing import TypeAlias
 import islpy as isl
 
 from goldtest.numeric.dtypes import Array
-from goldtest.semantics.affine import building, operators, sets
-from goldtest.semantics.affine.building import LazyArray
+from goldtest.semantics.affine import sets
 from goldtest.semantics.affine.calls import ArgumentForm, TensorForm, are_same, bind_parameters
+from goldtest.semantics.affine.formulas import building, table
+from goldtest.semantics.affine.formulas.building import LazyArray
 from goldtest.semantics.affine.operations import constant_of
 from goldtest.semantics.affine.program import AffineProgram
 from goldtest.semantics.affine.safety import analyse
@@ -89,6 +90,10 @@ class GraphCall:
     attributes: Mapping[str, object] = field(default_factory=dict)
     results: dict[int, GraphTensor] = field(default_factory=dict)
 
+    @property
+    def name(self) -> str:
+        return f"R.{self.callee}" if isinstance(self.callee, str) else self.callee.name
+
     @cached_property
     def kernel(self) -> KernelCall | OutOfReach:
         """The call as one of an affine program, or why it is none."""
@@ -122,9 +127,11 @@ def forms_of(arguments: Sequence[GraphValue]) -> list[ArgumentForm]:
 
 
 def _operator_as_kernel(call: GraphCall, name: str) -> KernelCall:
-    definition = operators.FORMULAS.get(name)
+    definition = table.FORMULAS.get(name)
     if definition is None:
         raise OutOfReach(f"R.{name}, for which there is no formula")
+    if any(tensor.form.is_open for tensor in call.results.values()):
+        raise OutOfReach(f"a result of R.{name} whose shape is not known")
     body: list[tir.Stmt] = []
     params: dict[tir.Var | tir.Buffer, GraphValue] = {}
 
@@ -143,19 +150,18 @@ def _operator_as_kernel(call: GraphCall, name: str) -> KernelCall:
             return tuple(map(operand, value))
         if isinstance(value, Affine):
             return extent(value)
-        if not isinstance(value, GraphTensor):
+        if not isinstance(value, GraphTensor) or value.form.is_open:
             raise OutOfReach(f"an argument of R.{name}")
         buffer = building.new_buffer("operand", value.form.type, [*map(extent, value.form.shape)])
         params[buffer] = value
         return LazyArray(body, buffer.shape, lambda indices: building.load(buffer, indices))
 
-    if (
-        not call.arguments
-        or isinstance(call.arguments[0], Affine)
-        or isinstance(call.arguments[-1], Affine)
-    ):
+    operands = list(call.arguments)
+    if name not in table.TAKING_NUMBERS and any(isinstance(each, Affine) for each in operands):
         raise OutOfReach(f"a number as an argument of R.{name}")
-    results = definition(*map(operand, call.arguments), **call.attributes)
+    if name in table.GIVEN_THEIR_SHAPE:
+        operands.append(call.results[0].form.shape)
+    results = definition(*map(operand, operands), **call.attributes)
     arrays = results if isinstance(results, tuple) else (results,)
     written = {}
     for array, tensor in zip(arrays, call.results.values(), strict=True):

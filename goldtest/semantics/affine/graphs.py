@@ -7,12 +7,14 @@ the two count as one unknown tensor, so that no comparison reaches further back 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 
 import islpy as isl
 
-from goldtest.semantics.affine import operators, sets
-from goldtest.semantics.affine.calls import are_same
+from goldtest.semantics.affine import sets
+from goldtest.semantics.affine.calls import TensorForm, are_same
 from goldtest.semantics.affine.equality import Leeway
+from goldtest.semantics.affine.formulas.table import ROUNDED_TWICE
 from goldtest.semantics.affine.graph import (
     Graph,
     GraphCall,
@@ -31,6 +33,9 @@ from goldtest.semantics.affine.values import Contents, Values
 from goldtest.semantics.model import tir
 from goldtest.semantics.outcome import FaultKind
 
+# A comparison that looks through matched tensors grows quickly with the depth of a graph.
+_MOST_CALLS_AT_ONCE = 16
+
 
 def compare_graphs(before: Graph, after: Graph) -> Leeway | list[Doubt]:
     """The leeway with which `after` is defined and equal wherever `before` is defined."""
@@ -41,17 +46,17 @@ def compare_graphs(before: Graph, after: Graph) -> Leeway | list[Doubt]:
     matcher = _Matcher(before, after)
     for number, call in enumerate(after.calls):
         if doubts := matcher.match(call, number):
-            return doubts
+            return [replace(doubt, kernel=call.name) for doubt in doubts]
     old, new = tensors_in(before.result), tensors_in(after.result)
     if not matcher.are_equal(before.result, after.result, by_form=True):
         raise OutOfReach("results that may have other shapes")
     for position, (a, b) in enumerate(zip(old, new, strict=True)):
         if a.identity is None or a.identity != b.identity:
             unequal = matcher.compare(a, b)
-            if not unequal.is_empty():
+            if not unequal.is_empty() and len(after.calls) <= _MOST_CALLS_AT_ONCE:
                 unequal = matcher.compare(a, b, from_the_start=True)
             if not unequal.is_empty():
-                return doubts_among(unequal, position)
+                return [replace(d, kernel=matcher.suspect) for d in doubts_among(unequal, position)]
     return matcher.leeway
 
 
@@ -67,6 +72,8 @@ def elements_of(tensor: GraphTensor, sizes: isl.Set) -> isl.Set:
 class _Matcher:
     def __init__(self, before: Graph, after: Graph) -> None:
         self.leeway = Leeway()
+        # The first call whose result equals none of the input's that are made of the same.
+        self.suspect = ""
         self._before, self._after = before, after
         self._identical: dict[tuple[tir.PrimFunc, tir.PrimFunc], bool] = {}
         # What the comparison in progress has looked into.
@@ -91,13 +98,18 @@ class _Matcher:
                 doubts.append(Doubt(sets.least_point(instances)[0]))
         if not doubts:
             for tensor in call.results.values():
-                for candidate in self._candidates(tensor):
+                candidates = self._candidates(tensor)
+                for candidate in candidates:
                     if self.compare(candidate, tensor).is_empty():
                         _unite(candidate, tensor)
+                if candidates and tensor.identity is None:
+                    self.suspect = self.suspect or call.name
         return doubts
 
     def compare(self, a: GraphTensor, b: GraphTensor, from_the_start: bool = False) -> isl.Set:
         """The elements that are not proved equal. It may look through matched tensors."""
+        if a.form.is_open:
+            raise OutOfReach("a tensor whose type is too open")
         points = elements_of(a, self._after.sizes)
         everywhere = sets.identity(sets.rank_of(points))
         self._expanded, self._from_the_start = set(), from_the_start
@@ -105,7 +117,7 @@ class _Matcher:
         self._from_the_start = False
         needed, unequal = least_leeway(old, new, points, after_overflow=False)
         if unequal.is_empty():
-            twice = (call for call in self._expanded if call.callee in operators.ROUNDED_TWICE)
+            twice = (call for call in self._expanded if call.callee in ROUNDED_TWICE)
             self.leeway |= needed | Leeway(
                 any(call.results[0].form.type.bits < 32 for call in twice)
             )
@@ -121,7 +133,7 @@ class _Matcher:
                 is_same = is_same or (a.identity is not None and a.identity == b.identity)
                 return (
                     is_same
-                    and a.form.type is b.form.type
+                    and _are_alike(a.form, b.form)
                     and self.are_equal(a.form.shape, b.form.shape)
                 )
             case Affine(), Affine():
@@ -180,6 +192,10 @@ class _Matcher:
             return InputElement(kind, tensor.identity or tensor, indices, is_plain)
 
         return element
+
+
+def _are_alike(a: TensorForm, b: TensorForm) -> bool:
+    return (a.type, a.is_open, a.ndim) == (b.type, b.is_open, b.ndim)
 
 
 def _unite(old: GraphTensor, new: GraphTensor) -> None:

@@ -34,7 +34,8 @@ class Doubt:
     """The least `sizes` at which something is not proved.
 
     With a `fault`, that may happen in the output's `call`, by its number. With an `element`, that
-    may differ in the tensor among the results that `position` counts.
+    may differ in the tensor among the results that `position` counts. In a graph, `kernel` names
+    the first call that seems to be at fault.
     """
 
     sizes: Mapping[str, int]
@@ -42,6 +43,7 @@ class Doubt:
     call: int | None = None
     position: int = 0
     element: tuple[int, ...] | None = None
+    kernel: str = ""
 
 
 def read_pair(

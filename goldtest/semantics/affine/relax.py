@@ -22,7 +22,7 @@ from goldtest.semantics.affine.terms import Affine
 from goldtest.semantics.interpreter.relax.definitions import KILLS, OPERATORS, is_defined
 from goldtest.semantics.interpreter.tir.facts import facts_of
 from goldtest.semantics.model import BaseFunction, relax, tir, walk
-from goldtest.semantics.model.types import INT64, UINT8, value_type
+from goldtest.semantics.model.types import INT64, UINT8, VOID, value_type
 
 _DEEPEST_CALL = 16
 _WITHOUT_EFFECT = (*PURE_INTRINSICS, "reinterpret", "tvm_storage_sync", "tvm_thread_allreduce")
@@ -59,6 +59,11 @@ def read_graph(
     result = _GraphReader(graph).invoke(function, [_in_memory(each) for each in arguments])
     graph.result = _now(result)
     return graph
+
+
+def open_form(annotation: relax.TensorAnnotation) -> TensorForm:
+    kind = VOID if annotation.dtype is None else value_type(annotation.dtype)
+    return TensorForm(kind, (), is_open=True, ndim=annotation.ndim)
 
 
 def _in_memory(value: GraphValue) -> _Value:
@@ -166,7 +171,15 @@ class _GraphReader:
                 for each, item in zip(fields, items, strict=True):
                     self._match(frame, each, item, checks)
                 return
-            case relax.TensorAnnotation() as declared, _Variable(value=GraphTensor(form=form)):
+            case relax.TensorAnnotation(dtype, ndim, None), _Variable(
+                value=GraphTensor(form=form)
+            ) if form.is_open:
+                if dtype in (None, form.type.name) and ndim in (None, form.ndim):
+                    return
+                raise OutOfReach("a value that may not have its type")
+            case relax.TensorAnnotation() as declared, _Variable(value=GraphTensor(form=form)) if (
+                not form.is_open
+            ):
                 shape, fits = form.shape, declared.dtype in (None, form.type.name)
             case relax.ShapeAnnotation() as declared, tuple(shape):
                 fits = True
@@ -250,11 +263,13 @@ class _GraphReader:
         for each in (
             annotation.fields if isinstance(annotation, relax.TupleAnnotation) else [annotation]
         ):
-            if not isinstance(each, relax.TensorAnnotation) or not each.dtype or not each.shape:
-                raise OutOfReach("a result of unknown shape")
-            forms.append(
-                TensorForm(value_type(each.dtype), self._shape(self._evaluate(frame, each.shape)))
-            )
+            if not isinstance(each, relax.TensorAnnotation):
+                raise OutOfReach("a result that is no tensor")
+            if each.dtype is None or each.shape is None:
+                forms.append(open_form(each))
+            else:
+                shape = self._shape(self._evaluate(frame, each.shape))
+                forms.append(TensorForm(value_type(each.dtype), shape))
         return forms
 
     def _shape(self, value: _Value) -> tuple[Affine, ...]:
@@ -263,6 +278,8 @@ class _GraphReader:
         return tuple(each for each in value if isinstance(each, Affine))
 
     def _new(self, form: TensorForm) -> _Variable:
+        if form.is_open:
+            raise OutOfReach("a result of unknown shape")
         if not all(self._sizes.is_subset(extent.value.nonneg_set()) for extent in form.shape):
             raise OutOfReach("a shape that may be negative")
         return _Variable(GraphTensor(form), is_writable=True)

@@ -12,7 +12,8 @@ from typing import TypeAlias
 
 import islpy as isl
 
-from goldtest.semantics.affine import building, sets
+from goldtest.semantics.affine import sets
+from goldtest.semantics.affine.formulas import building
 from goldtest.semantics.affine.program import AffineProgram, Place, Region
 from goldtest.semantics.affine.sets import OutOfReach
 from goldtest.semantics.interpreter.tir.facts import facts_of

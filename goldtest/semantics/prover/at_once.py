@@ -19,7 +19,7 @@ from goldtest.semantics.prover.verdicts import Budget, GiveUp, Refuted, SizeValu
 # Up to so many elements, a counterexample spells out each of them.
 _MOST_SPELLED_OUT = 2048
 _MOST_DOUBTS = 4
-# isl gets this part of the budget, and so does the search for each counterexample.
+# isl gets this part of the budget.
 _SHARE = 2
 
 
@@ -42,9 +42,11 @@ def prove_at_once(
         return str(obstacle)
     if isinstance(found, Leeway):
         return found
-    for doubt in found[:_MOST_DOUBTS]:
-        if refuted := _replayed(subject, question, doubt, try_small):
-            return refuted
+    # A replay that is out of reach is as costly as the next would be.
+    with suppress(OutOfReach, GiveUp):
+        for doubt in found[:_MOST_DOUBTS]:
+            if refuted := _replayed(subject, question, doubt, try_small):
+                return refuted
     return _in_words(found[0])
 
 
@@ -56,16 +58,14 @@ def _replayed(
 ) -> Refuted | None:
     entry = witnesses.entry_at(question, doubt.sizes)
     tensors = tensors_in(entry.arguments)
+    if any(tensor.form.is_open for tensor in tensors):
+        return None
     if sum(math.prod(witnesses.shape_of(tensor)) for tensor in tensors) <= _MOST_SPELLED_OUT:
         try_small(doubt.sizes)
-    own = replace(subject, budget=Budget(subject.budget.total // _SHARE))
-    with suppress(OutOfReach, GiveUp):
-        if refuted := witnesses.refute_by_excerpts(own, question, doubt):
-            return refuted
-    with suppress(GiveUp):
-        if doubt.sizes:
-            return witnesses.refute_as_a_whole(own, entry, doubt.sizes)
-    return None
+    own = replace(subject, budget=Budget(subject.budget.total))
+    with suppress(witnesses.NoExcerpt):
+        return witnesses.refute_by_excerpts(own, question, doubt)
+    return witnesses.refute_as_a_whole(own, entry, doubt.sizes) if doubt.sizes else None
 
 
 def _in_words(doubt: Doubt) -> str:
@@ -74,4 +74,5 @@ def _in_words(doubt: Doubt) -> str:
         if doubt.fault
         else "a value that is computed in another way"
     )
+    what += f", in {doubt.kernel}" if doubt.kernel else ""
     return f"{what}, at {describe_sizes(doubt.sizes)}" if doubt.sizes else what

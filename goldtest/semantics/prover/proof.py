@@ -25,6 +25,7 @@ from goldtest.semantics.prover.trials import FunctionPair, Unrunnable
 from goldtest.semantics.prover.verdicts import (
     Budget,
     GiveUp,
+    OutOfBudget,
     ProofResult,
     ProofSettings,
     Proved,
@@ -99,12 +100,15 @@ def _prove(
             # What holds for real numbers may still turn a finite result into an infinite one.
             trials.refute_at(small)
         return Proved(given, free, found.floats, found.integers)
-    proved = _at_each_size(subject, settings, landmarks)
+    try:
+        proved = _at_each_size(subject, settings, landmarks)
+    except OutOfBudget as error:
+        raise GiveUp(f"{error}, and a proof for any size meets {found}") from None
     sampled = [name for name, values in proved.sizes.items() if name not in given]
     if all(_is_whole_range(signature, name, proved.sizes[name]) for name in sampled):
         return proved
     raise GiveUp(
-        f"only some sizes are proved, since for all at once there is {found}; "
+        f"only some sizes are proved, since a proof for any size meets {found}; "
         f"if those will do, write `# PROVE: {as_options(proved.sizes)}`"
     )
 

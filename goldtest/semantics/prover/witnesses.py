@@ -26,6 +26,7 @@ from goldtest.semantics.affine.replay import (
     excerpt_for_hazard,
 )
 from goldtest.semantics.affine.sanitizer import suspicions
+from goldtest.semantics.affine.sets import OutOfReach
 from goldtest.semantics.affine.slices import Box, hull
 from goldtest.semantics.affine.terms import Affine
 from goldtest.semantics.interpreter.poison import Value
@@ -35,6 +36,10 @@ from goldtest.semantics.prover.trials import FunctionPair, try_numbers
 from goldtest.semantics.prover.verdicts import Refuted
 
 _PERIOD = 251
+
+
+class NoExcerpt(Exception):
+    """The input is not known to be safe as a whole, or the doubt is not about a kernel."""
 
 
 @dataclass(frozen=True)
@@ -112,15 +117,16 @@ def shape_of(tensor: GraphTensor) -> tuple[int, ...]:
 def refute_by_excerpts(
     subject: FunctionPair, question: AffineQuestion, doubt: Doubt
 ) -> Refuted | None:
-    """A counterexample for a doubt. Raises OutOfReach unless the input is known to be safe."""
-    with sets.limited_to(subject.budget.left):
-        entry = entry_at(question, doubt.sizes)
-        before, after = question.graphs(entry)
-        if any(suspicions(before)):
-            return None
-        pair = _pair_for(subject, before, after, doubt)
+    """A counterexample for a doubt. Raises NoExcerpt, or OutOfReach if a run cannot be made."""
+    try:
+        with sets.limited_to(subject.budget.left):
+            entry = entry_at(question, doubt.sizes)
+            before, after = question.graphs(entry)
+            pair = None if any(suspicions(before)) else _pair_for(subject, before, after, doubt)
+    except OutOfReach:
+        pair = None
     if pair is None:
-        return None
+        raise NoExcerpt
     parameters = subject.signature.parameters
     scalars = {
         name: 1.5

@@ -5,8 +5,8 @@ import pytest
 from tvm import relax
 from tvm.relax import op
 
-from goldtest.semantics.affine import operators
 from goldtest.semantics.affine.entries import entry_of
+from goldtest.semantics.affine.formulas import table
 from goldtest.semantics.affine.graph import tensors_in
 from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.interpreter import interpret
@@ -15,13 +15,13 @@ from goldtest.tvmapi.ir.to_model import to_model
 from goldtest.tvmapi.runtime import signatures
 
 CUBE = (2, 3, 4)
-UNARY = "ceil cos erf exp floor log rsqrt sigmoid sin sqrt tan tanh negative square flatten"
+UNARY = "ceil cos erf exp floor log rsqrt sigmoid sin sqrt tan tanh negative square flatten zeros_like ones_like"
 BINARY = "add subtract multiply divide maximum minimum equal not_equal less less_equal greater greater_equal"
 CALLS = [
     *[(getattr(op, name), CUBE) for name in UNARY.split()],
     *[(getattr(op, name), (2, 1, 4), (3, 1)) for name in BINARY.split()],
-    *[(getattr(op.nn, name), CUBE) for name in ("relu", "silu", "gelu", "gelu_tanh", "softmax")],
-    *[(fold, CUBE) for fold in (op.sum, op.prod, op.max, op.min, op.mean)],
+    *[(getattr(op.nn, name), CUBE) for name in ("relu", "silu", "gelu", "gelu_tanh", "softmax", "log_softmax", "leakyrelu")],
+    *[(fold, CUBE) for fold in (op.sum, op.prod, op.max, op.min, op.mean, op.variance, op.std)],
     *[(op.matmul, a, b) for a in [(4,), (3, 4), (2, 1, 3, 4)] for b in [(4,), (4, 5), (6, 4, 5)]],
     (lambda a, b: op.matmul(a, b, out_dtype="float64"), (3, 4), (4, 5)),
     (lambda x: op.sum(x, [0, -1], keepdims=True), CUBE),
@@ -48,6 +48,24 @@ CALLS = [
     (lambda x, w: op.nn.conv2d(x, w, (1, 2), (1, 0, 2, 1), groups=2), (1, 4, 5, 6), (6, 2, 3, 2)),
     (lambda x, w: op.nn.conv2d(x, w, data_layout="NHWC", kernel_layout="HWIO", out_layout="NCHW"), (1, 5, 6, 2), (3, 2, 2, 4)),
     (lambda x, w: op.nn.conv3d(x, w, padding=1), (1, 2, 3, 3, 4), (2, 2, 2, 1, 3)),
+    (lambda x, w: op.nn.conv2d(x, w, padding=1, data_layout="NHWC2c", kernel_layout="OIHW2i3o", out_layout="NCHW3c"), (1, 4, 5, 2, 2), (2, 2, 3, 2, 2, 3)),
+    (lambda x: op.nn.max_pool1d(x, 2, 2, (1, 0), 2), (2, 3, 9)),
+    (lambda x: op.nn.max_pool2d(x, (3, 2), (2, 1), 1, layout="NCHW2c"), (1, 2, 5, 6, 2)),
+    (lambda x: op.nn.max_pool3d(x, 2), (1, 2, 3, 3, 4)),
+    (lambda x: op.nn.avg_pool1d(x, 3, padding=1, count_include_pad=True), (2, 3, 9)),
+    (lambda x: op.nn.avg_pool2d(x, (3, 2), layout="NHWC"), (1, 5, 6, 2)),
+    (lambda x: op.nn.avg_pool3d(x, 2), (1, 2, 3, 3, 4)),
+    (lambda x: op.layout_transform(x, lambda a, b, c: (c // 3, a, b, c % 3), pad_value=2), CUBE),
+    (lambda x, s: op.nn.prelu(x, s, 1), CUBE, (3,)),
+    (op.ewise_fma, CUBE, CUBE, CUBE),
+    (lambda x: op.flip(x, -2), CUBE),
+    (lambda x: op.repeat(x, 3, 1), CUBE),
+    (lambda x: op.tril(x, 1), CUBE),
+    (lambda x: op.triu(x, -1), CUBE),
+    (lambda v: op.full(CUBE, v, "float64"), ()),
+    (op.full_like, CUBE, ()),
+    (lambda: op.zeros(CUBE, "int32"),),
+    (lambda: op.ones(CUBE, "bool"),),
 ]  # fmt: skip
 
 
@@ -65,7 +83,7 @@ def test_each_formula_agrees_with_the_interpreter(dtype):
     for call, *shapes in CALLS:
         module = module_of(call, shapes, dtype)
         model, signature = to_model(module), signatures.read(module, "main")
-        given = {f"x{i}": random.normal(size=s).astype(dtype) for i, s in enumerate(shapes)}
+        given = {f"x{i}": np.asarray(random.normal(size=s), dtype) for i, s in enumerate(shapes)}
         (made,) = (
             entry_of(model.functions["main"], signature, {})
             .graph(model, "main", BarrierHistory())
@@ -82,7 +100,7 @@ def test_each_formula_agrees_with_the_interpreter(dtype):
         after = interpret(Module({"f": kernel.program.function}), "f", arguments).arguments
         wanted = interpret(model, "main", list(given.values())).returned
         wanted = wanted if isinstance(wanted, tuple) else (wanted,)
-        is_exact = dtype == "float32" or made.callee not in operators.ROUNDED_TWICE
+        is_exact = dtype == "float32" or made.callee not in table.ROUNDED_TWICE
         tolerance = 0 if is_exact else 2 * np.finfo(dtype).eps
         for position, expected in zip(kernel.written, wanted, strict=True):
             assert after[position].dtype == expected.dtype, made.callee
@@ -90,4 +108,4 @@ def test_each_formula_agrees_with_the_interpreter(dtype):
                 after[position], expected, tolerance, tolerance, err_msg=made.callee
             )
         seen.add(made.callee)
-    assert seen == set(operators.FORMULAS)
+    assert seen == set(table.FORMULAS)

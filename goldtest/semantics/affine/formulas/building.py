@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
 from typing import TypeAlias
 
 from goldtest.semantics.affine.sets import OutOfReach
@@ -11,6 +13,7 @@ from goldtest.semantics.model import tir
 from goldtest.semantics.model.types import BOOL, INT64, ValueType
 
 Exprs: TypeAlias = Sequence[tir.Expr]
+Axes: TypeAlias = Sequence[int] | None
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 ZERO = tir.Const(INT64, 0)
 
@@ -40,12 +43,16 @@ def load(buffer: tir.Buffer, indices: Exprs) -> tir.Expr:
     return tir.Load(buffer.type, buffer, tuple(indices))
 
 
-def for_each(shape: Sequence[int | tir.Expr], body: Callable[[Exprs], tir.Stmt]) -> tir.Stmt:
+def for_each(
+    shape: Sequence[int | tir.Expr],
+    body: Callable[[Exprs], tir.Stmt],
+    kind: tir.LoopKind = "serial",
+) -> tir.Stmt:
     """Loops over all indices of a shape."""
     indices = [tir.Var(INT64, f"i{axis}") for axis in range(len(shape))]
     stmt = body(indices)
     for index, extent in reversed(list(zip(indices, shape, strict=True))):
-        stmt = tir.For(0, index, ZERO, whole(extent), None, "serial", "", stmt)
+        stmt = tir.For(0, index, ZERO, whole(extent), None, kind, "", stmt)
     return stmt
 
 
@@ -150,3 +157,25 @@ def elementwise(function: Callable[..., tir.Expr], *arrays: LazyArray) -> LazyAr
 
 def assign(buffer: tir.Buffer, array: LazyArray) -> tir.Stmt:
     return for_each(array.shape, lambda i: tir.Store(0, buffer, tuple(i), array.at(i)))
+
+
+def replaced(items: Exprs, axis: int, item: tir.Expr) -> list[tir.Expr]:
+    changed = list(items)
+    changed[axis] = item
+    return changed
+
+
+def product(extents: Exprs) -> tir.Expr:
+    known = math.prod(int(extent.value) for extent in extents if isinstance(extent, tir.Const))
+    symbolic = [extent for extent in extents if not isinstance(extent, tir.Const)]
+    return reduce(partial(binary, "mul"), symbolic, whole(known))
+
+
+def numbers(exprs: Exprs) -> list[int]:
+    require(all(isinstance(expr, tir.Const) for expr in exprs))
+    return [int(expr.value) for expr in exprs if isinstance(expr, tir.Const)]
+
+
+def require(condition: bool) -> None:
+    if not condition:
+        raise OutOfReach("a use of an operator for which there is no formula")

@@ -1,0 +1,1 @@
+"""Relax's most common operators, as formulas for one element."""
