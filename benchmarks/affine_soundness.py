@@ -5,8 +5,8 @@ python benchmarks/affine_soundness.py [--pairs N] [--seed N] [--family NAME] [--
 A pair is a random program, and what random schedule primitives, thread bindings and passes make of
 it. Every other output has a planted fault. The interpreter runs every instance of both sides on
 several inputs, at several values of a symbolic size. It is a contradiction if a pair is proved and
-the runs differ, if a module is called safe and a run has a fault, or if a fault is reported that
-the whole run does not have.
+the runs differ, if a module is called safe and a run has a fault, or if the excerpt that replays a
+witness has a fault or a value that the whole run does not have.
 """
 
 from __future__ import annotations
@@ -31,10 +31,13 @@ from goldtest.numeric.signature import Scalar
 from goldtest.process import channel
 from goldtest.process.endings import Limits, Returned
 from goldtest.process.isolate import isolated
+from goldtest.semantics.affine.entries import entry_of
 from goldtest.semantics.affine.equality import Leeway
 from goldtest.semantics.affine.equivalence import AffineQuestion, decide
-from goldtest.semantics.affine.sanitizer import Safe, check_safety
-from goldtest.semantics.affine.sets import OutOfReach
+from goldtest.semantics.affine.graph import tensors_in
+from goldtest.semantics.affine.replay import cut_out, excerpt_for_element
+from goldtest.semantics.affine.sanitizer import Safe, check_safety, suspicions
+from goldtest.semantics.affine.sets import OutOfReach, limited_to
 from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.interpreter import interpret
 from goldtest.semantics.outcome import Faulted, Finished, InterpreterSettings
@@ -140,6 +143,7 @@ def graph(random: Random, steps: int, rows: object, widths: list[int]) -> tvm.IR
         lambda x, w: random.choice([op.nn.gelu, op.nn.silu, op.nn.relu])(x),
         lambda x, w: x * new(w) + x,
         lambda x, w: op.concat([x, new(x.ty.shape[0], 2)], 1),
+        lambda x, w: op.flip(op.tril(x, 1), 1) + op.zeros_like(x),
         window,
     ]
     with builder.function("main"):
@@ -258,6 +262,26 @@ def differ(before: Finished, after: Finished, leeway: Leeway) -> bool:
     return False
 
 
+def excerpt_differs(model, signature, chosen: dict, values: dict, run: Finished, settings) -> bool:
+    """Whether an excerpt gives the last element of the results otherwise than the whole run."""
+    named = {name: [v] for name, v in {**chosen, **values}.items() if isinstance(v, int)}
+    with suppress(OutOfReach), limited_to(BUDGET):
+        graph = entry_of(model.functions["main"], signature, named).graph(
+            model, "main", settings.barriers
+        )
+        if any(suspicions(graph)):
+            return False
+        tensor = tensors_in(graph.result)[-1]
+        whole = [a for a in (*run.arguments, run.returned) if isinstance(a, np.ndarray)][-1]
+        element = tuple(extent - 1 for extent in whole.shape)
+        excerpt = excerpt_for_element(graph, tensor, element)
+        found = excerpt.run(lambda t, box: cut_out(values[t.parameter], None, box), [], settings)
+        return isinstance(found, Faulted) or not np.array_equal(
+            found[tensor].ravel()[0], whole[element], whole.dtype.kind == "f"
+        )
+    return False
+
+
 def examine(pair: Pair, placed: bool, random: Random) -> tuple[str, str, list[str]]:
     """What the prover says, what the interpreter says, and where they contradict each other."""
     models, signature = [to_model(module) for module in pair], signatures.read(pair[0], "main")
@@ -279,6 +303,9 @@ def examine(pair: Pair, placed: bool, random: Random) -> tuple[str, str, list[st
                 contradictions.append(f"called safe, but has {after.message}")
         if isinstance(safety, Faulted) and isinstance(after, Finished):
             contradictions.append(f"runs, but is said to have {safety.message}")
+        if isinstance(after, Finished) and truth == "not run":
+            if excerpt_differs(models[1], signature, chosen, values, after, settings):
+                contradictions.append("an excerpt differs from the whole run")
         if isinstance(before, Finished) and isinstance(after, Finished | Faulted):
             leeway = found if isinstance(found, Leeway) else Leeway(floats=True)
             if isinstance(after, Faulted) or differ(before, after, leeway):

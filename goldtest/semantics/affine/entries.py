@@ -9,7 +9,7 @@ import islpy as isl
 
 from goldtest.numeric.signature import Signature, TensorType
 from goldtest.semantics.affine.calls import TensorForm, form_of, size_of
-from goldtest.semantics.affine.graph import Graph, GraphCall, GraphTensor, GraphValue
+from goldtest.semantics.affine.graph import Graph, GraphCall, GraphTensor, GraphValue, ShapeTuple
 from goldtest.semantics.affine.relax import open_form, read_graph
 from goldtest.semantics.affine.sets import OutOfReach
 from goldtest.semantics.affine.sizes import SizeRequest, all_sizes
@@ -104,7 +104,7 @@ def _relax_entry(
             case relax.TupleAnnotation(fields):
                 return tuple(value(each, f"{name}[{index}]") for index, each in enumerate(fields))
             case relax.ShapeAnnotation(shape=relax.ShapeLiteral(extents)):
-                return tuple(size_of(extent, integers, sizes) for extent in extents)
+                return ShapeTuple(size_of(extent, integers, sizes) for extent in extents)
             case relax.TensorAnnotation(dtype=str(dtype), shape=relax.ShapeLiteral(extents)):
                 shape = tuple(size_of(extent, integers, sizes) for extent in extents)
                 return GraphTensor(TensorForm(value_type(dtype), shape), name, identity=name)

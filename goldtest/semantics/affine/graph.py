@@ -28,7 +28,8 @@ from goldtest.semantics.model.types import INT64, VOID, ValueType
 class GraphTensor:
     """It is a `parameter`, a `constant`, or what a `call` leaves. With none, it is unwritten.
 
-    Tensors that have one `identity` are known to be equal.
+    Tensors that have one `identity` are known to be equal. One that `is_stale` counts as unwritten,
+    though its storage may hold what was written to another.
     """
 
     form: TensorForm
@@ -36,13 +37,18 @@ class GraphTensor:
     constant: Array | None = None
     call: GraphCall | None = None
     identity: Hashable = None
+    is_stale: bool = False
 
     @property
     def is_unwritten(self) -> bool:
         return self.call is None and self.identity is None
 
 
-# A shape is a tuple of integers. Of any other scalar than an integer, only the type is known.
+class ShapeTuple(tuple[Affine, ...]):
+    """Integers that are a shape, and no tuple of scalars."""
+
+
+# Of any other scalar than an integer, only the type is known.
 GraphValue: TypeAlias = "GraphTensor | Affine | ValueType | str | tuple[GraphValue, ...] | None"
 
 

@@ -127,9 +127,10 @@ class _Matcher:
         """Whether two values are known to be equal, or else just to have the same form."""
         match a, b:
             case tuple(), tuple():
-                return len(a) == len(b) and all(map(self.are_equal, a, b, [by_form] * len(a)))
+                is_alike = type(a) is type(b) and len(a) == len(b)
+                return is_alike and all(map(self.are_equal, a, b, [by_form] * len(a)))
             case GraphTensor(), GraphTensor():
-                is_same = by_form or (a.is_unwritten and b.is_unwritten)
+                is_same = by_form or (a.is_unwritten and not a.is_stale and b.is_unwritten)
                 is_same = is_same or (a.identity is not None and a.identity == b.identity)
                 return (
                     is_same

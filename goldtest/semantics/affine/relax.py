@@ -15,7 +15,14 @@ from goldtest.semantics.affine.calls import (
     size_of,
 )
 from goldtest.semantics.affine.expressions import PURE_INTRINSICS
-from goldtest.semantics.affine.graph import Graph, GraphCall, GraphTensor, GraphValue, forms_of
+from goldtest.semantics.affine.graph import (
+    Graph,
+    GraphCall,
+    GraphTensor,
+    GraphValue,
+    ShapeTuple,
+    forms_of,
+)
 from goldtest.semantics.affine.operations import WHOLE, constant_of, integer, whole
 from goldtest.semantics.affine.sets import OutOfReach
 from goldtest.semantics.affine.terms import Affine
@@ -67,6 +74,8 @@ def open_form(annotation: relax.TensorAnnotation) -> TensorForm:
 
 
 def _in_memory(value: GraphValue) -> _Value:
+    if isinstance(value, ShapeTuple):
+        return value
     if isinstance(value, tuple):
         return tuple(map(_in_memory, value))
     assert isinstance(value, GraphTensor | Affine)
@@ -75,6 +84,8 @@ def _in_memory(value: GraphValue) -> _Value:
 
 def _now(value: _Value) -> GraphValue:
     """What a value holds at this moment."""
+    if isinstance(value, ShapeTuple):
+        return value
     if isinstance(value, tuple):
         return tuple(map(_now, value))
     if isinstance(value, _Storage | BaseFunction):
@@ -114,7 +125,7 @@ class _GraphReader:
             case relax.ScalarExpr(value):
                 return size_of(value, frame.integers, self._sizes)
             case relax.ShapeLiteral(extents):
-                return tuple(size_of(extent, frame.integers, self._sizes) for extent in extents)
+                return ShapeTuple(size_of(each, frame.integers, self._sizes) for each in extents)
             case relax.TextLiteral(text):
                 return text
             case relax.TensorLiteral(values):
@@ -135,7 +146,7 @@ class _GraphReader:
                     return items[index]
             case relax.GlobalName(name):
                 return self._graph.module.functions.get(name)
-            case relax.InlineFunction(function):
+            case relax.InlineFunction(tir.PrimFunc() as function):
                 return function
             case relax.BindingSequence(bindings, result):
                 for binding in bindings:
@@ -253,7 +264,7 @@ class _GraphReader:
                 if not argument.is_writable or memories.count(memories[position]) > 1:
                     raise OutOfReach(f"a write of {kernel.name} to memory that is not its own")
                 for other in argument.storage.tenants if argument.storage else ():
-                    other.value = GraphTensor(other.value.form)
+                    other.value = GraphTensor(other.value.form, is_stale=True)
                 argument.value = call.results[position] = GraphTensor(
                     argument.value.form, call=call
                 )
@@ -288,7 +299,7 @@ class _GraphReader:
         overruns = self._sizes.intersect(self._bytes(form).value.gt_set(storage.size.value))
         self._graph.overruns = self._graph.overruns.union(overruns)
         variable = self._new(form)
-        variable.storage = storage
+        variable.storage, variable.value.is_stale = storage, bool(storage.tenants)
         storage.tenants.append(variable)
         return variable
 

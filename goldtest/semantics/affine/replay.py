@@ -85,7 +85,9 @@ class Excerpt:
             )
             # An earlier call's part may have elements that are not needed, and not defined.
             if isinstance(outcome, Faulted) and cut is self.steps[-1][1]:
-                return outcome
+                is_stale = any(tensor.is_stale for tensor in tensors.values())
+                if outcome.kind is not FaultKind.UNINITIALISED or not is_stale:
+                    return outcome
             if not isinstance(outcome, Finished):
                 raise OutOfReach("a witness that the interpreter cannot follow")
             settings = replace(settings, budget=settings.budget - outcome.operations)

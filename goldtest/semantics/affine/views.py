@@ -79,7 +79,7 @@ class StridedBuffer:
         outside = _outside([position], [first], where)
         if self.checks_axes:
             outside = outside.union(_outside(indices, self.shape, where))
-        return Located(tuple(address[: len(self.source.shape)]), outside)
+        return Located(tuple(address[: len(self.source.shape)]), outside, is_exact=False)
 
 
 @dataclass(frozen=True)
