@@ -33,10 +33,12 @@ def finding(plan: InputPlan, sets: Sequence[InputSet], tolerance: Tolerance) -> 
     if intent.stretches(subject.input, subject.stages)[1]:
         return None
     for inputs, is_spread in _worth_trying(plan, sets):
-        if question.specification.written_for(inputs):
-            continue
         try:
             refuted = _tried(question, subject.stages[-1], inputs, is_spread, tolerance)
+            if refuted is not None and question.specification.written_for(inputs):
+                # A written reference may ask for other results than the input's.
+                plain = _tried(question, subject.stages[-1], inputs, False, tolerance)
+                refuted = refuted if plain is None or plain.of_effects else None
         except GiveUp:
             continue
         if refuted is not None:

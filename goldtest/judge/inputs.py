@@ -172,7 +172,8 @@ class InputPlan:
         """Adds sets to one line's, until they have used up half of the interpreter's budget."""
         question, seed = self.question, self._source.seed
         if written := self._specification.written_for(usual):
-            known = Landmarks(tuple(written.numbers)).joined(known)
+            own = Landmarks(tuple(written.numbers), tests_specials=written.tests_specials)
+            known = own.joined(known)
         ending = question.definition_on(usual)
         if isinstance(ending, OverBudget) and not known.has_hazards:
             probe = probes.moderate_floats(self._signature, usual, seed)

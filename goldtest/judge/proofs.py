@@ -122,11 +122,8 @@ def _prove_function(stretch: StepStretch, name: str, claim: Claim, runs: Runs) -
     after = after.with_alias(name, new_name)
     subject = Subject(stretch.before, stretch.stages, (new_name, name), signature, claim.span)
     question = Question(subject, Specification(), runs)
-    history = replace(
-        barriers.after(stretch.stages),
-        functions=question.with_own_barriers,
-        never=barriers.why_none_are_added(claim.context),
-    )
+    never = barriers.why_none_are_added(claim.context)
+    history = replace(question.barriers_of(question.output_job), never=never)
     sizes = {size: values for size, values in claim.sizes.items() if size in size_names(signature)}
     settings = ProofSettings(sizes, claim.budget, history, intent.dropped_checks(stretch.stages))
     before = runs.model_of(stretch.before)

@@ -91,10 +91,16 @@ class Question:
 
     def barriers_of(self, job: Job) -> BarrierHistory:
         """The job's history of barriers, with what the input says of them."""
-        return replace(job.barriers, functions=self.with_own_barriers)
+        own = self._with_own_barriers
+        if own:
+            names = set(self.runs.model_of(job.module).functions)
+            # One that is gone may have become any of the new ones.
+            if not own <= names:
+                own |= names - set(self.runs.model_of(self.subject.input).functions)
+        return replace(job.barriers, functions=own)
 
     @cached_property
-    def with_own_barriers(self) -> frozenset[str]:
+    def _with_own_barriers(self) -> frozenset[str]:
         """The input's functions that place their own barriers."""
         return functions_with_own_barriers(self.runs.model_of(self.subject.input))
 

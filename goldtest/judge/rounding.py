@@ -20,12 +20,14 @@ from goldtest.numeric import noise, trees
 from goldtest.numeric.agreement import Allowance, Computation, Disagreement, Evaluation, Results
 from goldtest.numeric.compare import Compared, Pair, compare, pairs_of
 from goldtest.numeric.dtypes import Array, is_float, numbers, same_bytes
+from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.references import Outcome
 from goldtest.numeric.tolerance import Tolerance
 from goldtest.numeric.written import WrittenReference
 
 # An error of more than this share of the result gets no tolerance proposed.
 _GROSS_SHARE = 0.1
+_LARGE_HALF = 32
 
 
 @dataclass(frozen=True)
@@ -89,11 +91,35 @@ class TrialComparison:
         if not self._is_repeatable(allowance.reference):
             return Disagreement.UNEXPLAINED
         found = allowance.disagreement(pair, missed, self._tolerance, output, self._is_lenient)
+        if found is Disagreement.ROUNDING and self._is_beyond_the_input(job, pair):
+            return None
         if found is None and self._tolerance.is_written and not self._is_lenient:
             # A written tolerance is final, but the input may be built as the output is.
             if (missed & self._misses_built_input(job, pair)).any():
                 return Disagreement.ROUNDING
         return found
+
+    def _is_beyond_the_input(self, job: Job, pair: Pair) -> bool:
+        """Whether the input's operators break down on an added set too, so no step is at fault."""
+        if not self._inputs.probe or not job.signature.relax:
+            return False
+        if self._written is not None:
+            as_written = self._runs.computation(self._question.defining_job)
+            return _has_large_halves(self._inputs) and self._is_far_off(as_written, pair)
+        if job.target is None or self._allowance is None:
+            return False
+        # TVM's kernels for the operators that the steps have left are not the steps' work.
+        as_written = self._runs.computation(job)
+        kernels = self._allowance.kernels.computation
+        return not self._is_far_off(as_written, pair) and self._is_far_off(kernels, pair)
+
+    def _is_far_off(self, computation: Computation, pair: Pair) -> bool:
+        """Whether a computation, as it rounds, is grossly wrong somewhere in the pair's result."""
+        found = (computation.rounded(self._inputs.values) or {}).get(pair.label)
+        if found is None or found.shape != pair.expected.shape:
+            return False
+        error = noise.distance(found, pair.expected).max()
+        return not noise.is_finite(found) or error > _GROSS_SHARE * noise.size(pair.expected).max()
 
     def _is_repeatable(self, reference: Evaluation) -> bool:
         """Whether the test's own Python gives the same again. Chance is no rounding."""
@@ -199,6 +225,13 @@ class TrialComparison:
             if self._allowance.disagreement(pair, missed, self._tolerance, output, is_lenient=True):
                 return False
         return True
+
+
+def _has_large_halves(inputs: InputSet) -> bool:
+    """Whether a set has float16 values whose products, or sums of those, may overflow."""
+    arrays = trees.arrays(tuple(inputs.values.values())).values()
+    halves = (array for array in arrays if array.dtype == np.float16)
+    return any(noise.size(array).max(initial=0) > _LARGE_HALF for array in halves)
 
 
 def _is_integer_by_way_of_floats(pair: Pair) -> bool:

@@ -31,6 +31,8 @@ _SAMPLES = 4
 _FEW_ELEMENTS = 32
 # A formula may lose this many times as much as its problem does.
 _FORMULA = 8
+# Errors that all go one way may come to this share of the result.
+_BIAS = 0.05
 
 
 @dataclass(frozen=True)
@@ -66,14 +68,22 @@ class Evaluation:
     def exact(self) -> Results | None:
         return self.computation.exact(self._values)
 
-    def rounding(self, pair: Pair) -> Iterator[Array]:
-        """Estimates of the rounding error in the pair's result, from one sample after another."""
+    def rounding(self, pair: Pair, is_thorough: bool) -> Iterator[Array]:
+        """Estimates of the rounding error in the pair's result, from one sample after another.
+
+        If it `is_thorough`, all samples tell which elements are too small for the typical error.
+        """
+        scales = [
+            each for seed in range(_SAMPLES * is_thorough) for each in self._error(pair, seed)
+        ]
         # The error of a few elements may be small by chance.
         for seed in range(1 if pair.expected.size > _FEW_ELEMENTS else _SAMPLES):
-            if seed not in self._errors:
-                self._errors[seed] = self._sample(seed)
-            errors = self._errors[seed].get(pair.label)
-            yield noise.slack([] if errors is None else [errors], pair.expected)
+            yield noise.slack(self._error(pair, seed), pair.expected, scales=scales)
+
+    def _error(self, pair: Pair, seed: int) -> list[Array]:
+        if seed not in self._errors:
+            self._errors[seed] = self._sample(seed)
+        return [error for name, error in self._errors[seed].items() if name == pair.label]
 
     def _sample(self, seed: int) -> Results:
         """Without float64, the error is how far the results move when each input moves a step."""
@@ -130,17 +140,18 @@ class Allowance:
 
     def _slacks(self, pair: Pair, truth: Array, output: Evaluation | None) -> Iterator[Array]:
         """Each error that rounding explains, the cheapest to find first."""
-        if not self.is_written:
-            yield from self.reference.rounding(pair)
-        if output is not None:
-            yield from output.rounding(pair)
-        sensitivity = self._sensitivity(pair)
-        yield sensitivity * min(1.0, _step([pair.expected.dtype]) / self._step(pair))
-        of_problem = self._error_of_problem(pair, truth, sensitivity)
-        for of_kernels in self.kernels.rounding(pair):
-            yield np.minimum(of_problem, of_kernels)
-        if self.inputs.probe and is_float(truth.dtype):
-            yield np.where(self._is_near_overflow(pair), math.inf, 0.0)
+        for is_thorough in (False, True):
+            if not self.is_written:
+                yield from self.reference.rounding(pair, is_thorough)
+            if output is not None:
+                yield from output.rounding(pair, is_thorough)
+            sensitivity = self._sensitivity(pair)
+            yield sensitivity * min(1.0, _step([pair.expected.dtype]) / self._step(pair))
+            of_problem = self._error_of_problem(pair, truth, sensitivity)
+            for of_kernels in self.kernels.rounding(pair, is_thorough):
+                yield np.minimum(of_problem, of_kernels)
+            if self.inputs.probe and is_float(truth.dtype) and not is_thorough:
+                yield np.where(self._is_near_overflow(pair), math.inf, 0.0)
 
     def _error_of_problem(self, pair: Pair, truth: Array, sensitivity: Array) -> Array:
         """The most that a sound formula loses, whichever it is."""
@@ -152,10 +163,15 @@ class Allowance:
         axes = [length for tensor in self.summed for length in tensor.shape]
         terms = max([1, *axes, *(tensor.size / truth.size for tensor in self.summed)])
         error: Array = _FORMULA * math.sqrt(terms) * sensitivity
-        if is_float(truth.dtype):
-            # Terms of one sign may all be rounded the same way.
-            return error + terms * self._step(pair) / 4 * noise.size(truth)
-        return error
+        if not is_float(truth.dtype):
+            return error
+        # Terms of one sign may all be rounded the same way.
+        error = error + terms * self._step(pair) / 4 * noise.size(truth)
+        if self.inputs.probe:
+            return error
+        # On the test's own inputs, a sum must not stall.
+        at_random = (_FORMULA + math.sqrt(terms)) * sensitivity
+        return np.asarray(np.minimum(error, at_random + _BIAS * noise.size(truth).max()))
 
     def _step(self, pair: Pair) -> float:
         return _step([*self.floats, pair.expected.dtype])

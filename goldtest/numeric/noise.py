@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import ml_dtypes
@@ -16,6 +16,9 @@ from goldtest.numeric.generators import Stream
 # An element may be off by this many times its own measured error, or the tensor's typical one.
 _TIMES_OWN = 2.0
 _TIMES_TYPICAL = 8.0
+# Elements that are within this factor of the typical one are taken to round as it does.
+_SPREAD = 16
+_TINY = 1e-100
 _CHUNK = 1 << 15
 
 
@@ -31,17 +34,29 @@ def size(array: Array) -> Array:
     return distance(array, np.zeros(()))
 
 
-def slack(samples: Iterable[Array], like: Array, times_typical: float | None = None) -> Array:
-    """The error to allow in each element of `like`, given samples of its rounding error."""
-    allowed = np.zeros(like.shape)
+def slack(
+    samples: Sequence[Array],
+    like: Array,
+    times_typical: float | None = None,
+    scales: Sequence[Array] = (),
+) -> Array:
+    """The error to allow in each element of `like`, given samples of its rounding error.
+
+    An element's own error may be small by chance, so it also gets the tensor's typical one. It gets
+    less of that if it is far smaller than the typical element: in size, samples and `scales` alike.
+    """
+    allowed, share = np.zeros(like.shape), np.zeros(like.shape)
+    if not like.size:
+        return allowed
+    samples = [sample for sample in samples if sample.shape == like.shape]
+    for scale in (size(like), *samples, *(each for each in scales if each.shape == like.shape)):
+        share = np.maximum(share, _SPREAD * scale / (_typical(scale) or _TINY))
     # The more elements there are, the further out the worst one lies.
     times_typical = times_typical or max(_TIMES_TYPICAL, 2 * math.log(like.size + 1))
     for sample in samples:
-        if sample.shape != like.shape or not sample.size:
-            continue
         allowed = np.maximum(allowed, _TIMES_OWN * sample)
         if is_float(like.dtype):
-            allowed = np.maximum(allowed, times_typical * _typical(sample))
+            allowed = np.maximum(allowed, times_typical * _typical(sample) * np.minimum(share, 1))
     return np.asarray(allowed)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -51,6 +52,12 @@ class WrittenReference:
     def names(self) -> set[str]:
         """The names that it reads."""
         return {name for each in self.values for name in each.value.names}
+
+    @property
+    def tests_specials(self) -> bool:
+        """Whether it looks for NaN or infinity."""
+        pattern = r"\b(isnan|isinf|isfinite|nan_to_num)\b"
+        return any(re.search(pattern, each.value.text) for each in self.values)
 
     @property
     def numbers(self) -> list[float]:

@@ -39,6 +39,15 @@ CROPPED = graph(
 )
 
 CASES = {
+    "a_finite_result_becomes_nan": (
+        "# RUN: relax.LegalizeOps"
+        + graph(
+            'x: R.Tensor((1, 2, 2), "float32"), g: R.Tensor((2,), "float32")',
+            "R.nn.group_norm(x, g, g, num_groups=1, channel_axis=1, axes=[2])",
+        ),
+        "FAIL",
+        "overflows or cancels",
+    ),
     "tvm_s_legalisation_does_not_prove_itself": (
         "# RUN: relax.LegalizeOps\n" + CROPPED,
         "FAIL",

@@ -10,7 +10,7 @@ import numpy as np
 
 from goldtest.failure import Span
 from goldtest.numeric import trees
-from goldtest.numeric.agreement import Allowance, Computation, Evaluation, Results
+from goldtest.numeric.agreement import Allowance, Computation, Disagreement, Evaluation, Results
 from goldtest.numeric.compare import Pair
 from goldtest.numeric.dtypes import DType, is_float, same_bytes
 from goldtest.numeric.inputs import InputSet
@@ -36,6 +36,7 @@ from goldtest.semantics.outcome import (
 from goldtest.semantics.prover.verdicts import Budget, GiveUp, Refuted
 
 _NOWHERE = Span("", 1)
+_IN_FLOAT64 = "; in float64 the two agree, so the output overflows or cancels in its own floats"
 _PRINT = "R.print"
 
 
@@ -187,11 +188,14 @@ def _difference(
             continue
         pair = Pair(name, actual, expected, want)
         missed = pair.missed(subject.tolerance) & np.isfinite(expected.astype(np.float64))
-        if missed.any() and allowance.disagreement(pair, missed, subject.tolerance, output, True):
+        if not missed.any():
+            continue
+        if found := allowance.disagreement(pair, missed, subject.tolerance, output, True):
             position = tuple(int(index) for index in np.argwhere(missed)[0])
             element = f"{name}[{', '.join(map(str, position))}]" if position else name
             got, wanted = actual[position], expected[position]
-            return f"{element} is {got} in the output, and {wanted} in the input"
+            why = _IN_FLOAT64 if found is Disagreement.ROUNDING else ""
+            return f"{element} is {got} in the output, and {wanted} in the input{why}"
     return None
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import tvm
+import tvm_ffi
 from tvm import relax
 
 from goldtest.tvmapi.ir import modules
@@ -50,6 +51,17 @@ def overlaid(whole: Module, part: Module) -> Module:
         name = str(variable.name_hint)
         merged[whole.get_global_var(name) if name in present else variable] = function
     return merged
+
+
+def thread_sync_changes(module: Module, scope: str) -> bool:
+    """Whether TVM's ThreadSync would place a barrier for a scope."""
+    try:
+        with tvm.transform.PassContext():
+            synced = tvm.s_tir.transform.ThreadSync(scope)(module.clone())
+    except Exception:
+        # Any error says that the pass cannot serve this module.
+        return False
+    return not tvm_ffi.structural_equal(module, synced, True)
 
 
 def legalized(module: Module) -> Module:

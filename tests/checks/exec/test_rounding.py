@@ -21,7 +21,52 @@ def graphs(parameters, old, new):
     return "# RUN: becomes(after)" + graph(parameters, old) + graph(parameters, new, "after")
 
 
+MASKED = "# INPUT: y=np.repeat([0, -1e9], 32)\n"
+GROUP_NORM = graph(
+    'x: R.Tensor((2, 4, 8), "float32"), g: R.Tensor((4,), "float32")',
+    "R.nn.group_norm(x, g, g, num_groups=2, channel_axis=1, axes=[2])",
+)
 CASES = {
+    "large_elements_excuse_no_small_one": (
+        MASKED + graphs(VECTORS, "R.add(x, y)", "R.subtract(y, x)"),
+        "FAIL",
+        "!looks like rounding",
+    ),
+    "large_elements_excuse_no_lost_precision": (
+        MASKED + graphs(VECTORS, "x + y", 'R.astype(R.astype(x, "float16"), "float32") + y'),
+        "FAIL",
+        "looks like rounding",
+    ),
+    "a_sum_stalls": (
+        "# INPUT: A=1 => B=4096"
+        + kernel(summed("A[i]", 4096, "float16"), a="(4096,), 'float16'", b="(1,), 'float16'"),
+        "FAIL",
+        "loses most of its digits",
+    ),
+    "a_graph_of_halves_may_overflow_on_an_added_set": (
+        '# REF: np.tanh(x.astype("float32") @ w)' + graph(MATRICES, "R.tanh(R.matmul(x, w))"),
+        "PASS",
+    ),
+    "an_unstable_kernel_is_no_other_pass_s_fault": (
+        "# RUN: relax.CanonicalizeBindings" + GROUP_NORM,
+        "PASS",
+    ),
+    "an_unstable_kernel_is_its_legalisation_s_fault": (
+        "# RUN: relax.LegalizeOps" + GROUP_NORM,
+        "FAIL",
+        "a large mean",
+    ),
+    "a_ref_asks_about_nan": (
+        "# REF: np.nan_to_num(x)" + graph(VECTORS, "R.negative(R.negative(x))"),
+        "FAIL",
+        "for NaN",
+    ),
+    "a_condition_is_drawn_to_hold": (
+        "# RUN: relax.LegalizeOps\n@R.function(pure=False)\n"
+        'def before(x: R.Tensor((4,), "float32"), ok: R.Tensor((), "bool")):\n'
+        "    R.assert_op(ok)\n    return R.add(x, x)\n",
+        "PASS",
+    ),
     "zeros_for_a_small_result": (
         change(
             loop("B[i] = A[i] * T.float16(0.001)", 64), loop("B[i] = T.float16(0)", 64), **HALVES

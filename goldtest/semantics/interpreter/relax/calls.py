@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from goldtest.semantics.interpreter.relax.machine import BuiltinCall, builtin
 from goldtest.semantics.interpreter.relax.values import Closure, RelaxValue, datum_of, describe
 from goldtest.semantics.interpreter.tensors import TensorView
 from goldtest.semantics.model import relax
-from goldtest.semantics.outcome import FaultKind, unsupported
+from goldtest.semantics.outcome import Faulted, FaultKind, InputDependence, Stop, unsupported
 
 Values = tuple[RelaxValue, ...]
 
@@ -119,9 +121,12 @@ def print_values(call: BuiltinCall, *values: RelaxValue) -> Values:
 @builtin("assert_op", "relax.run.assert_op")
 def assert_op(call: BuiltinCall, condition: RelaxValue, text: str = "", *_: RelaxValue) -> Values:
     holds = condition.defined("an assertion") if isinstance(condition, TensorView) else condition
+    if holds.all() if isinstance(holds, np.ndarray) else holds:
+        return ()
     message = f"failed assertion: {text or 'R.assert_op'}"
-    call.execution.require(holds, FaultKind.FAILED_ASSERTION, message, "R.assert_op")
-    return ()
+    names = condition.memory.inputs if isinstance(condition, TensorView) else ()
+    cause = InputDependence(tuple(sorted(names))) if names else None
+    raise Stop(Faulted(FaultKind.FAILED_ASSERTION, message, depends_on=cause, check="R.assert_op"))
 
 
 def _leaves(annotation: relax.Annotation) -> Iterator[relax.Annotation]:
