@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import islpy as isl
@@ -15,6 +15,16 @@ import islpy as isl
 from goldtest.semantics.affine import sets
 from goldtest.semantics.affine.folds import OperandSet, in_any_order, in_sequence
 from goldtest.semantics.affine.operations import folding_name
+from goldtest.semantics.affine.pairings import (
+    OperandMatch,
+    inversions,
+    none_of,
+    one_to_one,
+    shortened,
+    tidy,
+    widened,
+    without,
+)
 from goldtest.semantics.affine.terms import (
     Affine,
     FloatConstant,
@@ -30,7 +40,7 @@ from goldtest.semantics.affine.terms import (
 
 _COMMUTATIVE = ("add", "mul", "eq", "ne", "and", "or", "bitwise_and", "bitwise_or", "bitwise_xor")
 # Comparing the order of operands costs the square of the number of statements that give them.
-_MOST_ORDERED_MATCHES = 64
+_MOST_ORDER_CHECKS = 1100
 
 
 @dataclass(frozen=True)
@@ -55,15 +65,6 @@ class Leeway:
         return self.integers or term.type.wraps or name in ("min", "max")
 
 
-@dataclass(frozen=True)
-class _Match:
-    """`pairs` pairs operands of `left` one to one with equal operands of `right`."""
-
-    left: OperandSet
-    right: OperandSet
-    pairs: isl.Map
-
-
 class TermComparison:
     """Compares terms of the input, on the left, with terms of the output.
 
@@ -73,11 +74,12 @@ class TermComparison:
     def __init__(self, leeway: Leeway, searches: bool = False) -> None:
         self._leeway = leeway
         self._searches = searches
+        self._order_checks = 0
 
     def equal(self, a: Formula, b: Formula, pairs: isl.Map) -> isl.Map:
         """Those of `pairs` at which `b` is what `a` is."""
         if a.type is not b.type and not (isinstance(a, Affine) and isinstance(b, Affine)):
-            return _none_of(pairs)
+            return none_of(pairs)
         if isinstance(a, Piecewise):
             return _joined(pairs, [self._case(t, b, pairs.intersect_domain(s)) for s, t in a.cases])
         if isinstance(b, Piecewise):
@@ -94,7 +96,7 @@ class TermComparison:
     def unequal(self, a: Formula, b: Formula, pairs: isl.Map) -> isl.Map:
         """The rest of `pairs`."""
         found = self.equal(a, b, pairs)
-        return _none_of(pairs) if found is pairs else pairs.subtract(found)
+        return none_of(pairs) if found is pairs else pairs.subtract(found)
 
     def _case(self, a: Formula, b: Formula, pairs: isl.Map) -> tuple[isl.Map, isl.Map]:
         return pairs, pairs if pairs.is_empty() else self.equal(a, b, pairs)
@@ -106,7 +108,7 @@ class TermComparison:
     def _in_same_form(self, a: Formula, b: Formula, pairs: isl.Map) -> isl.Map:
         match a, b:
             case FloatConstant(), FloatConstant():
-                return pairs if _is_same_float(a.value, b.value) else _none_of(pairs)
+                return pairs if _is_same_float(a.value, b.value) else none_of(pairs)
             case InputElement(), InputElement() if a.tensor == b.tensor:
                 left, right = isl.Map.from_multi_aff(a.indices), isl.Map.from_multi_aff(b.indices)
                 return self._settled(pairs, pairs.intersect(left.apply_range(right.reverse())))
@@ -126,7 +128,7 @@ class TermComparison:
                 return self._lookups(a, b, pairs)
             case (Fold() as fold, _) | (_, Fold() as fold) if not self._leeway.reorders(fold):
                 return self._in_same_order(fold.name, a, b, pairs)
-        return _none_of(pairs)
+        return none_of(pairs)
 
     def _unless_overflowed(
         self, a: Affine | Membership, b: Affine | Membership, pairs: isl.Map, equal: isl.Map
@@ -156,7 +158,7 @@ class TermComparison:
 
     def _operations(self, a: Operation, b: Operation, pairs: isl.Map) -> isl.Map:
         if [t.type for t in a.operands] != [t.type for t in b.operands]:
-            return _none_of(pairs)
+            return none_of(pairs)
         found = self.all_equal(a.operands, b.operands, pairs)
         commutes = a.name in _COMMUTATIVE or (a.name != "sub" and self._leeway.reorders(a))
         if found is pairs or not commutes or (self._searches and not found.is_empty()):
@@ -168,7 +170,7 @@ class TermComparison:
     def _lookups(self, a: Lookup, b: Lookup, pairs: isl.Map) -> isl.Map:
         """Equal keys, and tables that are equal at each value that keys can have."""
         if [key.type for key in a.keys] != [key.type for key in b.keys]:
-            return _none_of(pairs)
+            return none_of(pairs)
         pairs = self.all_equal(a.keys, b.keys, pairs)
         ranks = pairs.dim(sets.IN), pairs.dim(sets.OUT)
         wider = pairs.add_dims(sets.IN, len(a.keys)).add_dims(sets.OUT, len(a.keys))
@@ -178,20 +180,21 @@ class TermComparison:
         # Outside its table the input has a stray load, and then the output has to have one too.
         unequal = inside.subtract(self.equal(a.body, b.body, inside).intersect_range(b.inside))
         unequal = unequal.union(wider.intersect_range(b.inside).subtract_domain(a.inside))
-        return _without(pairs, [unequal])
+        return without(pairs, [unequal])
 
     def _in_same_order(self, name: str, a: Formula, b: Formula, pairs: isl.Map) -> isl.Map:
         left = in_sequence(name, a, pairs.dim(sets.IN))
         right = in_sequence(name, b, pairs.dim(sets.OUT))
-        if left is None or right is None:
-            return _none_of(pairs)
+        if left is None or right is None or self._order_checks > _MOST_ORDER_CHECKS:
+            return none_of(pairs)
         pairs = self.equal(left[0], right[0], pairs)
         if pairs.is_empty():
             return pairs
         matches, unmatched = self._matched(left[1], right[1], pairs, may_repeat=False)
-        if len(matches) > _MOST_ORDERED_MATCHES:
-            return _none_of(pairs)
-        return _without(pairs, [*unmatched, *_inversions(matches, pairs)])
+        self._order_checks += len(matches) ** 2
+        if self._order_checks > _MOST_ORDER_CHECKS:
+            return none_of(pairs)
+        return without(pairs, [*unmatched, *inversions(matches, pairs)])
 
     def _reordered(self, name: str, a: Formula, b: Formula, pairs: isl.Map) -> isl.Map | None:
         """Compares two multisets of operands. None if that is no more than was tried."""
@@ -200,35 +203,35 @@ class TermComparison:
         if _are_plain(name, a, left) and _are_plain(name, b, right):
             return None
         _, unmatched = self._matched(left, right, pairs, may_repeat=name in ("min", "max"))
-        return _without(pairs, unmatched)
+        return without(pairs, unmatched)
 
     def _matched(
         self, left: list[OperandSet], right: list[OperandSet], pairs: isl.Map, may_repeat: bool
-    ) -> tuple[list[_Match], list[isl.Map]]:
+    ) -> tuple[list[OperandMatch], list[isl.Map]]:
         """Pairs off equal operands, and gives the pairs of points that have some left over."""
         ranks = pairs.dim(sets.IN), pairs.dim(sets.OUT)
-        wanted = {x: _widened(pairs, x.rank, ranks[1]).intersect_domain(x.points) for x in left}
-        offered = {y: _widened(pairs, ranks[0], y.rank).intersect_range(y.points) for y in right}
+        wanted = {x: widened(pairs, x.rank, ranks[1]).intersect_domain(x.points) for x in left}
+        offered = {y: widened(pairs, ranks[0], y.rank).intersect_range(y.points) for y in right}
         matches = []
         for x, y in itertools.product(left, right):
             if may_repeat:
-                candidates = _widened(pairs, x.rank, y.rank).intersect_domain(x.points)
+                candidates = widened(pairs, x.rank, y.rank).intersect_domain(x.points)
                 candidates = candidates.intersect_range(y.points)
             elif wanted[x].plain_is_empty() or offered[y].plain_is_empty():
                 continue
             else:
-                candidates = _widened(wanted[x], x.rank, y.rank)
-                candidates = candidates.intersect(_widened(offered[y], x.rank, y.rank))
+                candidates = widened(wanted[x], x.rank, y.rank)
+                candidates = candidates.intersect(widened(offered[y], x.rank, y.rank))
             if candidates.is_empty():
                 continue
             searches = self._searches or (x.rank, y.rank) != ranks
             found = TermComparison(self._leeway, searches).equal(x.value, y.value, candidates)
             if not may_repeat:
-                found = _one_to_one(found, ranks)
+                found = one_to_one(found, ranks)
             if not found.is_empty():
-                matches.append(_Match(x, y, found))
-                wanted[x] = _tidy(wanted[x].subtract(_shortened(found, x.rank, ranks[1])))
-                offered[y] = _tidy(offered[y].subtract(_shortened(found, ranks[0], y.rank)))
+                matches.append(OperandMatch(x, y, found))
+                wanted[x] = tidy(wanted[x].subtract(shortened(found, x.rank, ranks[1])))
+                offered[y] = tidy(offered[y].subtract(shortened(found, ranks[0], y.rank)))
         return matches, [*wanted.values(), *offered.values()]
 
 
@@ -240,114 +243,11 @@ def _are_plain(name: str, term: Formula, operands: list[OperandSet]) -> bool:
     return is_whole and tuple(each.value for each in operands) == term.operands
 
 
-def _one_to_one(found: isl.Map, ranks: tuple[int, int]) -> isl.Map:
-    """`found`, or a part of it, in which no operand has two partners at one pair of points."""
-    if found.is_empty() or _is_one_to_one(found, ranks):
-        return found
-    # Operands that repeat are paired by their own coordinates, from the last on.
-    last = found.dim(sets.IN) - 1, found.dim(sets.OUT) - 1
-    for back in range(min(last[0] - ranks[0], last[1] - ranks[1]) + 1):
-        narrower = found.equate(sets.IN, last[0] - back, sets.OUT, last[1] - back)
-        if narrower.domain().is_equal(found.domain()):
-            found = narrower
-            if _is_one_to_one(found, ranks):
-                return found
-    return _none_of(found)
-
-
-def _is_one_to_one(found: isl.Map, ranks: tuple[int, int]) -> bool:
-    """Asks for two partners side by side, since isl is slow to project coordinates out."""
-    for relation, shared in ((found, ranks[1]), (found.reverse(), ranks[0])):
-        own = relation.dim(sets.OUT) - shared
-        twice = relation.add_dims(sets.OUT, own).intersect(
-            relation.insert_dims(sets.OUT, shared, own)
-        )
-        for position in range(shared, shared + own):
-            if not twice.order_lt(sets.OUT, position, sets.OUT, position + own).is_empty():
-                return False
-            twice = twice.equate(sets.OUT, position, sets.OUT, position + own)
-    return True
-
-
-def _inversions(matches: list[_Match], pairs: isl.Map) -> Iterator[isl.Map]:
-    """The pairs of points at which two operands are in another order on the right."""
-    ranks = pairs.dim(sets.IN), pairs.dim(sets.OUT)
-    lengths = [
-        max(getattr(m, side).time.dim(sets.OUT) for m in matches)
-        for side in ("left", "right")
-        if matches
-    ]
-    for first, second in itertools.product(matches, repeat=2):
-        # A point is a pair of points, and then the further coordinates of all four operands.
-        rank = sum(ranks)
-        positions = []
-        for each, side in ((first.left, 0), (first.right, 1), (second.left, 0), (second.right, 1)):
-            own = range(ranks[0]) if side == 0 else range(ranks[0], sum(ranks))
-            positions.append((*own, *range(rank, rank + each.rank - ranks[side])))
-            rank += each.rank - ranks[side]
-        points = sets.universe(rank)
-        for match, both in (
-            (first, positions[0] + positions[1]),
-            (second, positions[2] + positions[3]),
-        ):
-            points = points.intersect(
-                match.pairs.wrap().flatten().preimage_multi_aff(sets.picking(rank, both))
-            )
-        times = [
-            _padded(each.time, lengths[number % 2]).pullback_multi_aff(
-                sets.picking(rank, positions[number])
-            )
-            for number, each in enumerate((first.left, first.right, second.left, second.right))
-        ]
-        points = points.intersect(_precedes(times[0], times[2]))
-        points = points.intersect(_precedes(times[3], times[1]))
-        if not points.is_empty():
-            flat = isl.Map.from_range(sets.shortened(points, sum(ranks)))
-            yield flat.move_dims(sets.IN, 0, sets.OUT, 0, ranks[0])
-
-
-def _precedes(first: isl.MultiAff, second: isl.MultiAff) -> isl.Set:
-    first = first.align_params(second.get_space())
-    return first.lex_lt_set(second.align_params(first.get_space()))
-
-
-def _padded(time: isl.MultiAff, length: int) -> isl.MultiAff:
-    rank = time.dim(sets.IN)
-    zeros = sets.function(rank, [sets.constant(rank, 0)] * (length - time.dim(sets.OUT)))
-    return time.flat_range_product(zeros.as_multi_aff())
-
-
-def _widened(pairs: isl.Map, left: int, right: int) -> isl.Map:
-    wider = pairs.add_dims(sets.IN, left - pairs.dim(sets.IN))
-    return wider.add_dims(sets.OUT, right - pairs.dim(sets.OUT))
-
-
-def _shortened(pairs: isl.Map, left: int, right: int) -> isl.Map:
-    shorter = pairs.project_out(sets.IN, left, pairs.dim(sets.IN) - left)
-    return shorter.project_out(sets.OUT, right, pairs.dim(sets.OUT) - right)
-
-
-def _tidy(pairs: isl.Map) -> isl.Map:
-    return _none_of(pairs) if pairs.is_empty() else pairs.coalesce()
-
-
-def _none_of(pairs: isl.Map) -> isl.Map:
-    return isl.Map.empty(pairs.get_space())
-
-
-def _without(pairs: isl.Map, failures: list[isl.Map]) -> isl.Map:
-    """The pairs that are not the first coordinates of any of `failures`."""
-    for failure in failures:
-        if not failure.is_empty():
-            pairs = pairs.subtract(_shortened(failure, pairs.dim(sets.IN), pairs.dim(sets.OUT)))
-    return pairs
-
-
 def _joined(pairs: isl.Map, cases: list[tuple[isl.Map, isl.Map]]) -> isl.Map:
     """The equal pairs of all cases. Each case is its pairs, and those that are equal."""
     if all(asked is found for asked, found in cases):
         return pairs
-    whole = _none_of(pairs)
+    whole = none_of(pairs)
     for _, found in cases:
         whole = whole.union(found)
     return whole.coalesce()

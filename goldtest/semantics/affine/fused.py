@@ -6,18 +6,20 @@ Dividing the variable of such a loop by a size is not affine, so each axis becom
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 
 from goldtest.semantics.affine import products, views
 from goldtest.semantics.affine.expressions import ExpressionReader, ReadingPoint
 from goldtest.semantics.affine.operations import WHOLE, integer, whole
 from goldtest.semantics.affine.program import Place
-from goldtest.semantics.affine.terms import Affine, at_rank
+from goldtest.semantics.affine.terms import Affine, Formula, at_rank
 from goldtest.semantics.interpreter.tir.facts import facts_of
 from goldtest.semantics.interpreter.undefined import DIVISIONS
 from goldtest.semantics.model import tir, walk
 
 _LARGEST_TILE = 1 << 20
+_MOST_ORDERS = 24
 
 
 def fused_axes(reader: ExpressionReader, loop: tir.For, place: Place) -> list[Affine] | None:
@@ -27,6 +29,11 @@ def fused_axes(reader: ExpressionReader, loop: tir.For, place: Place) -> list[Af
     count = reader.read(loop.extent, ReadingPoint.at(place))
     if isinstance(count, Affine) and not _symbolic_divisors(loop):
         return None
+    divisors = [
+        reader.read(divisor, ReadingPoint.at(place))
+        for divisor in _symbolic_divisors(loop)
+        if all(_is_known(reader, expr) for expr in walk.subexpressions(divisor))
+    ]
     statements = list(walk.statements(loop.body))
     nodes = (*statements, *_expressions(loop))
     for buffer in (node.buffer for node in nodes if isinstance(node, tir.Store | tir.Load)):
@@ -34,32 +41,36 @@ def fused_axes(reader: ExpressionReader, loop: tir.For, place: Place) -> list[Af
             continue
         root = views.root_of(reader.views[buffer])
         shape = [at_rank(extent, place.rank) for extent in root.shape]
-        for first, end in itertools.combinations(range(len(shape) + 1), 2):
-            axes = shape[first:end]
-            if views.has_symbolic_strides(axes) and all(extent.low > 0 for extent in shape):
+        if any(extent.low < 1 for extent in shape):
+            continue
+        for length in range(2, len(shape) + 1):
+            for axes in itertools.combinations(shape, length):
                 if products.is_count_of(count, axes, place.instances):
-                    reader.require_countable(root, count.type)
-                    return axes
-    return _rows_of_tiles(reader, loop, count, place) if isinstance(count, Affine) else None
+                    if order := _order_of(axes, divisors, place):
+                        reader.require_countable(root, count.type)
+                        return order
+    return _rows_of_tiles(count, divisors, place) if isinstance(count, Affine) else None
 
 
-def _rows_of_tiles(
-    reader: ExpressionReader, loop: tir.For, count: Affine, place: Place
-) -> list[Affine] | None:
-    """Two axes of no buffer: a known number of rows, and the divisor that gives their length."""
-    for divisor in _symbolic_divisors(loop):
-        if all(
-            e in reader.variables for e in walk.subexpressions(divisor) if isinstance(e, tir.Var)
+def _order_of(axes: Sequence[Affine], divisors: list[Formula], place: Place) -> list[Affine] | None:
+    """The axes in an order in which each divisor counts the elements of the last ones."""
+    for order in itertools.islice(itertools.permutations(axes), _MOST_ORDERS):
+        ends = [order[first:] for first in range(1, len(order))]
+        if views.has_symbolic_strides(order) and all(
+            any(products.is_count_of(each, end, place.instances) for end in ends)
+            for each in divisors
         ):
-            length = reader.read(divisor, ReadingPoint.at(place))
-            if (
-                isinstance(length, Affine)
-                and length.overflows is None
-                and 0 < length.low < length.high
-            ):
-                axes = [integer(WHOLE, count.high // length.high, place.rank), length]
-                if products.is_count_of(count, axes, place.instances):
-                    return axes
+            return list(order)
+    return None
+
+
+def _rows_of_tiles(count: Affine, divisors: list[Formula], place: Place) -> list[Affine] | None:
+    """Two axes of no buffer: a known number of rows, and the divisor that gives their length."""
+    for length in divisors:
+        if isinstance(length, Affine) and length.overflows is None and 0 < length.low < length.high:
+            axes = [integer(WHOLE, count.high // length.high, place.rank), length]
+            if products.is_count_of(count, axes, place.instances):
+                return axes
     return None
 
 
@@ -149,6 +160,13 @@ def _is_plain(reader: ExpressionReader, outer: tir.For, inner: tir.For) -> bool:
         or (isinstance(stmt, tir.SBlock) and not stmt.allocations and stmt.init is None)
         for stmt in walk.statements(inner.body)
     )
+
+
+def _is_known(reader: ExpressionReader, expr: tir.Expr) -> bool:
+    """Whether a part of an expression can be read before the loop, and does nothing but count."""
+    if isinstance(expr, tir.Binary):
+        return expr.op not in DIVISIONS or (isinstance(expr.b, tir.Const) and expr.b.value > 0)
+    return isinstance(expr, tir.Const | tir.Cast) or expr in reader.program.integers
 
 
 def _counts_from_zero(loop: tir.For) -> bool:

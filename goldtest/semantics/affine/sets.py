@@ -142,10 +142,10 @@ def least_point(points: isl.Set) -> tuple[dict[str, int], tuple[int, ...]]:
     total = constant(rank, 0)
     for index in range(len(names)):
         total = total.add(coordinate(rank, index).max(coordinate(rank, index).neg()))
-    flat = flat.intersect(total.eq_set(constant(rank, total_least(total, flat))))
+    flat = flat.intersect(total.eq_set(constant(rank, least_value(total, flat))))
     values = []
     for index in range(rank):
-        values.append(total_least(coordinate(rank, index), flat))
+        values.append(least_value(coordinate(rank, index), flat))
         flat = flat.fix_val(SET, index, number(values[-1]))
     return dict(zip(names, values, strict=False)), tuple(values[len(names) :])
 
@@ -156,7 +156,7 @@ def at_sizes(points: isl.Set, sizes: Mapping[str, int]) -> isl.Set:
     return points
 
 
-def total_least(value: isl.PwAff, points: isl.Set) -> int:
+def least_value(value: isl.PwAff, points: isl.Set) -> int:
     """The least that `value` is on the points, at any size."""
     least = value.intersect_domain(points).min_val()
     if not least.is_int():
@@ -168,7 +168,7 @@ def box(points: isl.Set) -> list[range]:
     """The range of each coordinate. There has to be a point."""
     rank = rank_of(points)
     values = [coordinate(rank, index) for index in range(rank)]
-    return [range(total_least(v, points), 1 - total_least(v.neg(), points)) for v in values]
+    return [range(least_value(v, points), 1 - least_value(v.neg(), points)) for v in values]
 
 
 def within(points: isl.Set, position: int, values: range) -> isl.Set:

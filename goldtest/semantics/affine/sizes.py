@@ -92,7 +92,7 @@ def _widely(expr: tir.Expr) -> tir.Expr:
 def _tightened(term: Affine, sizes: isl.Set) -> Affine:
     if sizes.is_empty():
         raise OutOfReach("no sizes that fit the index types")
-    low, high = sets.total_least(term.value, sizes), -sets.total_least(term.value.neg(), sizes)
+    low, high = sets.least_value(term.value, sizes), -sets.least_value(term.value.neg(), sizes)
     return Affine(term.type, term.value, low, high)
 
 

@@ -37,6 +37,7 @@ _FEWEST_SIZES = 3
 # Sizes that are too large to prove are tried on numbers, with this part of the budget.
 _LARGE_SIZES_SHARE = 50
 _ADDED_SETS_SHARE = 2
+_SHARE_OF_A_SIZE = 4
 _COST_OF_AN_AFFINE_PROOF = 500_000
 
 
@@ -143,9 +144,10 @@ class SizeBySize:
         if self._subject.is_spread or self._affine_failures >= _FEWEST_SIZES:
             return False
         self._subject.budget.spend(_COST_OF_AN_AFFINE_PROOF)
-        found = prove_at_once(
-            self._subject, {name: [n] for name, n in sizes.items()}, self.refute_at
+        subject = replace(
+            self._subject, budget=Budget(self._subject.budget.total // _SHARE_OF_A_SIZE)
         )
+        found = prove_at_once(subject, {name: [n] for name, n in sizes.items()}, self.refute_at)
         if isinstance(found, Refuted):
             raise Counterexample(found)
         if not isinstance(found, Leeway):

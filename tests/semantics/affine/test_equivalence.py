@@ -48,6 +48,7 @@ PAIRS = {
     "a symbolic stride": (CLEAR, FLAT.format("B") + CLEAR.replace("B[k, i]", "F[k * n + i]"), EXACT),
     "the wrong stride": (CLEAR, FLAT.format("B") + CLEAR.replace("B[k, i]", "F[(63 - k) * n + i]"), 1),
     "a fused loop": (CLEAR, "for f in range(n * 64):\n    B[f // n, f % n] = A[f % n, f // n]", EXACT),
+    "it is fused the other way": (CLEAR.replace("B[k, i] = A[i, k]", "A[i, k] = T.float32(1)"), "for f in range(n * 64):\n    A[f % n, f // n] = T.float32(1)", EXACT),
     "a fused loop is split": (CLEAR, "for a, b in T.grid((n * 64 + 99) // 100, 100):\n    if a * 100 + b < n * 64:\n        B[(a * 100 + b) // n, (a * 100 + b) % n] = A[(a * 100 + b) % n, (a * 100 + b) // n]", EXACT),
     "its last tile is lost": (CLEAR, "for a, b in T.grid(n * 64 // 100, 100):\n    if a * 100 + b < n * 64:\n        B[(a * 100 + b) // n, (a * 100 + b) % n] = A[(a * 100 + b) % n, (a * 100 + b) // n]", None),
     "a loaded index is cached": (GATHER, 'J = T.alloc_buffer((n,), "int32")\nfor i in range(n):\n    J[n - 1 - i] = I[i]\n' + GATHER.replace("I[i]", "J[n - 1 - i]"), EXACT),
