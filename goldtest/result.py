@@ -101,6 +101,7 @@ class Result:
     `imported` are files of modules that the worker has loaded, where that was asked for.
     `warnings` say where the test may check less than it seems to, whatever its status.
     `meaning` is set where the output differs from the golden, and `diff` once that is updated.
+    It was compared `with_tvm_alone` if the interpreter could not give its reference.
     """
 
     id: str
@@ -122,6 +123,7 @@ class Result:
     meaning: MeaningCheck | None = None
     diff: Block | None = None
     warnings: tuple[Failure, ...] = ()
+    with_tvm_alone: bool = False
 
     @property
     def name(self) -> str:

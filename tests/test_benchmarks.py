@@ -74,6 +74,7 @@ def test_what_a_script_imports_from_goldtest_exists(path):
         ("interpreter_coverage.py --keyword unroll --only tir --no-llvm", "modules run"),
         ("reduced_sizes.py bugs -k entry_is_marked -j1", "  3 lines (limit  6)"),
         ("relax_vs_llvm.py model", " functions;"),
+        ("large_executions.py faults --count 1 --width 64 -k matmul", "1 of 1 caught"),
     ],
 )
 def test_script_runs(benchmark_output, command, words):

@@ -195,8 +195,8 @@ def _unknown_values(
     may_define_more = "*" in defined or "global" in _words(case.code)
     for argument in _arguments(case):
         # Only the module itself shows the dotted names that a front end makes.
-        is_judged = bool(input_names) or (argument.key and "." not in argument.key.text)
-        if is_judged and argument.key and argument.key.text not in names:
+        is_judged = bool(input_names) or (argument.key and not {".", "*"} & {*argument.key.text})
+        if is_judged and argument.key and not dotted.matching(argument.key.text, names):
             message = f"no parameter or size is named '{argument.key.text}'"
             yield from _unknown(message, argument.key, names, knowledge)
         value = argument.value

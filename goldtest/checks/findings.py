@@ -21,8 +21,12 @@ class RunNote:
     text: str
 
 
+class WithTvmAlone:
+    """The reference came from TVM's build too, so a fault that both builds share was not seen."""
+
+
 # A Failure may be a warning.
-Found: TypeAlias = Iterable[Failure | RunNote | Proposal]
+Found: TypeAlias = Iterable[Failure | RunNote | WithTvmAlone | Proposal]
 
 
 @dataclass
@@ -33,12 +37,15 @@ class Findings:
     warnings: list[Failure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     proposals: list[Proposal] = field(default_factory=list)
+    with_tvm_alone: bool = False
 
     def collect(self, found: Found) -> None:
         """Sorts a check's findings as they come. Raises what the check raises."""
         for each in found:
             if isinstance(each, RunNote):
                 self.notes.append(each.text)
+            elif isinstance(each, WithTvmAlone):
+                self.with_tvm_alone = True
             elif not isinstance(each, Failure):
                 self.proposals.append(each)
             elif each.kind is Kind.WARNING:

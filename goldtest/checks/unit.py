@@ -140,6 +140,7 @@ def _completed(view: CaseView, result: Result, findings: Findings, started: floa
         warnings=tuple(dict.fromkeys([*result.warnings, *findings.warnings])),
         proposals=tuple(findings.proposals),
         steps=steps,
+        with_tvm_alone=findings.with_tvm_alone,
     )
 
 

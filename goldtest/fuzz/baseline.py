@@ -45,9 +45,9 @@ class Baseline:
         except Verdict as verdict:
             raise CannotJudge(str(verdict)) from None
         for ending in endings:
-            if not isinstance(ending, Finished) or not noise.is_finite(
-                (ending.returned, ending.arguments)
-            ):
+            if not isinstance(ending, Finished) or ending.in_bulk:
+                raise CannotJudge("the input has no defined result")
+            if not noise.is_finite((ending.returned, ending.arguments)):
                 raise CannotJudge("the input has no defined result")
 
     def failure(self, stages: Sequence[Stage], added: range = ALL_SETS) -> Failure | None:

@@ -39,7 +39,7 @@ def of_fault(question: Question, inputs: InputSet) -> Blame:
 
     def is_clean(job: Job) -> bool | None:
         ending = question.interpret(job, inputs)
-        if isinstance(ending, Finished):
+        if faults.is_clean(ending):
             return True
         return False if faults.counts_against(ending, question.definition_on(inputs)) else None
 
@@ -56,7 +56,7 @@ def of_missing_pass(question: Question, job: Job, inputs: InputSet) -> Blame | N
     if not job.barriers.never or not faults.is_defect(question.interpret(job, inputs)):
         return None
     usual = replace(job, barriers=replace(job.barriers, never=""))
-    if not isinstance(question.interpret(usual, inputs), Finished):
+    if not faults.is_clean(question.interpret(usual, inputs)):
         return None
     text = f"{job.barriers.never}, which would place the barriers that this kernel needs"
     return Blame(text, in_build=THREAD_SYNC)

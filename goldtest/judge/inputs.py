@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import itertools
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -12,18 +13,20 @@ from functools import cached_property, partial
 import numpy as np
 
 from goldtest.failure import Mistake, Verdict
+from goldtest.judge import doubts
 from goldtest.judge.question import Question
 from goldtest.judge.references import References
 from goldtest.memo import Memo
-from goldtest.numeric import noise, probes, sizes
+from goldtest.numeric import noise, probes, sizes, trees
 from goldtest.numeric.dtypes import is_float, same_bytes
 from goldtest.numeric.input_source import InputSource
 from goldtest.numeric.inputs import InputChoice, InputSet, is_huge
-from goldtest.numeric.probes import Landmarks, Probe
+from goldtest.numeric.probes import Landmarks
 from goldtest.numeric.signature import Extent
 from goldtest.numeric.written import InputLine, WrittenReference
 from goldtest.semantics import faults
 from goldtest.semantics.fitting import Fitter
+from goldtest.semantics.interpreter.folds import magnitude
 from goldtest.semantics.outcome import Faulted, Finished, OverBudget
 from goldtest.tvmapi.runtime import domains, signatures
 from goldtest.tvmapi.types import Module
@@ -31,6 +34,9 @@ from goldtest.tvmapi.types import Module
 # An added set may take this many times the operations of the usual one, and this many more.
 _GROWTH = 8
 _ALLOWANCE = 2_000_000
+# Past so many budgets in all, each kind of essential set is tried once.
+_ESSENTIAL_BUDGETS = 20
+_ATTEMPTS_IF_LARGE = 3
 
 
 class InputPlan:
@@ -61,8 +67,8 @@ class InputPlan:
 
     @property
     def usual(self) -> list[InputSet]:
-        """The same, drawn again where the input is undefined. Raises Mistake."""
-        return self._memo.once("usual", lambda: [self._fitted(inputs) for inputs in self.drawn])
+        """The same, drawn again where the input is undefined or overflows. Raises Mistake."""
+        return self._memo.once("usual", lambda: [self._tamed(self._fitted(s)) for s in self.drawn])
 
     def added(self, output: Module) -> Iterator[InputSet]:
         """The further sets that are worth trying on an output."""
@@ -76,6 +82,11 @@ class InputPlan:
             is_stored = self._specification.is_stored(usual)
             if is_open and not is_stored and not is_huge(tuple(usual.values.values())):
                 yield from self._added_to(usual, known)
+                for probe in doubts.size_probes(self.question, output, usual):
+                    if found := self._first_that_counts(
+                        usual, probe.attempts, probe.aim, runs.budget
+                    ):
+                        yield found
 
     def contrasted(self, inputs: InputSet, buffers: Sequence[str]) -> InputSet:
         """A set with other initial values in some buffers."""
@@ -132,6 +143,16 @@ class InputPlan:
         fitter = Fitter(self._source, run, self._has_shapes_at, self._takes_any_index)
         return fitter.fitted(inputs, ending)
 
+    def _tamed(self, inputs: InputSet) -> InputSet:
+        """The set with smaller weights, if a model's results are finite only with those."""
+        attempts = list(probes.tamer_weights(self._signature, inputs, self._source.seed))
+        if not attempts or self._specification.is_stored(inputs):
+            return inputs
+        if isinstance(self.question.definition_on(inputs), Faulted):
+            return inputs
+        tamer = (self._source.vary(inputs, choices) for choices in attempts)
+        return next(filter(self._has_finite_reference, itertools.chain([inputs], tamer)), inputs)
+
     def _takes_any_index(self, inputs: InputSet, names: Sequence[str]) -> bool:
         """Whether a written reference clamps or wraps these indices."""
         written = self._specification.written_for(inputs)
@@ -169,42 +190,44 @@ class InputPlan:
         return self._source.vary(inputs, choices)
 
     def _added_to(self, usual: InputSet, known: Landmarks) -> Iterator[InputSet]:
-        """Adds sets to one line's, until they have used up half of the interpreter's budget."""
+        """Adds sets to one line's. Past half of the interpreter's budget, only essential ones."""
         question, seed = self.question, self._source.seed
         if written := self._specification.written_for(usual):
             own = Landmarks(tuple(written.numbers), tests_specials=written.tests_specials)
             known = own.joined(known)
         ending = question.definition_on(usual)
-        if isinstance(ending, OverBudget) and not known.has_hazards:
-            probe = probes.moderate_floats(self._signature, usual, seed)
-            if probe and (found := self._first_that_counts(usual, probe, None)):
-                yield found
-        if not isinstance(ending, Finished):
+        if not isinstance(ending, Finished | OverBudget):
             return
-        left = question.runs.budget // 2
-        by_value = probes.value_probes(self._signature, usual, known, seed)
+        budget = question.runs.budget
+        is_large = isinstance(ending, OverBudget) or ending.in_bulk
+        cost = ending.operations if isinstance(ending, Finished) else budget
+        by_value = [*probes.value_probes(self._signature, usual, known, seed)]
+        if is_large:
+            by_value = [probe for probe in by_value if probe.is_essential]
+            by_value += probes.moderate_floats(self._signature, usual, seed)
         # The two kinds take turns, so that a large program gets some of each.
         turns = itertools.zip_longest(by_value, probes.size_probes(usual, known))
+        spent, aims = 0, set()
         for probe in (probe for turn in turns for probe in turn if probe):
-            found = self._first_that_counts(usual, probe, _GROWTH * ending.operations + _ALLOWANCE)
+            if spent + cost > (_ESSENTIAL_BUDGETS * budget if probe.is_essential else budget // 2):
+                if not probe.is_essential or probe.aim in aims:
+                    continue
+            aims.add(probe.aim)
+            attempts = probe.all_attempts(usual)[: _ATTEMPTS_IF_LARGE if is_large else None]
+            found = self._first_that_counts(usual, attempts, probe.aim, _GROWTH * cost + _ALLOWANCE)
             if found:
                 yield found
                 counted = ending if found.sizes == usual.sizes else question.definition_on(found)
-                left -= counted.operations if isinstance(counted, Finished) else 0
-            if left < ending.operations:
-                return
+                spent += counted.operations if isinstance(counted, Finished) else budget
 
     def _first_that_counts(
-        self, usual: InputSet, probe: Probe, budget: int | None
+        self, usual: InputSet, attempts: Sequence[Mapping[str, InputChoice]], aim: str, budget: int
     ) -> InputSet | None:
-        """The probe's first set that has a finite reference, and on which the input is defined.
-
-        With no `budget`, the input is taken to be defined.
-        """
-        for choices in probe.all_attempts(usual):
+        """The first attempt that has a finite reference, and on which the input is defined."""
+        for choices in attempts:
             key = (usual, *((name, choice.text) for name, choice in choices.items()))
-            inputs = self._memo.once(key, partial(self._varied, usual, choices, probe.aim))
-            if inputs is None or (budget is not None and not self._is_defined(inputs, budget)):
+            inputs = self._memo.once(key, partial(self._varied, usual, choices, aim))
+            if inputs is None or not self._is_defined(usual, inputs, budget):
                 continue
             if self._has_finite_reference(inputs):
                 return inputs
@@ -227,14 +250,20 @@ class InputPlan:
             return replace(inputs, floats_of=usual)
         return inputs
 
-    def _is_defined(self, inputs: InputSet, budget: int) -> bool:
+    def _is_defined(self, usual: InputSet, inputs: InputSet, budget: int) -> bool:
         job = self.question.defining_job
         if self.takes_usual_path(job.module, job.func, inputs):
             return True
         ending = self.question.definition_on(inputs, budget)
         if isinstance(ending, Faulted) and ending.check:
             self.raising[inputs] = None
-        return isinstance(ending, Finished)
+        if not isinstance(ending, OverBudget):
+            return isinstance(ending, Finished)
+        # Where the usual set is out of reach too, the text has to tell.
+        if isinstance(self.question.definition_on(usual), Finished) or not _is_like(inputs, usual):
+            return False
+        is_safe = ending.is_safe or inputs.floats_of is not None
+        return is_safe and not self.question.runs.landmarks_of(job.module).has_hazards
 
     def _has_finite_reference(self, inputs: InputSet) -> bool:
         """Whether the set's reference can be made, means what it seems to, and is finite."""
@@ -251,6 +280,15 @@ class InputPlan:
                 if not is_argument or not same_bytes(want.value, inputs.values[name]):
                     return False
         return True
+
+
+def _is_like(inputs: InputSet, usual: InputSet) -> bool:
+    """Whether an added set is not far larger, and has no larger signed integers to overflow."""
+    arrays, usual_arrays = (trees.arrays(tuple(each.values.values())) for each in (inputs, usual))
+    if inputs.sizes != usual.sizes:
+        return math.prod(inputs.sizes.values()) <= _GROWTH**2 * math.prod(usual.sizes.values())
+    signed = [name for name, array in arrays.items() if array.dtype.kind == "i"]
+    return all(magnitude(arrays[name]) <= magnitude(usual_arrays[name]) for name in signed)
 
 
 def _is_integers(value: object) -> bool:

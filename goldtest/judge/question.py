@@ -14,7 +14,7 @@ from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.written import InputLine, WrittenReference
 from goldtest.semantics import faults
 from goldtest.semantics.implied_barriers import BarrierHistory, functions_with_own_barriers
-from goldtest.semantics.outcome import Interpretation
+from goldtest.semantics.outcome import Faulted, Finished, Interpretation, OverBudget
 from goldtest.suite import Suite
 
 
@@ -76,13 +76,26 @@ class Question:
         return self.input_job or self.output_job
 
     def definition_on(self, inputs: InputSet, budget: int | None = None) -> Interpretation:
-        """How the defining job ends on a set."""
-        job = replace(self.defining_job, barriers=self.barriers_of(self.defining_job))
-        return self.runs.interpret(job, inputs, self._ignored(inputs), budget)
+        """How the defining job ends on a set: under the sanitizer if it can, and else in bulk."""
+        job, ignored = self._with_barriers(self.defining_job), self._ignored(inputs)
+        ending = self.runs.interpret(job, inputs, ignored, budget)
+        if not isinstance(ending, OverBudget):
+            return ending
+        in_bulk = self.runs.in_bulk(job, inputs, ignored, ending.budget)
+        return in_bulk if isinstance(in_bulk, Finished | Faulted) else ending
 
-    def interpret(self, job: Job, inputs: InputSet) -> Interpretation:
-        """How a job for the output of any step ends on a set."""
-        job, ignored = replace(job, barriers=self.barriers_of(job)), self._ignored(inputs)
+    def interpret(self, job: Job, inputs: InputSet, for_results: bool = False) -> Interpretation:
+        """How a job for the output of any step ends on a set.
+
+        Where the input is over the budget, the static check may do, unless it is `for_results`.
+        """
+        job, ignored = self._with_barriers(job), self._ignored(inputs)
+        if not for_results:
+            before = self.runs.interpret(self._with_barriers(self.defining_job), inputs, ignored)
+            if isinstance(before, OverBudget):
+                checked = self.runs.check_statically(job, inputs, ignored, before.budget)
+                if isinstance(checked, Faulted) or checked.is_safe:
+                    return checked
         ending = self.runs.interpret(job, inputs, ignored)
         if faults.role_of(ending) is faults.Role.WRAPS:
             if faults.needs_wrapping(ending, self.definition_on(inputs)):
@@ -103,6 +116,9 @@ class Question:
     def _with_own_barriers(self) -> frozenset[str]:
         """The input's functions that place their own barriers."""
         return functions_with_own_barriers(self.runs.model_of(self.subject.input))
+
+    def _with_barriers(self, job: Job) -> Job:
+        return replace(job, barriers=self.barriers_of(job))
 
     def _ignored(self, inputs: InputSet) -> list[str]:
         """The buffers for which the set's reference says `...`."""

@@ -13,20 +13,26 @@ from goldtest.engine.run import Builds, loaded, run
 from goldtest.executors.base import Job, Runner
 from goldtest.executors.interpreter import interpret_job, outcome_of
 from goldtest.failure import Verdict
+from goldtest.numeric import trees
 from goldtest.numeric.agreement import Computation, Results
 from goldtest.numeric.compare import arrays_of
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.probes import Landmarks
 from goldtest.numeric.references import Outcome
 from goldtest.semantics import model
+from goldtest.semantics.affine.sanitizer import Safe, Unchecked, check_safety
+from goldtest.semantics.interpreter.tir.facts import facts_of
 from goldtest.semantics.landmarks import landmarks_of
+from goldtest.semantics.model.tir import PrimFunc
 from goldtest.semantics.outcome import (
     DEFAULT_BUDGET,
     Faulted,
     Finished,
     Interpretation,
     InterpreterSettings,
+    OverBudget,
 )
+from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.ir.to_model import to_model
 from goldtest.tvmapi.passes import tracing
 from goldtest.tvmapi.types import Module
@@ -38,6 +44,9 @@ class _Known:
 
     module: Module
     endings: dict[Hashable, Interpretation] = field(default_factory=dict)
+    # The calls that are taken to be over the budget, and what the static check says of calls.
+    too_long: set[Hashable] = field(default_factory=set)
+    checked: dict[Hashable, Safe | Faulted | Unchecked] = field(default_factory=dict)
 
     @cached_property
     def converted(self) -> model.Module:
@@ -48,8 +57,15 @@ class _Known:
         return landmarks_of(self.converted)
 
     @cached_property
+    def has_threads(self) -> bool:
+        kernels = [f for f in self.converted.functions.values() if isinstance(f, PrimFunc)]
+        return any(facts_of(kernel).kernels for kernel in kernels)
+
+    @cached_property
     def legalized(self) -> Module:
-        return tracing.legalized(self.module)
+        legalized = tracing.legalized(self.module)
+        is_same = modules.fingerprint(legalized) == modules.fingerprint(self.module)
+        return self.module if is_same else legalized
 
 
 class Runs:
@@ -82,18 +98,50 @@ class Runs:
         budget: int | None = None,
         wraps: bool = False,
     ) -> Interpretation:
-        """Runs the job under the sanitizer. Undefined values may remain in `ignored` buffers."""
-        positions = frozenset(i for i, n in enumerate(job.signature.parameters) if n in ignored)
+        """Runs the job under the sanitizer, or checks it statically if that would take too long.
+
+        Undefined values may remain in `ignored` buffers.
+        """
         endings = self._about(job.module).endings
-        key = job.func, inputs, positions, wraps, job.barriers
+        key = job.func, inputs, frozenset(ignored), wraps, job.barriers
         if key not in endings:
             allowed = self.budget if budget is None else min(budget, self.budget)
-            settings = InterpreterSettings(
-                allowed,
-                wraps=wraps,
-                barriers=job.barriers,
-                ignored=positions,
-                checks_declarations=self._checks_declarations,
+            settings = replace(self._settings(job, ignored), budget=allowed, wraps=wraps)
+            ending = self._interpret(job, inputs.values, settings, may_guess=bool(inputs.probe))
+            if isinstance(ending, OverBudget):
+                ending = self.check_statically(job, inputs, ignored, allowed)
+            endings[key] = ending
+        return endings[key]
+
+    def check_statically(
+        self, job: Job, inputs: InputSet, ignored: Collection[str], budget: int
+    ) -> Faulted | OverBudget:
+        """What can be said of a call that is taken to be over a `budget`, without running it."""
+        if job.driver is not None:
+            return OverBudget(budget)
+        known, call = self._about(job.module), _call_of(job, inputs.values)
+        if budget == self.budget:
+            known.too_long.add((call, False))
+        key = call, frozenset(ignored), job.barriers
+        if key not in known.checked:
+            self.monitor.doing(f"checking {job.subject or 'the output'}", job.span, job.step)
+            arguments = job.signature, inputs.sizes, inputs.values, self._settings(job, ignored)
+            try:
+                known.checked[key] = check_safety(known.converted, job.func, *arguments)
+            except Exception as error:  # As in the interpreter, a bug of ours accuses no test.
+                known.checked[key] = Unchecked(f"a bug of the static check ({error!r})")
+        found = known.checked[key]
+        return found if isinstance(found, Faulted) else OverBudget(budget, isinstance(found, Safe))
+
+    def in_bulk(
+        self, job: Job, inputs: InputSet, ignored: Collection[str], budget: int
+    ) -> Interpretation:
+        """Runs the job for its results alone, which reaches far larger sizes."""
+        endings = self._about(job.module).endings
+        key = job.func, inputs, frozenset(ignored)
+        if key not in endings:
+            settings = replace(
+                self._settings(job, ignored), budget=budget, races=False, in_bulk=True
             )
             endings[key] = self._interpret(job, inputs.values, settings)
         return endings[key]
@@ -111,11 +159,17 @@ class Runs:
         return run(job, values, self.monitor, self._builds)
 
     def computation(self, job: Job) -> Computation:
-        """The job on any values: interpreted, and else on plain llvm or on its own target."""
+        """The job on any values: interpreted, and else on plain llvm or on its own target.
+
+        A run in bulk does not round as a build does, so it never stands in for one.
+        """
 
         def interpreted(values: Mapping[str, object], wide: bool) -> Interpretation:
             settings = InterpreterSettings(self.budget, races=False, wide=wide, wraps=True)
-            return self._interpret(job, values, settings)
+            ending = self._interpret(job, values, replace(settings, in_bulk=wide))
+            if isinstance(ending, OverBudget) and not wide and job.target is None:
+                return self._interpret(job, values, replace(settings, in_bulk=True))
+            return ending
 
         def results(ending: Interpretation) -> Results | None:
             if not isinstance(ending, Finished):
@@ -140,10 +194,38 @@ class Runs:
             return None
 
     def _interpret(
-        self, job: Job, values: Mapping[str, object], settings: InterpreterSettings
+        self,
+        job: Job,
+        values: Mapping[str, object],
+        settings: InterpreterSettings,
+        may_guess: bool = True,
     ) -> Interpretation:
+        """If it `may_guess`, a call is taken to be too long once one of its sizes has been."""
+        known = self._about(job.module)
+        # Threads gain nothing in bulk.
+        call = _call_of(job, values), settings.in_bulk and not known.has_threads
+        if may_guess and call in known.too_long:
+            return OverBudget(settings.budget)
         self.monitor.doing(f"interpreting {job.subject or 'the output'}", job.span, job.step)
-        return interpret_job(self.model_of(job.module), job, values, settings)
+        ending = interpret_job(known.converted, job, values, settings)
+        if ending == OverBudget(self.budget):
+            known.too_long.add(call)
+        return ending
+
+    def _settings(self, job: Job, ignored: Collection[str]) -> InterpreterSettings:
+        return InterpreterSettings(
+            self.budget,
+            barriers=job.barriers,
+            ignored=frozenset(i for i, n in enumerate(job.signature.parameters) if n in ignored),
+            checks_declarations=self._checks_declarations,
+        )
 
     def _about(self, module: Module) -> _Known:
         return self._known.setdefault(id(module), _Known(module))
+
+
+def _call_of(job: Job, values: Mapping[str, object]) -> Hashable:
+    """What is the same in calls that differ in the contents of tensors and in floats alone."""
+    leaves = trees.leaves(tuple(values.values())).values()
+    sizes = (each if isinstance(each, int) else getattr(each, "shape", None) for each in leaves)
+    return job.func, *sizes

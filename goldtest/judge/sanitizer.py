@@ -48,7 +48,7 @@ def finding_in_build(question: Question, job: Job, sets: Sequence[InputSet]) -> 
     """
     for inputs in sets:
         ending = question.interpret(job, inputs)
-        if not isinstance(ending, Finished):
+        if not isinstance(ending, Finished) and not faults.is_clean(ending):
             raise Unsupported(f"the numbers are right, but {why_not_run(ending)}", INTERPRETER)
     if job.target is None:
         return None
@@ -57,7 +57,7 @@ def finding_in_build(question: Question, job: Job, sets: Sequence[InputSet]) -> 
         found: tuple[Stage, Faulted] | None = None
         for stage in reversed(stages):
             ending = question.interpret(job_after(job, stages, stage), inputs)
-            if isinstance(ending, Finished):
+            if faults.is_clean(ending):
                 break
             if isinstance(ending, Faulted) and faults.is_defect(ending):
                 found = stage, ending

@@ -25,7 +25,7 @@ from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.references import Outcome
 from goldtest.numeric.tolerance import Tolerance
 from goldtest.semantics import faults
-from goldtest.semantics.outcome import Faulted, Finished
+from goldtest.semantics.outcome import Faulted, Finished, OverBudget
 
 _FEW_ELEMENTS = 16
 ALL_SETS = range(sys.maxsize)
@@ -61,6 +61,7 @@ class Checked:
     added: list[Pair] = field(default_factory=list)
     stored: list[Outcome] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    with_tvm_alone: bool = False
 
 
 class Judge:
@@ -97,7 +98,7 @@ class Judge:
             added = self._rules.added
             sets = plan.added(self._job.module)
             for inputs in itertools.islice(sets, added.start, added.stop, added.step):
-                if self._finding is None:
+                if self._finding is None and self._can_run(inputs):
                     self._sanitize(inputs)
                     self._run(call, self._trial(inputs))
         if self._finding is None and self._rules.compares_effects:
@@ -146,6 +147,13 @@ class Judge:
     def _comparison(self, trial: Trial) -> TrialComparison:
         return TrialComparison(self._question, self._plan.references, trial, self._rules.tolerance)
 
+    def _can_run(self, inputs: InputSet) -> bool:
+        """Whether an added set is within reach. A build has no budget, but the interpreter has."""
+        if self._job.target is not None:
+            return True
+        ending = self._question.interpret(self._job, inputs, for_results=True)
+        return not isinstance(ending, OverBudget)
+
     def _sanitize(self, inputs: InputSet) -> None:
         """Raises Failed for a finding, so that faulty code is not run, unless it is deferred."""
         job = self._job
@@ -156,7 +164,7 @@ class Judge:
         self._finding = sanitizer.finding(self._question, job, inputs)
         if self._finding is None and job.target is not None and not inputs.probe:
             ending = self._question.interpret(job, inputs)
-            if not isinstance(ending, Finished):
+            if not isinstance(ending, Finished) and not faults.is_clean(ending):
                 self.checked.notes.append(f"not sanitized, since {interpreter.why_not_run(ending)}")
         # A device's own sanitizer has its say first.
         if self._finding and not job.sanitize and not self._rules.defers(self._finding):
@@ -172,7 +180,7 @@ class Judge:
             return
 
         def interpreted(inputs: InputSet) -> Outcome:
-            ending = self._question.interpret(job, inputs)
+            ending = self._question.interpret(job, inputs, for_results=True)
             with attempt(runs.monitor, Kind.EXECUTION, job, "running", "on"):
                 return interpreter.outcome_or_raise(ending, job)
 
@@ -198,6 +206,7 @@ class Judge:
         elif job.target is not None and not inputs.probe:
             why = interpreter.why_not_run(ending)
             self.checked.notes.append(f"both sides came from TVM, since {why}")
+            self.checked.with_tvm_alone = True
         return references.trial(inputs)
 
     def _run(self, call: Call, trial: Trial) -> tuple[Outcome, Sequence[Pair]]:

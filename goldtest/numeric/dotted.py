@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 
@@ -86,6 +87,12 @@ def find_reads(text: str, parameters: Collection[str], taken: Collection[str]) -
 
     tree = Aliaser().visit(ast.parse(text, mode="eval"))
     return DottedReads(ast.unparse(tree) if aliases else text, aliases, frozenset(read))
+
+
+def matching(key: str, names: Iterable[str]) -> list[str]:
+    """The names that a key of INPUT stands for. A `*` in it is any text, dots included."""
+    pattern = ".*".join(map(re.escape, key.split("*")))
+    return [name for name in names if re.fullmatch(pattern, name)]
 
 
 def first_word(parameter: str) -> str:

@@ -45,19 +45,23 @@ class Generator:
     """Values that wait for a parameter to give them a shape and a dtype.
 
     With a `seed`, they depend on that and on the parameter's name, and on nothing else. `sample`
-    makes `chunk` of them at a time.
+    makes `chunk` of them at a time, and floats are multiplied by the `scale` for the shape.
     """
 
     sample: Callable[[Stream, int, DType], Array]
     seed: int | None = None
     chunk: int = 1 << 13
+    scale: Callable[[tuple[int, ...]], float] | None = None
 
     def draw(self, key: str, shape: tuple[int, ...], dtype: DType) -> Array:
         stream = Stream(key)
         flat = np.empty(math.prod(shape), dtype)
         for start in range(0, flat.size, self.chunk):
             part = flat[start : start + self.chunk]
-            part[:] = cast(self.sample(stream, part.size, dtype), dtype)
+            values = self.sample(stream, part.size, dtype)
+            if self.scale is not None and is_float(dtype):
+                values = values * self.scale(shape)
+            part[:] = cast(values, dtype)
         return flat.reshape(shape)
 
 
@@ -166,6 +170,21 @@ def ordinary(seed: int | None = None) -> Generator:
     return Generator(_ordinary, seed)
 
 
+def by_fan_in(seed: int | None = None) -> Generator:
+    """Ordinary values, scaled so that a layer with these weights keeps the size of its input."""
+    return Generator(_ordinary, seed, scale=lambda shape: min(math.sqrt(3 / fan_in(shape)), 1))
+
+
+def fan_in(shape: tuple[int, ...]) -> int:
+    """How many terms a layer with weights of this shape may add up. The layout is not known."""
+    if len(shape) < 2:
+        return 1
+    if len(shape) == 2:
+        return max(*shape, 1)
+    # A convolution has its filters along the first or the last axis.
+    return max(math.prod(shape) // max(shape[0], shape[-1], 1), 1)
+
+
 def _shuffled_rounds(pool: Array, stream: Stream, count: int) -> Array:
     """Goes through the pool again and again, shuffled anew, so that tensors meet in many pairs."""
     rounds = -(-count // pool.size)
@@ -224,4 +243,5 @@ BY_NAME: dict[str, Callable[..., Generator]] = {
     "distinct": distinct,
     "magnitudes": magnitudes,
     "ordinary": ordinary,
+    "by_fan_in": by_fan_in,
 }

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from goldtest.failure import Span, mistake, suggest
-from goldtest.numeric import generators, sizes
+from goldtest.numeric import dotted, generators, sizes
 from goldtest.numeric.dtypes import cast, numbers
 from goldtest.numeric.generators import Generator
 from goldtest.numeric.inputs import InputChoice, InputSet, copied, is_huge, size_choice
@@ -135,17 +135,23 @@ class _SetDraft:
         )
 
     def _arguments(self) -> Iterator[tuple[str, WrittenValue]]:
+        """A name wins over a pattern, and a later pattern over an earlier one."""
         if self.line is None:
             return
+        keys = {argument.name for argument in self.line.arguments}
+        values: dict[str, WrittenValue] = {}
         for argument in self.line.arguments:
             if argument.name is None:
                 raise mistake("INPUT takes name=value", argument.value.span)
-            name = argument.name
-            if name not in self.known:
-                hint = suggest(name, (known for known in self.known if "[" not in known))
-                raise mistake(f"no parameter or size is named '{name}'", argument.span, hint)
-            self.spans[name] = argument.value.span
-            yield name, argument.value
+            key = argument.name
+            names = dotted.matching(key, self.parameters if "*" in key else self.known)
+            if not names:
+                hint = suggest(key, (known for known in self.known if "[" not in known))
+                raise mistake(f"no parameter or size is named '{key}'", argument.span, hint)
+            values |= {name: argument.value for name in names if name == key or name not in keys}
+        for name, value in values.items():
+            self.spans[name] = value.span
+            yield name, value
 
     @contextmanager
     def _about(self, name: str) -> Iterator[None]:

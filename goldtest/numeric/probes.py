@@ -22,6 +22,7 @@ _LARGEST_FACTOR = 1024
 _MAX_ROUNDS = 6
 _MAX_SCALAR_ROUNDS = 12
 _FEW_ELEMENTS = 16
+_LEAST_FAN_IN = 8
 _SMALL_FACTOR = 256
 _SMALL_CONSTANT = 128
 _TIES = (0, 0, 1, -1, 2, -2, 0.5, -0.5, 1.5, 2.5)
@@ -61,10 +62,14 @@ class Landmarks:
 
 @dataclass(frozen=True)
 class Probe:
-    """`aim` says what the set is for. Each of `attempts` is milder than the one before it."""
+    """`aim` says what the set is for. Each of `attempts` is milder than the one before it.
+
+    One that `is_essential` is tried however long a run takes.
+    """
 
     aim: str
     attempts: Sequence[Mapping[str, InputChoice]]
+    is_essential: bool = False
 
     def all_attempts(self, usual: InputSet) -> list[Mapping[str, InputChoice]]:
         """The attempts for all its parameters, and then the first one for fewer of them."""
@@ -90,7 +95,9 @@ def value_probes(
     scalars = [name for name in dtypes if isinstance(signature.parameters[name], Scalar)]
     most_rounds = _MAX_SCALAR_ROUNDS if scalars else _MAX_ROUNDS
 
-    def pooled(aim: str, pool: Sequence[float], offset: int) -> Iterator[Probe]:
+    def pooled(
+        aim: str, pool: Sequence[float], offset: int, is_essential: bool = False
+    ) -> Iterator[Probe]:
         rounds = min(most_rounds, math.ceil(len(pool) / elements))
         for number in range(rounds):
             part = pool[number::rounds] if elements == 1 == len(dtypes) else pool
@@ -100,13 +107,13 @@ def value_probes(
                 # The first scalar goes through the pool in order: a draw could miss a number.
                 name = scalars[0]
                 choices[name] = _one_of([pool[number]], dtypes[name], own_seed)
-            yield Probe(aim, [choices])
+            yield Probe(aim, [choices], is_essential)
 
     usable = [number for number in landmarks.numbers if abs(number) <= largest / 16]
     small = [number for number in usable if abs(number) <= _SMALL_CONSTANT]
     large = [number for number in usable if _SMALL_CONSTANT < abs(number) <= 2.0**64]
     if small:
-        yield from pooled("the constants of the IR", _around(small), 10)
+        yield from pooled("the constants of the IR", _around(small), 10, is_essential=True)
     yield from pooled("zeros and ties", _TIES, 20)
     yield Probe("all zeros", [{name: _one_of([0], dtype, seed) for name, dtype in dtypes.items()}])
     given = {name: v for name, v in inputs.values.items() if name not in inputs.left_out}
@@ -122,16 +129,18 @@ def value_probes(
         # A maximum that starts from zero is right unless all its values are negative.
         signed = [name for name, dtype in dtypes.items() if dtype.kind != "u"]
         if signed:
-            yield Probe("negative values alone", [dict.fromkeys(signed, _between(-9, -2, seed))])
+            negative = dict.fromkeys(signed, _between(-9, -2, seed))
+            yield Probe("negative values alone", [negative], is_essential=True)
         yield Probe("positive values alone", [dict.fromkeys(dtypes, _between(2, 9, seed))])
     highest = min(1024, 2 ** int(math.log2(largest) / 3))
     highs = [high for high in (highest, highest // 16, highest // 128) if high > 1]
     yield Probe("large magnitudes", _each(dtypes, highs, _magnitudes, seed * 100 + 30))
     integers = {name: dtype for name, dtype in dtypes.items() if dtype.kind in "iu"}
     if integers:
-        yield Probe("full-width integers", _each(integers, (1, 2, 4), _wide, seed * 100 + 40))
+        attempts = _each(integers, (1, 2, 4), _wide, seed * 100 + 40)
+        yield Probe("full-width integers", attempts, is_essential=True)
     if large:
-        yield from pooled("the large constants of the IR", _around(large), 50)
+        yield from pooled("the large constants of the IR", _around(large), 50, is_essential=True)
     floats = {name: dtype for name, dtype in dtypes.items() if is_float(dtype)}
     yield from _float_probes(floats, landmarks, seed * 100 + 70)
 
@@ -199,8 +208,9 @@ def size_probes(inputs: InputSet, landmarks: Landmarks) -> list[Probe]:
     largest = max((f for f in landmarks.factors if f <= _LARGEST_FACTOR), default=0)
     if largest > _SMALL_FACTOR:
         choices[1:1] = [{name: largest + 1} for name in names[:2]]
+    aim = "sizes of 1 and around each factor"
     return [
-        Probe("sizes of 1 and around each factor", [{n: size_choice(s) for n, s in sizes.items()}])
+        Probe(aim, [{n: size_choice(s) for n, s in sizes.items()}], is_essential=True)
         for sizes in choices[:MAX_SIZE_PROBES]
     ]
 
@@ -218,15 +228,36 @@ def ordinary_choices(signature: Signature, inputs: InputSet, seed: int) -> dict[
     }
 
 
-def moderate_floats(signature: Signature, inputs: InputSet, seed: int) -> Probe | None:
+def moderate_floats(signature: Signature, inputs: InputSet, seed: int) -> list[Probe]:
     """Values from -8 to 8 for the first float tensor that INPUT leaves out."""
     for name, dtype in _open_dtypes(signature, inputs).items():
         if is_float(dtype) and isinstance(signature.parameters[name], TensorType):
-            return Probe("larger values", [{name: _between(-8, 8, seed)}])
-    return None
+            return [Probe("larger values", [{name: _between(-8, 8, seed)}], is_essential=True)]
+    return []
 
 
-def _between(low: int, high: int, seed: int) -> InputChoice:
+def tamer_weights(
+    signature: Signature, inputs: InputSet, seed: int
+) -> Iterator[dict[str, InputChoice]]:
+    """Values on which a deep model stays finite. Nothing, unless a function looks like one.
+
+    Its matrices are scaled by their fan-in, and then its vectors are positive too, as variances
+    must be. The first parameter is taken to be the model's input.
+    """
+    first = next(iter(signature.parameters), None)
+    floats = [n for n, d in _open_dtypes(signature, inputs).items() if is_float(d) and n != first]
+    shapes = {n: [a.shape for a in trees.arrays(inputs.values[n]).values()] for n in floats}
+    fan_ins = {n: [generators.fan_in(shape) for shape in shapes[n]] for n in floats}
+    if not signature.relax or sum(f >= _LEAST_FAN_IN for n in floats for f in fan_ins[n]) < 2:
+        return
+    scaled = InputChoice(f"by_fan_in(seed={seed})", generators.by_fan_in(seed))
+    matrices = {n: scaled for n in floats if max(fan_ins[n], default=1) > 1}
+    yield matrices
+    if vectors := [name for name in floats if name not in matrices]:
+        yield matrices | dict.fromkeys(vectors, _between(0.5, 1, seed))
+
+
+def _between(low: float, high: float, seed: int) -> InputChoice:
     return InputChoice(f"uniform({low}, {high}, seed={seed})", generators.uniform(low, high, seed))
 
 

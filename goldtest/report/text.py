@@ -30,6 +30,8 @@ def totals(report: Report) -> str:
     parts = [f"{counts[status]} {status.value}" for status in Status if counts[status]]
     if warnings := len(report.warnings):
         parts.append(f"{warnings} warning{'' if warnings == 1 else 's'}")
+    if alone := sum(result.with_tvm_alone for result in report.results):
+        parts.append(f"{alone} compared with TVM alone")
     if report.not_run:
         parts.append(f"{report.not_run} not run")
     total = len(report.results) + report.not_run

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 
-from goldtest.semantics.outcome import Faulted, FaultKind, Finished, Interpretation
+from goldtest.semantics.outcome import Faulted, FaultKind, Finished, Interpretation, OverBudget
 
 
 class Role(enum.Enum):
@@ -43,6 +43,11 @@ def role_of(ending: Interpretation) -> Role | None:
 def is_defect(ending: Interpretation) -> bool:
     """Whether the sanitizer found the program faulty."""
     return role_of(ending) is Role.DEFECT
+
+
+def is_clean(ending: Interpretation) -> bool:
+    """Whether the sanitizer, or the static check in its place, has found no fault."""
+    return isinstance(ending, Finished) or (isinstance(ending, OverBudget) and ending.is_safe)
 
 
 def needs_wrapping(of_output: Interpretation, of_input: Interpretation) -> bool:

@@ -20,6 +20,8 @@ Datum: TypeAlias = "Array | np.generic | bool | int | float | str | tuple[Datum,
 CheckKind: TypeAlias = Literal["assert", "R.assert_op", "match_cast"]
 
 DEFAULT_BUDGET = 100_000_000
+#: A run in bulk may take so many times its budget.
+BULK_FACTOR = 10
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,9 @@ class InterpreterSettings:
     With `spread_like`, tensors are not compact: they have gaps wherever the symbolic strides and
     offsets of that function's parameters allow them.
 
+    A run `in_bulk` is for the results of a large program. It adds large sums of products in any
+    order, and gives up as soon as a loop promises to be too long.
+
     `observer` is given each Relax binding as it is made: its site, its name and its value. A tensor
     with an undefined element is None, and so is a function or a storage.
     """
@@ -51,6 +56,7 @@ class InterpreterSettings:
     ignored: frozenset[int] = frozenset()
     observer: Callable[[Site, str, Datum], None] | None = None
     spread_like: PrimFunc | None = None
+    in_bulk: bool = False
 
 
 class FaultKind(Enum):
@@ -132,6 +138,7 @@ class Finished:
     notes: tuple[str, ...] = ()
     branches: tuple[BranchCoverage, ...] = ()
     printed: tuple[tuple[Datum, ...], ...] = ()
+    in_bulk: bool = False
 
 
 @dataclass(frozen=True)
@@ -145,7 +152,10 @@ class NotInterpreted:
 
 @dataclass(frozen=True)
 class OverBudget:
+    """It `is_safe` if the static check has ruled out every fault that the sanitizer looks for."""
+
     budget: int
+    is_safe: bool = False
 
 
 Interpretation: TypeAlias = Finished | Faulted | NotInterpreted | OverBudget

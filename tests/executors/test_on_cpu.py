@@ -8,7 +8,7 @@ import pytest
 import tvm
 
 from goldtest.executors.gpu import cuda, metal
-from goldtest.executors.gpu.on_cpu import running
+from goldtest.executors.gpu.on_cpu import running, toolchain
 from goldtest.failure import Failed, Hazard, Unsupported
 from goldtest.numeric.launch import DeviceError, Launch
 from goldtest.tvmapi.runtime import nvidia
@@ -168,7 +168,7 @@ def test_invalid_cuda_is_told_from_what_the_headers_lack(need, body, kind, phras
     text = f'extern "C" __global__ void k(int* A) {{\n  {body}\n}}\n'
     with pytest.raises(kind, match=phrase):
         nvidia.check(text, SM_80)
-        cuda.library_of(DeviceSource(text, SM_80, {}), sanitize=False)
+        cuda.library_of(DeviceSource(text, SM_80, {}), toolchain.Variant.PLAIN)
 
 
 @pytest.mark.parametrize(
@@ -195,4 +195,4 @@ def test_invalid_metal_is_told_from_what_the_headers_lack(need, body, kind, phra
         "// Function: k\nusing namespace metal;\nkernel void k(device float* A [[ buffer(0) ]]) {"
     )
     with pytest.raises(kind, match=phrase):
-        metal.library_of(DeviceSource(f"{head}\n  {body}\n}}\n", None, {}), sanitize=False)
+        metal.library_of(DeviceSource(f"{head}\n  {body}\n}}\n", None, {}), toolchain.Variant.PLAIN)

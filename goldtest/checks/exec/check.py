@@ -11,7 +11,7 @@ from numbers import Real
 from goldtest.case.view import CaseView
 from goldtest.checks.exec import driver, jobs, other_functions, questions, vacuity
 from goldtest.checks.exec.snapshot import Snapshot
-from goldtest.checks.findings import Found, RunNote
+from goldtest.checks.findings import Found, RunNote, WithTvmAlone
 from goldtest.checks.raises import must_raise
 from goldtest.engine.run import loaded
 from goldtest.executors.base import Job
@@ -86,6 +86,8 @@ def _compare(view: CaseView, line: nodes.Exec, plan: InputPlan, job: Job, rules:
         proposals = snapshot.proposals(judge) if snapshot and view.options.update else []
     finally:
         yield from map(RunNote, judge.checked.notes)
+        if judge.checked.with_tvm_alone:
+            yield WithTvmAlone()
     if not line.driver:
         vacuity.refuse_empty(plan.question, judge.checked, rules)
         yield from vacuity.gaps(plan, judge.checked, rules.tolerance, line)

@@ -77,10 +77,11 @@ def _have_nvidia_judge(source: DeviceSource) -> None:
     _ACCEPTED.entry(key, lambda folder: nvidia.check(source.text, source.target))
 
 
-def library_of(source: DeviceSource, sanitize: bool) -> Path:
+def library_of(source: DeviceSource, variant: toolchain.Variant) -> Path:
     """Compiles source that NVIDIA's compiler has accepted. Raises Unsupported."""
+    sanitize = variant is toolchain.Variant.SANITIZED
     try:
-        return toolchain.library(_language(), _as_cpp(source, sanitize), sanitize)
+        return toolchain.library(_language(), _as_cpp(source, sanitize), variant)
     except toolchain.CompilerError as error:
         # NVIDIA's compiler has accepted the source, so the fault is the headers'.
         quoted = rewriting.quote_line(source.text, error.line)

@@ -95,7 +95,7 @@ def build(job: Job) -> Emulated:
         for source in built.sources:
             # What the headers lack matters only once the kernels are to run.
             with contextlib.suppress(Unsupported):
-                library_of(source, job.sanitize)
+                library_of(source, toolchain.Variant.first(job.sanitize))
     return built
 
 
@@ -112,10 +112,11 @@ def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:
     return emulated.start(job, built, describe(job.kind), engine)
 
 
-def library_of(source: DeviceSource, sanitize: bool) -> Path:
+def library_of(source: DeviceSource, variant: toolchain.Variant) -> Path:
     """Compiles the source. Raises InvalidMetal and Unsupported."""
+    sanitize = variant is toolchain.Variant.SANITIZED
     try:
-        return toolchain.library(_LANGUAGE, _as_cpp(source.text, sanitize), sanitize)
+        return toolchain.library(_LANGUAGE, _as_cpp(source.text, sanitize), variant)
     except toolchain.CompilerError as error:
         raise _explain(error, rewriting.quote_line(source.text, error.line)) from None
 

@@ -8,11 +8,13 @@ the right function has such a value of the same form, made from the same paramet
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 
-from goldtest.judge.values.traces import RightTensor, SeenTensor
+from goldtest.judge.values.traces import RightTensor, SeenTensor, TensorIndex
 from goldtest.tvmapi.dataflow import Dataflow
 
 
@@ -50,7 +52,13 @@ class ValueMatcher:
         self._is_aligned &= all(
             n in seen and y.tensor.form == seen[n].form for n, y in right_tensors.items()
         )
-        self._matches = cache(self._find_matches)
+        self._matches = cache(lambda number: list(self._find_matches(number)))
+        self._right_ancestors, self._wrong_ancestors = _ancestors(right), _ancestors(wrong)
+        self._right_parameters, self._wrong_parameters = _parameters(right), _parameters(wrong)
+        by_form: dict[Hashable, dict[int, RightTensor]] = defaultdict(dict)
+        for number, each in right_tensors.items():
+            by_form[each.tensor.form][number] = each
+        self._indices = {form: TensorIndex(alike, share) for form, alike in by_form.items()}
 
     def are_equal(self, wrong: int, right: int) -> bool:
         """Whether a value of each run is the same tensor. False if either was not seen."""
@@ -66,7 +74,7 @@ class ValueMatcher:
         matched = {right for number in frontier for right in self._matches(number)}
         originals = _upstream(self._right, (r for _, r in ends), matched.__contains__)
         pairs = {**self._namesakes(suspects, originals), **dict(ends)}
-        free = [number for number in originals if number not in pairs.values()]
+        free = sorted({*originals} - {*pairs.values()})
         for number in suspects:
             right = pairs[number] if number in pairs else self._nearest(number, free)
             if right is not None and self._wrong.values[number].expression is not None:
@@ -74,24 +82,25 @@ class ValueMatcher:
         return None
 
     def _has_match(self, number: int) -> bool:
-        return self._wrong.values[number].expression is None or bool(self._matches(number))
+        is_parameter = self._wrong.values[number].expression is None
+        return is_parameter or next(self._find_matches(number), None) is not None
 
-    def _find_matches(self, number: int) -> list[int]:
+    def _find_matches(self, number: int) -> Iterator[int]:
         """The right values that equal a value of the wrong run."""
         if number not in self._seen:
-            return []
+            return
         if self._is_aligned and self.are_equal(number, number):
-            return [number]
+            yield number
+            return
+        index = self._indices.get(self._seen[number].form)
+        candidates = index.candidates(self._seen[number]) if index else self._right_tensors
         # A value that equals an operand of its counterpart shows an operation that does nothing.
-        if self._is_aligned and self._equals_own_ancestor(number):
-            return []
-        form = self._seen[number].form
-        alike = [n for n, each in self._right_tensors.items() if each.tensor.form == form]
-        return [right for right in alike or self._right_tensors if self.are_equal(number, right)]
-
-    def _equals_own_ancestor(self, number: int) -> bool:
-        ancestors = _upstream(self._right, [number], lambda _: False)
-        return any(self.are_equal(number, right) for right in ancestors)
+        if self._is_aligned:
+            near = [*self._right.values[number].operands, *candidates]
+            ancestors = (right for right in near if self._right_ancestors[number] >> right & 1)
+            if any(self.are_equal(number, right) for right in ancestors):
+                return
+        yield from (right for right in candidates if self.are_equal(number, right))
 
     def _namesakes(self, suspects: Sequence[int], originals: Sequence[int]) -> dict[int, int]:
         """Pairs the values that have kept their place, or else their name."""
@@ -122,10 +131,10 @@ class ValueMatcher:
             return False
         form, right_form = self._seen[wrong].form, self._right_tensors[right].tensor.form
         if form != right_form:
-            is_new_layout = all(each.tensor.form != form for each in self._right_tensors.values())
-            if not is_new_layout or sorted(form[0]) != sorted(right_form[0]):
+            if form in self._indices or sorted(form[0]) != sorted(right_form[0]):
                 return False
-        return _parameters(self._wrong, wrong) == _parameters(self._right, right)
+        made_of = self._wrong_ancestors[wrong] & self._wrong_parameters
+        return made_of == self._right_ancestors[right] & self._right_parameters
 
     def _divergence(self, wrong: int, right: int) -> Divergence:
         wrong_span = _upstream(self._wrong, [wrong], self._has_match)
@@ -167,9 +176,17 @@ def _upstream(flow: Dataflow, ends: Iterable[int], stops: Callable[[int], bool])
     return tuple(sorted(found))
 
 
-def _parameters(flow: Dataflow, number: int) -> set[int]:
-    ancestors = _upstream(flow, [number], lambda _: False)
-    return {each for each in ancestors if flow.values[each].expression is None}
+def _ancestors(flow: Dataflow) -> list[int]:
+    """For each value, one bit for itself and for each value that reaches it."""
+    found: list[int] = []
+    for number, value in enumerate(flow.values):
+        found.append(reduce(operator.or_, (found[each] for each in value.operands), 1 << number))
+    return found
+
+
+def _parameters(flow: Dataflow) -> int:
+    """One bit for each parameter."""
+    return sum(1 << n for n, value in enumerate(flow.values) if value.expression is None)
 
 
 def _stem(name: str) -> str:

@@ -22,6 +22,7 @@ from goldtest.tvmapi.ir.to_model import to_model
 
 _MOST_KEPT = 1 << 22
 _GLANCE = 256
+_FEW = 8
 # Showing a tensor reads it twice more.
 _BUDGET_FACTOR = 4
 
@@ -102,6 +103,14 @@ class RightTensor:
         glance = _relative_error(got[::step], right[::step], slack[::step], typical)
         return glance if glance >= enough else _relative_error(got, right, slack, typical)
 
+    def limits(self, share: float) -> Array:
+        """For a few elements, the least and the greatest value within the error `share`."""
+        slack, typical = self._slack_and_size()
+        with np.errstate(all="ignore"):
+            right = _some_of(self.tensor.elements)
+            room = 2 * (_some_of(slack) + share * (np.abs(right) + typical))
+            return np.stack([right - room, right + room])
+
     def distance(self, other: SeenTensor) -> float:
         """The mean difference from a tensor of the same size."""
         return float(noise.distance(*self._lined_up(other)).mean())
@@ -122,6 +131,26 @@ class RightTensor:
             typical = float(np.median(sizes)) if sizes.size else 1.0
             self._bounds = (self._margin * slack).astype(np.float32), typical
         return self._bounds
+
+
+class TensorIndex:
+    """Rules out at a glance most of the right tensors of one form as equals of another."""
+
+    def __init__(self, tensors: Mapping[int, RightTensor], share: float) -> None:
+        self._numbers = np.array(list(tensors))
+        self._low, self._high = np.stack([each.limits(share) for each in tensors.values()], 1)
+        self._is_finite = np.isfinite(self._low) & np.isfinite(self._high)
+
+    def candidates(self, other: SeenTensor) -> list[int]:
+        """The numbers of those that may equal `other`."""
+        got = _some_of(other.elements)
+        is_near = ((self._low <= got) & (got <= self._high)) | ~self._is_finite
+        return list(map(int, self._numbers[is_near.all(axis=1)]))
+
+
+def _some_of(elements: Array) -> Array:
+    """A few evenly spaced elements, as float64."""
+    return elements[:: elements.size // _FEW + 1].astype(np.float64)
 
 
 def _relative_error(got: Array, right: Array, slack: Array, typical: float) -> float:

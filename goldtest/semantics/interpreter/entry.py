@@ -44,7 +44,7 @@ def interpret(
     """
     chosen = settings or InterpreterSettings()
     # An argument is read where it is used and again at the end, so these need not be copied.
-    if 2 * _elements(tuple(arguments)) > chosen.budget:
+    if (1 if chosen.in_bulk else 2) * _elements(tuple(arguments)) > chosen.budget:
         return OverBudget(chosen.budget)
     return run_to_end(lambda: Execution(module, chosen), function_name, arguments, names)[0]
 
@@ -105,7 +105,8 @@ def _call(
         raise unsupported(f"a call of {function_name}, which the module does not have")
     notes, branches = tuple(execution.notes), tuple(execution.branches.values())
     printed = tuple(execution.printed)
-    return Finished(returned, after, execution.operations, notes, branches, printed)
+    in_bulk = execution.settings.in_bulk
+    return Finished(returned, after, execution.operations, notes, branches, printed, in_bulk)
 
 
 def _call_primfunc(

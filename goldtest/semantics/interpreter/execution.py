@@ -10,6 +10,7 @@ from goldtest.semantics.interpreter.arithmetic import Arithmetic
 from goldtest.semantics.interpreter.poison import Origins, Value
 from goldtest.semantics.model import Module, tir
 from goldtest.semantics.outcome import (
+    BULK_FACTOR,
     BranchCoverage,
     CheckKind,
     Datum,
@@ -45,6 +46,7 @@ class Execution:
         self.arithmetic = Arithmetic(settings.wide, settings.wraps)
         self.origins = Origins()
         self.operations = 0
+        self._budget = settings.budget * (BULK_FACTOR if settings.in_bulk else 1)
         self.notes: list[str] = []
         self.branches: dict[tuple[Site, str], BranchCoverage] = {}
         self.conditions: list[TermCondition] = []
@@ -54,7 +56,13 @@ class Execution:
     def spend(self, operations: int) -> None:
         """Counts operations, and ends the run when they exceed the budget."""
         self.operations += operations
-        if self.operations > self.settings.budget:
+        if self.operations > self._budget:
+            raise Stop(OverBudget(self.settings.budget))
+
+    def foresee(self, since: int, times: int) -> None:
+        """Ends a run in bulk that cannot repeat so many `times` what it spent `since` a count."""
+        expected = self.operations + (self.operations - since) * times
+        if self.settings.in_bulk and expected > self._budget:
             raise Stop(OverBudget(self.settings.budget))
 
     def note(self, text: str) -> None:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import string
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from goldtest.numeric.dtypes import Array
+from goldtest.numeric.dtypes import Array, DType
 from goldtest.semantics.interpreter.arithmetic import Arithmetic, wrap
 from goldtest.semantics.model.types import ValueType
 
 #: BLAS does so many multiply-adds in the time of one operation.
 PRODUCTS_PER_OPERATION = 32
-#: A sum of fewer products is worth adding in its own order and rounding, also in bulk.
-MANY_PRODUCTS = 1 << 23
 
 _UFUNCS = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
 # With these, a float keeps its bits, as minus zero does not with plus zero.
@@ -40,7 +39,7 @@ def in_order(
         return np.asarray(_UFUNCS[op].reduce(rows))
     if kind.kind == "float":
         return np.asarray(_UFUNCS[op].accumulate(rows, dtype=rows.dtype)[-1])
-    if not arithmetic.wraps(kind) and _magnitude(rows) * len(rows) > kind.high:
+    if not arithmetic.wraps(kind) and magnitude(rows) * len(rows) > kind.high:
         return None
     return np.asarray(wrap(rows.sum(axis=0), kind))
 
@@ -48,25 +47,33 @@ def in_order(
 def sum_of_products(
     kind: ValueType, factors: Sequence[Array], summed: Collection[int]
 ) -> Array | None:
-    """The factors' product, summed along some axes in any order. Floats come as float64.
+    """The factors' product, summed along some axes in any order, and in 32 bits at least.
 
     All have the same rank, and so has the result.
     """
     shape = np.broadcast_shapes(*(factor.shape for factor in factors))
-    if kind.is_integer:
-        bound = np.prod([*map(_magnitude, factors), *(shape[a] for a in summed)], dtype=float)
-        if bound > min(2**53, kind.high):
-            return None
+    dtype = type_for_blas(kind, factors, math.prod(shape[axis] for axis in summed))
+    if dtype is None:
+        return None
 
     def letters(lengths: Sequence[int]) -> str:
         return "".join(string.ascii_letters[a] for a, length in enumerate(lengths) if length != 1)
 
     kept = [1 if axis in summed else length for axis, length in enumerate(shape)]
     formula = ",".join(letters(factor.shape) for factor in factors) + "->" + letters(kept)
-    operands = [factor.squeeze().astype(np.float64, copy=False) for factor in factors]
+    operands = [factor.squeeze().astype(dtype, copy=False) for factor in factors]
     total = np.asarray(np.einsum(formula, *operands, optimize=True)).reshape(kept)
     return total.astype(np.int64) if kind.is_integer else total
 
 
-def _magnitude(integers: Array) -> int:
+def type_for_blas(kind: ValueType, factors: Sequence[Array], terms: int) -> DType | None:
+    """The float in which to add so many products. For integers it is exact, with no overflow."""
+    if kind.kind == "float":
+        return np.dtype(np.float64 if factors[0].dtype == np.float64 else np.float32)
+    bound = terms * math.prod(map(magnitude, factors))
+    return np.dtype(np.float64) if bound <= min(2**53, kind.high) else None
+
+
+def magnitude(integers: Array) -> int:
+    """The largest absolute value."""
     return max(-int(integers.min(initial=0)), int(integers.max(initial=0)))

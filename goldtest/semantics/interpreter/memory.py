@@ -15,7 +15,9 @@ from goldtest.semantics.outcome import unsupported
 Address: TypeAlias = Value
 """The position of an element in an allocation, or an array of them."""
 
-_MOST_DENSE_CELLS = 1 << 21
+_MOST_DENSE_TERMS = 1 << 21
+_MOST_DENSE_NUMBERS = 1 << 24
+_MOST_DENSE_NUMBERS_IN_BULK = 1 << 26
 _PAGE = 8
 # Finding an element's page takes as long as so many operations.
 _PAGE_COST = 50
@@ -121,10 +123,14 @@ class Memory:
     def _clear(self, kind: ValueType) -> None:
         count = max(-(-self.size * 8 // kind.bits), 1)
         self._cell = kind
-        self._pages = _PageTable() if count > _MOST_DENSE_CELLS else None
+        most = _MOST_DENSE_TERMS if self.execution.symbolic else _MOST_DENSE_NUMBERS
+        if self.execution.settings.in_bulk:
+            most = _MOST_DENSE_NUMBERS_IN_BULK
+        self._pages = _PageTable() if count > most else None
         if self._pages is not None:
             count = _PAGE
-        self.execution.spend(count // 16)
+        # The system gives a large array its memory where it is touched.
+        self.execution.spend(count // 16 if count <= _MOST_DENSE_TERMS else 0)
         self._values = np.zeros(count, self._arithmetic.cell_dtype(kind))
         self._marks = np.zeros(count, np.int64)
 

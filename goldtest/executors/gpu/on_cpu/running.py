@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import struct
 import subprocess
@@ -12,10 +13,12 @@ from pathlib import Path
 import numpy as np
 
 from goldtest.executors.gpu.on_cpu import rewriting, toolchain
+from goldtest.executors.gpu.on_cpu.toolchain import Variant
 from goldtest.failure import Block, Failed, Hazard, MemoryFault, Unsupported
 from goldtest.numeric.launch import DeviceError, Launch
 from goldtest.tvmapi.runtime.emulation import DeviceSource
 
+_MOST_BYTES_UNOPTIMISED = 1 << 19
 # The launcher's findings, apart from `error`, `unsupported` and `order`.
 _HAZARDS = {
     "bounds": Hazard.OUT_OF_BOUNDS,
@@ -34,18 +37,20 @@ class _Findings:
 
 
 class Libraries:
-    """The compiled sources of a build. `library_of` compiles one, with or without the sanitizer."""
+    """The compiled sources of a build. `library_of` compiles a variant of one."""
 
     def __init__(
         self,
         sources: Sequence[DeviceSource],
-        library_of: Callable[[DeviceSource, bool], Path],
+        library_of: Callable[[DeviceSource, Variant], Path],
         sanitize: bool,
     ) -> None:
         self._sources = {source.text: source for source in sources}
-        self._libraries = {source.text: library_of(source, sanitize) for source in sources}
-        self._library_of = library_of
+        self._library = functools.cache(lambda text, way: library_of(self._sources[text], way))
         self._sanitize = sanitize
+        self._usual = Variant.first(sanitize)
+        for text in self._sources:
+            self._library(text, self._usual)
 
     def run(self, launch: Launch, feature: str) -> list[MemoryFault]:
         """Runs the kernel in each order of threads, changes its buffers, and returns the faults.
@@ -54,11 +59,13 @@ class Libraries:
         end for another reason, and Unsupported for `feature` if it needs what the headers lack.
         """
         original = replace(launch, buffers=[buffer.copy() for buffer in launch.buffers])
-        findings = _run(launch, self._libraries[launch.source], self._sanitize, feature)
+        is_large = sum(buffer.size for buffer in launch.buffers) > _MOST_BYTES_UNOPTIMISED
+        variant = Variant.OPTIMISED if is_large and not self._sanitize else self._usual
+        findings = _run(launch, self._library(launch.source, variant), self._sanitize, feature)
         if findings.faults or self._sanitize or not findings.order_shows:
             return findings.faults
         # The atomics may explain why the order shows, but so may a missing barrier.
-        sanitized = self._library_of(self._sources[launch.source], True)
+        sanitized = self._library(launch.source, Variant.SANITIZED)
         faults = _run(original, sanitized, True, feature).faults
         return [fault for fault in faults if fault.hazard is Hazard.RACE]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import hashlib
 import os
@@ -24,13 +25,11 @@ _LIBRARIES = Cache("libraries", capacity=4000)
 # What `#line` calls the kernel's source. launcher/sanitizer.cc knows it too.
 SOURCE_NAME = "kernel"
 
-# Kernels are small and their inputs too, so optimising would cost more time than it saves.
 _KERNEL_FLAGS = (
-    *("-std=c++17", "-O0", "-w", "-fPIC", "-fno-exceptions", "-fno-rtti"),
+    *("-std=c++17", "-w", "-fPIC", "-fno-exceptions", "-fno-rtti"),
     *("-fno-threadsafe-statics", "-fno-stack-protector", "-fsigned-char", "-fwrapv"),
     *("-fno-strict-aliasing", "-ffp-contract=off", "-fsanitize=alignment"),
 )
-_SANITIZING_FLAGS = ("-fsanitize=thread,bounds", "-g1")
 # The launcher has the functions that the instrumentation calls, so their libraries stay out.
 _LINK_FLAGS = ("-shared", "-nostdlib", "-lgcc")
 # A fortified longjmp refuses to go from one stack to another.
@@ -39,6 +38,19 @@ _LAUNCHER_LIBRARIES = ("-ldl", "-Wl,--no-as-needed", "-lm")
 _FROM_STDIN = ("-x", "c++", "-")
 
 _ERROR = re.compile(r"^(.*?):(\d+):(?:\d+:)? (?:fatal )?error: (.*)$", re.MULTILINE)
+
+
+class Variant(enum.Enum):
+    """The ways to compile a kernel. For a small launch, optimising costs more than it saves."""
+
+    PLAIN = ("-O0",)
+    OPTIMISED = ("-O2",)
+    SANITIZED = ("-O0", "-fsanitize=thread,bounds", "-g1")
+
+    @staticmethod
+    def first(sanitize: bool) -> Variant:
+        """The one that is compiled before any launch is known."""
+        return Variant.SANITIZED if sanitize else Variant.PLAIN
 
 
 class CompilerError(Exception):
@@ -59,12 +71,9 @@ class Language:
     name: str
     headers: tuple[Path, ...] = ()
 
-    def flags(self, sanitize: bool) -> list[str]:
+    def flags(self, variant: Variant) -> list[str]:
         flags = [*_KERNEL_FLAGS, f"-I{_HERE / 'include' / self.name}"]
-        flags += [f"-I{folder}" for folder in self.headers]
-        if sanitize:
-            flags += _SANITIZING_FLAGS
-        return flags
+        return [*flags, *(f"-I{folder}" for folder in self.headers), *variant.value]
 
 
 def compiler() -> str | None:
@@ -94,7 +103,7 @@ def unavailable(language: Language) -> str | None:
 def _compiler_problem(language: Language) -> str | None:
     try:
         launcher()
-        _prelude(language, sanitize=False)
+        _prelude(language, Variant.PLAIN)
     except CompilerError as error:
         advice = "set CXX to g++ 12 or later"
         return f"{compiler()} cannot compile goldtest's headers ({error.message}); {advice}"
@@ -113,12 +122,12 @@ def launcher() -> Path:
     return _TOOLS.entry(_key(*_LAUNCHER_FLAGS), fill) / "launcher"
 
 
-def library(language: Language, code: str, sanitize: bool) -> Path:
+def library(language: Language, code: str, variant: Variant) -> Path:
     """Compiles C++ that follows the language's prelude. Raises CompilerError."""
-    flags = language.flags(sanitize)
+    flags = language.flags(variant)
 
     def fill(folder: Path) -> None:
-        prelude = ["-include", str(_prelude(language, sanitize))]
+        prelude = ["-include", str(_prelude(language, variant))]
         _compile([*_FROM_STDIN, *flags, *prelude, *_LINK_FLAGS], folder / "kernels.so", code)
 
     return _LIBRARIES.entry(_key(*flags, _stamp(*language.headers), code), fill) / "kernels.so"
@@ -134,9 +143,9 @@ def line_at(library: Path, offset: int) -> int:
     return int(found[1]) if found else 0
 
 
-def _prelude(language: Language, sanitize: bool) -> Path:
+def _prelude(language: Language, variant: Variant) -> Path:
     """A header that has a precompiled form beside it, which the compiler takes in its place."""
-    flags = language.flags(sanitize)
+    flags = language.flags(variant)
 
     def fill(folder: Path) -> None:
         prelude = _HERE / "include" / language.name / "prelude.h"

@@ -324,9 +324,7 @@ def matrix_product(a: Tensor, b: Tensor) -> Tensor:
     shape = (*context.broadcast(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
     total = context.full(shape, 0, a.dtype)
     if depth and not a.symbolic and not b.symbolic:
-        context.charge(2 * math.prod(shape) * depth)
-        wide = context.execution.settings.wide
-        data = folding.matrix_product(value_type(a.dtype), a.data, b.data, wide)
+        data = folding.matrix_product(context.execution, value_type(a.dtype), a.data, b.data)
         if data is not None:
             rows = a.depending_on(a, -1).slice(-1, slice(1))
             columns = b.depending_on(b, -2).slice(-2, slice(1))

@@ -19,7 +19,7 @@ from goldtest.semantics.interpreter.poison import Value, split
 from goldtest.semantics.interpreter.tir import access, blocks, buffers, kernels, loops
 from goldtest.semantics.interpreter.tir.expressions import checked_binary
 from goldtest.semantics.interpreter.tir.lanes import Mask, along, both
-from goldtest.semantics.interpreter.tir.machine import MOST_LANES, NODE_COST, Machine
+from goldtest.semantics.interpreter.tir.machine import MOST_LANES, Machine
 from goldtest.semantics.interpreter.tir.nests import AccumulatingNest, nest_at
 from goldtest.semantics.interpreter.undefined import DIVISIONS
 from goldtest.semantics.model import tir
@@ -45,9 +45,11 @@ def run_loop(m: Machine, loop: tir.For) -> None:
     done = 0
     while width > 1 and width * inner >= _FEWEST_ITERATIONS and done < count:
         numbers = range(done, min(done + width, count))
+        spent = m.execution.operations
         if not try_nest(m, nest, plans, numbers, _fold):
             break
         done = numbers.stop
+        m.execution.foresee(spent, (count - done) // width)
     loops.run_in_order(m, loop, plans[loop], done)
 
 
@@ -84,7 +86,7 @@ def try_nest(
     """Runs the iterations `numbers` of the outermost loop. False if nothing has come of that."""
     outermost = next(iter(plans))
     ranges = {loop: range(plan.most) for loop, plan in plans.items()} | {outermost: numbers}
-    checkpoint = loops.Checkpoint(m)
+    checkpoint = loops.TrialStart(m)
     mask, around = m.mask, m.loops
     m.trials += 1
     try:
@@ -141,7 +143,7 @@ class OpenNest:
         """The value, with all the machine's axes. It must be defined where the lanes run."""
         m = self._m
         value = self.with_all_axes(m.arithmetic.array(m.defined(expr, "a sum"), expr.type.scalar))
-        m.execution.spend(m.nodes * (NODE_COST + value.size))
+        m.execution.spend(m.nodes * (m.node_cost + value.size))
         m.nodes = 0
         return value
 
@@ -165,7 +167,7 @@ class OpenNest:
             if codes is not None and both(runs, codes != 0) is not False:
                 raise unsupported("a sum that starts from poison")
             after = compute(self.with_all_axes(m.arithmetic.array(before, kind)))
-            m.execution.spend(20 * NODE_COST + 8 * np.size(after))
+            m.execution.spend(20 * m.node_cost + 8 * np.size(after))
             access.write(m, self._target, after)
 
     def _enter(self, level: tir.IfElse | tir.Bind | tir.SBlock) -> None:
@@ -279,7 +281,7 @@ def _row_by_row(m: Machine, nest: AccumulatingNest, rows: Array, runs: Array | N
     update, kind = nest.update, nest.update.type.scalar
     if kind.is_integer and update.op in DIVISIONS:
         raise unsupported("a chain of divisions")
-    m.execution.spend(2 * NODE_COST * len(rows))
+    m.execution.spend(2 * m.node_cost * len(rows))
     total = rows[0]
     for number in range(1, len(rows)):
         a, b = (total, rows[number]) if update.b is nest.term else (rows[number], total)

@@ -45,6 +45,7 @@ class Facts:
     """
 
     def __init__(self, function: tir.PrimFunc) -> None:
+        self.has_jumps = any(isinstance(s, tir.Jump) for s in walk.statements(function.body))
         self.in_order: set[tir.For] = set()
         self.kernels: dict[tir.For, KernelFacts] = {}
         self.movable: dict[tir.Buffer, tir.For] = {}

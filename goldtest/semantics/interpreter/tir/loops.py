@@ -109,7 +109,10 @@ def run_in_order(m: Machine, loop: tir.For, plan: Iterations, first: int) -> Non
     with _own_jumps(m):
         mask = m.mask
         for number in range(first, plan.most):
+            spent = m.execution.operations
             run_body(m, loop, plan, number)
+            if number == first + 1 and not m.frame.facts.has_jumps:
+                m.execution.foresee(spent, plan.most - number - 1)
             if m.jumped:
                 m.jumped.pop("continue", None)
                 m.restore(mask)
@@ -183,11 +186,13 @@ def _run_parallel(m: Machine, loop: tir.For, plan: Iterations) -> None:
 
 def _try_side_by_side(m: Machine, loop: tir.For, plan: Iterations) -> int:
     """Runs as many iterations side by side as are independent, and returns their number."""
-    width = min(MOST_LANES // m.lanes, plan.most)
+    widest = min(MOST_LANES // m.lanes, plan.most)
     done = 0
-    while width > 1 and plan.most - done > 1:
+    while widest > 1 and plan.most - done > 1:
+        # Inner loops get their lanes first, since they tend to touch neighbours in memory.
+        width = min(widest, max(MOST_LANES // (m.lanes * _lanes_within(m, loop)), 2))
         numbers = along(np.arange(done, min(done + width, plan.most)), m.axes)
-        checkpoint = Checkpoint(m)
+        checkpoint, spent = TrialStart(m), m.execution.operations
         try:
             independent = _trial(m, loop, plan, numbers)
         except Stop as stop:
@@ -195,15 +200,26 @@ def _try_side_by_side(m: Machine, loop: tir.For, plan: Iterations) -> int:
                 raise
             # The fault may be one of the trial. If not, halving finds the first that there is.
             checkpoint.restore(m)
-            width = len(numbers) // 2
+            widest = len(numbers) // 2
             continue
         if not independent:
             checkpoint.restore(m)
             break
         done += len(numbers)
+        m.execution.foresee(spent, (plan.most - done) // width)
     if plan.most - done > 1 and MOST_LANES // m.lanes > 1:
         m.in_order.add(loop)
     return done
+
+
+def _lanes_within(m: Machine, loop: tir.For) -> int:
+    """How many iterations the loops directly within a loop are likely to run side by side."""
+    inner = loop.body
+    if not isinstance(inner, tir.For) or not isinstance(inner.extent, tir.Const):
+        return 1
+    if inner in m.frame.facts.in_order or inner in m.in_order:
+        return 1
+    return max(int(inner.extent.value), 1) * _lanes_within(m, inner)
 
 
 def _trial(m: Machine, loop: tir.For, plan: Iterations, numbers: Array) -> bool:
@@ -219,7 +235,7 @@ def _trial(m: Machine, loop: tir.For, plan: Iterations, numbers: Array) -> bool:
     return True
 
 
-class Checkpoint:
+class TrialStart:
     """All that a trial may leave changed, other than memory."""
 
     _FIELDS = ("mask", "guard", "loops", "trials", "racing", "virtual_threads", "reduce_scope")

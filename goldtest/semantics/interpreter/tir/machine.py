@@ -28,7 +28,15 @@ from goldtest.semantics.interpreter.tir.races import AccessLog
 from goldtest.semantics.interpreter.tir.views import View
 from goldtest.semantics.model import tir, walk
 from goldtest.semantics.model.types import BOOL
-from goldtest.semantics.outcome import CheckKind, Faulted, InputDependence, Site, Stop, unsupported
+from goldtest.semantics.outcome import (
+    BULK_FACTOR,
+    CheckKind,
+    Faulted,
+    InputDependence,
+    Site,
+    Stop,
+    unsupported,
+)
 
 # Evaluating a node takes about as long as this many more lanes would.
 NODE_COST = 300
@@ -139,6 +147,8 @@ class Machine:
         self.calls = 0
         self.time = 0
         self.nodes = 0
+        # The larger budget of a run in bulk is for large arrays, and not for more steps.
+        self.node_cost = NODE_COST * (BULK_FACTOR if execution.settings.in_bulk else 1)
         self._handlers = handlers
 
     def evaluate(self, expr: tir.Expr) -> Value:
@@ -148,7 +158,7 @@ class Machine:
     def execute(self, stmt: tir.Stmt) -> None:
         self.statement = stmt.number
         self._handlers[type(stmt)](self, stmt)
-        self.execution.spend((self.nodes + 1) * NODE_COST + self.nodes * self.lanes)
+        self.execution.spend((self.nodes + 1) * self.node_cost + self.nodes * self.lanes)
         self.nodes = 0
 
     @property

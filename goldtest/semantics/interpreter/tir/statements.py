@@ -14,6 +14,7 @@ from goldtest.semantics.interpreter.tir import (
     barriers,
     blocks,
     buffers,
+    contraction,
     indirect,
     kernels,
     loops,
@@ -129,7 +130,7 @@ def _if(m: Machine, node: tir.IfElse) -> None:
 def _for(m: Machine, node: tir.For) -> None:
     if is_thread_loop(node):
         kernels.run_thread_loop(m, node)
-    else:
+    elif not contraction.try_loop(m, node):
         accumulation.run_loop(m, node)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from goldtest.numeric import dtypes
 from goldtest.semantics.interpreter.tir import accumulation
-from goldtest.semantics.outcome import Faulted, Finished
+from goldtest.semantics.outcome import Faulted, Finished, OverBudget
 
 BLOCK = """
 {loops}
@@ -139,3 +139,34 @@ def test_a_million_terms_fit_the_budget(kernel, run):
     mod = kernel(signature, "for k in range(1000000):\n    C[0] += A[k]")
     a = np.random.default_rng(0).random(1000000, "f")
     assert run(mod, a, np.zeros(1, "f")).arguments[1][0] == np.cumsum(a)[-1]
+
+
+PRODUCT = """
+for i, outer, j, inner in T.grid(40, 5, 40, 8):
+    k = T.bind(outer * 8 + inner)
+    if k == 0:
+        C[i, j] = A[j, 0]
+    C[i, j] += {}
+"""
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+@pytest.mark.parametrize(
+    "term", ["A[i, k] * A[k, j]", "A[i, k] * 3 * T.if_then_else(k > j, A[k - j, j], A[0, 0])"]
+)
+def test_a_run_in_bulk_multiplies_matrices_far_past_the_budget(kernel, run, dtype, term):
+    square = f'T.Buffer((40, 40), "{dtype}")'
+    mod = kernel(f"A: {square}, C: {square}", PRODUCT.format(term))
+    a = np.random.default_rng(0).integers(-9, 9, (40, 40)).astype(dtype)
+    assert isinstance(run(mod, a, a, budget=100_000), OverBudget)
+    in_bulk = run(mod, a, a, budget=100_000, in_bulk=True)
+    assert (in_bulk.arguments[1] == run(mod, a, a).arguments[1]).all()
+
+
+def test_a_run_in_bulk_counts_a_term_that_repeats_and_hides_no_overflow(kernel, run):
+    signature = 'A: T.Buffer((40, 40), "int32"), C: T.Buffer((40, 40), "int32")'
+    a = np.full((40, 40), 8000, "int32")
+    repeated = kernel(signature, PRODUCT.format("A[i, 0] * A[0, j]"))
+    assert (run(repeated, a // 8000, a, budget=900_000, in_bulk=True).arguments[1] == 41).all()
+    product = kernel(signature, PRODUCT.format("A[i, k] * A[k, j]"))
+    assert not isinstance(run(product, a, a, budget=900_000, in_bulk=True), Finished)
