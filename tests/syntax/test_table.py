@@ -69,7 +69,7 @@ def test_what_a_row_names_exists(row):
     match row.use:
         case IrCheck(module) | OwnTest(module):
             path = Path(__file__).parents[2] / "goldtest/checks" / f"{module.replace('.', '/')}.py"
-            assert "\ndef check(session" in path.read_text()
+            assert "\ndef check(view" in path.read_text()
         case Modifies(partners):
             assert all(isinstance(TABLE[name].use, IrCheck | OwnTest) for name in partners)
         case Setting(field):
