@@ -134,3 +134,12 @@ def before(x: R.Tensor((1, 1, 1, 1), "int32")):
 @R.function
 def before(a: R.Tensor((2, "k"), "float32"), b: R.Tensor(("k", 2), "float32")):
     return R.matmul(a, b)
+
+# CASE: group_norm_cancels
+# The variance is the mean of the squares less the square of the mean, which leaves no digit of it here.
+# XFAIL: *, reason="the legalisation takes the variance in one pass", match="in 2 of 2 elements"
+# EXEC: llvm
+# INPUT: x=[[[8191.5, 8192.5]]], gamma=1, beta=0 => [[[-1, 1]]]
+@R.function
+def before(x: R.Tensor((1, 1, 2), "float32"), gamma: R.Tensor((1,), "float32"), beta: R.Tensor((1,), "float32")):
+    return R.nn.group_norm(x, gamma, beta, num_groups=1, channel_axis=1, axes=[2], epsilon=0.0)
