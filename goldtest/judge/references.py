@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from goldtest.engine.reference import reference_job
 from goldtest.executors.interpreter import outcome_of
 from goldtest.failure import Failed, Failure, Kind, Span, Unsupported, mistake
+from goldtest.judge import sampling
 from goldtest.judge.question import Question
 from goldtest.judge.subject import (
     INPUT_MODULE,
@@ -21,18 +22,22 @@ from goldtest.numeric import references
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.references import Outcome, Reference, Tree
 from goldtest.numeric.written import WrittenReference
-from goldtest.semantics.outcome import Finished
+from goldtest.semantics.outcome import Finished, OverBudget
 
 
 @dataclass(frozen=True)
 class Trial:
-    """An input set with its reference. `source` names that in messages."""
+    """An input set with its reference. `source` names that in messages.
+
+    Of a reference from a build, so many elements as are `sampled` come from the interpreter.
+    """
 
     inputs: InputSet
     reference: Reference
     source: str
     is_stored: bool = False
     is_interpreted: bool = False
+    sampled: int = 0
 
 
 class References:
@@ -61,12 +66,12 @@ class References:
         require_comparable(self._subject)
         ending = self._question.definition_on(inputs)
         if not isinstance(ending, Finished):
-            return self.from_build(inputs)
+            return self.from_build(inputs, isinstance(ending, OverBudget) and not inputs.probe)
         outcome = outcome_of(ending, self._question.defining_job.signature)
         trial = computed(self._subject, inputs, references.changed(outcome, inputs), INPUT_MODULE)
         return replace(trial, is_interpreted=True)
 
-    def from_build(self, inputs: InputSet) -> Trial:
+    def from_build(self, inputs: InputSet, with_sample: bool = False) -> Trial:
         """What the input computes on plain llvm."""
         job, span = reference_job(self._question.defining_job), self._subject.span
         try:
@@ -76,8 +81,11 @@ class References:
             if job.driver is not None:
                 hint = "the driver must work on the input too"
             raise mistake(f"there is no reference: {verdict}", span, hint) from None
+        sampled = 0
+        if with_sample:
+            outcome, sampled = sampling.with_sample(self._question, inputs, outcome)
         results = sound_results(outcome, inputs, INPUT_MODULE, span)
-        return computed(self._subject, inputs, results, INPUT_MODULE)
+        return replace(computed(self._subject, inputs, results, INPUT_MODULE), sampled=sampled)
 
 
 def computed(subject: Subject, inputs: InputSet, results: Mapping[str, Tree], source: str) -> Trial:

@@ -205,8 +205,10 @@ class Judge:
             raise mistake(f"{message}: {interpreter.why_not_run(ending)}", job.span, hint)
         elif job.target is not None and not inputs.probe:
             why = interpreter.why_not_run(ending)
-            self.checked.notes.append(f"both sides came from TVM, since {why}")
-            self.checked.with_tvm_alone = True
+            sampled = references.trial(inputs).sampled
+            but = f" but for a sample of {sampled} elements" if sampled else ""
+            self.checked.notes.append(f"both sides came from TVM{but}, since {why}")
+            self.checked.with_tvm_alone |= not sampled
         return references.trial(inputs)
 
     def _run(self, call: Call, trial: Trial) -> tuple[Outcome, Sequence[Pair]]:

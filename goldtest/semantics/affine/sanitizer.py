@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
-
-from goldtest.numeric import trees
 from goldtest.numeric.signature import Signature
 from goldtest.semantics.affine import sets
-from goldtest.semantics.affine.entries import entry_of
+from goldtest.semantics.affine.given import GivenCall
 from goldtest.semantics.affine.graph import Graph, GraphCall, GraphTensor, tensors_in
 from goldtest.semantics.affine.replay import (
     Excerpt,
-    cut_out,
     excerpt_for_element,
     excerpt_for_hazard,
 )
@@ -23,7 +19,6 @@ from goldtest.semantics.affine.sets import OutOfReach
 from goldtest.semantics.affine.terms import Affine
 from goldtest.semantics.affine.values import Values
 from goldtest.semantics.model import Module
-from goldtest.semantics.model.types import ValueType
 from goldtest.semantics.outcome import Datum, Faulted, FaultKind, InterpreterSettings
 
 
@@ -54,24 +49,12 @@ def check_safety(
     """
     if settings.checks_declarations:
         return Unchecked("the declared domains of axes and views")
-    integers = {name: int(v) for name, v in values.items() if isinstance(v, int | np.integer)}
-    named = {name: [value] for name, value in {**sizes, **integers}.items()}
-    arrays = {leaf: a for name, v in values.items() for leaf, a in trees.arrays(v, name).items()}
     unchecked = None
     try:
         with sets.limited_to(settings.budget):
-            entry = entry_of(module.functions[function], signature, named)
-            if any(value.low != value.high for value in entry.integers.values()):
-                raise OutOfReach("a size that is not given")
-            pairs = zip(entry.arguments, signature.parameters, strict=True)
-            scalars = [values[name] for value, name in pairs if isinstance(value, ValueType)]
-            graph = entry.graph(module, function, settings.barriers)
-            for kind, excerpt in suspicions(graph, settings.ignored):
-                found = excerpt.run(
-                    lambda tensor, box: cut_out(arrays[tensor.parameter or ""], None, box),
-                    scalars,
-                    replace(settings, ignored=frozenset()),
-                )
+            call = GivenCall(module, function, signature, sizes, values, settings)
+            for kind, excerpt in suspicions(call.graph, settings.ignored):
+                found = call.run(excerpt)
                 if isinstance(found, Faulted) and found.kind is kind:
                     return found
                 unchecked = Unchecked(f"a possible fault ({kind.value}) that no run confirms")

@@ -32,6 +32,11 @@ def tile(sch):
     sch.reorder(k_inner, j, k_outer)
     sch.parallel(i)
 
+def scheduled(function):
+    sch = tvm.s_tir.Schedule(function)
+    sch.split(sch.get_loops("C")[2], [None, 3])
+    return sch.mod
+
 def model(layers, dtype="float16"):
     x = relax.Var("x", R.Tensor((2, 64), dtype))
     weights = [relax.Var(f"layers.{{n}}.w", R.Tensor((64, 64), dtype)) for n in range(layers)]
@@ -56,6 +61,17 @@ tvm.ir.register_op_attr("relax.nn.selu", "FLegalize", absolute, level=99)
 @R.function
 def before(x: R.Tensor((160, 160), "float32"), w: R.Tensor((160, 160), "float32")):
     return R.nn.selu(R.matmul(x, w))
+
+# CASE: scheduled_input
+# RUN: s_tir.LowerInitBlock
+before = scheduled(matmul(640))
+
+# CASE: scheduled_input_with_a_wrong_build
+# RUN: s_tir.LowerInitBlock
+wrong = lambda call: tirx.sin(call.args[0])
+tvm.ir.register_op_attr("tirx.atan", "llvm.FLowerIntrinsic", wrong, level=99)
+plain = tvm.IRModule({"main": matmul(640)})
+before = scheduled(edited("* B[v_k, v_j]", "* T.atan(B[v_k, v_j])")(plain))
 
 # CASE: stray_load_that_changes_no_number
 # RUN: edited("+ A[v_i, v_k] *", "+ (A[v_i, v_k] + A[v_i, v_k + v_i // 159] * 1e-30) *")
@@ -126,6 +142,7 @@ def test_a_right_schedule_passes_with_every_check_on(outcome):
     ("case", "words"),
     [
         ("build_is_wrong_on_both_sides", "differs from the input module"),
+        ("scheduled_input_with_a_wrong_build", "differs from the input module in 12 of"),
         ("stray_load_that_changes_no_number", "the load of A[159, 160] is outside"),
         ("high_nibbles", "full-width integers"),
         ("wrong_from_a_size_that_no_constant_shows", "n=2001"),
@@ -137,6 +154,7 @@ def test_a_fault_is_found_at_any_size(outcome, case, words):
 
 def test_the_summary_counts_what_was_compared_with_tvm_alone(outcome):
     assert "both sides came from TVM" in message(outcome, "external", "PASS")
+    assert "a sample of 12 elements" in message(outcome, "scheduled_input", "PASS")
     assert "1 compared with TVM alone" in outcome.stdout.splitlines()[-1]
 
 
