@@ -31,6 +31,7 @@ from goldtest.numeric.signature import Scalar
 from goldtest.process import channel
 from goldtest.process.endings import Limits, Returned
 from goldtest.process.isolate import isolated
+from goldtest.semantics import faults
 from goldtest.semantics.affine.entries import entry_of
 from goldtest.semantics.affine.equality import Leeway
 from goldtest.semantics.affine.equivalence import AffineQuestion, decide
@@ -299,7 +300,7 @@ def examine(pair: Pair, placed: bool, random: Random) -> tuple[str, str, list[st
         after = interpret(models[1], "main", list(values.values()), settings)
         safety = check_safety(models[1], "main", signature, chosen, values, settings)
         if isinstance(safety, Safe) and isinstance(after, Faulted):
-            if not after.kind.is_undefined_input:
+            if faults.is_defect(after):
                 contradictions.append(f"called safe, but has {after.message}")
         if isinstance(safety, Faulted) and isinstance(after, Finished):
             contradictions.append(f"runs, but is said to have {safety.message}")
