@@ -204,7 +204,7 @@ class InputPlan:
         by_value = [*probes.value_probes(self._signature, usual, known, seed)]
         if is_large:
             by_value = [probe for probe in by_value if probe.is_essential]
-            by_value = by_value or probes.moderate_floats(self._signature, usual, seed)
+            by_value += probes.moderate_floats(self._signature, usual, seed)
         # The two kinds take turns, so that a large program gets some of each.
         turns = itertools.zip_longest(by_value, probes.size_probes(usual, known))
         spent, aims = 0, set()
