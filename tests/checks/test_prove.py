@@ -37,8 +37,22 @@ CROPPED = graph(
     "R.image.resize2d(x, (2, 2), roi=(0.0, 0.0, 1.0, 0.5), "
     "coordinate_transformation_mode='tf_crop_and_resize')",
 )
+LONGER = """
+@T.prim_func(s_tir=True)
+def {}(o: T.handle, p: T.int32):
+    O = T.match_buffer(o, (8 + p,), "int32")
+    for i in range(8 + p):
+        O[i] = {}
+"""
 
 CASES = {
+    "a_parameter_in_a_shape_may_be_zero": (
+        "# RUN: becomes(after)"
+        + LONGER.format("before", "1")
+        + LONGER.format("after", "T.Select(p == 0, 2, 1)"),
+        "FAIL",
+        "p=0",
+    ),
     "a_finite_result_becomes_nan": (
         "# RUN: relax.LegalizeOps"
         + graph(

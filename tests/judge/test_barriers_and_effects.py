@@ -16,6 +16,14 @@ for k in range(2):
     A[k, t] = S[63 - t]
     {second}
 """
+IN_THE_LOOP = """
+t = T.launch_thread("threadIdx.x", 64)
+for k in range(2):
+    S = T.alloc_buffer((64,), "int32", scope="shared")
+    S[t] = A[k, t]
+    T.tvm_storage_sync("shared")
+    A[k, t] = S[63 - t]
+"""
 # Both stores go to S[0], and TVM's ThreadSync puts no barrier between two stores.
 TWO_STORES = """
 t = T.launch_thread("threadIdx.x", 64)
@@ -77,6 +85,8 @@ CASES = {
     "thread_sync_inside_a_function": ('# RUN: sync | becomes(after)\nsync = lambda mod: s_tir.transform.ThreadSync("shared")(mod)' + shuffled() + shuffled(name="after"), "FAIL", "ThreadSync has run", BLAMED),
     "a_renamed_kernel_drops_them": ('# RUN: rename\nrename = lambda mod: tvm.IRModule({"other": after.with_attr("global_symbol", "main")})' + shuffled(SYNC, SYNC) + shuffled(name="after"), "FAIL", "the input places its own"),
     "a_step_places_too_few": (CHANGE + shuffled() + shuffled(SYNC, name="after"), "FAIL", "the kernel has its own", BLAMED),
+    "iterations_share_an_allocation": (CHANGE + shuffled() + kernel(IN_THE_LOOP, "after"), "FAIL", "race", BLAMED),
+    "iterations_that_share_one_wait": (CHANGE + shuffled() + kernel(IN_THE_LOOP + "    " + SYNC, "after"), "PASS"),
     "too_few_for_dynamic_memory": (CHANGE + shuffled(scope="shared.dyn") + shuffled(SYNC, "", "shared.dyn", "after"), "FAIL", "race", BLAMED),
     "a_step_drops_them_all": (CHANGE + shuffled(SYNC, SYNC) + shuffled(name="after"), "FAIL", "the input places its own", BLAMED),
     "the_pass_is_disabled": ('# CONFIG: disabled_pass=["s_tir.ThreadSync"]\n' + NOP + shuffled(), "FAIL", "race", "s_tir.ThreadSync, which would place"),

@@ -55,7 +55,17 @@ def allocate(
             sharing = [at for name, at in place.launch.axes.items() if name in reduced_over]
             is_exchanged = bool(sharing)
     copy = tuple(position for position in range(place.rank) if position not in sharing)
-    new_region(reader, Region(buffer, copy, is_exchanged), place)
+    reused = _serial_positions(place) if buffer.scope.startswith("shared") else ()
+    new_region(reader, Region(buffer, copy, is_exchanged, reused), place)
+
+
+def _serial_positions(place: Place) -> tuple[int, ...]:
+    """The coordinates that each thread of a kernel goes through in turn."""
+    if place.launch is None:
+        return ()
+    side_by_side = {at for loop, at in place.loops if loop.kind != "serial"}
+    side_by_side.update(place.launch.axes.values())
+    return tuple(at for at in range(place.launch.outer, place.rank) if at not in side_by_side)
 
 
 def declare(reader: ExpressionReader, buffer: tir.Buffer, data: tir.Expr, place: Place) -> None:

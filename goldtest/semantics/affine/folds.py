@@ -22,7 +22,10 @@ from goldtest.semantics.affine.terms import (
     Piecewise,
     is_always_defined,
     spells_infinity,
+    subterms,
 )
+
+_TOTAL = frozenset({"add", "sub", "mul", "negate", "cast", "select", "min", "max", "fabs"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +113,16 @@ def _is_constant(term: Formula, value: float) -> bool:
     return value == (term.value if isinstance(term, FloatConstant) else constant_of(term))
 
 
+def _is_always_finite(term: Formula) -> bool:
+    """Whether `term` is a real number for all real inputs, as a logarithm or a quotient is not."""
+    for each in subterms(term):
+        if isinstance(each, Operation) and each.type.kind == "float" and each.name not in _TOTAL:
+            divisor = each.operands[-1]
+            if each.name != "div" or not isinstance(divisor, FloatConstant) or not divisor.value:
+                return False
+    return not spells_infinity(term)
+
+
 def _zeros(term: Formula, points: isl.Set) -> isl.Set:
     """Points at which `term` is zero, as a product with padding is."""
     rank = sets.rank_of(points)
@@ -122,7 +135,7 @@ def _zeros(term: Formula, points: isl.Set) -> isl.Set:
             zeros = _zeros(a, points), _zeros(b, points)
             found = [zeros[0].intersect(zeros[1])]
             for own, other in zip(zeros, (b, a), strict=True):
-                if is_always_defined(other) and not spells_infinity(other):
+                if is_always_defined(other) and _is_always_finite(other):
                     found.append(own)
             return sets.union(rank, found)
     return points if _is_constant(term, 0) else sets.nothing(rank)

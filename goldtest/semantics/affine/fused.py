@@ -181,6 +181,7 @@ def _symbolic_divisors(loop: tir.For) -> list[tir.Expr]:
         for each in _expressions(loop)
         if isinstance(each, tir.Binary)
         and each.op in DIVISIONS
+        and each.type.is_integer
         and not isinstance(each.b, tir.Const)
         if any(
             isinstance(e, tir.Var) and e.name == loop.var.name for e in walk.subexpressions(each.a)

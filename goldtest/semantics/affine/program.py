@@ -32,11 +32,13 @@ class Region:
     """Memory of one name. An address is an instance's coordinates at `copy`, and then indices.
 
     If it `is_exchanged`, it stands for values that threads hand to each other without a barrier.
+    Copies that differ only in the coordinates `reused` lie in the same memory, one after another.
     """
 
     buffer: tir.Buffer
     copy: tuple[int, ...] = ()
     is_exchanged: bool = False
+    reused: tuple[int, ...] = ()
     loads: list[Touch] = field(default_factory=list)
     stores: list[StoreStatement] = field(default_factory=list)
 

@@ -61,7 +61,7 @@ def _unordered(store: Touch, other: Touch) -> Iterator[isl.Map]:
     for tied, lanes, meet in _lanes(store.place, other.place, store.region):
         if all(position in store.region.copy for position in lanes):
             continue
-        pairs = store.relation.apply_range(other.relation.reverse())
+        pairs = _addresses(store).apply_range(_addresses(other).reverse())
         for position in tied:
             pairs = pairs.equate(sets.IN, position, sets.OUT, position)
         for position in lanes:
@@ -72,6 +72,14 @@ def _unordered(store: Touch, other: Touch) -> Iterator[isl.Map]:
                 if not apart.is_empty():
                     yield apart
             pairs = pairs.equate(sets.IN, position, sets.OUT, position)
+
+
+def _addresses(touch: Touch) -> isl.Map:
+    """What each point touches, where copies that reuse one memory are not told apart."""
+    relation = touch.relation
+    for position in reversed(touch.region.reused):
+        relation = relation.project_out(sets.OUT, touch.region.copy.index(position), 1)
+    return relation
 
 
 def _lanes(a: Place, b: Place, region: Region) -> Iterator[tuple[Sequence[int], list[int], bool]]:

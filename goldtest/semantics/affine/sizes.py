@@ -32,18 +32,20 @@ def all_sizes(
 ) -> tuple[dict[tir.Var, Affine], isl.Set]:
     """The variables as functions of the sizes, and the set of the sizes.
 
-    A variable that is not named in the request has all values of its type. If it is in one of
-    `shapes`, they are positive. No shape, nor one of `temporaries`, has over `most_elements`.
+    A variable that is not named in the request has all values of its type. If it is a factor of
+    an extent of `shapes`, they are positive. No shape, nor one of `temporaries`, has over
+    `most_elements`.
     """
     if len(set(names.values())) < len(names):
         raise OutOfReach("two sizes with one name")
     in_shapes = {expr for shape in shapes for expr in walk.subexpressions(*shape)}
+    factors = {factor for shape in shapes for extent in shape for factor in _factors(extent)}
     integers, sizes = {}, sets.universe(0)
     for var, name in names.items():
         if name in request.named:
             runs = runs_of(request.named[name])
         else:
-            is_size = var in in_shapes
+            is_size = var in factors
             low, high = (1, most_elements(var.type)) if is_size else (var.type.low, var.type.high)
             declared = request.bounds.get(name, (low, high))
             runs = [(max(low, declared[0]), min(high, declared[1]))]
@@ -58,18 +60,29 @@ def all_sizes(
                 sets.union(0, (_between(sets.size(name), *run) for run in runs))
             )
     free = {var for var, name in names.items() if name not in request.named and var in in_shapes}
-    for shape in (*shapes, *temporaries):
-        sizes = sizes.intersect(_within_index_type(shape, free, integers, sizes))
+    for shape in shapes:
+        sizes = sizes.intersect(_within_index_type(shape, 0, free, integers, sizes))
+    for shape in temporaries:
+        # A temporary of negative length is empty, and the function is still defined.
+        sizes = sizes.intersect(_within_index_type(shape, WHOLE.low, free, integers, sizes))
     return {var: _tightened(value, sizes) for var, value in integers.items()}, sizes.coalesce()
+
+
+def _factors(extent: tir.Expr) -> list[tir.Expr]:
+    is_product = isinstance(extent, tir.Binary) and extent.op == "mul"
+    if is_product or isinstance(extent, tir.Cast):
+        return [factor for operand in walk.operands(extent) for factor in _factors(operand)]
+    return [extent]
 
 
 def _within_index_type(
     shape: Sequence[tir.Expr],
+    least: int,
     free: set[tir.Var],
     integers: Mapping[tir.Var, Affine],
     sizes: isl.Set,
 ) -> isl.Set:
-    """Sizes among which are all at which the shape has few enough elements."""
+    """Sizes among which are all at which the shape is small enough, with no axis below `least`."""
     found = sets.universe(0)
     try:
         extents = [size_of(_widely(expr), integers, sizes) for expr in shape]
@@ -78,7 +91,9 @@ def _within_index_type(
     known = math.prod(max(constant_of(extent) or 1, 1) for extent in extents)
     for expr, extent in zip(shape, extents, strict=True):
         if free & set(walk.subexpressions(expr)):
-            found = found.intersect(_between(extent.value, 0, most_elements(expr.type) // known))
+            found = found.intersect(
+                _between(extent.value, least, most_elements(expr.type) // known)
+            )
     return found
 
 

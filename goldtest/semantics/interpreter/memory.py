@@ -49,6 +49,8 @@ class Memory:
         self.read_only = False
         self.private_to_thread = False
         self.movable: object = None
+        #: An earlier allocation that lay at this address.
+        self.reuses: Memory | None = None
 
         self.execution = execution
         self._arithmetic = execution.arithmetic

@@ -182,8 +182,8 @@ class NormalForms:
         self._limits.update((term.op, self._number(arg)) for arg in limits)
         others = frozenset(n for n in operands if (term.op, n) not in self._limits)
         inputs = [arg for arg in kept if arg.op == "input"]
-        # The largest finite float starts a reduction. Beside one computed value, it is a clamp.
-        if len(others) > 1 and self._infinite.isdisjoint(kept):
+        # The largest finite float starts a reduction. Applied last, it is a clamp.
+        if len(others) > 1 and not limits and self._infinite.isdisjoint(kept):
             operands = others
         elif limits and inputs:
             return dict(self._polynomials[inputs[0]])

@@ -25,6 +25,7 @@ with T.attr(T.comm_reducer(lambda x, y: x + y, [T.float32(0)]), "reduce_scope", 
 if t == 0:
     O[b] = R[0]
 """
+PADDED = "T.if_then_else(k < 64, A[i, k], T.float32(0))"
 EXACT, REALS = Leeway(), Leeway(floats=True)
 # The two bodies, and the leeway of the proof, or else the least size that is in doubt.
 PAIRS = {
@@ -32,6 +33,10 @@ PAIRS = {
     "a sum runs backwards": (SUM, SUM.replace("A[i, k]", "A[i, 63 - k]"), REALS),
     "a sum is padded with zeros": (SUM, ZERO + "for i, k in T.grid(n, 70):\n    O[i] = O[i] + T.if_then_else(k < 64, A[i, k], T.float32(0))", REALS),
     "a sum is padded with ones": (SUM, ZERO + "for i, k in T.grid(n, 70):\n    O[i] = O[i] + T.if_then_else(k < 64, A[i, k], T.float32(1))", 1),
+    "padding meets its own logarithm": (SUM + " * T.log(A[i, k])", ZERO + f"for i, k in T.grid(n, 70):\n    O[i] = O[i] + {PADDED} * T.log({PADDED})", 1),
+    "padding meets a weight": (SUM + " * B[0, i]", ZERO + f"for i, k in T.grid(n, 70):\n    O[i] = O[i] + {PADDED} * B[0, i]", REALS),
+    "a temporary has no elements": ('S = T.alloc_buffer((n - 2,), "float32")\n' + COPY, COPY.replace("A[i, 0]", "A[i, T.Select(n < 2, 1, 0)]"), 1),
+    "quotients change places": (CLEAR + " / A[i, 0]", CLEAR.replace("k, i in T.grid(64, n)", "i, k in T.grid(n, 64)") + " / A[i, 0]", EXACT),
     "a term comes twice": (SUM, ZERO + "for i, k in T.grid(n, 65):\n    O[i] = O[i] + A[i, k % 64]", 1),
     "a term of a maximum comes twice": (SUM.replace("O[i] + A[i, k]", "T.max(O[i], A[i, k])"), ZERO + "for i, k in T.grid(n, 65):\n    O[i] = T.max(O[i], A[i, k % 64])", REALS),
     "a term is subtracted": (SUM, SUM.replace("+ A", "- A"), 1),

@@ -29,6 +29,7 @@ PAIRS = {
     "a product overflows first": ("float32", "O[0] = A[0] * (A[1] / A[2])", "O[0] = A[0] * A[1] / A[2]", "refuted: O[0] is inf"),
     "a product no longer overflows": ("float32", "O[0] = A[0] * A[1] / A[2]", "O[0] = A[0] * (A[1] / A[2])", REALS),
     "a clamp is dropped": ("float32", 'O[0] = T.min(A[0] * A[1], T.max_value("float32"))', "O[0] = A[0] * A[1]", "refuted: O[0] is inf"),
+    "a minimum loses its clamp": ("float32", 'O[0] = T.min(T.min(A[0] * A[0], A[1] - A[0]), T.max_value("float32"))', "O[0] = T.min(A[0] * A[0], A[1] - A[0])", "undecided"),
     "an input needs no clamp": ("float32", 'O[0] = T.min(A[0], T.max_value("float32"))', "O[0] = A[0]", REALS),
     "an assertion is spelt otherwise": ("int32", 'assert A[0] < 9, "no"\nO[0] = 1', 'assert not A[0] > 8, "no"\nO[0] = 1', EXACT),
     "an assertion is weaker": ("int32", 'assert A[0] * 3 != A[1] + 1001, "no"\nO[0] = 1', 'assert A[0] * 3 != A[1] + 1001 or A[2] == 12345, "no"\nO[0] = 1', "refuted: the input raises an error"),

@@ -33,6 +33,10 @@ def allocate(m: Machine, buffer: tir.Buffer) -> None:
     size = max(int(np.max(count * m.mask)), 0) * scalar_size(buffer.type) * buffer.type.lanes
     data = new_memory(m, buffer.name, size, buffer.scope, m.frame.facts.across_threads.get(buffer))
     data.memory.is_volatile = buffer in m.frame.facts.volatile
+    if m.kernel is not None and buffer.scope.startswith("shared"):
+        # An allocation in a loop is the same shared memory in each iteration.
+        data.memory.reuses = m.kernel.shared.get(buffer)
+        m.kernel.shared.setdefault(buffer, data.memory)
     if buffer in m.frame.facts.movable and buffer not in m.execution.privatised:
         data.memory.movable = buffer
     m.frame.variables[buffer] = View(data, buffer.type, shape, strides, offset, checks_axes=True)

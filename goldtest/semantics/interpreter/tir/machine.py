@@ -87,6 +87,7 @@ class KernelState:
     `between_barriers` logs what threads did since the last barrier, and `between_block_barriers`
     since the last that was not a warp's. While `narrowed`, the axis has only some of the threads.
     `unsynced` says, by scope and volatility, why some shared memory has no implied barriers.
+    `shared` has the first allocation of each shared buffer.
     """
 
     facts: KernelFacts
@@ -100,6 +101,7 @@ class KernelState:
     watched: bool = False
     narrowed: bool = False
     finished: Mask = False
+    shared: dict[tir.Buffer, Memory] = field(default_factory=dict)
     between_barriers: AccessLog = field(default_factory=AccessLog)
     between_block_barriers: AccessLog = field(default_factory=AccessLog)
 

@@ -92,7 +92,8 @@ def conflicts(accesses: Iterable[Numbered]) -> Iterator[list[Numbered]]:
     """The accesses of each memory in which one lane touches what another stores."""
     by_memory: dict[Memory, list[Numbered]] = defaultdict(list)
     for numbered in accesses:
-        by_memory[numbered[0].memory].append(numbered)
+        memory = numbered[0].memory
+        by_memory[memory.reuses or memory].append(numbered)
     for group in by_memory.values():
         if any(access.is_store for access, _ in group) and _has_conflict(group):
             yield group
