@@ -73,6 +73,7 @@ def test_what_a_script_imports_from_goldtest_exists(path):
         ("real_models.py --embedding 16", "FAIL"),
         ("interpreter_coverage.py --keyword unroll --only tir --no-llvm", "modules run"),
         ("reduced_sizes.py bugs -k entry_is_marked -j1", "  3 lines (limit  6)"),
+        ("real_sizes.py --only matmul", "proved exactly, for all m"),
         ("relax_vs_llvm.py model", " functions;"),
         ("large_executions.py faults --count 1 --width 64 -k matmul", "1 of 1 caught"),
     ],

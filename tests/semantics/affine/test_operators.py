@@ -15,7 +15,7 @@ from goldtest.tvmapi.ir.to_model import to_model
 from goldtest.tvmapi.runtime import signatures
 
 CUBE = (2, 3, 4)
-UNARY = "ceil cos erf exp floor log rsqrt sigmoid sin sqrt tan tanh negative square flatten zeros_like ones_like"
+UNARY = "abs ceil cos erf exp floor log rsqrt sigmoid sin sqrt tan tanh negative square flatten zeros_like ones_like"
 BINARY = "add subtract multiply divide maximum minimum equal not_equal less less_equal greater greater_equal"
 CALLS = [
     *[(getattr(op, name), CUBE) for name in UNARY.split()],

@@ -27,6 +27,7 @@ FORMULAS: dict[str, Callable[..., LazyArray | tuple[LazyArray, ...]]] = {
     **{f"nn.conv{rank}d": windows.conv for rank in (1, 2, 3)},
     **{f"nn.max_pool{rank}d": partial(windows.pool, "max") for rank in (1, 2, 3)},
     **{f"nn.avg_pool{rank}d": partial(windows.pool, "add") for rank in (1, 2, 3)},
+    "abs": partial(arithmetic.of_floats, "fabs"),
     "astype": lambda x, *, dtype: x.cast(value_type(dtype)),
     "broadcast_to": movement.broadcast_to,
     "concat": movement.concat,
