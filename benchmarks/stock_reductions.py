@@ -3,8 +3,8 @@
     python benchmarks/stock_reductions.py [--seeds 1] [--lengths 64 1000 ...] [-o DIR]
 
 Five reductions, in float16 and float32 and at five lengths, each get two of TVM's schedules that
-change the order of their terms. All are right, so each must pass: against its input, and against a
-REF that NumPy computes in float64.
+change the order of their terms. All are right, so each must pass against its input. It must pass
+against a REF that NumPy computes in float64 too, unless its sum stalls in float16.
 """
 
 from __future__ import annotations
