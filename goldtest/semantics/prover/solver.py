@@ -15,7 +15,7 @@ from goldtest.semantics.prover.verdicts import Budget
 _MOST_STEPS = 3_000_000
 _STEP_COST = 40
 # Only for a query that does not count its steps. It is far above what the steps take.
-_MOST_MILLISECONDS = 60_000
+_MOST_MILLISECONDS = 20_000
 _QUERY_COST = 200_000
 
 
