@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from goldtest.failure import GoldenWarning, UsageError
     from goldtest.result import Report, Result, Status
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "GoldenWarning",
     "Report",
