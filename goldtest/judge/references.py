@@ -37,6 +37,7 @@ class Trial:
     source: str
     is_stored: bool = False
     is_interpreted: bool = False
+    is_in_bulk: bool = False
     sampled: int = 0
 
 
@@ -69,7 +70,7 @@ class References:
             return self.from_build(inputs, isinstance(ending, OverBudget) and not inputs.probe)
         outcome = outcome_of(ending, self._question.defining_job.signature)
         trial = computed(self._subject, inputs, references.changed(outcome, inputs), INPUT_MODULE)
-        return replace(trial, is_interpreted=True)
+        return replace(trial, is_interpreted=True, is_in_bulk=ending.in_bulk)
 
     def from_build(self, inputs: InputSet, with_sample: bool = False) -> Trial:
         """What the input computes on plain llvm."""

@@ -13,6 +13,7 @@ import numpy as np
 from goldtest.engine.reference import reference_job
 from goldtest.executors.base import Job
 from goldtest.failure import Verdict
+from goldtest.judge import sampling
 from goldtest.judge.question import Question
 from goldtest.judge.references import References, Trial
 from goldtest.judge.subject import INPUT_MODULE
@@ -28,6 +29,8 @@ from goldtest.numeric.written import WrittenReference
 # An error of more than this share of the result gets no tolerance proposed.
 _GROSS_SHARE = 0.1
 _LARGE_HALF = 32
+# Rounding may tip this share of the elements over a threshold.
+_FEW = 0.05
 
 
 @dataclass(frozen=True)
@@ -91,13 +94,55 @@ class TrialComparison:
         if not self._is_repeatable(allowance.reference):
             return Disagreement.UNEXPLAINED
         found = allowance.disagreement(pair, missed, self._tolerance, output, self._is_lenient)
+        if found in (Disagreement.ROUNDING, Disagreement.UNEXPLAINED):
+            if (reordered := self._missed_by_the_reference(job, pair, missed)).any():
+                missed &= ~reordered
+                found = allowance.disagreement(
+                    pair, missed, self._tolerance, output, self._is_lenient
+                )
         if found is Disagreement.ROUNDING and self._is_beyond_the_input(job, pair):
             return None
+        if found is None and self._sample_means_otherwise(job, pair, missed, output):
+            return Disagreement.MEANING
         if found is None and self._tolerance.is_written and not self._is_lenient:
             # A written tolerance is final, but the input may be built as the output is.
             if (missed & self._misses_built_input(job, pair)).any():
                 return Disagreement.ROUNDING
         return found
+
+    def _missed_by_the_reference(self, job: Job, pair: Pair, missed: Array) -> Array:
+        """The misses that come from the order in which a reference in bulk has added.
+
+        They are what the input's build gives, and what the interpreter does in the input's order.
+        """
+        none = np.zeros(missed.shape, bool)
+        if not self._trial.is_in_bulk:
+            return none
+        as_built = missed & ~self._misses_built_input(job, pair)
+        if not as_built.any():
+            return none
+        defining = self._question.defining_job
+        values, is_known = sampling.some_of(
+            self._question, defining, self._inputs, pair, as_built, wide=False
+        )
+        if not is_known.any():
+            return as_built if self._inputs.probe or as_built.mean() <= _FEW else none
+        differs = is_known & replace(pair, expected=values).missed(self._tolerance)
+        return none if differs.any() else as_built
+
+    def _sample_means_otherwise(
+        self, job: Job, pair: Pair, missed: Array, output: Evaluation
+    ) -> bool:
+        """Checks the meaning of some elements, if the whole output is too large to interpret."""
+        allowance = self._allowance
+        if allowance is None or self._inputs.floats_of is not None or not missed.any():
+            return False
+        if allowance.reference.exact is None or output.exact is not None:
+            return False
+        values, is_known = sampling.some_of(
+            self._question, job, self._inputs, pair, missed, wide=True
+        )
+        return allowance.means_otherwise(pair, is_known, self._tolerance, values)
 
     def _is_beyond_the_input(self, job: Job, pair: Pair) -> bool:
         """Whether the input's operators break down on an added set too, so no step is at fault."""

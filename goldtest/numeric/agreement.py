@@ -122,9 +122,8 @@ class Allowance:
         truth = _result(self.reference.exact, pair)
         meaning = _result(output.exact, pair) if truth is not None or self.is_written else None
         truth = pair.expected if truth is None else truth
-        if meaning is not None and (missed & tolerance.wrong(meaning, truth)).any():
-            if (missed & tolerance.wrong(meaning, truth, self._sensitivity(pair))).any():
-                return Disagreement.MEANING
+        if meaning is not None and self.means_otherwise(pair, missed, given, meaning):
+            return Disagreement.MEANING
 
         runs = [pair.actual, pair.expected] if self.from_another_run else [pair.actual]
         # A run that stays finite is measured from the largest float, where the truth lies beyond.
@@ -137,6 +136,15 @@ class Allowance:
             if not missed.any():
                 return None
         return Disagreement.UNEXPLAINED if meaning is None else Disagreement.ROUNDING
+
+    def means_otherwise(self, pair: Pair, among: Array, given: Tolerance, meaning: Array) -> bool:
+        """Whether an output's results in float64 miss the truth, in one of the elements `among`."""
+        tolerance = pair.tolerance(given)
+        truth = _result(self.reference.exact, pair)
+        truth = pair.expected if truth is None else truth
+        if not (among & tolerance.wrong(meaning, truth)).any():
+            return False
+        return bool((among & tolerance.wrong(meaning, truth, self._sensitivity(pair))).any())
 
     def _slacks(self, pair: Pair, truth: Array, output: Evaluation | None) -> Iterator[Array]:
         """Each error that rounding explains, the cheapest to find first."""

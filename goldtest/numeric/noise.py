@@ -16,8 +16,9 @@ from goldtest.numeric.generators import Stream
 # An element may be off by this many times its own measured error, or the tensor's typical one.
 _TIMES_OWN = 2.0
 _TIMES_TYPICAL = 8.0
-# Elements that are within this factor of the typical one are taken to round as it does.
+# Elements from so many times smaller to so many times larger round as the typical one does.
 _SPREAD = 16
+_TIMES_LARGER = 4
 _TINY = 1e-100
 _CHUNK = 1 << 15
 
@@ -43,20 +44,24 @@ def slack(
     """The error to allow in each element of `like`, given samples of its rounding error.
 
     An element's own error may be small by chance, so it also gets the tensor's typical one. It gets
-    less of that if it is far smaller than the typical element: in size, samples and `scales` alike.
+    less of that if it is far smaller than the typical element, in size, samples and `scales` alike,
+    and more if it is far larger.
     """
     allowed, share = np.zeros(like.shape), np.zeros(like.shape)
     if not like.size:
         return allowed
     samples = [sample for sample in samples if sample.shape == like.shape]
     for scale in (size(like), *samples, *(each for each in scales if each.shape == like.shape)):
-        share = np.maximum(share, _SPREAD * scale / (_typical(scale) or _TINY))
+        typical = _typical(scale)
+        share = np.maximum(share, np.minimum(_SPREAD * scale / (typical or _TINY), 1))
+        if typical:
+            share = np.maximum(share, scale / typical / _TIMES_LARGER)
     # The more elements there are, the further out the worst one lies.
     times_typical = times_typical or max(_TIMES_TYPICAL, 2 * math.log(like.size + 1))
     for sample in samples:
         allowed = np.maximum(allowed, _TIMES_OWN * sample)
         if is_float(like.dtype):
-            allowed = np.maximum(allowed, times_typical * _typical(sample) * np.minimum(share, 1))
+            allowed = np.maximum(allowed, times_typical * _typical(sample) * share)
     return np.asarray(allowed)
 
 

@@ -34,7 +34,8 @@ class Landmarks:
 
     It `has_hazards` if other floats could make it undefined: it assumes or asserts something, or
     casts a float to an integer. It `orders_values` if it may take a maximum or a minimum, and
-    `tests_specials` if it looks for NaN or infinity. It `accumulates` if a kernel may sum floats.
+    `tests_specials` if it looks for NaN or infinity. It `accumulates` if a kernel may sum floats,
+    and `has_exponentials` if it takes one, as a softmax does.
     """
 
     numbers: tuple[float, ...] = ()
@@ -45,6 +46,7 @@ class Landmarks:
     orders_values: bool = False
     tests_specials: bool = False
     accumulates: bool = False
+    has_exponentials: bool = False
 
     def joined(self, other: Landmarks) -> Landmarks:
         """What either program mentions, with the numbers of this one first."""
@@ -57,6 +59,7 @@ class Landmarks:
             self.orders_values or other.orders_values,
             self.tests_specials or other.tests_specials,
             self.accumulates or other.accumulates,
+            self.has_exponentials or other.has_exponentials,
         )
 
 
@@ -134,7 +137,8 @@ def value_probes(
         yield Probe("positive values alone", [dict.fromkeys(dtypes, _between(2, 9, seed))])
     highest = min(1024, 2 ** int(math.log2(largest) / 3))
     highs = [high for high in (highest, highest // 16, highest // 128) if high > 1]
-    yield Probe("large magnitudes", _each(dtypes, highs, _magnitudes, seed * 100 + 30))
+    attempts = _each(dtypes, highs, _magnitudes, seed * 100 + 30)
+    yield Probe("large magnitudes", attempts, is_essential=landmarks.has_exponentials)
     integers = {name: dtype for name, dtype in dtypes.items() if dtype.kind in "iu"}
     if integers:
         attempts = _each(integers, (1, 2, 4), _wide, seed * 100 + 40)
@@ -163,7 +167,7 @@ def _float_probes(dtypes: Mapping[str, DType], landmarks: Landmarks, seed: int) 
             pool = [*specials, 1.5, -2]
             text = f"one_of({pasting.literal(np.array(pool))}, seed={seed})"
             choice = InputChoice(text, generators.one_of(pool, seed))
-            yield Probe(aim, [dict.fromkeys(wide, choice)])
+            yield Probe(aim, [dict.fromkeys(wide, choice)], is_essential=True)
 
 
 def _some_elements(tensors: Sequence[Array]) -> list[float]:

@@ -32,6 +32,7 @@ def landmarks_of(module: Module) -> Landmarks:
         reader.orders_values,
         reader.tests_specials,
         reader.accumulates,
+        reader.has_exponentials,
     )
 
 
@@ -46,6 +47,7 @@ class _LandmarkReader:
         self.orders_values = False
         self.tests_specials = False
         self.accumulates = False
+        self.has_exponentials = False
 
     def read(self, node: object) -> None:
         """Goes through any part of a module."""
@@ -90,6 +92,7 @@ class _LandmarkReader:
         """Notes what an operator or an intrinsic of this name does."""
         self.has_hazards |= name in _HAZARDS
         self.orders_values |= "max" in name or "min" in name
+        self.has_exponentials |= name in ("exp", "exp2")
         self.tests_specials |= name in _TESTS_OF_SPECIALS
 
     def _read_primfunc(self, function: tir.PrimFunc) -> None:

@@ -54,6 +54,26 @@ CASES = """
 # RUN: schedule(tile)
 before = matmul(dtype=dtype)
 
+# CASE: halves_lose_a_term_under_a_predicate
+# RUN: schedule(tile) | edited("< 160", "< 159")
+# INPUT: A=uniform(0, 1), B=uniform(0, 1)
+before = matmul(320, "float16")
+
+# CASE: the_order_of_a_sum_tips_a_floor
+# RUN: relax.LegalizeOps
+@R.function
+def before(x: R.Tensor((320, 160), "float16"), w: R.Tensor((160, 160), "float16")):
+    return R.floor(R.matmul(x, w))
+
+# CASE: exponentials_overflow
+# RUN: becomes(unstable)
+@R.function
+def before(x: R.Tensor((512, 1024), "float32")):
+    return R.nn.softmax(x)
+@R.function
+def unstable(x: R.Tensor((512, 1024), "float32")):
+    return R.exp(x) / R.sum(R.exp(x), axis=1, keepdims=True)
+
 # CASE: build_is_wrong_on_both_sides
 # RUN: relax.LegalizeOps
 absolute = lambda builder, call: builder.call_te(tvm.topi.abs, call.args[0])
@@ -144,12 +164,18 @@ def test_a_right_schedule_passes_with_every_check_on(outcome):
         ("build_is_wrong_on_both_sides", "differs from the input module"),
         ("scheduled_input_with_a_wrong_build", "differs from the input module in 12 of"),
         ("stray_load_that_changes_no_number", "the load of A[159, 160] is outside"),
+        ("halves_lose_a_term_under_a_predicate", "differs from the input module"),
+        ("exponentials_overflow", "large magnitudes"),
         ("high_nibbles", "full-width integers"),
         ("wrong_from_a_size_that_no_constant_shows", "n=2001"),
     ],
 )
 def test_a_fault_is_found_at_any_size(outcome, case, words):
     assert words in message(outcome, case, "FAIL")
+
+
+def test_the_order_in_which_the_reference_adds_accuses_no_step(outcome):
+    assert "within the rounding" in message(outcome, "the_order_of_a_sum_tips_a_floor", "PASS")
 
 
 def test_the_summary_counts_what_was_compared_with_tvm_alone(outcome):
