@@ -3,6 +3,7 @@
 import compileall
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -22,7 +23,10 @@ os.environ.setdefault("GOLDTEST_KERNEL_CACHE", f"{USER_CACHE}/goldtest/kernels")
 
 
 def pytest_sessionstart():
-    """Under PYTHONDONTWRITEBYTECODE, each of hundreds of commands would compile goldtest again."""
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests send it to.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Under PYTHONDONTWRITEBYTECODE, each of hundreds of commands would compile goldtest again.
     compileall.compile_dir(Path(__file__).parents[1] / "goldtest", quiet=2)
 
 

@@ -47,7 +47,9 @@ def slack(
     less of that if it is far smaller than the typical element, in size, samples and `scales` alike,
     and more if it is far larger.
     """
-    allowed, share = np.zeros(like.shape), np.zeros(like.shape)
+    allowed = np.zeros(like.shape)
+    # A zero says nothing of its scale: a clamp or a cancellation may have made it.
+    share = (size(like) == 0).astype(np.float64)
     if not like.size:
         return allowed
     samples = [sample for sample in samples if sample.shape == like.shape]
