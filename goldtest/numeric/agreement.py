@@ -33,6 +33,8 @@ _FEW_ELEMENTS = 32
 _FORMULA = 8
 # Errors that all go one way may come to this share of the result.
 _BIAS = 0.05
+# This share of the elements may be further off than the input's own rounding suggests.
+_OUTLIERS = 0.02
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,24 @@ class Allowance:
             missed &= np.any([tolerance.wrong(run, nearest, slack) for run in runs], axis=0)
             if not missed.any():
                 return None
+        if self.summed and is_float(truth.dtype) and missed.mean() <= _OUTLIERS:
+            if not self._are_too_far_for_outliers(pair, missed, tolerance, nearest):
+                return None
         return Disagreement.UNEXPLAINED if meaning is None else Disagreement.ROUNDING
+
+    def _are_too_far_for_outliers(
+        self, pair: Pair, missed: Array, tolerance: Tolerance, truth: Array
+    ) -> bool:
+        """A function of a sum may stretch the error of a few elements, as far as the problem can.
+
+        On added floats, a sum of 16 bits may be off by enough to cross a whole clamp or softmax.
+        """
+        if self.inputs.floats_of is not None and _step(self.floats) > _step([np.dtype("float32")]):
+            return not noise.is_finite(pair.actual[missed])
+        largest = float(ml_dtypes.finfo(truth.dtype).max)
+        run = np.clip(pair.actual.astype(np.float64), -largest, largest).astype(truth.dtype)
+        slack = self._error_of_problem(pair, truth, self._sensitivity(pair))
+        return bool((missed & tolerance.wrong(run, truth, slack)).any())
 
     def means_otherwise(self, pair: Pair, among: Array, given: Tolerance, meaning: Array) -> bool:
         """Whether an output's results in float64 miss the truth, in one of the elements `among`."""

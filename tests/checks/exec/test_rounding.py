@@ -37,14 +37,17 @@ CASES = {
         "FAIL",
         "looks like rounding",
     ),
-    "another_order_tips_a_relu": (
-        graphs(
-            'x: R.Tensor((64, 256), "float16"), w: R.Tensor((256, 128), "float16")',
-            "R.nn.relu(R.matmul(x, w))",
-            "R.nn.relu(R.matmul(R.flip(x, 1), R.flip(w, 0)))",
-        ),
-        "PASS",
-    ),
+    **{
+        f"another_order_before_{name.removeprefix('nn.')}": (
+            graphs(
+                'x: R.Tensor((32, 128), "float16"), w: R.Tensor((128, 128), "float16")',
+                f"R.{name}(R.matmul(x, w))",
+                f"R.{name}(R.matmul(R.flip(x, 1), R.flip(w, 0)))",
+            ),
+            "PASS",
+        )
+        for name in ("nn.relu", "square", "tanh")
+    },
     "a_sum_stalls": (
         "# INPUT: A=1 => B=4096"
         + kernel(summed("A[i]", 4096, "float16"), a="(4096,), 'float16'", b="(1,), 'float16'"),
