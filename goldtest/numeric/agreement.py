@@ -137,7 +137,8 @@ class Allowance:
             missed &= np.any([tolerance.wrong(run, nearest, slack) for run in runs], axis=0)
             if not missed.any():
                 return None
-        if self.summed and is_float(truth.dtype) and missed.mean() <= _OUTLIERS:
+        sums_halves = self.summed and _step(self.floats) > _step([np.dtype("float32")])
+        if sums_halves and is_float(truth.dtype) and missed.mean() <= _OUTLIERS:
             if not self._are_too_far_for_outliers(pair, missed, tolerance, nearest):
                 return None
         return Disagreement.UNEXPLAINED if meaning is None else Disagreement.ROUNDING
@@ -149,7 +150,7 @@ class Allowance:
 
         On added floats, a sum of 16 bits may be off by enough to cross a whole clamp or softmax.
         """
-        if self.inputs.floats_of is not None and _step(self.floats) > _step([np.dtype("float32")]):
+        if self.inputs.floats_of is not None:
             return not noise.is_finite(pair.actual[missed])
         largest = float(ml_dtypes.finfo(truth.dtype).max)
         run = np.clip(pair.actual.astype(np.float64), -largest, largest).astype(truth.dtype)
