@@ -28,7 +28,9 @@ def size_probes(question: Question, output: Module, usual: InputSet) -> Iterator
         doubts = decide(pair, given, runs.budget // 2)
     except Exception:  # It only proposes sizes, so nothing that stops it is the test's concern.
         return
-    for doubt in doubts[:_MOST_DOUBTS] if isinstance(doubts, list) else ():
+    if not isinstance(doubts, list):
+        return
+    for doubt in doubts[:_MOST_DOUBTS]:
         sizes = {name: doubt.sizes[name] for name in usual.open_sizes if name in doubt.sizes}
         if sizes and max(sizes.values()) <= _LARGEST_SIZE:
             choices = {name: size_choice(size) for name, size in sizes.items()}

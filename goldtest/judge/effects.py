@@ -68,7 +68,9 @@ def _worth_trying(plan: InputPlan, sets: Sequence[InputSet]) -> Iterator[tuple[I
     yield from ((inputs, False) for inputs in plan.raising)
     if can_be_spread(question.runs.model_of(job.module).functions[job.func]):
         yield from ((inputs, True) for inputs in sets)
-    for inputs in sets if job.signature.relax else ():
+    if not job.signature.relax:
+        return
+    for inputs in sets:
         endings = question.definition_on(inputs), question.interpret(question.output_job, inputs)
         if any(isinstance(ending, Finished) and ending.printed for ending in endings):
             yield inputs, False
