@@ -28,8 +28,8 @@ from golden_pairs import GoldenPair, pairs
 from mutations import mutants
 
 from goldtest.failure import Verdict
-from goldtest.fuzz.baseline import CannotJudge
 from goldtest.fuzz.trials import parsed
+from goldtest.judge.baseline import CannotJudge
 from goldtest.semantics.prover import ProofSettings, prove
 from goldtest.tvmapi.ir.to_model import to_model
 from goldtest.tvmapi.runtime import signatures

@@ -13,12 +13,13 @@ from pathlib import Path
 from goldtest.cli import flags as values
 from goldtest.cli.exit_codes import INTERRUPTED
 from goldtest.failure import Mistake, UsageError
-from goldtest.failure_text import failure_lines, printable, shown_path
+from goldtest.failure_text import failure_lines, printable
 from goldtest.fuzz import search
-from goldtest.fuzz.golden_files import Filer, file_name
-from goldtest.fuzz.model import Cause, FuzzSettings, TrialEnd
+from goldtest.fuzz.model import FuzzSettings, TrialEnd
 from goldtest.plan import opt, selection
 from goldtest.process import linux
+from goldtest.reduce.causes import Cause
+from goldtest.reduce.filing import Filer, require_writable
 from goldtest.reduce.runs import TrialRunner
 from goldtest.report.terminal import Terminal
 from goldtest.workers import launch
@@ -68,7 +69,7 @@ def _fuzz(flags: argparse.Namespace) -> int:
     jobs = flags.jobs or linux.usable_cores()
     with closing(launch.launcher()) as launcher, closing(TaskPool(launcher, jobs)) as pool:
         units = selection.choose(flags.paths).units
-        _require_writable(flags.output)
+        require_writable(flags.output)
         settings, known = search.prepare(pool, units, settings)
         _say(f"{len(settings.seeds)} seeds; the suite's XFAILs cover {len(known)} causes")
 
@@ -90,10 +91,13 @@ def _fuzz(flags: argparse.Namespace) -> int:
             closing(TaskPool(launcher, 1)) as tasks,
             closing(TrialRunner(launcher, jobs)) as runner,
         ):
-            filer = Filer(tasks, runner, settings, flags.reduce_seconds)
-            found = _file(
-                tally, known, filer, flags.output, not (flags.no_reduce or is_interrupted)
-            )
+            filer = Filer(runner, flags.output, _say)
+            _file(tally, known, filer, tasks, settings)
+            if not (flags.no_reduce or is_interrupted):
+                filer.reduce(flags.reduce_seconds)
+    seen = sum(cause in known for cause in tally.examples)
+    _say(f"{len(filer.written)} written, {filer.existing} there already, {seen} known as XFAIL")
+    found = len(filer.written) + filer.existing
     if is_interrupted:
         return INTERRUPTED
     if not tally.judged and not found:
@@ -101,41 +105,20 @@ def _fuzz(flags: argparse.Namespace) -> int:
     return int(found > 0)
 
 
-def _require_writable(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"{folder} cannot be made a folder: {error.strerror}") from None
-    if not os.access(folder, os.W_OK):
-        raise UsageError(f"{folder} cannot be written to")
-
-
 def _file(
-    tally: search.Tally, known: Mapping[Cause, str], filer: Filer, folder: Path, reduces: bool
-) -> int:
-    """Prints a line for each cause, and writes the new ones. Counts those that have a file."""
-    written = {}
-    existing = 0
+    tally: search.Tally,
+    known: Mapping[Cause, str],
+    filer: Filer,
+    pool: TaskPool,
+    settings: FuzzSettings,
+) -> None:
+    """Prints a line for each cause, and writes the new ones."""
     for cause, examples in tally.examples.items():
-        path = folder / file_name(cause)
-        what = f"{cause} ({tally.counts[cause]} of the trials)"
+        share = f"{tally.counts[cause]} of the trials"
         if cause in known:
-            _say(f"KNOWN        {what}: {known[cause]}")
-        elif os.path.lexists(path):
-            existing += 1
-            _say(f"EXISTS       {what}: {shown_path(str(path))}")
-        elif confirmed := filer.confirm(path, examples):
-            written[path] = confirmed
-            _say(f"FOUND        {what}: {shown_path(str(path))}")
+            _say(f"KNOWN        {cause} ({share}): {known[cause]}")
         else:
-            _say(f"UNCONFIRMED  {what}: no golden file shows it, so none is written")
-    if reduces and written:
-        _say(f"reducing {len(written)} findings, each for up to {filer.reduce_seconds:g} s")
-        for path, (reproducer, comment) in written.items():
-            filer.reduce(path, reproducer, comment)
-    seen = sum(cause in known for cause in tally.examples)
-    _say(f"{len(written)} written, {existing} there already, {seen} known as XFAIL")
-    return len(written) + existing
+            filer.file(cause, share, search.drafts(pool, settings, examples))
 
 
 def _summary(tally: search.Tally) -> str:

@@ -13,19 +13,12 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from goldtest.fuzz.examiner import Workbench, culprit_of, cut
-from goldtest.fuzz.model import (
-    Cause,
-    Effect,
-    Finding,
-    FuzzSettings,
-    Harvest,
-    TrialEnd,
-    TrialSteps,
-)
+from goldtest.fuzz.model import Finding, FuzzSettings, Harvest, TrialEnd, TrialSteps
 from goldtest.fuzz.trials import TrialSeries
 from goldtest.process import channel
 from goldtest.process.endings import Died, Ending, Limits, Raised, Returned, TimedOut
 from goldtest.process.isolate import isolated
+from goldtest.reduce.causes import Cause, Effect
 
 _T = TypeVar("_T")
 _MEMORY_MB = 3072.0

@@ -11,10 +11,11 @@ from goldtest.bug import general_error
 from goldtest.engine.pipeline import Stage
 from goldtest.failure import Span
 from goldtest.fuzz import pipelines
-from goldtest.fuzz.baseline import Baseline, CannotJudge
-from goldtest.fuzz.model import Cause, Effect, TrialSteps, effect_of
+from goldtest.fuzz.model import TrialSteps
+from goldtest.judge.baseline import Baseline, CannotJudge
 from goldtest.judge.stages import first_wrong_stage
 from goldtest.judge.verdict import ALL_SETS
+from goldtest.reduce.causes import Cause, Effect, effect_of
 from goldtest.tvmapi.fuzzing import graphs, primitives, refusals
 from goldtest.tvmapi.ir import errors, modules, wellformed
 from goldtest.tvmapi.passes import catalog, context

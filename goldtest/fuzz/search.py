@@ -5,16 +5,18 @@ from __future__ import annotations
 import itertools
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from goldtest.failure import Mistake, UsageError
-from goldtest.fuzz.model import Cause, Finding, FuzzSettings, Harvest, SeedCase, TrialEnd
+from goldtest.fuzz.model import Finding, FuzzSettings, Harvest, SeedCase, TrialEnd
 from goldtest.plan import rules
 from goldtest.plan.model import Unit
 from goldtest.process.endings import Ending, Limits, Raised, Returned
+from goldtest.reduce.causes import Cause
+from goldtest.reduce.filing import FindingDraft
 from goldtest.workers.protocol import Task
 from goldtest.workers.tasks import TaskPool
 
@@ -129,6 +131,20 @@ def search(
             return
         tally.add(_value(running.popleft().result()), settings.aim)
         on_batch()
+
+
+def drafts(
+    pool: TaskPool, settings: FuzzSettings, examples: Sequence[Finding]
+) -> Iterator[FindingDraft]:
+    """A golden file for each of the findings that TVM can print."""
+    for finding in examples:
+        task = Task("goldtest.fuzz.tasks:reproducer_of", (settings, finding))
+        ending = pool.submit(task).result()
+        if isinstance(ending, Returned) and ending.value is not None:
+            origin = f"trial {finding.trial} of seed {settings.seed}"
+            yield FindingDraft(
+                ending.value, f"{finding.cause}.\nFound by goldtest fuzz, in {origin}."
+            )
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,14 @@ from goldtest.case import loading
 from goldtest.case.view import CaseView, opened
 from goldtest.failure import Verdict
 from goldtest.fuzz import batches, pipelines, step_texts
-from goldtest.fuzz.baseline import Baseline, CannotJudge
 from goldtest.fuzz.examiner import Examiner, StepRefused, Workbench
-from goldtest.fuzz.model import Cause, Config, FuzzSettings, SeedCase, TrialSteps
+from goldtest.fuzz.model import Config, FuzzSettings, SeedCase, TrialSteps
 from goldtest.fuzz.trials import Specimen, parsed
+from goldtest.judge.baseline import Baseline, CannotJudge
 from goldtest.plan import rules
 from goldtest.plan.model import Case, Options, Unit
 from goldtest.process.endings import Raised, Returned
+from goldtest.reduce.causes import Cause
 from goldtest.syntax import nodes
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.fuzzing import primitives

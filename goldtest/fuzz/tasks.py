@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from goldtest.fuzz import batches, pipelines, step_texts
 from goldtest.fuzz.examiner import cut
-from goldtest.fuzz.model import Effect, Finding, FuzzSettings, Harvest
+from goldtest.fuzz.model import Finding, FuzzSettings, Harvest
 from goldtest.fuzz.trials import draw_specimen
+from goldtest.reduce.causes import Effect
 from goldtest.reduce.reproducer import Reproducer
 from goldtest.tvmapi.fuzzing import primitives
 from goldtest.tvmapi.shrinking import script_of

@@ -7,18 +7,12 @@ from functools import cached_property
 from random import Random
 
 from goldtest.fuzz import pipelines
-from goldtest.fuzz.baseline import Baseline, CannotJudge
 from goldtest.fuzz.examiner import Diagnosis, Examiner, StepRefused, Workbench
-from goldtest.fuzz.model import (
-    Effect,
-    Finding,
-    FuzzSettings,
-    SeedCase,
-    TrialEnd,
-    TrialSteps,
-)
+from goldtest.fuzz.model import Finding, FuzzSettings, SeedCase, TrialEnd, TrialSteps
 from goldtest.fuzz.programs import kernels, loops, operators, variation
+from goldtest.judge.baseline import Baseline, CannotJudge
 from goldtest.judge.verdict import ALL_SETS
+from goldtest.reduce.causes import Effect
 from goldtest.tvmapi.fuzzing import graphs, primitives
 from goldtest.tvmapi.ir import modules, wellformed
 from goldtest.tvmapi.parsing import parse

@@ -8,11 +8,12 @@ import pytest
 
 from goldtest.engine.pipeline import Stage
 from goldtest.fuzz import batches, pipelines, step_texts
-from goldtest.fuzz.baseline import Baseline, CannotJudge
 from goldtest.fuzz.examiner import Examiner, StepRefused, Workbench
-from goldtest.fuzz.model import Cause, Effect, FuzzSettings, SeedCase, TrialSteps
+from goldtest.fuzz.model import FuzzSettings, SeedCase, TrialSteps
 from goldtest.fuzz.programs import kernels, loops, operators, variation
 from goldtest.fuzz.trials import parsed
+from goldtest.judge.baseline import Baseline, CannotJudge
+from goldtest.reduce.causes import Cause, Effect
 from goldtest.tvmapi.fuzzing import graphs
 from goldtest.tvmapi.passes import builtin_steps, catalog, context
 

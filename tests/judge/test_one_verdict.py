@@ -2,11 +2,11 @@
 
 import pytest
 
-from goldtest.fuzz.baseline import Baseline
 from goldtest.fuzz.examiner import Examiner, Workbench
 from goldtest.fuzz.model import TrialSteps
 from goldtest.fuzz.step_texts import transformation
 from goldtest.fuzz.trials import parsed
+from goldtest.judge.baseline import Baseline
 from tests.checks.sources import BECOMES, kernel, loop
 
 F, H = "T.float32", "T.float16"
