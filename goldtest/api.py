@@ -30,10 +30,10 @@ def run(
     The keywords are the command's flags. Raises UsageError if there is no such path or no test,
     or if TVM cannot be imported.
     """
-    several = [paths] if isinstance(paths, str | os.PathLike) else paths
+    several = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if (jobs is not None and jobs < 1) or (timeout is not None and not timeout > 0) or seed < 0:
         raise UsageError("jobs and timeout must be positive, and seed must not be negative")
-    with closing(launch.launcher()) as launcher:
+    with closing(launch.launcher(several)) as launcher:
         plan = selection.choose(
             [os.fspath(path) for path in several], keyword, targets, prove=prove
         )

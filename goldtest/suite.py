@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from goldtest.failure import Failure, Kind, Mistake, Span, mistake, suggest
+from goldtest.tvms import PACKAGES
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -52,6 +53,7 @@ class Suite:
     strict: bool = False
     probe: bool = True
     prove: bool = False
+    tvm: str = ""
     interpreter_budget: int | None = None
     proof_budget: int | None = None
     max_elements: int = 2**28
@@ -91,6 +93,10 @@ def _address(value: Any) -> bool:
     return bool(host) and port.isdecimal() and 0 < int(port) < 65536
 
 
+def _tvm(value: Any) -> bool:
+    return isinstance(value, str) and value in PACKAGES
+
+
 def _switch(value: Any) -> bool:
     named = isinstance(value, dict) and list(value) == ["env"] and isinstance(value["env"], str)
     return named or isinstance(value, bool)
@@ -115,6 +121,7 @@ _SUITE_KEYS: dict[str, _Rule] = {
     "strict": _SWITCH,
     "probe": _SWITCH,
     "prove": _SWITCH,
+    "tvm": (_tvm, "one of " + ", ".join(f'"{name}"' for name in PACKAGES)),
     "interpreter_budget": _OPERATIONS,
     "proof_budget": _OPERATIONS,
     "max_elements": _ELEMENTS,
@@ -171,6 +178,7 @@ class _Config:
             strict=table.get("strict", parent.strict),
             probe=table.get("probe", parent.probe),
             prove=table.get("prove", parent.prove),
+            tvm=table.get("tvm", parent.tvm),
             interpreter_budget=table.get("interpreter_budget", parent.interpreter_budget),
             proof_budget=table.get("proof_budget", parent.proof_budget),
             max_elements=table.get("max_elements", parent.max_elements),

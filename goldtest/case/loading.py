@@ -7,11 +7,13 @@ import ast
 import copy
 import importlib
 import inspect
+import sys
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
+from goldtest import tvm_choice
 from goldtest.case.late_changes import ChangeGuard
 from goldtest.case.values import as_mistake, explain, is_own_error
 from goldtest.failure import Failure, Kind, Mistake, Span, mistake
@@ -19,6 +21,7 @@ from goldtest.plan.model import Case, Unit
 from goldtest.plan.uses import is_plain_function
 from goldtest.syntax import python
 from goldtest.syntax.nodes import Statement
+from goldtest.tvmapi.host import host
 from goldtest.tvmapi.ir import modules, wellformed
 from goldtest.tvmapi.parsing import parse
 
@@ -120,6 +123,18 @@ def load(unit: Unit, case: Case, namespace: dict[str, Any], share: bool = True) 
     return loaded
 
 
+def require_its_tvm(unit: Unit) -> None:
+    """Raises Mistake if the suite is for another TVM than the one in use."""
+    wanted = unit.suite.tvm
+    if wanted and wanted != host.name:
+        is_installed = wanted in tvm_choice.installed()
+        hint = "run each TVM's files in a command of their own"
+        if not is_installed:
+            hint = f"{sys.executable} cannot import {wanted}; install goldtest beside it"
+        message = f"goldtest.toml asks for {wanted}, and this run uses {host.name}"
+        raise mistake(message, Span(unit.source.path, 1), hint)
+
+
 def preload(unit: Unit) -> None:
     """Imports the modules that the suite wants first. Raises Mistake."""
     for name in unit.suite.preload:
@@ -219,7 +234,9 @@ def _key(statement: Statement, namespace: dict[str, Any], check: bool) -> Hashab
         value = namespace[name]
         if name in defaults and value is defaults[name]:
             seen.append((name, ""))
-        elif isinstance(value, ModuleType) and value.__name__.startswith(("tvm", "numpy")):
+        elif isinstance(value, ModuleType) and value.__name__.startswith(
+            ("tvm", "tilelang", "numpy")
+        ):
             seen.append((name, value.__name__))
         elif _is_literal(value) or type(value).__name__ == "TypeVar":
             seen.append((name, repr(value) + repr(getattr(value, "__bound__", ""))))

@@ -64,6 +64,7 @@ def _run_test(view: CaseView, test: Test) -> Result:
     result = test.result(Status.PASS, view.options)
     try:
         _set_limit(view, view.case)
+        loading.require_its_tvm(view.unit)
         loading.preload(view.unit)
         conditions = Conditions(view, test)
         findings.collect(_refuse_unsupported(view, test, conditions))

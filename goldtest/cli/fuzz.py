@@ -67,7 +67,10 @@ def _fuzz(flags: argparse.Namespace) -> int:
     aim = opt.steps_of(" | ".join(flags.pipeline)) if flags.pipeline else ()
     settings = FuzzSettings(seed=flags.seed, aim=tuple(step.text for step in aim))
     jobs = flags.jobs or linux.usable_cores()
-    with closing(launch.launcher()) as launcher, closing(TaskPool(launcher, jobs)) as pool:
+    with (
+        closing(launch.launcher(flags.paths)) as launcher,
+        closing(TaskPool(launcher, jobs)) as pool,
+    ):
         units = selection.choose(flags.paths).units
         require_writable(flags.output)
         settings, known = search.prepare(pool, units, settings)

@@ -53,13 +53,10 @@ def _versions() -> None:
 def _parser() -> None:
     with unusable.explained():
         from goldtest.tvmapi import warmup
-        from goldtest.tvmapi.parsing import sources
-        from goldtest.tvmapi.parsing.fast import shortcuts
+        from goldtest.tvmapi.host import host_script
 
         warmup.warm_up()
-    print("\n".join(shortcuts.notes()) or "all shortcuts are on")
-    for name in sources.missing_for_nested():
-        print(f"TVMScript inside Python is refused: this TVM lacks {name}")
+    print("\n".join(host_script().notes()) or "all shortcuts are on")
 
 
 def _targets() -> None:

@@ -19,7 +19,7 @@ def main(argv: list[str]) -> int:
     if flags.list or flags.in_process:
         return _run(flags, None)
     # TVM's import takes longer than all else, so it starts before the rest of goldtest is loaded.
-    with closing(launch.launcher()) as launcher:
+    with closing(launch.launcher(flags.paths)) as launcher:
         return _run(flags, launcher)
 
 

@@ -38,7 +38,7 @@ def _plan(flags: argparse.Namespace) -> selection.Plan:
 
 def _parser_notes(launcher: Launcher | None) -> list[str]:
     """Which shortcuts through TVM's parser are off, as a process that has TVM tells."""
-    function = "goldtest.tvmapi.parsing.fast.shortcuts:notes"
+    function = "goldtest.tvmapi.parsing.parse:notes"
     if launcher is None:
         return list(pkgutil.resolve_name(function)())
     # If TVM cannot be imported, no test has needed it, or the run would have stopped.

@@ -31,7 +31,7 @@ class _Watch:
 
     def _load(self) -> None:
         self._loaded_at = time.time_ns()
-        self.launcher = launch.launcher()
+        self.launcher = launch.launcher(self._flags.paths)
         self._tvm: set[str] = set()
 
     def forever(self) -> NoReturn:

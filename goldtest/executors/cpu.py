@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from goldtest.executors.base import NO_COMPILER, Job, Runner, local_program, plain_build, require
-from goldtest.tvmapi.runtime import devices
+from goldtest.tvmapi.runtime import devices, targets
 from goldtest.tvmapi.runtime.build import Built, c_compiler
 
 
 def unavailable(kind: str) -> str | None:
     if kind == "c":
         return None if c_compiler() else NO_COMPILER
-    return None if devices.has_llvm() else "this TVM was built without LLVM"
+    return None if targets.has_llvm() else "this TVM was built without LLVM"
 
 
 def describe(kind: str) -> str:

@@ -14,10 +14,11 @@ from goldtest.plan.model import Case
 from goldtest.plan.uses import bound_names
 from goldtest.syntax import nodes
 from goldtest.syntax.directives import Setting, row_of
+from goldtest.tvms import PACKAGES
 
 _T = TypeVar("_T")
 
-NAMESPACES = ("tirx", "s_tir", "relax", "dl", "tvm")
+NAMESPACES = ("tirx", "s_tir", "relax", "dl", "tl", *PACKAGES.values())
 _HARMLESS = {"np", "T", "R", "I", "Target"}
 _NUMPY_STATE = re.compile(r"\bnp\.(?:random|set)")
 

@@ -106,7 +106,8 @@ class _Scout:
             from goldtest.workers import launch
 
             # TVM's import takes longer than all else, so another process starts on it now.
-            launcher = None if self._config.option.collectonly else launch.launcher()
+            is_listing = self._config.option.collectonly
+            launcher = None if is_listing else launch.launcher(self._config.args)
             if launcher:
                 self._config.add_cleanup(launcher.close)
             from goldtest.pytest_plugin.collecting import Collection

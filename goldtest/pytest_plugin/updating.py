@@ -91,7 +91,7 @@ def of(
     update: Update | None = config.pluginmanager.get_plugin(_NAME)
     if update is None:
         with ExitStack() as stack:
-            launcher = launcher or stack.enter_context(closing(launch.launcher()))
+            launcher = launcher or stack.enter_context(closing(launch.launcher(config.args)))
             update = Update(config, choice(), launcher)
         config.pluginmanager.register(update, _NAME)
     return update

@@ -16,11 +16,12 @@ from typing import Literal
 from goldtest.failure import Mistake, Span, mistake
 from goldtest.syntax.nodes import Statement
 from goldtest.syntax.source import first_odd_character
+from goldtest.tvms import PACKAGES
 
 SYNTAX_ERROR = "Python syntax error"
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-_KNOWN_MODULES = {"tvm", "tvm_ffi", "numpy", "ml_dtypes", *sys.stdlib_module_names}
+_KNOWN_MODULES = {*PACKAGES.values(), "tvm_ffi", "numpy", "ml_dtypes", *sys.stdlib_module_names}
 _WORD = re.compile(r"[\w\x80-\U0010ffff]+")
 _PURE_CALLS = ("TypeVar", "T.int32", "T.int64")
 

@@ -12,11 +12,10 @@ from types import CellType, ModuleType
 from typing import Any
 
 import numpy as np
-import tvm
 import tvm_ffi
 
-from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.printing import constants
+from goldtest.tvmapi.types import Module
 
 
 class Checkpoint:
@@ -100,9 +99,9 @@ class Checkpoint:
         return [kind, getattr(value, "__dict__", None)]
 
 
-def constants_in(module: tvm.IRModule) -> list[object]:
+def constants_in(module: Module) -> list[object]:
     """A module's Relax constants, as roots for a Checkpoint."""
-    return nodes.find(list(module.functions.values()), constants.CONSTANT)
+    return constants.found_in(list(module.functions.values()))
 
 
 def _content(cell: CellType) -> object:

@@ -8,12 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeAlias
 
-import tvm
 import tvm_ffi
-from tvm import relax, tirx
 
 from goldtest.numeric.dtypes import Array
 from goldtest.tvmapi import registry
+from goldtest.tvmapi.host import relax, tvm
 from goldtest.tvmapi.ir import modules, nodes
 from goldtest.tvmapi.printing import constants
 from goldtest.tvmapi.types import Expr, Module, Node, Var
@@ -122,7 +121,7 @@ class Dataflow:
     def _kernel(self, call: Expr) -> str:
         for callee in (call.op, *list(call.args)[:1]):
             if isinstance(callee, tvm.ir.GlobalVar):
-                if isinstance(self._module[callee], tirx.PrimFunc):
+                if modules.is_prim_func(self._module[callee]):
                     return str(callee.name_hint)
         return ""
 

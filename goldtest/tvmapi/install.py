@@ -6,10 +6,11 @@ import os
 import re
 import sys
 
-import tvm
 import tvm_ffi
 
+from goldtest.tvmapi.host import host, tvm
 from goldtest.tvmapi.unusable import UnusableTvm
+from goldtest.tvms import DEFAULT
 
 VERSION_VARIABLE = "GOLDTEST_TVM_VERSION"
 
@@ -27,11 +28,10 @@ _RENAMED = {
 def version(what: str) -> str | None:
     """The version of `tvm`, `tvm_ffi` or `llvm`; None if TVM has no LLVM."""
     if what == "llvm":
-        major = tvm.target.codegen.llvm_version_major(allow_none=True)
-        return None if major is None else str(major)
+        return str(host.llvm.version_major()) if has_global_function("target.build.llvm") else None
     if what == "tvm" and (stated := stated_version()):
         return stated
-    return str((tvm if what == "tvm" else tvm_ffi).__version__)
+    return str((host.package if what == "tvm" else tvm_ffi).__version__)
 
 
 def stated_version() -> str | None:
@@ -44,21 +44,23 @@ def stated_version() -> str | None:
 
 def version_is_stale() -> bool:
     """Whether TVM reports the fixed version of a checkout in which no build wrote the real one."""
-    return not os.path.exists(os.path.join(location(), "_version.py"))
+    return host.name == DEFAULT and not os.path.exists(os.path.join(location(), "_version.py"))
 
 
 def location() -> str:
     """The folder of TVM's Python package."""
-    return os.path.dirname(str(tvm.__file__))
+    return os.path.dirname(str(host.package.__file__))
 
 
 def has_global_function(name: str) -> bool:
     """Whether TVM has registered a global function of this name."""
-    return tvm.get_global_func(name, allow_missing=True) is not None
+    return tvm_ffi.get_global_func(name, allow_missing=True) is not None
 
 
 def renaming_hint(message: str) -> str:
     """What to write now, if an error names something that TVM has renamed."""
+    if host.name != DEFAULT:
+        return ""
     if "BufferStore" in message and "got `ir.TensorRegion`" in message:
         return "since TVM 0.27 a slice is no vector: load `A[i : i + 4]` as `A[T.Ramp(i, 1, 4)]`"
     if not any(sign in message for sign in ("attribute", "import", "module", "defined")):
@@ -71,7 +73,9 @@ def renaming_hint(message: str) -> str:
 
 def loaded_files() -> list[str]:
     """TVM's Python files and libraries in this process: a rebuild changes one of them."""
-    roots = tuple(os.path.dirname(str(module.__file__)) + os.sep for module in (tvm, tvm_ffi))
+    roots = tuple(
+        os.path.dirname(str(module.__file__)) + os.sep for module in (host.package, tvm_ffi)
+    )
     files = {vars(module).get("__file__") for module in list(sys.modules.values()) if module}
     found = {file for file in files if isinstance(file, str) and file.startswith(roots)}
     if os.path.exists("/proc/self/maps"):

@@ -6,10 +6,9 @@ import ast
 import json
 from collections.abc import Mapping, Sequence
 
-import tvm
 import tvm_ffi
-from tvm import relax, s_tir, tirx
 
+from goldtest.tvmapi.host import host, relax, s_tir, tvm
 from goldtest.tvmapi.passes import builtin_steps, catalog
 from goldtest.tvmapi.passes.context import Settings
 from goldtest.tvmapi.types import Target
@@ -17,13 +16,6 @@ from goldtest.tvmapi.types import Target
 REMEMBER_INPUT = ("given = mod", "copy = tvm.ir.load_json(tvm.ir.save_json(mod))")
 ASSERT_INPUT_UNCHANGED = "tvm.ir.assert_structural_equal(given, copy)"
 PARSED_BACK = "tvm.script.from_source(mod.script())"
-
-_HOMES = {
-    "tirx.transform": tirx.transform,
-    "s_tir.transform": s_tir.transform,
-    "relax.transform": relax.transform,
-    "relax.backend": relax.backend,
-}
 
 
 def module_of(function: str, symbol: str | None) -> str:
@@ -39,8 +31,11 @@ def factory(step: str) -> str:
     if space == "dl":
         return step
     made = catalog.catalog()[step]
-    for path, home in _HOMES.items():
-        if path.startswith(space) and getattr(home, name, None) is made:
+    homes = dict(host.passes[space])
+    if space == "relax":
+        homes["relax.backend"] = relax.backend
+    for path, home in homes.items():
+        if getattr(home, name, None) is made:
             return f"{path}.{name}"
     names = tvm_ffi.registry.list_global_func_names()
     found = (n for n in names if n.startswith(f"{space}.") and n.endswith(f"transform.{name}"))

@@ -8,6 +8,14 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from goldtest import tvm_choice
+from goldtest.tvms import PACKAGES
+
+_RELEASES = {
+    "apache-tvm": "0.26 and 0.27",
+    "tilelang": "TileLang 0.1.16",
+    "apache-tvm-tirx": "apache-tvm-tirx 0.1.0a4",
+}
 _HERE = os.path.dirname(__file__) + os.sep
 
 
@@ -17,10 +25,11 @@ class UnusableTvm(Exception):
 
 def lacking(what: str) -> str:
     """The message for a loaded TVM in which `what` is the matter."""
-    tvm = sys.modules["tvm"]
+    name = tvm_choice.chosen()
+    tvm = sys.modules[PACKAGES[name]]
     version = getattr(tvm, "__version__", "of unknown version")
     folder = os.path.dirname(tvm.__file__ or "")
-    return f"TVM {version} in {folder} differs from 0.26 and 0.27, which goldtest knows: {what}"
+    return f"TVM {version} in {folder} differs from {_RELEASES[name]}, which goldtest knows: {what}"
 
 
 def arose_on_import(error: Exception) -> bool:
@@ -35,7 +44,8 @@ def explain(error: Exception) -> str:
         return str(error)
     last = traceback.extract_tb(error.__traceback__)[-1]
     cause = f"{type(error).__name__}: {error} (at {last.filename}:{last.lineno})"
-    return lacking(cause) if "tvm" in sys.modules else f"TVM cannot be imported: {cause}"
+    is_imported = PACKAGES[tvm_choice.chosen()] in sys.modules
+    return lacking(cause) if is_imported else f"TVM cannot be imported: {cause}"
 
 
 @contextmanager

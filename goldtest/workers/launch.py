@@ -9,8 +9,10 @@ import signal
 import socket
 import tempfile
 import threading
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
+from goldtest import tvm_choice
 from goldtest.process import channel, start
 
 if TYPE_CHECKING:
@@ -26,8 +28,9 @@ class Launcher(Protocol):
     def close(self) -> None: ...
 
 
-def launcher() -> Launcher:
-    """A launcher that forks its workers if it can, and otherwise spawns them."""
+def launcher(paths: Sequence[str | os.PathLike[str]] = ()) -> Launcher:
+    """A launcher with the TVM of these paths. It forks its workers if it can."""
+    tvm_choice.choose_for(paths)
     if hasattr(os, "fork") and os.environ.get("GOLDTEST_START_METHOD") != "spawn":
         return Forker()
     return Spawner()

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import tvm_ffi
-from tvm.tirx import ForKind
 from tvm_ffi.access_path import AccessKind
 
 from goldtest import stored
 from goldtest.numeric import digests
+from goldtest.tvmapi.host import host
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.types import AccessPath, Node
 
@@ -109,11 +109,11 @@ def _scope(node: Node) -> str:
     """Names a loop, block, store or binding; empty for other nodes."""
     match nodes.kind(node):
         case "For":
-            return f"loop {node.loop_var.name}"
+            return f"loop {nodes.field(node, 'loop_var').name}"
         case "SBlockRealize" if node.block.name_hint != "root":
             return f'block "{node.block.name_hint}"'
         case "BufferStore":
-            return f"the store to {node.buffer.name}"
+            return f"the store to {nodes.field(node, 'buffer').name}"
         case "AttrStmt" if node.attr_key in ("thread_extent", "virtual_thread"):
             return f"thread {getattr(node.node, 'thread_tag', '')}"
         case "IfThenElse" | "If":
@@ -129,7 +129,7 @@ def contrast(left: Trail, right: Trail, labels: tuple[str, str]) -> str:
     if isinstance(a, tvm_ffi.Tensor) and isinstance(b, tvm_ffi.Tensor):
         return _tensors(a, b, labels)
     if left[-1][0] == "kind" and nodes.kind(left[-2][1]) == "For":
-        a, b = (ForKind(kind).name.lower() for kind in (a, b))
+        a, b = (host.classes["ForKind"](kind).name.lower() for kind in (a, b))
     for show in (_brief, _typed):
         if show(a) != show(b):
             key = left[-1][0]

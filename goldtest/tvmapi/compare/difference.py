@@ -7,14 +7,21 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import tvm
 import tvm_ffi
 
 from goldtest.failure import Block
 from goldtest.tvmapi.compare import describe, textdiff
 from goldtest.tvmapi.compare.equality import Mismatch, ModulePair
+from goldtest.tvmapi.host import tvm
 from goldtest.tvmapi.ir.errors import describe_error
-from goldtest.tvmapi.ir.modules import as_module, function_names, is_ir, is_module, print_module
+from goldtest.tvmapi.ir.modules import (
+    as_module,
+    function_names,
+    is_ir,
+    is_module,
+    print_module,
+    split_at_class,
+)
 from goldtest.tvmapi.types import AccessPath, Module, Node
 
 _CARETS = re.compile(r"\s*\^[\s^]*$")
@@ -167,6 +174,6 @@ def _diff(mods: Sequence[Module], labels: tuple[str, str]) -> tuple[Block, ...]:
 
 
 def _class_body(text: str) -> str:
-    sizes, _, body = text.partition("@I.ir_module\nclass Module:\n")
+    sizes, body = split_at_class(text)
     lines = (line[4:] for line in body.split("\n") if not line.startswith("#"))
     return (sizes + "\n".join(lines)).strip("\n").removesuffix("pass")

@@ -12,15 +12,16 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import tvm
 import tvm_ffi
-from tvm import relax, tirx
 
+from goldtest.tvmapi.host import host, tirx, tvm
 from goldtest.tvmapi.ir import nodes
+from goldtest.tvmapi.ir.modules import is_relax_function
 from goldtest.tvmapi.ir.wellformed import ill_formed
 from goldtest.tvmapi.types import AccessPath, Module, ModuleOrFunction, Node
 
-_STAND_IN = relax.ExternFunc("a function that is not compared")
+# It stands for a function that is not compared.
+_STAND_IN = host.classes["PrimFunc"]([], host.classes["Evaluate"](0))
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def _inverse_mismatch(parts: Sequence[ModuleOrFunction]) -> Mismatch | None:
 
 def _index_maps(part: ModuleOrFunction) -> list[Node]:
     functions = list(part.functions.values()) if isinstance(part, tvm.IRModule) else [part]
-    in_relax = [function for function in functions if isinstance(function, relax.Function)]
-    calls = nodes.find(in_relax, tvm.ir.Call) if in_relax else []
+    in_relax = [function for function in functions if is_relax_function(function)]
+    calls = nodes.find(in_relax, host.classes["Call"]) if in_relax else []
     # TVM's walk does not enter the attributes of functions and calls.
     return nodes.find([*functions, *(node.attrs for node in functions + calls)], tirx.IndexMap)

@@ -8,8 +8,8 @@ from random import Random
 from typing import Any
 
 import numpy as np
-from tvm import relax
 
+from goldtest.tvmapi.host import relax
 from goldtest.tvmapi.ir import modules, nodes
 from goldtest.tvmapi.types import Expr, Module
 
@@ -118,11 +118,11 @@ def random_graph(random: Random, write_call: Callable[[Any], str]) -> Module:
 
 def operators_in(module: Module) -> list[str]:
     """The Relax operators that a module calls, such as `relax.add`, in the order of first use."""
-    functions = [f for _, f in module.functions_items() if isinstance(f, relax.Function)]
+    functions = [f for _, f in module.functions_items() if modules.is_relax_function(f)]
     calls = [call for function in functions for call in nodes.find(function, relax.Call)]
     names = [str(call.op.name) for call in calls if nodes.kind(call.op) == "Op"]
     return list(dict.fromkeys(name for name in names if name.startswith("relax.")))
 
 
 def has_relax(module: Module) -> bool:
-    return any(isinstance(function, relax.Function) for function in module.functions.values())
+    return any(modules.is_relax_function(function) for function in module.functions.values())

@@ -11,14 +11,11 @@ from collections.abc import Callable
 from functools import cached_property
 from random import Random
 
-from tvm import s_tir, tirx
-from tvm.error import InternalError
-
+from goldtest.tvmapi.host import s_tir, tirx, tvm
 from goldtest.tvmapi.ir import modules, nodes
-from goldtest.tvmapi.types import Module
+from goldtest.tvmapi.types import Module, Schedule
 
 # 0.27 moved blocks to s_tir.
-_BLOCK = getattr(s_tir, "SBlock", None) or tirx.SBlock
 _PREFIX = "schedule(lambda sch: "
 _CALLED = re.compile(r"\bsch\.(?!get|work_on|sample_|mod\b|show)(\w+)\(")
 # These only rearrange loops, so what goes wrong after them is the fault of what follows.
@@ -28,7 +25,7 @@ PLAIN_PRIMITIVES = frozenset({"split", "fuse", "reorder", "add_unit_loop", "unro
 class _Picker:
     """Picks the operands of a primitive, around one block. Raises IndexError if there is none."""
 
-    def __init__(self, schedule: s_tir.Schedule, names: list[str], random: Random) -> None:
+    def __init__(self, schedule: Schedule, names: list[str], random: Random) -> None:
         self.random = random
         self._schedule = schedule
         self._names = names
@@ -181,7 +178,7 @@ _PRIMITIVES: dict[str, tuple[int, Callable[[_Picker], str]]] = {
     "transform_block_layout": (1, lambda p: f"{p.block}, {p.index_map(p.axes)}"),
     "reorder_block_iter_var": (1, lambda p: f"{p.block}, {p.random.sample(range(p.axes), p.axes)}"),
 }
-_NAMES = [name for name in _PRIMITIVES if hasattr(s_tir.Schedule, name)]
+_NAMES = [name for name in _PRIMITIVES if s_tir and hasattr(s_tir.Schedule, name)]
 _WEIGHTS = [_PRIMITIVES[name][0] for name in _NAMES]
 
 
@@ -190,7 +187,7 @@ class PrimitiveSource:
 
     def __init__(self, module: Module) -> None:
         self._module = module
-        blocks = nodes.find(module["main"].body, _BLOCK)
+        blocks = nodes.find(module["main"].body, _block_class())
         names = [str(block.name_hint) for block in blocks]
         self._names = [name for name in names if name != "root" and names.count(name) == 1]
 
@@ -199,26 +196,30 @@ class PrimitiveSource:
         name = random.choices(_NAMES, _WEIGHTS)[0]
         try:
             arguments = _PRIMITIVES[name][1](_Picker(self._schedule, self._names, random))
-        except (IndexError, s_tir.ScheduleError, InternalError):
+        except (IndexError, s_tir.ScheduleError, tvm.error.InternalError):
             return None
         return f"{_PREFIX}sch.{name}({arguments}))"
 
     @cached_property
-    def _schedule(self) -> s_tir.Schedule:
+    def _schedule(self) -> Schedule:
         return _schedule_of(self._module)
 
 
-def _schedule_of(module: Module) -> s_tir.Schedule:
+def _schedule_of(module: Module) -> Schedule:
     """A schedule as users make it, without the checks of `debug_mask`, and quick to refuse."""
     return s_tir.Schedule(module, error_render_level="none")
 
 
 def can_schedule(module: Module) -> bool:
     """Whether the module is one PrimFunc `main` of blocks that TVM accepts for a schedule."""
-    if modules.function_names(module) != ["main"] or not isinstance(module["main"], tirx.PrimFunc):
+    if (
+        not s_tir
+        or modules.function_names(module) != ["main"]
+        or not modules.is_prim_func(module["main"])
+    ):
         return False
     body = module["main"].body
-    return nodes.kind(body) == "SBlockRealize" and len(nodes.find(body, _BLOCK)) > 1
+    return nodes.kind(body) == "SBlockRealize" and len(nodes.find(body, _block_class())) > 1
 
 
 def is_primitive(step: str) -> bool:
@@ -236,3 +237,8 @@ def apply_primitive(step: str, module: Module) -> Module:
 def primitives_in(code: str) -> list[str]:
     """The names of the primitives that Python code calls on a schedule named `sch`."""
     return _CALLED.findall(code)
+
+
+def _block_class() -> type:
+    found: type = getattr(s_tir, "SBlock", None) or tirx.SBlock
+    return found

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tvm import s_tir
-from tvm.error import InternalError
+from goldtest.tvmapi.host import s_tir
 
 # A check that TVM's authors gave no message is one that they did not expect to fail.
 _BARE_CHECK = re.compile(r"Check failed: .*(?: is false|\([^()]* vs\. [^()]*\)) ?:?\s*\Z")
@@ -14,8 +13,8 @@ _SLIPS_OF_PYTHON = (AttributeError, IndexError, KeyError, NameError, ZeroDivisio
 
 def is_refusal(error: Exception, is_users_step: bool = False) -> bool:
     """Whether the step meant to raise. The user's own refuses by two types of exception alone."""
-    if isinstance(error, s_tir.ScheduleError | NotImplementedError):
+    if isinstance(error, NotImplementedError) or (s_tir and isinstance(error, s_tir.ScheduleError)):
         return True
     if is_users_step or isinstance(error, _SLIPS_OF_PYTHON):
         return False
-    return not (isinstance(error, InternalError) and _BARE_CHECK.search(str(error)))
+    return not (type(error).__name__ == "InternalError" and _BARE_CHECK.search(str(error)))

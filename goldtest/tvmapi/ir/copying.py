@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import tvm
-
+from goldtest.tvmapi.host import relax, tvm
 from goldtest.tvmapi.types import Module
 
 
@@ -14,7 +13,7 @@ def can_copy(mod: Module) -> bool:
     """
     try:
         tvm.ir.save_json(mod)
-        return bool(tvm.relax.analysis.check_well_formed(mod))
+        return not relax or bool(relax.analysis.check_well_formed(mod))
     except Exception:  # Some attributes cannot be serialised.
         return False
 

@@ -6,10 +6,9 @@ import re
 import traceback
 from collections.abc import Sequence
 
-from tvm.error import DiagnosticError
-
 _IR_START = re.compile(
-    r"# (from \S+ )?import |from __future__ |@(I\.ir_module|T\.prim_func|R\.function)"
+    r"# (from \S+ )?import |from __future__ "
+    r"|@(I\.ir_module|T\.prim_func|[RT]\.function|T\.ir_module)"
 )
 _INSIDE_IR = re.compile(r"\s|$|[#@^]|(class|def) \w+[(:\[]|\w+ = (TypeVar|T\.\w+)\(")
 _NOISE = re.compile(r"\n# Metadata omitted\. Use show_meta=True .*? to show it\.")
@@ -59,7 +58,7 @@ def as_script_error(error: BaseException) -> ScriptError | None:
     """The message and the place of an error of TVM's parser; None for any other error."""
     if isinstance(error, ScriptError):
         return error
-    found = _DIAGNOSTIC.match(str(error)) if isinstance(error, DiagnosticError) else None
+    found = _DIAGNOSTIC.match(str(error)) if type(error).__name__ == "DiagnosticError" else None
     if found is None:
         return None
     column, width = int(found["column"]), 0

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-import tvm
-
+from goldtest.tvmapi.host import tvm
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.modules import fingerprint, function_names, global_symbol
 from goldtest.tvmapi.types import Function, Module

@@ -5,23 +5,38 @@ from __future__ import annotations
 import re
 from typing import Any
 
-import tvm
 import tvm_ffi
-from tvm import relax, tirx
 
+from goldtest.tvmapi.host import host, host_script, relax, tvm
 from goldtest.tvmapi.types import Function, Module, ModuleOrFunction
 
 _PREAMBLE = re.compile(r"\A(?:(?:# )?(?:from \S+ )?import .*\n|\n)+")
+_CLASS = re.compile(r"^@\w+\.ir_module\nclass \w+:\n", re.M)
 
 
 def is_ir(value: object) -> bool:
     """Whether a value is a module, a PrimFunc or a Relax function."""
-    return isinstance(value, tvm.IRModule | tirx.PrimFunc | relax.Function)
+    return is_module(value) or is_prim_func(value) or is_relax_function(value)
 
 
 def is_module(value: object) -> bool:
     """Whether a value is an IRModule."""
     return isinstance(value, tvm.IRModule)
+
+
+def is_prim_func(value: object) -> bool:
+    """Whether a value is a TIR function."""
+    return isinstance(value, host.classes["PrimFunc"])
+
+
+def is_relax_function(value: object) -> bool:
+    """Whether a value is a Relax function."""
+    return bool(relax) and isinstance(value, relax.Function)
+
+
+def has_relax(mod: Module) -> bool:
+    """Whether a module has a Relax function."""
+    return any(map(is_relax_function, mod.functions.values()))
 
 
 def as_module(value: ModuleOrFunction, keep_symbol: bool = False) -> Module:
@@ -51,9 +66,14 @@ def fingerprint(mod: Module) -> int:
 
 def print_module(mod: Module, **options: Any) -> str:
     """TVMScript without the import comments. The options are those of TVM's printer."""
-    # From Python 3.12 on, TVM would print `def main[n](...)`.
-    text = mod.script(extra_config={"script.use_pep695": False}, **options)
+    text = host_script().printed(mod, **options)
     return _PREAMBLE.sub("", text).rstrip("\n") + "\n"
+
+
+def split_at_class(text: str) -> tuple[str, str]:
+    """What a printed module has above its class, and within it."""
+    header = _CLASS.search(text)
+    return (text[: header.start()], text[header.end() :]) if header else (text, "")
 
 
 def has_function(mod: Any, function: object) -> bool:

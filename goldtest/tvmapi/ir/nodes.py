@@ -6,14 +6,13 @@ from collections.abc import Callable
 
 import tvm_ffi
 
+from goldtest.tvmapi.host import host
 from goldtest.tvmapi.types import Node
 
 
 def find(root: Node, kind: type) -> list[Node]:
     """The nodes of one class, children before their parents."""
-    found: list[Node] = []
-    tvm_ffi.structural_walk(root, (kind, lambda node: found.append(node)))
-    return found
+    return host.find(root, kind)
 
 
 def replace(root: Node, kind: type, change: Callable[[Node], Node], order: str = "post") -> Node:
@@ -33,8 +32,14 @@ def replace(root: Node, kind: type, change: Callable[[Node], Node], order: str =
 
 
 def kind(node: Node) -> str:
-    """The name of a node's class, which stays the same when TVM moves the class."""
-    return type(node).__name__
+    """The name that a node's class has in apache-tvm, which stays the same when it moves."""
+    own = type(node).__name__
+    return host.kinds.get(own, own)
+
+
+def field(node: Node, name: str) -> Node:
+    """The field of a node that has this name in apache-tvm."""
+    return getattr(node, host.fields.get((kind(node), name), name))
 
 
 def name(variable: Node) -> str:

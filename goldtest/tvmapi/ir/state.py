@@ -7,10 +7,9 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-import tvm
 import tvm_ffi
-from tvm import relax, s_tir, te, tirx
 
+from goldtest.tvmapi.host import host, relax, s_tir, tvm
 from goldtest.tvmapi.ir import modules
 
 
@@ -23,9 +22,9 @@ def snapshot(value: object) -> list[object]:
         if id(part) in seen:
             continue
         seen.add(id(part))
-        if isinstance(part, s_tir.Schedule):
+        if s_tir and isinstance(part, s_tir.Schedule):
             found.append(modules.fingerprint(part.mod))
-        elif isinstance(part, relax.BlockBuilder):
+        elif relax and isinstance(part, relax.BlockBuilder):
             found.append(modules.fingerprint(part.get()))
         elif isinstance(part, tvm.IRModule):
             found.append(modules.fingerprint(part))
@@ -45,11 +44,16 @@ def holds_ir_or_data(value: object) -> bool:
         return holds_ir_or_data(list(value.values()))
     if isinstance(value, list | tuple):
         return any(map(holds_ir_or_data, value))
-    kinds = (np.ndarray, tvm_ffi.Tensor, te.Tensor, s_tir.Schedule, relax.BlockBuilder, tirx.Stmt)
-    if modules.is_ir(value) or isinstance(value, kinds):
+    kinds = [np.ndarray, tvm_ffi.Tensor, host.classes["Stmt"]]
+    sizes = [host.classes[name] for name in ("Var", "IntImm", "FloatImm")]
+    if s_tir:
+        kinds += [host.te.Tensor, s_tir.Schedule]
+    if relax:
+        kinds.append(relax.BlockBuilder)
+        sizes.append(relax.ShapeExpr)
+    if modules.is_ir(value) or isinstance(value, tuple(kinds)):
         return True
-    is_expression = isinstance(value, tvm.ir.Expr) and not isinstance(value, tvm.ir.Var)
-    return is_expression and not isinstance(value, tirx.IntImm | tirx.FloatImm | relax.ShapeExpr)
+    return isinstance(value, host.classes["Expr"]) and not isinstance(value, tuple(sizes))
 
 
 def _held(value: Any) -> list[object]:

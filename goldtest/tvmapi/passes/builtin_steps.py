@@ -7,10 +7,10 @@ import numbers
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import tvm
 import tvm_ffi
-from tvm import relax, s_tir, tirx
 
+from goldtest.tvmapi.host import host_build, relax, s_tir, tirx, tvm
+from goldtest.tvmapi.ir import facts, modules
 from goldtest.tvmapi.types import Expr, Function, Module, PrimFunc, Schedule, Var
 
 SCHEDULE_SEED = 1
@@ -47,11 +47,11 @@ def specialize(mod: Module, values: Mapping[str, Any]) -> Module:
     """Binds scalar parameters and symbolic sizes by name."""
     functions = mod.functions_items()
     # A kernel's `n` need not be its caller's, so a name that Relax has is bound in Relax alone.
-    relax_names = {n for _, f in functions if isinstance(f, relax.Function) for n in _bindable(f)}
+    relax_names = {n for _, f in functions if modules.is_relax_function(f) for n in _bindable(f)}
     result = mod.clone()
     for variable, function in functions:
         free = _bindable(function)
-        is_relax = isinstance(function, relax.Function)
+        is_relax = modules.is_relax_function(function)
         names = [n for n in values if n in free and (is_relax or n not in relax_names)]
         bound = {free[name]: values[name] for name in names}
         if bound and is_relax:
@@ -108,10 +108,8 @@ def _bind_relax(function: Function, bound: Mapping[Var, object]) -> Function:
 
 def pipeline_names() -> list[str]:
     """The names of TVM's registered pipelines, such as `relax.zero`."""
-    from tvm.tirx.compilation_pipeline import PIPELINE_MAP
-
-    relax_names = [f"relax.{name}" for name in relax.pipeline.PIPELINE_MAP]
-    return relax_names + [f"tirx.{name}" for name in PIPELINE_MAP]
+    known = host_build().pipelines()
+    return [f"{space}.{name}" for space, names in known.items() for name in names]
 
 
 def pipeline(name: str, options: Mapping[str, Any]) -> Callable[[Module], Module]:
@@ -120,29 +118,19 @@ def pipeline(name: str, options: Mapping[str, Any]) -> Callable[[Module], Module
     if space == "relax":
         made: Callable[[Module], Module] = relax.get_pipeline(short, **options)
         return made
-    lower = tirx.get_tir_pipeline(short, **options)[0]
 
     def run(mod: Module) -> Module:
-        # TVM's build binds a target and a host first, and its pipelines count on that.
         target = tvm.target.Target.current() or tvm.target.Target("llvm")
-        host = target.host or (target if target.kind.name in ("llvm", "c") else "llvm")
-        return lower(tirx.transform.BindTarget(target.with_host(host))(mod))
+        its_host = target.host or (target if target.kind.name in ("llvm", "c") else "llvm")
+        return host_build().lowering(short, target.with_host(its_host), options)(mod)
 
     return run
 
 
 def only(mod: Module, names: Sequence[str]) -> Module:
     """The module with these functions alone, and those that they call."""
-    kept = list(names)
-    present = {str(variable.name_hint) for variable in mod.get_global_vars()}
-
-    def note(variable: Var) -> None:
-        if variable.name_hint in present and variable.name_hint not in kept:
-            kept.append(str(variable.name_hint))
-
-    for name in kept:
-        tvm_ffi.structural_walk(mod[name], (tvm.ir.GlobalVar, note))
+    kept = facts.reachable(mod, names)
     result = mod.clone()
-    for name in present.difference(kept):
+    for name in set(modules.function_names(mod)).difference(kept):
         del result[name]
     return result

@@ -10,18 +10,18 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import tvm
 import tvm_ffi
-from tvm import relax, s_tir, tirx
-from tvm.s_tir import dlight
 
+from goldtest.tvmapi.host import host, relax, tvm
 from goldtest.tvmapi.types import Module, Pass
 
-NAMESPACES = ("tirx", "s_tir", "relax", "dl")
+NAMESPACES = (*host.passes, "dl")
+dlight = host.file_names["dl"]
 
 # What the transform modules export besides passes.
 _NOT_PASSES = {"Callable", "FusionPattern", "PatternCheckContext", "PrimFuncPass", "FunctionPass"}
 _NOT_PASSES |= {"DataflowBlockPass", "HoistedConditionals", "HoistedLetBindings"}
+_NOT_PASSES |= {"PassConfigKey", "PassContext"}
 
 # Arguments to try on a factory that has no defaults.
 _PLACEHOLDERS: tuple[Any, ...] = (32, "llvm", {}, [], lambda function: function)
@@ -30,24 +30,31 @@ _PLACEHOLDERS: tuple[Any, ...] = (32, "llvm", {}, [], lambda function: function)
 @functools.cache
 def catalog() -> Mapping[str, Callable[..., Any]]:
     """Each pass's factory, by its step name."""
-    found: dict[str, Callable[..., Any]] = {"dl.ApplyDefaultSchedule": dlight.ApplyDefaultSchedule}
-    modules = {"tirx": tirx.transform, "s_tir": s_tir.transform, "relax": relax.transform}
-    for space, module in modules.items():
-        for name, factory in vars(module).items():
-            plain = name[0].isupper() and not name.endswith("Config") and name not in _NOT_PASSES
-            if plain and callable(factory):
-                found[f"{space}.{name}"] = factory
-    for name, factory in vars(relax.backend).items():
-        if name.startswith("Dispatch"):
-            found[f"relax.{name}"] = factory
+    found: dict[str, Callable[..., Any]] = {}
+    for space, homes in host.passes.items():
+        for home in homes.values():
+            for name, factory in vars(home).items():
+                if _is_factory(name, factory):
+                    found.setdefault(f"{space}.{name}", factory)
+    if dlight:
+        found["dl.ApplyDefaultSchedule"] = dlight.ApplyDefaultSchedule
+    if relax:
+        for name, factory in vars(relax.backend).items():
+            if name.startswith("Dispatch"):
+                found[f"relax.{name}"] = factory
     for registered in tvm_ffi.registry.list_global_func_names():
         parts = registered.split(".")
-        if parts[0] in modules and parts[-2:-1] == ["transform"] and "testing" not in parts:
+        if parts[0] in host.passes and parts[-2:-1] == ["transform"] and "testing" not in parts:
             if parts[-1][0].isupper() and not parts[-1].endswith(
                 ("Pass", "Config", "FusionPattern")
             ):
-                found.setdefault(f"{parts[0]}.{parts[-1]}", tvm.get_global_func(registered))
+                found.setdefault(f"{parts[0]}.{parts[-1]}", tvm_ffi.get_global_func(registered))
     return dict(sorted(found.items()))
+
+
+def _is_factory(name: str, value: object) -> bool:
+    is_plain = name[0].isupper() and not name.endswith("Config") and name not in _NOT_PASSES
+    return is_plain and callable(value)
 
 
 def matching(name: str) -> list[str]:
@@ -77,7 +84,8 @@ def is_pass(value: object) -> bool:
 
 def as_pass(value: Any) -> Any:
     """Wraps a dlight rule in the pass that applies it. Other values are returned as they are."""
-    return dlight.ApplyDefaultSchedule(value) if isinstance(value, dlight.ScheduleRule) else value
+    is_rule = dlight and isinstance(value, dlight.ScheduleRule)
+    return dlight.ApplyDefaultSchedule(value) if is_rule else value
 
 
 def callable_for(pass_: Pass) -> Callable[[Module], Module]:
@@ -85,7 +93,7 @@ def callable_for(pass_: Pass) -> Callable[[Module], Module]:
 
     dlight's pass puts its results into the module that it is given, so it gets its own.
     """
-    if isinstance(pass_, dlight.ApplyDefaultSchedule):
+    if dlight and isinstance(pass_, dlight.ApplyDefaultSchedule):
         return lambda mod: pass_(mod.clone())
     made: Callable[[Module], Module] = pass_
     return made

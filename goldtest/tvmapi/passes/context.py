@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-import tvm
-
+from goldtest.tvmapi.host import tvm
 from goldtest.tvmapi.types import PassContext
 
 

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import tvm
 import tvm_ffi
 
+from goldtest.tvmapi.host import host
 from goldtest.tvmapi.passes import catalog
 from goldtest.tvmapi.types import Module, Node
 
@@ -130,5 +130,5 @@ def _instrument_class() -> Callable[[PassTree], Node]:
         def run_after_pass(self, mod: Module, info: Node) -> None:
             self.tree.end(str(info.name), mod)
 
-    made: Callable[[PassTree], Node] = tvm.ir.instrument.pass_instrument(TreeInstrument)
+    made: Callable[[PassTree], Node] = host.pass_instrument(TreeInstrument)
     return made

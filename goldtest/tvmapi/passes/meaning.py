@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from goldtest.semantics.outcome import CheckKind
+from goldtest.tvmapi.host import host
 
 _NEW_VALUES = frozenset(
     {
@@ -70,7 +71,7 @@ _DROP_ASSERTS = frozenset(
 )
 
 #: The pass that places barriers, and the pipelines for TIR that lack it.
-THREAD_SYNC = "s_tir.ThreadSync"
+THREAD_SYNC = host.thread_sync
 PIPELINES_WITHOUT_BARRIERS = ("tirx",)
 
 
@@ -104,4 +105,5 @@ def dropped_checks(names: Collection[str]) -> frozenset[CheckKind]:
 
 
 def _any_in(table: frozenset[str], names: Iterable[str]) -> bool:
-    return any(name.rpartition(".")[2] in table for name in names)
+    inherited = [name for name in names if not name.startswith(host.own_pass_prefixes)]
+    return any(name.rpartition(".")[2] in table for name in inherited)

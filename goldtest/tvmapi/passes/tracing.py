@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-import tvm
 import tvm_ffi
-from tvm import relax
 
+from goldtest.tvmapi.host import host, relax, tvm
 from goldtest.tvmapi.ir import modules
-from goldtest.tvmapi.passes import context
+from goldtest.tvmapi.passes import catalog, context
 from goldtest.tvmapi.passes.meaning import THREAD_SYNC
 from goldtest.tvmapi.types import Module, Node
 
@@ -38,7 +37,7 @@ def recording(
             if (after != fingerprints.pop() and not is_listed) or info.name == THREAD_SYNC:
                 made.append((str(info.name), mod.clone()))
 
-    recorder = tvm.ir.instrument.pass_instrument(Recorder)()
+    recorder = host.pass_instrument(Recorder)()
     with context.pass_context(replace(settings, instruments=[recorder]), required):
         yield made
 
@@ -57,7 +56,7 @@ def thread_sync_changes(module: Module, scope: str) -> bool:
     """Whether TVM's ThreadSync would place a barrier for a scope."""
     try:
         with tvm.transform.PassContext():
-            synced = tvm.s_tir.transform.ThreadSync(scope)(module.clone())
+            synced = catalog.catalog()[THREAD_SYNC](scope)(module.clone())
     except Exception:
         # Any error says that the pass cannot serve this module.
         return False
@@ -66,7 +65,7 @@ def thread_sync_changes(module: Module, scope: str) -> bool:
 
 def legalized(module: Module) -> Module:
     """The module after LegalizeOps; the module itself if it has no Relax, or if that fails."""
-    if not any(isinstance(function, relax.Function) for function in module.functions.values()):
+    if not modules.has_relax(module):
         return module
     try:
         return relax.transform.LegalizeOps()(module.clone())

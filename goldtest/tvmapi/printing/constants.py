@@ -9,17 +9,17 @@ import re
 from typing import Any
 
 import numpy as np
-import tvm
 import tvm_ffi
-from tvm import relax
 
 from goldtest import stored
 from goldtest.numeric import digests
+from goldtest.tvmapi.host import host_script, relax, tvm
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.types import Module, Node, Tensor
 
 MOST_INLINE = 64
-CONSTANT: type = type(relax.const(0))
+#: The class of Relax's constants; no class at all on a TVM without Relax.
+CONSTANT: Any = type(relax.const(0)) if relax else ()
 METADATA = re.compile(r'metadata\["(?P<kind>[\w.]+)"\]\[(?P<index>\d+)\]')
 
 
@@ -34,9 +34,14 @@ def tensor_of(value: Any) -> Tensor:
     return value if isinstance(value, tvm_ffi.Tensor) else None
 
 
+def found_in(root: Node) -> list[Node]:
+    """The Relax constants under a node, or under a list of them."""
+    return nodes.find(root, CONSTANT) if relax else []
+
+
 def metadata(mod: Module) -> dict[str, list[Node]]:
     """What `metadata[...]` stands for in a printed module."""
-    text = mod.script(show_meta=True, extra_config={"script.use_pep695": False})
+    text = host_script().printed(mod, show_meta=True)
     found = re.search(r'^metadata = tvm\.ir\.load_json\((""".*?""")\)$', text, re.M | re.S)
     if found is None:
         return {}

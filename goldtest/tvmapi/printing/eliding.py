@@ -5,13 +5,13 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 
-from tvm import relax
-
 from goldtest import stored
 from goldtest.numeric import digests, dtypes
 from goldtest.numeric.dtypes import Array
 from goldtest.tvmapi.compare.difference import equal
+from goldtest.tvmapi.host import relax
 from goldtest.tvmapi.ir import nodes
+from goldtest.tvmapi.ir.modules import is_relax_function
 from goldtest.tvmapi.printing import constants
 from goldtest.tvmapi.types import Module, Node
 
@@ -67,8 +67,8 @@ def _array_of(constant: Node) -> Array | None:
 
 
 def _arrays(module: Module) -> Iterator[Array]:
-    functions = [f for f in module.functions.values() if isinstance(f, relax.Function)]
-    for constant in nodes.find(functions, constants.CONSTANT):
+    functions = [f for f in module.functions.values() if is_relax_function(f)]
+    for constant in constants.found_in(functions):
         if (array := _array_of(constant)) is not None:
             yield array
 
@@ -85,6 +85,6 @@ def _replaced(module: Module, change: Callable[[Array], Array | None]) -> Module
 
     result = module.clone()
     for variable, function in module.functions_items():
-        if isinstance(function, relax.Function):
+        if is_relax_function(function):
             result[variable] = nodes.replace(function, constants.CONSTANT, visit)
     return result

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-import tvm
 import tvm_ffi
 
 from goldtest import stored
@@ -17,10 +16,12 @@ from goldtest.failure import Block, Failed, Failure, Kind
 from goldtest.tvmapi.compare.difference import Difference, difference, equal, in_words
 from goldtest.tvmapi.compare.equality import ModulePair
 from goldtest.tvmapi.compare.textdiff import clip
+from goldtest.tvmapi.host import host, host_nodes, host_script, tvm
 from goldtest.tvmapi.ir import errors, modules, nodes
 from goldtest.tvmapi.ir.errors import ScriptError
 from goldtest.tvmapi.parsing.parse import default_names, parse_definition
-from goldtest.tvmapi.printing import constants, respell, retry
+from goldtest.tvmapi.printing import constants
+from goldtest.tvmapi.printing.spellers import Speller
 from goldtest.tvmapi.types import Module, ModuleOrFunction
 
 _MOST_ATTEMPTS = 40
@@ -61,8 +62,8 @@ def render(
     bare = bare and _is_bare(mod, name or "expected")
     defined_name = name or ("expected" if bare else "Expected")
     reasons = []
-    for sugar, inner_sizes in ((True, True), (True, False), (False, True)):
-        outcome = renderer.attempt(defined_name, bare, sugar, inner_sizes)
+    for style in renderer.styles:
+        outcome = renderer.attempt(defined_name, bare, style)
         if isinstance(outcome, RenderedGolden):
             return outcome if names_triple else renderer.portable(outcome)
         reasons.append(outcome)
@@ -90,28 +91,19 @@ class _Renderer:
         self._stem = stem
         self._namespace = namespace
         self._free_vars = free_vars
-        self._workarounds = respell.Workarounds()
         self._failed: dict[str, str] = {}
         # A size written as "n" takes the value of an `n` that the case has.
-        self._taken = _RELIED_ON | (_size_names(mod) & _bound_names(namespace))
+        taken = _RELIED_ON | (_size_names(mod) & _bound_names(namespace))
+        self._speller: Speller = host_script().speller(mod, taken)
+        self.styles = self._speller.styles
 
-    def attempt(
-        self, name: str, bare: bool, sugar: bool, inner_sizes: bool
-    ) -> RenderedGolden | str:
+    def attempt(self, name: str, bare: bool, style: object) -> RenderedGolden | str:
         """The golden in one style, or why there is none."""
         reason = ""
         for _ in range(_MOST_ATTEMPTS):
             writer = constants.ConstantWriter(self._stem)
             try:
-                source = respell.spell(
-                    self._mod,
-                    name,
-                    writer,
-                    self._workarounds,
-                    taken=self._taken,
-                    sugar=sugar,
-                    inner_sizes=inner_sizes,
-                )
+                source = self._speller.spell(name, style, writer)
                 source = _ascii(_as_function(source, name) if bare else source)
                 if source in self._failed and not reason:
                     return self._failed[source]
@@ -148,20 +140,20 @@ class _Renderer:
         try:
             parsed = parse_printed(source, self._with_files(writer.files))
         except ScriptError as error:
-            can_retry = retry.from_error(self._workarounds, self._mod, source, error)
+            can_retry = self._speller.learn_from_error(source, error)
             return f"TVM cannot parse it back: {error.message}", can_retry
         parsed = modules.as_module(parsed, keep_symbol=modules.global_symbol(parsed) != name)
         found = ModulePair((parsed, self._mod), self._free_vars).mismatch()
         if found is None:
             return "", False
         how = in_words(found, ("the golden", "the output"))
-        can_retry = retry.from_mismatch(self._workarounds, found, writer)
+        can_retry = self._speller.learn_from_mismatch(found, writer)
         return f"what TVM parses back differs{how}", can_retry
 
 
 def _size_names(mod: Module) -> set[str]:
-    variables = nodes.find(list(mod.functions.values()), tvm.ir.Var)
-    return {v.name for v in variables if nodes.kind(v.ty) == "PrimType"}
+    variables = nodes.find(list(mod.functions.values()), host.classes["Var"])
+    return {v.name for v in variables if nodes.kind(host_nodes().declared_type(v)) == "PrimType"}
 
 
 def _bound_names(namespace: dict[str, Any]) -> set[str]:
@@ -170,7 +162,7 @@ def _bound_names(namespace: dict[str, Any]) -> set[str]:
 
 def _as_function(source: str, name: str) -> str:
     """Turns the source of a module with only `main` into that of a function called `name`."""
-    above, _, body = source.partition(f"@I.ir_module\nclass {name}:\n")
+    above, body = modules.split_at_class(source)
     function = re.sub(r"^    ", "", body, flags=re.M)
     return above + re.sub(r"^def main\(", f"def {name}(", function, count=1, flags=re.M)
 
@@ -198,7 +190,7 @@ def text_form(mod: Module) -> str:
                 for index, value in enumerate(values):
                     text += f'# metadata["{kind}"][{index}] is {_summary(value)}\n'
         for name in modules.function_names(mod):
-            tensors = map(constants.tensor_of, nodes.find(mod[name], constants.CONSTANT))
+            tensors = map(constants.tensor_of, constants.found_in(mod[name]))
             if scalars := [_summary(t) for t in tensors if t is not None and not t.shape]:
                 text += f"# the scalar constants of {name} are {', '.join(scalars)}\n"
     except Exception as error:

@@ -14,16 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import tvm
-from tvm import relax, tirx
-from tvm.support import cc
-
 from goldtest import compilers
 from goldtest.failure import Unsupported
 from goldtest.tvmapi import registry
-from goldtest.tvmapi.ir.modules import function_names, global_symbol
-from goldtest.tvmapi.patches import Patches
-from goldtest.tvmapi.runtime import nvidia, signatures, targets
+from goldtest.tvmapi.host import host_build, relax, tvm
+from goldtest.tvmapi.ir.modules import global_symbol, is_prim_func
+from goldtest.tvmapi.runtime import nvidia, targets
 from goldtest.tvmapi.runtime.nvidia import CudaForm
 from goldtest.tvmapi.runtime.pipelines import DEFAULTS, Pipelines
 from goldtest.tvmapi.types import Module, RuntimeModule, Target
@@ -61,7 +57,7 @@ def compile_module(
         symbol = (global_symbol(mod[func]) or func).removeprefix("__tvm_ffi_")
         mod = _with_entry(mod, func)
     with nvidia.building(cuda_form):
-        executable = _compile(mod.clone(), target, vm, pipelines)
+        executable = host_build().compile(mod.clone(), target, vm, pipelines.tir, pipelines.relax)
     external = bool(mod.attrs) and bool(mod.attrs.get("external_mods", ()))
     return Built(executable, symbol, external or bool(device_modules(executable)))
 
@@ -71,24 +67,10 @@ def _with_entry(mod: Module, func: str) -> Module:
     if global_symbol(mod[func]) is None:
         mod = mod.clone()
         mod[mod.get_global_var(func)] = mod[func].with_attr("global_symbol", func)
-    if isinstance(mod[func], tirx.PrimFunc):
-        primitives = {v: f for v, f in mod.functions.items() if isinstance(f, tirx.PrimFunc)}
+    if is_prim_func(mod[func]):
+        primitives = {v: f for v, f in mod.functions.items() if is_prim_func(f)}
         mod = tvm.IRModule(primitives, attrs=mod.attrs)
     return mod
-
-
-def _compile(mod: Module, target: Target, vm: str, pipelines: Pipelines) -> RuntimeModule:
-    if any(isinstance(function, relax.Function) for function in mod.functions.values()):
-        return relax.build(
-            mod, target, relax_pipeline=pipelines.relax, tir_pipeline=pipelines.tir, exec_mode=vm
-        )
-    if not any(signatures.is_packed(mod, name) for name in function_names(mod)):
-        return tvm.compile(mod, target, tir_pipeline=pipelines.tir)
-    # TVM's pipeline cannot be run on its own output, and its build has no way to leave it out.
-    _, *finishing = tirx.get_tir_pipeline(pipelines.tir)
-    rest = (lambda lowered: lowered, *finishing)
-    with Patches(lambda: [(tirx, "get_tir_pipeline", lambda name: rest)]):
-        return tvm.compile(mod, target)
 
 
 def _no_toolchain(kind: str) -> str | None:
@@ -123,14 +105,14 @@ def device_modules(executable: RuntimeModule) -> list[RuntimeModule]:
 
 def called_by_vm(built: Built) -> list[str]:
     """The names of the functions that the Relax bytecode calls."""
-    if not isinstance(built.executable, relax.VMExecutable):
+    if not relax or not isinstance(built.executable, relax.VMExecutable):
         return []
     return re.findall(r"^@(\S+) packed_func", built.executable.as_text(), re.MULTILINE)
 
 
 def c_compiler() -> str | None:
     """The command line of the compiler with which TVM links libraries."""
-    command = compilers.command(cc.get_cc() or "")
+    command = compilers.command(tvm.support.cc.get_cc() or "")
     return shlex.join(command) if command else None
 
 
@@ -161,7 +143,7 @@ def _linking(compiler: str | None) -> Iterator[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
         program = _as_program(compilers.command(compiler) or [compiler], folder)
         # TVM's own function would ask CXX for the triple, as one word.
-        link: Any = functools.partial(cc.create_shared)
+        link: Any = functools.partial(tvm.support.cc.create_shared)
         link.get_target_triple = functools.partial(_triple_of, program)
         try:
             yield {"fcompile": link, "cc": program}
@@ -173,7 +155,7 @@ def _linking(compiler: str | None) -> Iterator[dict[str, Any]]:
 
 
 def _triple_of(program: str) -> str:
-    if triple := cc.get_target_by_dump_machine(program)():
+    if triple := tvm.support.cc.get_target_by_dump_machine(program)():
         return str(triple)
     raise compilers.died(program, "it does not answer -dumpmachine")
 

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-import tvm
-
 from goldtest.failure import Span, mistake, suggest
 from goldtest.tvmapi import registry
+from goldtest.tvmapi.host import host, tvm
 from goldtest.tvmapi.runtime import signatures, targets
 from goldtest.tvmapi.types import Device, Module, Target
 
@@ -26,37 +25,32 @@ def has_runtime(kind: str) -> bool:
     return registry.find(f"device_api.{runtime_of(kind)}") is not None
 
 
-def has_llvm() -> bool:
-    return registry.find("target.build.llvm") is not None
-
-
 def llvm_version() -> int:
-    return int(tvm.target.codegen.llvm_version_major())
+    return int(host.llvm.version_major())
 
 
 def refuse_unknown_hardware(target: Target, span: Span) -> None:
     """LLVM only warns of an `mcpu` or `mattr` that it does not know, and builds without it."""
-    if targets.kind_of(target) != "llvm" or not has_llvm():
+    if targets.kind_of(target) != "llvm" or not targets.has_llvm():
         return
-    codegen = tvm.target.codegen
-    triple = targets.triple(target) or str(codegen.llvm_get_system_triple())
+    triple = targets.triple(target) or str(host.llvm.get_system_triple())
     cpu = str(target.attrs.get("mcpu", ""))
 
     def bare(**attributes: object) -> Target:
         return tvm.target.Target({"kind": "llvm", "mtriple": triple, **attributes})
 
     try:
-        codegen.build_module(tvm.IRModule(), bare())
+        host.llvm.build_module(tvm.IRModule(), bare())
     except RuntimeError:
         return  # The build will refuse this triple, and the questions below would crash on it.
-    cpus = [str(name) for name in codegen.llvm_get_cpu_archlist(bare())]
-    if cpu and cpu not in cpus and not codegen.llvm_is_valid_cpu(cpu, triple):
+    cpus = [str(name) for name in host.llvm.get_cpu_archlist(bare())]
+    if cpu and cpu not in cpus and not host.llvm.is_valid_cpu(cpu, triple):
         raise mistake(f"LLVM knows no mcpu '{cpu}' for {triple}", span, suggest(cpu, cpus))
     features = ",".join(map(str, target.attrs.get("mattr", ()))).split(",")
     for feature in filter(None, features):
         if not feature.startswith(("+", "-")):
             raise mistake(f"mattr '{feature}' has no sign", span, f"write '+{feature}'")
-        if feature[1:] not in codegen.llvm_get_cpu_features(bare(mattr=[f"+{feature[1:]}"])):
+        if feature[1:] not in host.llvm.get_cpu_features(bare(mattr=[f"+{feature[1:]}"])):
             raise mistake(f"LLVM knows no mattr '{feature}' for {triple}", span)
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TypeAlias
 
-import tvm
-from tvm import relax, tirx
+import tvm_ffi
 
+from goldtest.tvmapi.host import host, host_nodes, relax, tirx, tvm
 from goldtest.tvmapi.ir import nodes
+from goldtest.tvmapi.ir.modules import is_prim_func, is_relax_function
 from goldtest.tvmapi.types import Function, Module, Node
 
 # Operators whose result holds elements of their first argument, and nothing else.
@@ -35,16 +36,18 @@ _Carriers: TypeAlias = dict[Node, set[int]]
 def index_limits(module: Module, name: str, depth: int = 0) -> dict[int, int]:
     """For each parameter that indexes an axis of constant length, by position, the least length."""
     function = module[name]
-    carriers: _Carriers = {each: {i} for i, each in enumerate(getattr(function, "params", ()))}
-    if isinstance(function, relax.Function) and depth < _MAX_DEPTH:
+    is_tir = is_prim_func(function)
+    parameters = host_nodes().parameters(function) if is_tir else getattr(function, "params", ())
+    carriers: _Carriers = {each: {i} for i, each in enumerate(parameters)}
+    if is_relax_function(function) and depth < _MAX_DEPTH:
         uses = _relax_uses(module, function, carriers, depth)
-    elif isinstance(function, tirx.PrimFunc):
+    elif is_tir:
         uses = _tir_uses(function, carriers)
     else:
         return {}
     limits: dict[int, int] = {}
     for index, length in uses:
-        if isinstance(length, int | tirx.IntImm):
+        if nodes.kind(length) in ("int", "IntImm"):
             for position in carriers.get(index, ()):
                 limits[position] = min(int(length), limits.get(position, int(length)))
     return limits
@@ -79,16 +82,16 @@ def _relax_uses(
 
 def _tir_uses(function: Function, carriers: _Carriers) -> Iterator[tuple[Node, Node]]:
     """Each buffer whose elements are used as an index, with the length of the axis."""
-    stores = nodes.find(function.body, tirx.BufferStore)
+    stores = nodes.find(function.body, host.classes["BufferStore"])
     for store in stores:
         if (source := _loaded_buffer(store.value)) is not None:
-            carriers[store.buffer] = carriers.get(source, set())
+            carriers[_buffer_of(store)] = carriers.get(source, set())
     # A kernel that tests its indices may be defined on any value.
     tested: set[Node] = set()
     for kind in (tirx.LT, tirx.LE, tirx.GT, tirx.GE, tirx.EQ, tirx.NE):
         for test in nodes.find(function.body, kind):
             tested.update(map(_loaded_buffer, (test.a, test.b)))
-    loads = [each for each in nodes.find(function.body, tvm.runtime.Object) if _is_load(each)]
+    loads = [each for each in nodes.find(function.body, tvm_ffi.Object) if _is_load(each)]
     for access in (*stores, *loads):
         buffer = _buffer_of(access)
         shape = getattr(buffer, "shape", None) or buffer.ty.shape
@@ -99,9 +102,9 @@ def _tir_uses(function: Function, carriers: _Carriers) -> Iterator[tuple[Node, N
 
 
 def _only_copies(function: Function) -> bool:
-    if not isinstance(function, tirx.PrimFunc):
+    if not is_prim_func(function):
         return False
-    stores = nodes.find(function.body, tirx.BufferStore)
+    stores = nodes.find(function.body, host.classes["BufferStore"])
     return all(_loaded_buffer(store.value) is not None for store in stores)
 
 
@@ -110,7 +113,7 @@ def _is_load(node: Node) -> bool:
 
 
 def _buffer_of(access: Node) -> Node:
-    return access.source if nodes.kind(access) == "TensorLoad" else access.buffer
+    return access.source if nodes.kind(access) == "TensorLoad" else nodes.field(access, "buffer")
 
 
 def _loaded_buffer(expression: Node) -> Node | None:

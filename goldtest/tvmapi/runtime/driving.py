@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import tvm
 import tvm_ffi
-from tvm import relax
 
 from goldtest.failure import MemoryFault, Unsupported
 from goldtest.numeric.dtypes import Array, same_bytes
 from goldtest.numeric.references import RESULT, Outcome, Tree
 from goldtest.numeric.signature import Shape, Tuple, Type
+from goldtest.tvmapi.host import relax, tvm
 from goldtest.tvmapi.ir import facts
+from goldtest.tvmapi.ir.modules import is_relax_function
 from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.runtime.devices import check_after_error
 from goldtest.tvmapi.runtime.memory import Guarded, guarded_vm, poison_workspaces
@@ -55,7 +55,7 @@ class DrivenProgram:
         storage: list[Guarded] = []
         with ExitStack() as stack:
             vm = None
-            if any(isinstance(self._source[name], relax.Function) for name in names):
+            if any(is_relax_function(self._source[name]) for name in names):
                 storage = stack.enter_context(guarded_vm(self._devices, 0))
                 vm = relax.VirtualMachine(self._loaded, self._devices)
             returned = self._driver({name: partial(self._invoke, vm, name) for name in names})
@@ -63,10 +63,10 @@ class DrivenProgram:
             self._faults += memory.fetch("storage that the VM allocated")[1]
         return Outcome({RESULT: returned}, tuple(dict.fromkeys(self._faults)))
 
-    def _invoke(self, vm: relax.VirtualMachine | None, name: str, *arguments: object) -> object:
+    def _invoke(self, vm: RuntimeModule | None, name: str, *arguments: object) -> object:
         """Calls one function. What it writes into an argument shows in the driver's array."""
         symbol = facts.symbol_of(self._source, name) or name
-        if vm is not None and isinstance(self._source[name], relax.Function):
+        if vm is not None and is_relax_function(self._source[name]):
             function = vm[symbol]
         else:
             function = self._loaded.get_function(symbol, query_imports=True)

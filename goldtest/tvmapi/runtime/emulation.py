@@ -18,12 +18,11 @@ from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
-import tvm
 import tvm_ffi
-from tvm import tirx
 
 from goldtest.numeric.launch import DeviceError, Launch
 from goldtest.tvmapi import registry
+from goldtest.tvmapi.host import tirx, tvm
 from goldtest.tvmapi.patches import Patches
 from goldtest.tvmapi.runtime import build, targets
 from goldtest.tvmapi.runtime.pipelines import DEFAULTS, Pipelines

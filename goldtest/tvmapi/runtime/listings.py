@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import tvm
-
 from goldtest.failure import Unsupported
+from goldtest.tvmapi.host import host, tvm
 from goldtest.tvmapi.runtime import build, nvidia
 from goldtest.tvmapi.types import Module, PassInfo, RuntimeModule, Target
 
@@ -22,7 +21,7 @@ def recorded_passes() -> Iterator[list[str]]:
             names.append(str(info.name))
 
     context = tvm.transform.PassContext.current()
-    recorder = tvm.ir.instrument.pass_instrument(Recorder)()
+    recorder = host.pass_instrument(Recorder)()
     context.override_instruments([*context.instruments, recorder])
     yield names
 

@@ -12,12 +12,13 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
-import tvm
+import tvm_ffi
 
 from goldtest.failure import MemoryFault
 from goldtest.numeric import guards
 from goldtest.numeric.dtypes import Array
 from goldtest.tvmapi import registry
+from goldtest.tvmapi.host import tvm
 from goldtest.tvmapi.types import Device, PackedFunction, Tensor
 
 _CFunction: TypeAlias = Callable[..., int]
@@ -42,7 +43,9 @@ class Guarded:
         self._shared = device == tvm.cpu(0)
         rest = self._padded[guards.WIDTH :]
         self._whole = (
-            tvm.runtime.from_dlpack(rest) if self._shared else tvm.runtime.tensor(rest, device)
+            tvm_ffi.from_dlpack(rest, require_alignment=64, require_contiguous=True)
+            if self._shared
+            else tvm.runtime.tensor(rest, device)
         )
         self.bytes = self._whole._create_view((content.nbytes,), "uint8")
 
@@ -78,7 +81,7 @@ def _alloc_storage(
     heap = _heaps[-1]
     if scope not in ("", "global"):
         return heap.alloc_storage(vm, shape, index, dtype, scope)
-    size = math.prod(shape) * tvm.DataType(str(dtype)).itemsize
+    size = math.prod(shape) * tvm_ffi.dtype(str(dtype)).itemsize
     content = np.broadcast_to(np.uint8(_POISON), size)
     heap.made.append(Guarded(content, heap.devices[index], heap.salt + len(heap.made)))
     return heap.made[-1].bytes

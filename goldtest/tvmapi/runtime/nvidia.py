@@ -19,11 +19,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-import tvm
-
 from goldtest import compilers, extras
 from goldtest.failure import Mistake, Unsupported
 from goldtest.tvmapi import registry
+from goldtest.tvmapi.host import tvm
 from goldtest.tvmapi.runtime import devices, targets
 from goldtest.tvmapi.types import Module, RuntimeModule, Target
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tvm import relax, tirx
-
 from goldtest.failure import Span, mistake, suggest
+from goldtest.tvmapi.host import host_build, s_tir
+from goldtest.tvmapi.ir.modules import has_relax, is_prim_func
 from goldtest.tvmapi.types import Module
 
 DEFAULT = "default"
@@ -27,11 +26,8 @@ DEFAULTS = Pipelines()
 
 def choose(names: Sequence[tuple[str, Span]], module: Module) -> Pipelines:
     """The pipelines with these names: at most one for TIR and one for Relax. Raises Mistake."""
-    known = {
-        "TIR": importlib.import_module("tvm.tirx.compilation_pipeline").PIPELINE_MAP,
-        "Relax": importlib.import_module("tvm.relax.pipeline").PIPELINE_MAP,
-    }
-    has_relax = any(isinstance(f, relax.Function) for f in module.functions.values())
+    registered = host_build().pipelines()
+    known = {"TIR": registered["tirx"], "Relax": registered.get("relax", ())}
     chosen: dict[str, str] = {}
     for name, span in names:
         if name == DEFAULT:
@@ -43,7 +39,7 @@ def choose(names: Sequence[tuple[str, Span]], module: Module) -> Pipelines:
         if level in chosen:
             message = f"'{chosen[level]}' and '{name}' are both pipelines for {level}"
             raise mistake(message, span, "a build takes one for TIR and one for Relax")
-        if level == "Relax" and not has_relax:
+        if level == "Relax" and not has_relax(module):
             raise mistake(f"'{name}' is a Relax pipeline, and there is no Relax function", span)
         chosen[level] = name
     return Pipelines(chosen.get("TIR", DEFAULT), chosen.get("Relax", DEFAULT))
@@ -51,10 +47,10 @@ def choose(names: Sequence[tuple[str, Span]], module: Module) -> Pipelines:
 
 def hint_for(module: Module, pipelines: Pipelines) -> str:
     """What to try if the module does not build; empty if the pipeline is not likely at fault."""
-    if pipelines.tir == "tirx":
+    if pipelines.tir == "tirx" or "tirx" not in host_build().pipelines()["tirx"] or not s_tir:
         return ""
     for function in module.functions.values():
-        if isinstance(function, tirx.PrimFunc) and not function.attrs.get("s_tir", False):
+        if is_prim_func(function) and not function.attrs.get("s_tir", False):
             text = function.script()
             if "device_entry" in text or "Tx." in text:
                 return "TVM lowers TIRx kernels in a pipeline of their own: add pipeline=tirx"

@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import tvm
 import tvm_ffi
-from tvm import relax
 
 from goldtest.failure import Unsupported
 from goldtest.numeric.dtypes import Array
 from goldtest.numeric.references import RESULT, Outcome, Tree
 from goldtest.numeric.signature import Scalar, Shape, Signature, TensorType, Tuple, Type
+from goldtest.tvmapi.host import relax, tvm
 from goldtest.tvmapi.runtime.devices import check_after_error
 from goldtest.tvmapi.runtime.memory import Guarded, guarded_vm, poison_workspaces
 from goldtest.tvmapi.types import Device, RuntimeModule
@@ -27,7 +26,7 @@ class _Held:
     arguments: dict[str, tuple[Guarded, Array]] = field(default_factory=dict)
     values: list[object] = field(default_factory=list)
     storage: list[Guarded] = field(default_factory=list)
-    vm: relax.VirtualMachine | None = None
+    vm: Any = None
     returned: object = None
 
 

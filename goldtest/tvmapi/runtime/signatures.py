@@ -6,8 +6,7 @@ import contextlib
 import operator
 from collections.abc import Callable, Sequence
 
-import tvm
-from tvm import relax, tirx
+import tvm_ffi
 
 from goldtest.failure import Unsupported
 from goldtest.numeric import dtypes
@@ -21,7 +20,9 @@ from goldtest.numeric.signature import (
     Tuple,
     Type,
 )
+from goldtest.tvmapi.host import host, host_nodes, tirx, tvm
 from goldtest.tvmapi.ir import nodes
+from goldtest.tvmapi.ir.modules import is_ir, is_prim_func, is_relax_function
 from goldtest.tvmapi.types import Expr, Function, Module, RelaxType, Var, VirtualDevice
 
 _OPERATORS: dict[str, tuple[str, Callable[[int, int], int]]] = {
@@ -41,9 +42,9 @@ def entries(mod: Module) -> list[str]:
     """The functions that EXEC may mean when it names none, narrowed down as far as possible."""
     found = {str(variable.name_hint): f for variable, f in mod.functions.items()}
     tests: tuple[Callable[[str], bool], ...] = (
-        lambda name: isinstance(found[name], relax.Function | tirx.PrimFunc),
+        lambda name: is_ir(found[name]),
         lambda name: name == "main",
-        lambda name: isinstance(found[name], relax.Function),
+        lambda name: is_relax_function(found[name]),
         lambda name: "global_symbol" in (found[name].attrs or ()),
     )
     names = sorted(found)
@@ -54,7 +55,7 @@ def entries(mod: Module) -> list[str]:
 
 def is_relax(mod: Module, name: str) -> bool:
     """Whether the function of this name is a Relax function."""
-    return isinstance(mod[name], relax.Function)
+    return is_relax_function(mod[name])
 
 
 def is_packed(mod: Module, name: str) -> bool:
@@ -70,13 +71,13 @@ def virtual_devices(mod: Module) -> list[VirtualDevice]:
 def read(mod: Module, name: str) -> Signature:
     """Raises Unsupported for a function that goldtest cannot call."""
     function = mod[name]
-    if not isinstance(function, relax.Function | tirx.PrimFunc):
+    if not is_ir(function):
         raise Unsupported(f"'{name}' is external, and has no signature")
     reader = _Reader(virtual_devices(mod))
     # Parameters claim their names first: a scalar one may be a size as well.
-    names = [reader.name(parameter) for parameter in function.params]
-    types = {n: reader.type(p.ty, n) for n, p in zip(names, function.params, strict=True)}
-    if isinstance(function, relax.Function):
+    named = {reader.name(parameter): parameter for parameter in _parameters(function)}
+    types = {n: reader.type(host_nodes().declared_type(p), n) for n, p in named.items()}
+    if is_relax_function(function):
         return Signature(True, types, _result(function.ret_ty), _bounds(function))
     result = _result(function.ret_type)
     return Signature(False, types, result if isinstance(result, Scalar) else None)
@@ -86,12 +87,13 @@ def inner_extents(mod: Module, name: str) -> list[Extent]:
     """The symbolic extents of the tensors that a function takes and makes."""
     function = mod[name]
     reader = _Reader([])
-    for parameter in function.params:
+    for parameter in _parameters(function):
         reader.name(parameter)
     extents = []
-    for variable in [*function.params, *nodes.find(function.body, tvm.ir.Var)]:
-        shape = getattr(variable.ty, "shape", None)
-        if isinstance(variable.ty, relax.TensorType):
+    for variable in [*_parameters(function), *nodes.find(function.body, host.classes["Var"])]:
+        ty = host_nodes().declared_type(variable)
+        shape = getattr(ty, "shape", None)
+        if nodes.kind(ty) == "TensorType":
             shape = getattr(shape, "values", None)
         for axis in shape or ():
             with contextlib.suppress(Unsupported):
@@ -113,12 +115,16 @@ def result_types(mod: Module, name: str) -> dict[str, TensorType]:
             found[label] = kind
 
     with contextlib.suppress(Unsupported):
-        if isinstance(function, relax.Function):
+        if is_relax_function(function):
             add("result", reader.type(function.ret_ty, "result"))
         else:
             for label, kind in read(mod, name).parameters.items():
                 add(label, kind)
     return found
+
+
+def _parameters(function: Function) -> list[Var]:
+    return host_nodes().parameters(function) if is_prim_func(function) else list(function.params)
 
 
 def _result(ty: RelaxType) -> Type:
@@ -155,13 +161,13 @@ class _Reader:
             return Tuple(tuple(self.type(f, f"{label}[{i}]") for i, f in enumerate(ty.fields)))
         if isinstance(ty, tvm.ir.PrimType):
             return Scalar(_element(str(ty.dtype), label))
-        if isinstance(ty, relax.ShapeType):
+        if nodes.kind(ty) == "ShapeType":
             return Shape(self._shape(ty.values, ty.ndim, label))
-        if isinstance(ty, relax.TensorType):
+        if nodes.kind(ty) == "TensorType":
             return self._tensor(ty, label)
-        if isinstance(ty, tirx.buffer.BufferType):
+        if nodes.kind(ty) in ("BufferType", "Buffer"):
             return self._buffer(ty, label)
-        if isinstance(ty, tvm.ir.PointerType):
+        if nodes.kind(ty) == "PointerType":
             raise Unsupported(f"'{label}' is a bare handle: match it to a buffer")
         return Opaque(str(ty).partition("\n")[0])
 
@@ -178,11 +184,11 @@ class _Reader:
         return TensorType(dtype, shape, 1, index, str(ty.vdevice.memory_scope) or "global")
 
     def _buffer(self, ty: RelaxType, label: str) -> TensorType:
-        element = tvm.DataType(str(getattr(ty.dtype, "dtype", ty.dtype)))
+        element = tvm_ffi.dtype(str(getattr(ty.dtype, "dtype", ty.dtype)))
         shape = tuple(map(self.extent, ty.shape))
         compact: int | None = 1
-        for stride, extent in reversed(list(zip(ty.strides, shape, strict=False))):
-            fixed = compact is not None and isinstance(stride, tirx.IntImm)
+        for stride, extent in reversed(list(zip(getattr(ty, "strides", ()), shape, strict=False))):
+            fixed = compact is not None and nodes.kind(stride) == "IntImm"
             if fixed and int(stride) != compact and extent.text != "1":
                 raise Unsupported(f"'{label}' is strided, and goldtest passes compact tensors")
             compact = None if compact is None or extent.names else compact * extent.at({})
@@ -197,9 +203,9 @@ class _Reader:
         return None if ndim < 0 else tuple(Extent.symbol(f"{label}[{i}]") for i in range(ndim))
 
     def extent(self, expr: Expr) -> Extent:
-        if isinstance(expr, tirx.IntImm):
+        if nodes.kind(expr) == "IntImm":
             return Extent.constant(int(expr))
-        if isinstance(expr, tirx.Var):
+        if isinstance(expr, host.classes["Var"]):
             return Extent.symbol(self.name(expr))
         if isinstance(expr, tirx.Cast):
             return self.extent(expr.value)

@@ -6,15 +6,20 @@ import functools
 from collections.abc import Mapping
 from pathlib import Path
 
-import tvm
-
 from goldtest.failure import Span, mistake, suggest
+from goldtest.tvmapi import registry
+from goldtest.tvmapi.host import host as host_tvm
+from goldtest.tvmapi.host import tvm
 from goldtest.tvmapi.types import Target
 
 
 @functools.cache
 def kinds() -> frozenset[str]:
     return frozenset(str(kind) for kind in tvm.target.Target.list_kinds())
+
+
+def has_llvm() -> bool:
+    return registry.find("target.build.llvm") is not None
 
 
 def kind_of(target: Target) -> str:
@@ -66,20 +71,20 @@ def triple(target: Target) -> str:
 
 def other_platform(target: Target) -> bool:
     """Whether the host code is for another architecture or system than this machine's."""
-    if not triple(target) or not tvm.runtime.enabled("llvm"):
+    if not triple(target) or not has_llvm():
         return False
-    return _platform(triple(target)) != _platform(tvm.target.codegen.llvm_get_system_triple())
+    return _platform(triple(target)) != _platform(host_tvm.llvm.get_system_triple())
 
 
 def foreign(target: Target) -> str | None:
     """Why this machine's processor cannot run the target's host code, or None if it can."""
     host = host_of(target)
-    if host is None or kind_of(host) != "llvm" or not tvm.runtime.enabled("llvm"):
+    if host is None or kind_of(host) != "llvm" or not has_llvm():
         return None
     if other_platform(target):
         return f"the code is for {triple(target)}, which this machine is not"
     if "mcpu" in host.attrs or "mattr" in host.attrs:
-        wanted = set(map(str, tvm.target.codegen.llvm_get_cpu_features(host)))
+        wanted = set(map(str, host_tvm.llvm.get_cpu_features(host)))
         wanted |= {str(a)[1:] for a in host.attrs.get("mattr", ()) if str(a).startswith("+")}
         if lacking := sorted(filter(_lacks, wanted)):
             return f"this processor lacks {', '.join(lacking)}"

@@ -5,10 +5,10 @@ from __future__ import annotations
 from goldtest.semantics import model
 from goldtest.semantics.outcome import Site
 from goldtest.tvmapi import types
+from goldtest.tvmapi.host import host_nodes
 from goldtest.tvmapi.ir import nodes
-from goldtest.tvmapi.ir.modules import global_symbol, print_module
+from goldtest.tvmapi.ir.modules import global_symbol, is_relax_function, print_module
 from goldtest.tvmapi.ir.to_model.relax import RelaxConverter, convert_function
-from goldtest.tvmapi.ir.to_model.statements import FunctionConverter
 
 _LINES_BEFORE = 12
 _LINES_AFTER = 2
@@ -24,8 +24,9 @@ def _function(name: str, function: types.Function) -> model.BaseFunction:
     kind = nodes.kind(function)
     try:
         if kind == "PrimFunc":
-            return FunctionConverter().function(name, function)
-        if kind == "Function":
+            converted: model.BaseFunction = host_nodes().converter().function(name, function)
+            return converted
+        if is_relax_function(function):
             return convert_function(name, function)
     except RecursionError:
         kind = "IR that is nested too deeply"
@@ -45,7 +46,7 @@ def underlined(mod: types.Module, site: Site) -> str:
         return ""
     function = mod[site.function]
     if nodes.kind(function) == "PrimFunc":
-        converter = FunctionConverter()
+        converter = host_nodes().converter()
         converter.function(site.function, function)
         statement = converter.statements[site.statement]
     elif nodes.kind(function) == "Function":

@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 
-import tvm
-
 from goldtest.semantics.model import tir
 from goldtest.semantics.model.types import HANDLE, INT32, VOID, ValueType, value_type
 from goldtest.tvmapi import types
+from goldtest.tvmapi.host import host
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.to_model import attributes
 
@@ -190,7 +189,7 @@ def _attribute_names(attrs: types.Node) -> list[str]:
 
 
 def _llvm_intrinsic(result: ValueType, number: int, args: tuple[tir.Expr, ...]) -> tir.Expr:
-    full_name = str(tvm.target.codegen.llvm_get_intrinsic_name(number))
+    full_name = str(host.llvm.get_intrinsic_name(number))
     plain = re.fullmatch(r"llvm\.(\w+)", full_name)
     if plain is None or plain[1] == "assume":
         return tir.Unknown(VOID, full_name)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-import tvm
 import tvm_ffi
-from tvm import relax
 
 from goldtest.numeric import dtypes
 from goldtest.semantics.interpreter.relax.definitions import is_defined
 from goldtest.semantics.model import BaseFunction, tir
 from goldtest.semantics.model import relax as model
+from goldtest.tvmapi.host import relax, tvm
 from goldtest.tvmapi.ir import modules, nodes
 from goldtest.tvmapi.ir.to_model.expressions import ExpressionConverter
 from goldtest.tvmapi.ir.to_model.statements import FunctionConverter

@@ -18,11 +18,12 @@ import tvm_ffi
 from tvm import relax, tirx
 from tvm.script.ir_builder import IRBuilder
 
+from goldtest.tvmapi.hosts.apache import buffers, extra_annotations
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.modules import print_module
-from goldtest.tvmapi.parsing import extra_annotations
-from goldtest.tvmapi.printing import buffers, constants, sizes
+from goldtest.tvmapi.printing import constants, sizes
 from goldtest.tvmapi.printing.editing import Editor, called
+from goldtest.tvmapi.printing.spellers import without_comments
 from goldtest.tvmapi.types import Expr, Function, Module, Node, Stmt, Var
 
 _MARK = "goldtest.mark."
@@ -68,7 +69,7 @@ def spell(
     }
     marked = _without_clashes(tvm.IRModule(functions, mod.attrs, mod.global_infos), taken)
     source = print_module(marked, name=name, syntax_sugar=sugar)
-    source = re.sub(r"^ *#.*\n", "", source, flags=re.M).rstrip("\n") + "\n"
+    source = without_comments(source)
     source = _ESCAPES.sub(_as_characters, source)
     source = _CONSTANT_MARK.sub(lambda found: spellings[int(found[2])], source)
     if constants.METADATA.search(source):

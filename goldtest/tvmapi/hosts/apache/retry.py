@@ -10,10 +10,10 @@ import tvm_ffi
 
 from goldtest.tvmapi.compare import describe
 from goldtest.tvmapi.compare.equality import Mismatch
+from goldtest.tvmapi.hosts.apache.respell import Workarounds, call_key
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.errors import ScriptError
 from goldtest.tvmapi.printing import constants
-from goldtest.tvmapi.printing.respell import Workarounds, call_key
 from goldtest.tvmapi.types import Module
 
 

@@ -1,0 +1,1 @@
+"""apache-tvm, which has every part."""

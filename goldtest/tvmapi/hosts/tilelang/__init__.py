@@ -1,0 +1,1 @@
+"""TileLang, which embeds a fork of TVM."""
