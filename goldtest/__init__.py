@@ -2,6 +2,8 @@
 
 report = goldtest.run(["goldens/"])
 assert report.ok
+
+An audit imports this before pytest starts, which warns of that unless told PYTEST_DONT_REWRITE.
 """
 
 from __future__ import annotations

@@ -20,6 +20,7 @@ COMMANDS = (
     Command("opt", "opt", "FILE -p 'a | b'", "run steps on a module, and print the result"),
     Command("reduce", "reduce", "ID -o FILE", "shrink a failing test to a small golden file"),
     Command("fuzz", "fuzz", "PATH... -o DIR", "search for bugs, and write a golden file for each"),
+    Command("audit", "audit", "-o DIR PROGRAM...", "judge each pass that a program applies"),
     Command("filecheck", "filecheck", "CHECKFILE", "FileCheck, with LLVM's flags"),
     Command("import", "importing", "ARGS... -o DIR", "turn pytest tests into golden files"),
     Command("passes", "passes", "[WORD]", "list the passes that RUN can name"),

@@ -8,25 +8,21 @@ import pickle
 import resource
 import signal
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
 
 from goldtest.fuzz.examiner import Workbench, culprit_of, cut
 from goldtest.fuzz.model import Finding, FuzzSettings, Harvest, TrialEnd, TrialSteps
 from goldtest.fuzz.trials import TrialSeries
 from goldtest.process import channel
-from goldtest.process.endings import Died, Ending, Limits, Raised, Returned, TimedOut
-from goldtest.process.isolate import isolated
+from goldtest.process.endings import Died, Limits, Raised, Returned, TimedOut
+from goldtest.process.isolate import guarded
 from goldtest.reduce.causes import Cause, Effect
 
-_T = TypeVar("_T")
-_MEMORY_MB = 3072.0
+MEMORY_MB = 3072.0
 _HEADER_BYTES = 16
 _NO_STEP = -1
 # A step that waits uses no CPU time, so it has this many times its limit by the clock.
 _CLOCK_FACTOR = 4
-_TIMERS = (signal.SIGPROF, signal.SIGALRM)
 
 
 class Tracker:
@@ -64,8 +60,8 @@ class Tracker:
             return None
         recipe = cut(pickle.loads(self._memory[_HEADER_BYTES:]), self._numbers[1])
         culprit = culprit_of(recipe.steps[-1])
-        if -ending.code in _TIMERS or ending.over_mb is not None:
-            message = f"it takes over {self._step_seconds:g} s, or over {_MEMORY_MB:.0f} MB"
+        if -ending.code in (signal.SIGPROF, signal.SIGALRM) or ending.over_mb is not None:
+            message = f"it takes over {self._step_seconds:g} s, or over {MEMORY_MB:.0f} MB"
             return Finding(self.trial, Cause(culprit, Effect.HANG), recipe, message)
         return Finding(
             self.trial, Cause(culprit, Effect.CRASH), recipe, f"the process {ending.how}"
@@ -78,20 +74,6 @@ class Batch:
 
     trials: range
     deadline: float
-
-
-def guarded(
-    function: Callable[[], _T], seconds: float, hear: Callable[[Any], None] = lambda message: None
-) -> Ending[_T]:
-    """Calls `function` in a child that a Tracker's timers can end, and that dumps no core."""
-
-    def call() -> _T:
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        for timer in _TIMERS:
-            signal.signal(timer, signal.SIG_DFL)
-        return function()
-
-    return isolated(call, Limits(seconds, _MEMORY_MB), hear)
 
 
 def run_batch(settings: FuzzSettings, bench: Workbench, batch: Batch) -> Harvest:
@@ -118,7 +100,7 @@ def run_batch(settings: FuzzSettings, bench: Workbench, batch: Batch) -> Harvest
     while remaining:
         tracker.start(remaining[0])
         seconds = 60 + len(remaining) + settings.step_seconds * _CLOCK_FACTOR
-        ending = guarded(run, seconds, count)
+        ending = guarded(run, Limits(seconds, MEMORY_MB), count)
         if isinstance(ending, Returned):
             break
         if isinstance(ending, Raised):

@@ -20,7 +20,8 @@ from goldtest.fuzz.trials import Specimen, parsed
 from goldtest.judge.baseline import Baseline, CannotJudge
 from goldtest.plan import rules
 from goldtest.plan.model import Case, Options, Unit
-from goldtest.process.endings import Raised, Returned
+from goldtest.process.endings import Limits, Raised, Returned
+from goldtest.process.isolate import guarded
 from goldtest.reduce.causes import Cause
 from goldtest.syntax import nodes
 from goldtest.tvmapi.compare import difference
@@ -124,7 +125,7 @@ def known_cause(unit: Unit, settings: FuzzSettings) -> Cause | None:
             return _cause_of(view, settings, tracker)
         return None
 
-    ending = batches.guarded(examine, seconds=60)
+    ending = guarded(examine, Limits(60, batches.MEMORY_MB))
     if isinstance(ending, Returned):
         return ending.value
     finding = None if isinstance(ending, Raised) else tracker.finding(ending)

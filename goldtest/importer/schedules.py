@@ -12,6 +12,7 @@ from goldtest.importer.model import Unwritable
 from goldtest.importer.scope import Scope
 from goldtest.tvmapi.recording import schedules, to_python
 from goldtest.tvmapi.recording.trace import Application, Caller, ScheduleCall, Scheduling, handle
+from goldtest.tvmapi.watching.schedules import is_primitive
 from goldtest.update.new_file.draft import Piece
 
 # These give no random variable and change nothing.
@@ -34,7 +35,7 @@ def step(scope: Scope, application: Application) -> str:
                 raise Unwritable("it would bring the whole test class along")
             scope.provide(piece.source, caller.scope, caller.site, piece.name)
             return _checked(scope, piece, application)
-    if done.python and not any(schedules.is_primitive(call.method) for call in done.calls):
+    if done.python and not any(is_primitive(call.method) for call in done.calls):
         # TVM applied the primitives, as `Trace.apply_to_schedule` does.
         return _checked(scope, _function(scope, done, "sch", done.python), application)
     body = _CallWriter(scope).body(application) or "pass\n"
@@ -50,7 +51,7 @@ def has_rival(application: Application, is_named: bool) -> bool:
         return False
     *earlier, last = application.pass_.calls
     methods = {call.method for call in earlier if not call.failed}
-    return last.method in methods if is_named else any(map(schedules.is_primitive, methods))
+    return last.method in methods if is_named else any(map(is_primitive, methods))
 
 
 def dropped_calls(chain: Sequence[Application]) -> list[str]:
@@ -86,7 +87,7 @@ def _own_statements(scope: Scope, application: Application) -> Iterator[tuple[Ca
     calls = [call for call in _effective(application) if call.method not in _INSPECTIONS]
     for depth, caller in enumerate(application.callers):
         file, start = caller.site
-        acting = [c.lines[depth] for c in calls if schedules.is_primitive(c.method) or c.failed]
+        acting = [c.lines[depth] for c in calls if is_primitive(c.method) or c.failed]
         passage = statements.Passage(
             file=file,
             start=start,

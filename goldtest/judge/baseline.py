@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from goldtest.engine.pipeline import Stage
+from goldtest.executors.interpreter import why_not_run
 from goldtest.failure import Failed, Failure, Span, Undiagnosed, Verdict
 from goldtest.judge import intent
 from goldtest.judge.inputs import InputPlan
@@ -13,13 +15,24 @@ from goldtest.judge.runs import Runs
 from goldtest.judge.subject import follow
 from goldtest.judge.verdict import ALL_SETS, Judge, Rules
 from goldtest.numeric import noise
-from goldtest.semantics.outcome import Finished
+from goldtest.semantics.outcome import Faulted, Finished
 from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.types import Module
 
-_INPUT_BUDGET = 400_000
-_BUDGET = 10 * _INPUT_BUDGET
-_MOST_ELEMENTS = 1 << 14
+# How many times the input's operations an output may take.
+_GROWTH = 10
+
+
+@dataclass(frozen=True)
+class BaselineReach:
+    """How large an input may be. One that is run `in_bulk` is sanitized only statically."""
+
+    operations: int = 400_000
+    elements: int = 1 << 14
+    in_bulk: bool = False
+
+
+_SMALL = BaselineReach()
 
 
 class CannotJudge(Exception):
@@ -27,28 +40,36 @@ class CannotJudge(Exception):
 
 
 class Baseline:
-    """A module with the inputs that EXEC would give it. Raises CannotJudge."""
+    """A function, by default a module's only entry, with the inputs that EXEC would give it.
 
-    def __init__(self, module: Module) -> None:
-        entries = signatures.entries(module)
+    Raises CannotJudge.
+    """
+
+    def __init__(self, module: Module, entry: str = "", reach: BaselineReach = _SMALL) -> None:
+        entries = [entry] if entry else signatures.entries(module)
         if len(entries) != 1:
             raise CannotJudge("there is no single function to call")
         self.module = module
         self._entry = entries[0]
         try:
-            subject = follow(module, (), self._entry, Span("<fuzz>", 1))
-            question = Question(subject, Specification(max_elements=_MOST_ELEMENTS), Runs(_BUDGET))
+            subject = follow(module, (), self._entry, Span("<baseline>", 1))
+            specification = Specification(max_elements=reach.elements)
+            question = Question(subject, specification, Runs(_GROWTH * reach.operations))
             self._plan = InputPlan(question)
             for drawn in self._plan.drawn:
-                question.definition_on(drawn, _INPUT_BUDGET)
+                question.definition_on(drawn, reach.operations)
             endings = [question.definition_on(each) for each in self._plan.usual]
         except Verdict as verdict:
             raise CannotJudge(str(verdict)) from None
         for ending in endings:
-            if not isinstance(ending, Finished) or ending.in_bulk:
-                raise CannotJudge("the input has no defined result")
+            if isinstance(ending, Faulted):
+                raise CannotJudge(f"the input is undefined: {ending.kind.value}")
+            if not isinstance(ending, Finished):
+                raise CannotJudge(why_not_run(ending))
+            if ending.in_bulk and not reach.in_bulk:
+                raise CannotJudge("the input is too large")
             if not noise.is_finite((ending.returned, ending.arguments)):
-                raise CannotJudge("the input has no defined result")
+                raise CannotJudge("the input's results are not finite")
 
     def failure(self, stages: Sequence[Stage], added: range = ALL_SETS) -> Failure | None:
         """What is wrong with the last stage, and the step to blame. Raises CannotJudge.

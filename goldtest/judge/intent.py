@@ -94,8 +94,11 @@ def _is_unchanged(before: Module, after: Module, name: str) -> bool:
 
 def entry_points(module: Module) -> list[str]:
     """The public functions, or if there is none, those that nothing calls."""
-    if public := facts.public_names(module):
-        return public
+    return facts.public_names(module) or uncalled(module)
+
+
+def uncalled(module: Module) -> list[str]:
+    """The functions that no other one calls."""
     names = modules.function_names(module)
     called = {other for name in names for other in facts.reachable(module, [name]) if other != name}
     return [name for name in names if name not in called]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Callable
@@ -36,6 +37,22 @@ def isolated(
         while not isinstance(message := child.receive(), Returned | Raised | Died | TimedOut):
             hear(message)
     return message
+
+
+def guarded(
+    function: Callable[[], _T], limits: Limits, hear: Callable[[Any], None] = lambda message: None
+) -> Ending[_T]:
+    """As `isolated`, in a child that dumps no core, and that any timer which it sets will end."""
+
+    def call() -> _T:
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        for timer in (signal.SIGPROF, signal.SIGALRM):
+            signal.signal(timer, signal.SIG_DFL)
+        return function()
+
+    return isolated(call, limits, hear)
 
 
 def _answer(function: Callable[[], object]) -> None:

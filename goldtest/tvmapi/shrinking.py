@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import tvm_ffi
 
@@ -22,27 +22,33 @@ _MANY_LINES = 300
 _MANY_ELEMENTS = 2**18
 
 
-def script_of(module: Module, stem: str = "reduced") -> tuple[str, Mapping[str, bytes]] | None:
-    """TVMScript that binds `before` or `Before` to the module, and its stored constants.
+def script_of(
+    module: Module, stem: str = "reduced", name: str = "before", bare: bool = True
+) -> tuple[str, Mapping[str, bytes]] | None:
+    """TVMScript that binds `name` to the module, capitalised for a class, and its constants.
 
     None if TVM cannot parse back what it prints.
     """
     try:
-        rendered = render(module, bare=True, stem=stem, namespace=default_names(), name="before")
+        rendered = render(module, bare=bare, stem=stem, namespace=default_names(), name=name)
     except Verdict:
         return None
     if rendered.text:
         return None
     source = rendered.source
-    if re.search(r"^class before:", source, re.M):
-        uses = r"(?<=class )before\b|(?<=cls = )before\b|(?<![\w.])before(?=\.\w)"
-        source = code_text.replaced(source, uses, "Before")
+    if re.search(f"^class {name}:", source, re.M):
+        uses = rf"(?<=class ){name}\b|(?<=cls = ){name}\b|(?<![\w.]){name}(?=\.\w)"
+        source = code_text.replaced(source, uses, name.capitalize())
     return source, rendered.files
 
 
 def trace_lines(schedule: Schedule) -> list[str]:
     """Python statements that do to `sch` what has been done to this schedule."""
-    lines = [str(line) for line in schedule.trace.as_python()]
+    return without_defaults([str(line) for line in schedule.trace.as_python()])
+
+
+def without_defaults(lines: Sequence[str]) -> list[str]:
+    """The lines of a trace, less the arguments that they need not have."""
     return [_DEFAULT_ARGUMENT.sub("", line) for line in lines]
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+import tvm_ffi
+
 from goldtest.tvmapi.host import tvm
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.modules import fingerprint, function_names, global_symbol
@@ -43,6 +45,11 @@ def is_unchanged(before: Module, after: Module, name: str) -> bool:
     """Whether a function and all that it calls are the same in both modules."""
     old, new = (_only(module, name) for module in (before, after))
     return fingerprint(old) == fingerprint(new)
+
+
+def is_identical(before: Module, after: Module, name: str) -> bool:
+    """As `is_unchanged`, but it compares the functions themselves, and not their hashes."""
+    return bool(tvm_ffi.structural_equal(_only(before, name), _only(after, name)))
 
 
 def _only(module: Module, name: str) -> Module:

@@ -31,14 +31,9 @@ from goldtest.tvmapi.recording.trace import (
     handle,
 )
 from goldtest.tvmapi.types import Function, Module, Schedule
+from goldtest.tvmapi.watching.schedules import is_primitive
 
 _Function = Callable[..., Any]
-_NO_PRIMITIVES = ("get", "can_", "show", "copy", "seed", "fork_seed", "work_on", "remove_rv")
-
-
-def is_primitive(method: str) -> bool:
-    """Whether a Schedule's method of this name transforms or samples."""
-    return not method.startswith(_NO_PRIMITIVES)
 
 
 def is_random_variable(value: Any) -> bool:

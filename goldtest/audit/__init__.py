@@ -1,0 +1,1 @@
+"""Judges each pass and schedule primitive that an unchanged program applies."""

@@ -1,0 +1,146 @@
+"""Judges one recorded call: each function that it changed is proved, or else tested."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+
+from goldtest.audit.judgements import Judgement, Standing, not_judged
+from goldtest.engine.pipeline import Stage
+from goldtest.failure import Failed, Failure, Span, Unsupported
+from goldtest.judge import intent, proofs
+from goldtest.judge.baseline import Baseline, BaselineReach, CannotJudge
+from goldtest.judge.runs import Runs
+from goldtest.process.spool import Spool
+from goldtest.reduce.causes import Cause, effect_of
+from goldtest.tvmapi.ir import errors, facts, modules, wellformed
+from goldtest.tvmapi.runtime import signatures
+from goldtest.tvmapi.types import Module
+from goldtest.tvmapi.watching import saving
+from goldtest.tvmapi.watching.records import RecordedCall
+
+_PROOF_BUDGET = 50_000_000
+_REACH = BaselineReach(operations=2_000_000, elements=1 << 22, in_bulk=True)
+_LONGEST_PIPELINE = 200
+_SPAN = Span("<audit>", 1)
+
+
+def judge_call(spool: Spool, call: RecordedCall) -> Judgement:
+    """The worst that is to be said of any function."""
+    if call.obstacle:
+        return not_judged(call.obstacle)
+    try:
+        before, after = _loaded(spool, call.before), _loaded(spool, call.after)
+    except Exception as error:
+        return not_judged(f"TVM cannot load the module: {errors.describe_error(error)}")
+    if wellformed.ill_formed(before):
+        return not_judged("the input is ill-formed")
+    stage = Stage(call.name, after, passes=call.names)
+    may_change_meaning = bool(intent.stretches(before, [stage])[1])
+    if may_change_meaning:
+        # Such a pass often finds nothing to do, so it is judged as any other, but never accused.
+        stage = Stage("the pass", after)
+    found = [Judgement(Standing.PROVED, "what the module's callers reach is unchanged")]
+    for judgement in _CallJudge(spool, call, before, stage).judgements():
+        if may_change_meaning and judgement.standing in (Standing.NOT_JUDGED, Standing.WRONG):
+            return not_judged("it changes the meaning on purpose")
+        if judgement.standing is Standing.WRONG:
+            return judgement
+        found.insert(0, judgement)
+    return max(found, key=lambda each: list(Standing).index(each.standing))
+
+
+@functools.lru_cache(maxsize=4)
+def _loaded(spool: Spool, digest: str) -> Module:
+    return saving.load_module(spool, digest)
+
+
+class _CallJudge:
+    def __init__(self, spool: Spool, call: RecordedCall, before: Module, stage: Stage) -> None:
+        self._spool = spool
+        self._call = call
+        self._before = before
+        self._stage = stage
+        self._runs = Runs()
+
+    def judgements(self) -> Iterator[Judgement]:
+        """One for each entry that has changed, and for each that is new."""
+        before, after = self._before, self._stage.module
+        followed = []
+        for name in _entries(before):
+            counterpart = intent.counterpart(before, after, name)
+            if counterpart is None and name not in intent.entry_points(before):
+                continue
+            followed.append(counterpart or name)
+            if not facts.is_identical(before, after, name):
+                yield replace(self._of_function(name), function=name)
+        known = {*modules.function_names(before), *facts.reachable(after, followed)}
+        for name in sorted({*facts.public_names(after)} - known):
+            yield not_judged("it adds a function, which has nothing to be compared with", name)
+
+    def _of_function(self, name: str) -> Judgement:
+        before, after = self._before, self._stage.module
+        if change := intent.interface_change(before, after, name):
+            return not_judged(f"it changes how a function is called: {change}")
+        if signatures.is_packed(before, name):
+            return self._of_packed_function(name)
+        claim = proofs.Claim(_SPAN, [name], budget=_PROOF_BUDGET)
+        try:
+            notes = proofs.prove_steps(before, [self._stage], claim, self._runs)
+        except Failed as refuted:
+            return self._wrong(refuted.failures[-1], "PROVE:", self._call.before)
+        except Unsupported as undecided:
+            return self._tested(name, str(undecided))
+        return Judgement(Standing.PROVED, "; ".join(notes))
+
+    def _tested(self, name: str, why_not_proved: str) -> Judgement:
+        try:
+            failure = Baseline(self._before, name, _REACH).failure([self._stage])
+        except CannotJudge as obstacle:
+            return not_judged(str(obstacle))
+        if failure is not None:
+            return self._wrong(failure, "EXEC: interp", self._call.before)
+        return Judgement(Standing.TESTED, why_not_proved)
+
+    def _of_packed_function(self, name: str) -> Judgement:
+        """Such a function does not say what it takes, so both sides are held to an earlier one."""
+        found = self._unpacked(name)
+        if found is None:
+            return not_judged("the function is packed, and it is not known what it takes")
+        digest, earlier, entry = found
+        try:
+            baseline = Baseline(earlier, entry, _REACH)
+            if baseline.failure([Stage("earlier passes", self._before)]):
+                return not_judged("an earlier pass has changed the meaning")
+            failure = baseline.failure([self._stage])
+        except CannotJudge as obstacle:
+            return not_judged(str(obstacle))
+        if failure is not None:
+            return self._wrong(failure, "EXEC: interp", digest)
+        return Judgement(Standing.TESTED, "not proved: the function is packed")
+
+    def _unpacked(self, name: str) -> tuple[str, Module, str] | None:
+        """The last module in which a function was not yet packed: its digest, it, and the name."""
+        digest: str | None = self._call.before
+        for _ in range(_LONGEST_PIPELINE):
+            digest = digest and saving.origin_of(self._spool, digest)
+            if digest is None:
+                return None
+            module = _loaded(self._spool, digest)
+            entry = intent.counterpart(self._before, module, name)
+            if entry is not None and not signatures.is_packed(module, entry):
+                return digest, module, entry
+        return None
+
+    def _wrong(self, failure: Failure, check: str, start: str) -> Judgement:
+        effect = effect_of(failure)
+        if effect is None or failure.detail == "interface":
+            return not_judged(failure.message)
+        cause = Cause(self._call.name, effect)
+        return Judgement(Standing.WRONG, failure.message, cause=cause, check=check, start=start)
+
+
+def _entries(module: Module) -> list[str]:
+    """The public functions, and the private ones that nothing calls."""
+    return sorted({*facts.public_names(module), *intent.uncalled(module)})

@@ -1,0 +1,69 @@
+"""What is written down of a call. Strings that stand for data are digests in the spool."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+#: The spool's log of records.
+CALLS = "calls"
+
+
+@dataclass(frozen=True)
+class PassDefinition:
+    """Where the function or class of a Python pass is written, and what made it a pass.
+
+    `options` are the decorator's pickled keywords, and `enclosed` the pickled variables that the
+    definition takes from an enclosing function.
+    """
+
+    file: str
+    qualified_name: str
+    decorator: str
+    options: str | None
+    enclosed: str | None
+
+
+@dataclass(frozen=True)
+class PassRecipe:
+    """The function or class `name` of `module` made the pass, from the pickled `arguments`.
+
+    Those are empty if it was not called, and None if they cannot be pickled. Only a pass that is
+    not TVM's own has a `definition`.
+    """
+
+    module: str
+    name: str
+    arguments: str | None
+    definition: PassDefinition | None = None
+
+
+@dataclass(frozen=True)
+class ScheduleRecipe:
+    """The `lines` of Python schedule the module `start`. The last of them is the call."""
+
+    start: str
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class RecordedCall:
+    """A pass or a primitive made the module `after` of `before`, when the program was at `place`.
+
+    `names` has all that the pass is called, and the passes that had a part in the change.
+    `environment` is the pickled opt_level, config and target. If the modules could not be saved,
+    `obstacle` says why.
+    """
+
+    name: str
+    place: str
+    before: str = ""
+    after: str = ""
+    names: tuple[str, ...] = ()
+    recipe: PassRecipe | ScheduleRecipe | None = None
+    environment: str | None = None
+    obstacle: str = ""
+
+    @property
+    def key(self) -> str:
+        """The same for calls that are sure to get the same verdict."""
+        return " ".join([*self.names, self.before, self.after, self.obstacle])
