@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from goldtest.judge.baseline import Baseline, BaselineReach, CannotJudge
 from goldtest.judge.runs import Runs
 from goldtest.process.spool import Spool
 from goldtest.reduce.causes import Cause, effect_of
+from goldtest.tvmapi import install
 from goldtest.tvmapi.ir import errors, facts, modules, wellformed
 from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.types import Module
@@ -30,6 +32,8 @@ def judge_call(spool: Spool, call: RecordedCall) -> Judgement:
     """The worst that is to be said of any function."""
     if call.obstacle:
         return not_judged(call.obstacle)
+    if os.path.realpath(call.tvm) != os.path.realpath(install.location()):
+        return not_judged(f"goldtest uses another TVM than the program, whose own is {call.tvm}")
     try:
         before, after = _loaded(spool, call.before), _loaded(spool, call.after)
     except Exception as error:

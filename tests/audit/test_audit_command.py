@@ -142,10 +142,10 @@ def test_each_finding_fails_and_passes_once_its_pass_is_fixed(audited, run_modul
     assert files.keys() == WRONG
     assert "# RUN: Imported(3)" in (run_module.folder / files["Imported"]).read_text()
     assert "could not be repeated" in (run_module.folder / files["anonymous"]).read_text()
-    assert "4 failed" in run_module.command("found", "-j1").stdout
+    assert "4 FAIL" in run_module.command("found", "-j1").stdout
     run_module.write({"floors.py": FLOORS.replace("const(floor,", "const(0 * floor,")})
     fixed = run_module.command("found", "-j1").stdout
-    assert "1 failed" in fixed and "3 passed" in fixed
+    assert "1 FAIL" in fixed and "3 PASS" in fixed
 
 
 def test_a_failed_program_keeps_its_own_traceback_and_its_calls(run):

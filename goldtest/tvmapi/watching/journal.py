@@ -12,9 +12,7 @@ from goldtest.process.spool import Spool
 from goldtest.tvmapi.types import Module
 from goldtest.tvmapi.watching import saving
 from goldtest.tvmapi.watching.records import CALLS, RecordedCall
-
-#: The packages that hold a TVM, or passes of one.
-PACKAGES = ("tvm", "tvm_tirx", "tilelang")
+from goldtest.tvms import PACKAGES
 
 _LIBRARIES = (
     os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep,
@@ -33,6 +31,8 @@ class Journal:
 
     def with_modules(self, call: RecordedCall, before: Module, after: Module) -> RecordedCall:
         """The call with its modules saved, or with the reason why they are not."""
+        package = sys.modules[type(before).__module__.partition(".")[0]]
+        call = replace(call, tvm=os.path.dirname(package.__file__ or ""))
         try:
             return replace(call, before=self._saver.save(before), after=self._saver.save(after))
         except OSError as error:
@@ -53,7 +53,7 @@ class Journal:
 
 def is_tvms(module_name: str) -> bool:
     """Whether a Python module belongs to a TVM."""
-    return module_name.partition(".")[0] in PACKAGES
+    return module_name.partition(".")[0] in PACKAGES.values()
 
 
 def program_place() -> str:

@@ -51,7 +51,7 @@ class RecordedCall:
 
     `names` has all that the pass is called, and the passes that had a part in the change.
     `environment` is the pickled opt_level, config and target. If the modules could not be saved,
-    `obstacle` says why.
+    `obstacle` says why. `tvm` is the folder of the TVM that the program uses.
     """
 
     name: str
@@ -62,6 +62,7 @@ class RecordedCall:
     recipe: PassRecipe | ScheduleRecipe | None = None
     environment: str | None = None
     obstacle: str = ""
+    tvm: str = ""
 
     @property
     def key(self) -> str:
