@@ -61,8 +61,15 @@ class NewCheckLines:
     comments: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class NewValues:
+    """The right sides of some EVAL lines, by the line on which each directive starts."""
+
+    texts: Mapping[int, str]
+
+
 # What an update would store so that a test passes.
-Proposal: TypeAlias = NewGolden | NewTextGolden | NewSnapshots | NewCheckLines
+Proposal: TypeAlias = NewGolden | NewTextGolden | NewSnapshots | NewCheckLines | NewValues
 
 
 class Meaning(enum.Enum):

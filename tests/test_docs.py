@@ -30,7 +30,7 @@ def test_every_whole_golden_file_passes(run):
         for index, text in enumerate(blocks(page, "python"))
         # These examples need their helper modules, and have tests of their own.
         if page.stem not in ("extending", "tutorial")
-        and re.search(r"^@[TRI]\.", text, re.M)
+        and re.search(r"^(@[TRI]\.|# EVAL:)", text, re.M)
         and "%s" not in text
     }
     run.write(examples)

@@ -12,6 +12,7 @@ from goldtest.failure import mistake
 from goldtest.memo import Memo
 from goldtest.plan.model import Case, Unit
 from goldtest.syntax import nodes
+from goldtest.tvmapi.answers.recorder import AnswerRecorder
 from goldtest.tvmapi.checkpoint import Checkpoint, constants_in
 from goldtest.tvmapi.ir import copying
 from goldtest.tvmapi.parsing import parse
@@ -28,6 +29,7 @@ class CaseCode:
         self._monitor = monitor
         self._cleanup = cleanup
         self._memo = Memo()
+        self.answers = AnswerRecorder()
 
     @property
     def loaded(self) -> loading.Loaded:
@@ -38,6 +40,9 @@ class CaseCode:
         source = self._unit.source
         self._monitor.doing("loading the case", self._case.span)
         namespace = self._cleanup.enter_context(parse.python_module(source.path, source.text))
+        if self._case.evals:
+            # What the code tells an analyzer holds for the answers that it gives later.
+            self._cleanup.enter_context(self.answers.installed())
         return loading.load(self._unit, self._case, namespace, share)
 
     @property

@@ -25,10 +25,15 @@ def _compiled(text: str) -> CodeType:
     return compile(text, DIRECTIVE_FILE, "eval", dont_inherit=True)
 
 
+def run(value: nodes.Value, namespace: dict[str, Any]) -> Any:
+    """Evaluates a directive's Python expression, and raises what that raises."""
+    return eval(_compiled(value.text), namespace)
+
+
 def evaluate(value: nodes.Value, namespace: dict[str, Any]) -> Any:
     """Evaluates a directive's Python expression. Raises Mistake."""
     try:
-        return eval(_compiled(value.text), namespace)
+        return run(value, namespace)
     except BaseException as error:  # sys.exit() and pytest.fail() raise no Exception.
         raise as_mistake(error, value.span, namespace) from error
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from goldtest.case.view import CaseView
+from goldtest.checks import answers
 from goldtest.checks.findings import Found, RunNote
 from goldtest.checks.shared_runs import runs_of
 from goldtest.failure import Failed, Failure, Kind, Unsupported, Verdict, mistake, suggest
@@ -25,13 +26,24 @@ _MAX_SIZES = 10_000
 
 def check(view: CaseView, line: nodes.Prove) -> Found:
     """Says what was proved. An open question fails a PROVE that the file has written."""
+    on_steps = bool(view.case.steps) and not (line.implicit and view.case.expects_error)
+    open_answers = None
     try:
-        yield from map(RunNote, _proved(view, line, _budget(view)))
+        yield from map(RunNote, answers.proved(view, line, is_all=not on_steps))
+    except proofs.NotProved as undecided:
+        open_answers = undecided  # The steps may yet be refuted, which says more.
+    try:
+        if on_steps:
+            yield from map(RunNote, _proved(view, line, _budget(view)))
+        if open_answers:
+            raise open_answers
     except proofs.NotProved as undecided:
         if line.implicit:
             raise
         message = f"not proved, and no counterexample was found: {undecided.obstacle}"
         hint = "the steps may well be right; check them with EXEC in place of PROVE"
+        if undecided is open_answers:
+            hint = "TVM may well be right; move that line to a case with no PROVE"
         yield Failure(Kind.UNDECIDED, message, line.span, hint=hint)
 
 

@@ -35,6 +35,12 @@ def must_raise(view: CaseView, raises: nodes.Raises, what: str, act: Callable[[]
         raise Failed(Failure(Kind.RAISES, f"{what} raised nothing", raises.span))
 
 
+def mismatch(view: CaseView, raises: nodes.Raises, error: BaseException) -> list[Failure]:
+    """Why an error is not the expected one. Raises Mistake if only a slip in the test fits."""
+    _refuse_own_error(view, raises, error)
+    return _match(view, raises, errors.describe_error(error), None)
+
+
 def _from_step(view: CaseView, raises: nodes.Raises) -> list[Failure]:
     last = view.case.steps[-1]
     try:
@@ -54,9 +60,8 @@ def _from_parser(view: CaseView, raises: nodes.Raises) -> list[Failure]:
     if found is None:
         return [Failure(Kind.RAISES, "the input parses without an error", raises.span)]
     error, failure = found
-    _refuse_own_error(view, raises, error)
-    if mismatch := _match(view, raises, errors.describe_error(error), None):
-        return [*mismatch, failure]
+    if failures := mismatch(view, raises, error):
+        return [*failures, failure]
     line = failure.span.line if failure.span else None
     if raises.line is not None and line != raises.line:
         message = f"the error is on line {line}, not on line {raises.line}"
@@ -87,9 +92,9 @@ def _match(view: CaseView, raises: nodes.Raises, text: str, step: str | None) ->
     pattern = raises.pattern
     view.monitor.doing(f"matching the {raises.name} pattern", pattern.span)
     if _fits(view, raises, text):
-        sentence = missing.sentence(text)
+        sentence = missing.sentence(text, in_expression=raises.name == "EVAL")
         if sentence and not missing.is_only_a_lookup(step or ""):
-            if _fits(view, raises, missing.generic_part(text)):
+            if _fits(view, raises, missing.generic_part(text.replace(sentence, ""))):
                 message = f"the expected error is only about a name that does not exist: {sentence}"
                 hint = "fix the name, or put these words in the pattern"
                 raise mistake(message, pattern.span, hint)

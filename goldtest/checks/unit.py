@@ -35,6 +35,7 @@ from goldtest.result import (
     Meaning,
     MeaningCheck,
     NewSnapshots,
+    NewValues,
     Provisional,
     Result,
     Status,
@@ -122,7 +123,7 @@ def _wants_meaning(view: CaseView, result: Result) -> bool:
     """Whether the test's golden differs from its output, or is to change."""
     if not view.case.steps or view.expectation:
         return False
-    if any(not isinstance(proposal, NewSnapshots) for proposal in result.proposals):
+    if any(not isinstance(proposal, NewSnapshots | NewValues) for proposal in result.proposals):
         return True
     return any(failure.kind is Kind.GOLDEN for failure in result.failures)
 

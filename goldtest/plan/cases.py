@@ -119,6 +119,8 @@ def _unconsumed(
             if not (directive.name == "EXPECT" and header.golden):
                 message = f"no case uses the header's {directive.name}"
                 yield _mistake(message, directive.span, "every case replaces it or cannot use it")
+        elif isinstance(directive, nodes.Run) and not any(one.case.steps for one in merged):
+            yield _mistake("no case uses the header's RUN", directive.span, "none has an input")
     if header.golden:
         last = header.golden.statements[-1]
         if not any(last in one.case.code for one in merged):
@@ -135,8 +137,9 @@ def _merge(
 ) -> Merged:
     named = inherit.names_used([*shared, *section.directives])
     own = roles.roles(section, named)
+    has_input = bool(own.input_name or header.input_name)
     directives = (
-        *inherit.inherited(shared, section.directives, bool(own.golden)),
+        *inherit.inherited(shared, section.directives, bool(own.golden), has_input),
         *section.directives,
     )
     param = _last(of_type(directives, nodes.Param))
@@ -209,6 +212,7 @@ def _case(section: nodes.Section, directives: Sequence[nodes.Directive], full: r
         ref=_last(of_type(directives, nodes.Ref)),
         raises_build=_last(of_type(directives, nodes.Raises, "RAISES-BUILD")),
         raises_exec=_last(of_type(directives, nodes.Raises, "RAISES-EXEC")),
+        evals=tuple(of_type(directives, nodes.Eval)),
         conditions=tuple(of_type(directives, nodes.Condition)),
         is_part=full.helps,
         isolated=imports

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from goldtest.failure import Failure, Kind, Span
 from goldtest.syntax import nodes
-from goldtest.syntax.directives import TABLE, Inheritance, Modifies, row_of
+from goldtest.syntax.directives import TABLE, Inheritance, Modifies, Setting, row_of
 from goldtest.syntax.nodes import Directive
 
 _D = TypeVar("_D", bound=Directive)
@@ -37,7 +37,7 @@ def repeats(directives: Sequence[Directive]) -> Iterator[Failure]:
 
 
 def inherited(
-    header: Sequence[Directive], own: Sequence[Directive], has_golden: bool
+    header: Sequence[Directive], own: Sequence[Directive], has_golden: bool, has_input: bool
 ) -> list[Directive]:
     """The header's directives that hold for a case.
 
@@ -50,11 +50,21 @@ def inherited(
         kept = [d for d in kept if not (isinstance(d, nodes.Expect) and d.form == "unchanged")]
     if "RAISES" in names:
         kept = [d for d in kept if not row_of(d).needs_output]
-    if not of_type([*kept, *own], nodes.Run):
+    has_values = bool(of_type([*kept, *own], nodes.Eval))
+    if has_values and not has_input:
+        kept = [d for d in kept if not needs_input(d)]
+    if not has_values and not of_type([*kept, *own], nodes.Run):
         kept = [d for d in kept if not isinstance(d, nodes.Prove)]
     prefixes = {"CHECK", *(emit.prefix for emit in of_type([*kept, *own], nodes.Emit))}
     kept = [d for d in kept if not isinstance(d, nodes.Check) or d.prefix in prefixes]
     return [d for d in kept if missing_partner(d, [*kept, *own]) is None]
+
+
+def needs_input(directive: Directive) -> bool:
+    """Whether a directive is about a case's input or output, and has no use without them."""
+    if isinstance(directive, nodes.Eval | nodes.Prove):
+        return False
+    return isinstance(directive, nodes.Run) or not isinstance(row_of(directive).use, Setting)
 
 
 def is_shared_by_parts(name: str) -> bool:

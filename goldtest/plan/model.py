@@ -63,6 +63,7 @@ class Case:
     ref: nodes.Ref | None = None
     raises_build: nodes.Raises | None = None
     raises_exec: nodes.Raises | None = None
+    evals: tuple[nodes.Eval, ...] = ()
     conditions: tuple[nodes.Condition, ...] = ()
     isolated: bool = False
     is_part: bool = False
@@ -75,6 +76,11 @@ class Case:
     def has_snapshot(self) -> bool:
         """Whether it says `REF: snapshot`."""
         return self.ref is not None and self.ref.snapshot
+
+    @property
+    def expects_error(self) -> bool:
+        """Whether a step, a build or a run is to raise an error."""
+        return bool(self.raises or self.raises_build or self.raises_exec)
 
     def named(self, name: str) -> list[nodes.Directive]:
         """The directives of one name that hold for the case."""

@@ -113,6 +113,7 @@ def _is_read(name: str, case: Case) -> bool:
 
 def _pattern_variables(case: Case) -> set[str]:
     texts = [d.pattern.text for d in case.directives if isinstance(d, nodes.Check | nodes.Raises)]
+    texts += [e.expected.pattern.text for e in case.evals if isinstance(e.expected, nodes.Raises)]
     texts += [condition.match.text for condition in case.conditions if condition.match]
     if case.filecheck and case.filecheck.implicit_not:
         texts.append(case.filecheck.implicit_not.text)
@@ -202,5 +203,5 @@ def misnamed_golden(case: Case, update: bool) -> list[Failure]:
 
 
 def _has_a_check(case: Case) -> bool:
-    uses = [row_of(directive).use for directive in case.directives]
+    uses = [row_of(d).use for d in case.directives if not isinstance(d, nodes.Eval)]
     return case.filecheck is not None or any(isinstance(use, IrCheck | OwnTest) for use in uses)

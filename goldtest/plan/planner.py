@@ -68,7 +68,8 @@ class _Planner:
         refs = [t for line in case.execs for t in line.targets] + [e.target for e in case.emits]
         names = {self._target(ref, row)[0] for ref in refs for row in rows}
         mistakes += rules.mistakes(merged, self.suite, names)
-        subjects: list[Subject] = [None] if mistakes or rules.ir_checks(case) else []
+        has_ir_test = rules.ir_checks(case) or (mistakes and not case.evals)
+        subjects: list[Subject] = [None] if has_ir_test else []
         for directive in rules.own_tests(case):
             subjects += _executions(directive) if isinstance(directive, nodes.Exec) else [directive]
         if proof := rules.implicit_proof(case, self.suite):

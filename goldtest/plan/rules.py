@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from goldtest import filecheck
 from goldtest.failure import Failure, Kind, Span, nearest, suggest
-from goldtest.plan import features, inherit, params
+from goldtest.plan import features, inherit, params, roles
 from goldtest.plan.cases import Merged
 from goldtest.plan.model import Case
 from goldtest.suite import RESERVED_TARGET, WHY_RESERVED, Suite
@@ -32,16 +32,20 @@ def ir_checks(case: Case) -> list[str]:
 
 def own_tests(case: Case) -> list[nodes.Directive]:
     """The case's directives that make tests of their own, in the order of the table."""
-    rows = [row for row in TABLE.values() if isinstance(row.use, OwnTest)]
-    return [directive for row in rows for directive in case.named(row.name)]
+    subjects = []
+    for row in TABLE.values():
+        if isinstance(row.use, OwnTest):
+            lines = case.named(row.name)
+            subjects += lines[:1] if row.use.together else lines
+    return subjects
 
 
 def implicit_proof(case: Case, suite: Suite) -> nodes.Prove | None:
-    """The proof that proving adds to a case with a RUN, unless the case is expected to raise."""
-    expects_error = case.raises or case.raises_build or case.raises_exec
-    if not suite.prove or not case.steps or expects_error or case.named("PROVE"):
+    """The proof that proving adds to a case with EVAL, or with a RUN that is not to raise."""
+    lines = [*([] if case.expects_error else case.named("RUN")), *case.evals]
+    if not suite.prove or not lines or case.named("PROVE"):
         return None
-    return nodes.Prove("PROVE", case.named("RUN")[-1].span, implicit=True)
+    return nodes.Prove("PROVE", lines[0].span, implicit=True)
 
 
 def checks_nothing(case: Case) -> bool:
@@ -96,6 +100,7 @@ def mistakes(merged: Merged, suite: Suite, targets: Collection[str]) -> list[Fai
         found += filter(None, problems)
     if merged.whole:
         found += [*_unconsumed(case), *_empty(case), *_expect(case), *_names(case, suite)]
+        found += _values(case)
     return sorted(
         dict.fromkeys(found), key=lambda failure: failure.span.line if failure.span else 0
     )
@@ -107,9 +112,8 @@ def _patterns(case: Case, whole: bool) -> Iterator[Failure]:
     if whole:
         for prefix in dict.fromkeys(check.prefix for check in case.checks):
             yield from filecheck.validate(check_lines(case, prefix), check_options(case), variables)
-    patterns = [
-        (r.name, r.pattern) for r in (case.raises, case.raises_build, case.raises_exec) if r
-    ]
+    errors = [case.raises, case.raises_build, case.raises_exec, *(e.expected for e in case.evals)]
+    patterns = [(r.name, r.pattern) for r in errors if isinstance(r, nodes.Raises)]
     for value in (condition.match for condition in case.conditions if condition.match):
         with contextlib.suppress(ValueError, TypeError):  # The worker checks what Python computes.
             patterns.append(("XFAIL", nodes.Word(str(ast.literal_eval(value.text)), value.span)))
@@ -147,23 +151,44 @@ def _is_emitted(directive: nodes.Directive) -> bool:
 
 def _empty(case: Case) -> Iterator[Failure]:
     """Finds a missing input, and checks that could not fail."""
-    if not case.input_name:
+    needs_input = not case.evals or case.golden or any(map(inherit.needs_input, case.directives))
+    if needs_input and not case.input_name:
         hint = "define `Before` or `before`, in the case or above the first CASE"
         yield _mistake("the case has no input", case.span, hint)
     if checks_nothing(case):
-        hint = "add EXPECT, CHECK, RAISES, VERIFY, EMIT or EXEC"
+        hint = "add EXPECT, CHECK, RAISES, VERIFY, EMIT, EXEC or EVAL"
         nothing = _mistake("the case checks nothing", case.span, hint)
         updatable = case.steps and can_update(case)
         yield replace(nothing, updatable=True) if updatable else nothing
     if case.raises and case.raises.line is not None and case.steps:
         message = "only a parser's error has a line, and this case has a RUN"
         yield _mistake(message, case.raises.span, "write RAISES without the @")
-    if not case.steps:
+    if not case.steps and not case.evals:
         for proof in case.named("PROVE"):
             yield _mistake("with no RUN, PROVE compares the input with itself", proof.span)
     for word in case.verify:
         if word.text in ("idempotent", "deterministic", "trace") and not case.steps:
             yield _mistake(f"with no RUN, '{word.text}' checks nothing", word.span)
+
+
+def _values(case: Case) -> Iterator[Failure]:
+    """Finds the EVAL lines with no right side, and the IR that has no check but such lines."""
+    for line in case.evals:
+        if line.expected is None:
+            hint = "end it with `=> value` or `=> raises pattern`"
+            missing = _mistake("this EVAL does not say what is expected", line.end, hint)
+            yield replace(missing, updatable=not expects_failure(case))
+    checks = {directive.name for directive in own_tests(case)}
+    if not case.evals or ir_checks(case) or checks - {"EVAL", "PROVE"}:
+        return
+    inputs = [s for s in case.code if case.input_name in s.binds and case.owns(s.span)]
+    if not case.steps:
+        is_named = case.input_name in inherit.names_used(case.evals)
+        if inputs and not is_named and not roles.is_read(case.input_name, case.code):
+            yield _mistake(f"no check uses '{case.input_name}'", inputs[-1].span)
+    elif "PROVE" not in checks and (inputs or case.owns(case.named("RUN")[-1].span)):
+        hint = "EVAL does not see the output; add EXPECT, CHECK, VERIFY, EMIT or EXEC"
+        yield _mistake("nothing checks the output of the steps", case.span, hint)
 
 
 def _expect(case: Case) -> Iterator[Failure]:

@@ -16,6 +16,8 @@ from goldtest.syntax.source import odd_character
 ALLOWANCES = ("ill_formed", "free_vars", "mutation", "new_meaning")
 FILECHECK_FLAGS = ("match_full_lines", "strict_whitespace", "ignore_case")
 FORMS = ("source", "ll", "asm", "ptx", "passes")
+# The name of a directive that a file may also use as a prefix, or a suite as prose.
+UNRESERVED = "EVAL"
 
 CONFIG_USAGE = 'opt_level=3, tirx.UnrollLoop={"auto_max_step": 8}'
 _PRAGMA = re.compile(r"(?<=\s)# ?(?:noqa|fmt:|pylint:|ruff:|type: ?ignore)")
@@ -141,6 +143,21 @@ def build_raises(it: Parsed) -> nodes.Directive:
     return nodes.Raises(it.name, it.span, pattern, line)
 
 
+def build_eval(it: Parsed) -> nodes.Directive:
+    expression, *values = (terms.part(it.text, tree) for tree in trees(it.tree))
+    start = end = len(it.text.text.rstrip())
+    expected: nodes.Value | nodes.Raises | None = None
+    if values:
+        start = extent(trees(it.tree)[1])[0]
+        expected = terms.value(values[0])
+    elif raising := tokens(it.tree, "RAISING"):
+        start, after = extent(raising[0])
+        expected = nodes.Raises(it.name, it.text.span(start, after), _pattern(it.text, after))
+    has_arrow = bool(tokens(it.tree, "ARROW"))
+    ends = it.text.span(start, end), it.text.span(end, end)
+    return nodes.Eval(it.name, it.span, terms.value(expression), expected, has_arrow, *ends)
+
+
 def build_emit(it: Parsed) -> nodes.Directive:
     positional, named = terms.options(it.text, it.child(), ("form", "prefix", "pipeline", "auto"))
     if len(positional) != 1:
@@ -152,7 +169,7 @@ def build_emit(it: Parsed) -> nodes.Directive:
     prefix = nodes.Word(target.name.upper(), target.span)
     if "prefix" in named:
         prefix = terms.one_word(named["prefix"])
-    taken = prefix.text in {*grammar.directive_names(), "CHECK", "COM"}
+    taken = prefix.text in {*grammar.directive_names(), "CHECK", "COM"} - {UNRESERVED}
     if taken or not grammar.is_terminal("PREFIX", prefix.text):
         hint = "give prefix= a word in capitals that is no directive's name, such as CUDA"
         raise mistake(f"'{prefix.text}' cannot be a prefix", prefix.span, hint)

@@ -33,9 +33,11 @@ class OwnTest:
     """The directive makes tests of its own.
 
     `module` is under goldtest.checks, and has `check(view, subject)`, which gives its findings.
+    Each line makes tests, unless a case's lines are checked `together`.
     """
 
     module: str
+    together: bool = False
 
 
 @dataclass(frozen=True)
@@ -183,6 +185,14 @@ _ROWS = (
     ),
     Row("RAISES-BUILD", "a part of the message", builders.build_raises, Modifies(("EXEC", "EMIT"))),
     Row("RAISES-EXEC", "a part of the message", builders.build_raises, Modifies(("EXEC",))),
+    Row(
+        "EVAL",
+        "simplify(x + 0) => x",
+        builders.build_eval,
+        OwnTest("values", together=True),
+        Inheritance.ADDS,
+        repeatable=True,
+    ),
     Row(
         "PROVE",
         "func=main, n=range(1, 40)",

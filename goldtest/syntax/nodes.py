@@ -171,6 +171,20 @@ class Raises(Directive):
 
 
 @dataclass(frozen=True)
+class Eval(Directive):
+    """`expected` is None until the right side is written.
+
+    The right side runs from `start` up to `end`. If it is missing, both are the end of the text.
+    """
+
+    expression: Value
+    expected: Value | Raises | None
+    has_arrow: bool
+    start: Span
+    end: Span
+
+
+@dataclass(frozen=True)
 class Emit(Directive):
     target: TargetRef
     form: str

@@ -58,7 +58,8 @@ def _parse(
     source: nodes.Source, lines: list[str], found: list[Comment], prose_words: Collection[str]
 ) -> nodes.File:
     prefixes = _prefixes(found)
-    triage = Triage(prefixes, prose_words)
+    has_eval = any(_text(comment).text.startswith("EVAL:") for comment in found)
+    triage = Triage(prefixes, prose_words, has_eval)
     has_cases = any(not c.trailing and _text(c).text.startswith("CASE:") for c in found)
     drafts = [_Draft("1", Span(source.path, 1))]
     for comment, text, fault in _logical_lines(found, triage):

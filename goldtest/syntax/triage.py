@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from goldtest.failure import Mistake, mistake, suggest
 from goldtest.syntax import directives, grammar, nodes, terms
+from goldtest.syntax.builders import UNRESERVED
 from goldtest.syntax.grammar import DirectiveText
 from goldtest.syntax.source import odd_character
 
@@ -22,10 +23,17 @@ _CAPITALS = re.compile(r"[A-Z][A-Z0-9]*(?![^\W_])")
 
 
 class Triage:
-    """Knows one file's words: the directives, its EMIT prefixes and its suite's prose words."""
+    """Knows one file's words: the directives, its EMIT prefixes and its suite's prose words.
 
-    def __init__(self, prefixes: Collection[str], prose: Collection[str]) -> None:
+    "Eval" is common in prose, so what is nearly EVAL is refused only in a file that `has_eval`.
+    """
+
+    def __init__(
+        self, prefixes: Collection[str], prose: Collection[str], has_eval: bool = True
+    ) -> None:
         self.names = grammar.directive_names()
+        if not has_eval or UNRESERVED in {*prefixes, *prose}:
+            self.names -= {UNRESERVED}
         self.prefixes = {"CHECK", *prefixes}
         self.prose = (PROSE_WORDS | {*prose}) - self.names - self.prefixes
         self.spellings = [*self.names, *(p + suffix for p in self.prefixes for suffix in SUFFIXES)]
@@ -127,7 +135,7 @@ class Triage:
         return True
 
     def _unknown(self, head: str, text: DirectiveText) -> Mistake:
-        hint = suggest(head, self.spellings)
+        hint = suggest(head, [*self.spellings, UNRESERVED])
         if not hint:
             hint = (
                 f"check lines with the prefix {head.partition('-')[0]} need an EMIT that names it; "

@@ -7,13 +7,24 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from goldtest.plan.model import Case, Unit
-from goldtest.result import NewGolden, NewSnapshots, NewTextGolden, Proposal, Result, Status
+from goldtest.result import (
+    NewGolden,
+    NewSnapshots,
+    NewTextGolden,
+    NewValues,
+    Proposal,
+    Result,
+    Status,
+)
 from goldtest.syntax import nodes
 
 
 @dataclass(frozen=True)
 class Change:
-    """One golden, or one case's snapshots or check lines. `tests` pass once it is written."""
+    """One golden, or one case's snapshots, check lines or values.
+
+    `tests` pass once it is written.
+    """
 
     case: Case
     title: str
@@ -81,7 +92,11 @@ def decide(
             ids = tuple(result.id for result in goldens)
             changes.append(Change(case, f"the golden of {owner}", goldens[0].proposals[0], ids))
         changes += _snapshot_changes(group, snapshots, chosen)
-        for change, objection in _check_line_changes(group, results, chosen):
+        in_lines = (
+            *_check_line_changes(group, results, chosen),
+            *_value_changes(group, results, chosen),
+        )
+        for change, objection in in_lines:
             if objection:
                 refused.update(dict.fromkeys(change.tests, objection))
             else:
@@ -171,3 +186,27 @@ def _check_line_changes(
             Change(case, f"the {prefix} lines of {name}", proposing[0].proposals[0], ids),
             objection,
         )
+
+
+def _value_changes(
+    group: Sequence[Unit], results: Mapping[str, Result], chosen: Collection[str]
+) -> Iterable[tuple[Change, str]]:
+    """A change for each case whose EVAL lines have a proposal, and why it is refused if it is."""
+    rows: dict[str, list[Result]] = defaultdict(list)
+    cases = {unit.case.name: unit.case for unit in group if unit.case}
+    for test in (test for unit in group for test in unit.tests):
+        if isinstance(test.subject, nodes.Eval) and test.case and test.id in results:
+            rows[test.case].append(results[test.id])
+    for name, compared in rows.items():
+        proposing = [result for result in compared if result.proposals]
+        if not any(result.id in chosen for result in proposing):
+            continue
+        case, proposal = cases[name], proposing[0].proposals[0]
+        assert isinstance(proposal, NewValues)
+        objection = ""
+        if any(other.proposals != (proposal,) for other in compared):
+            objection = "the PARAM rows do not all have this value; write it in terms of the PARAM"
+        if any(e.span.line in proposal.texts and not case.owns(e.span) for e in case.evals):
+            objection = "the line is the header's, which other cases share; write it yourself"
+        ids = tuple(result.id for result in proposing)
+        yield Change(case, f"the values of {name}", proposal, ids), objection

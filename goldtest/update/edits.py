@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from goldtest.plan.model import Case
-from goldtest.result import NewCheckLines, NewSnapshots, NewTextGolden
+from goldtest.result import NewCheckLines, NewSnapshots, NewTextGolden, NewValues
 from goldtest.syntax import nodes, source
 from goldtest.update import docstrings
 from goldtest.update.decide import Change, shares_header_golden
@@ -72,6 +72,9 @@ def edits_for(change: Change, document: Document) -> list[Edit]:
         return []
     if isinstance(proposal, NewCheckLines):
         return _replace_check_lines(case, proposal, document)
+    if isinstance(proposal, NewValues):
+        lines = (line for line in case.evals if line.span.line in proposal.texts)
+        return [_replace_value(line, proposal.texts[line.span.line], document) for line in lines]
     is_text = isinstance(proposal, NewTextGolden)
     golden = proposal.source.rstrip("\n").split("\n")
     expect = case.expect
@@ -110,6 +113,16 @@ def _replace_check_lines(case: Case, proposal: NewCheckLines, document: Document
                 end += 1
             edits.append(Edit(check.span.line - 1, end, () if edits else proposal.comments))
     return edits or [_append(case, list(proposal.comments), document)]
+
+
+def _replace_value(line: nodes.Eval, text: str, document: Document) -> Edit:
+    """Puts `text` in the place of an EVAL line's right side."""
+    before = document.lines[line.start.line - 1][: line.start.column - 1]
+    after = document.lines[line.end.line - 1][line.end.column - 1 :]
+    if line.expected is None:
+        before += " " if line.has_arrow else " => "
+        after = ""
+    return Edit(line.start.line - 1, line.end.line, (before + text + after,))
 
 
 def _directive(expect: nodes.Expect | None, text: bool) -> str:

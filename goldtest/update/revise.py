@@ -8,7 +8,7 @@ from dataclasses import replace
 from goldtest.failure import Failure, Kind
 from goldtest.plan import rules
 from goldtest.plan.model import Unit
-from goldtest.result import NewSnapshots, Result, Status
+from goldtest.result import NewSnapshots, NewValues, Result, Status
 from goldtest.syntax import nodes
 from goldtest.update.edits import Edit
 
@@ -18,10 +18,10 @@ def leave(results: dict[str, Result], name: str, reason: str) -> None:
     result = results[name]
     if not result.proposals:
         return
-    is_golden = not isinstance(result.proposals[0], NewSnapshots)
-    message = f"the {'golden' if is_golden else 'snapshot'} is not updated: {reason}"
+    what = {NewSnapshots: "snapshot", NewValues: "value"}.get(type(result.proposals[0]), "golden")
+    message = f"the {what} is not updated: {reason}"
     result = replace(result, proposals=())
-    if is_golden and not result.status.bad:  # A text golden that still holds.
+    if what == "golden" and not result.status.bad:  # A text golden that still holds.
         results[name] = replace(result, notes=(*result.notes, message))
         return
     # Nobody is to be told to run the update again.
@@ -51,7 +51,8 @@ def skipped(units: Sequence[Unit], results: Mapping[str, Result]) -> list[str]:
             continue
         for test in unit.tests:
             is_auto = isinstance(test.subject, nodes.Emit) and test.subject.auto
-            stores = test.subject is None or case.has_snapshot or is_auto
+            is_value = isinstance(test.subject, nodes.Eval)
+            stores = test.subject is None or case.has_snapshot or is_auto or is_value
             result = results.get(test.id)
             if stores and result and result.status is Status.UNSUPPORTED:
                 name = f"{test.file}::{test.case}"

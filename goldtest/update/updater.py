@@ -264,6 +264,7 @@ def _outline(
             golden = written.get(unit.tests[0].id) or "".join(s.source for s in own)
             outline.append([line for line in golden.split("\n") if line.strip()])
             outline.append([statement.source for statement in case.code if statement not in own])
+            outline.append([line.expression.text for line in case.evals])
             checks: dict[str, list[str]] = defaultdict(list)
             for check in case.checks:
                 checks[check.prefix].append(f"# {check.name}:{check.pattern.text}")

@@ -48,7 +48,7 @@ def _typos(name):
 @pytest.mark.parametrize("line", LINES)
 def test_one_wrong_character_in_a_name_is_never_ignored(mistakes, line):
     name, _, body = line[2:].partition(":")
-    rest = "\n# EMIT: cuda, prefix=CUDA\n# CUDA: b\n" + INPUT
+    rest = "\n# EMIT: cuda, prefix=CUDA\n# CUDA: b\n# EVAL: 1 => 1\n" + INPUT
     assert mistakes(rest) == ""
     escaped = []
     for typo in _typos(name):

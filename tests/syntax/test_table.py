@@ -43,6 +43,7 @@ PROBES = {
     "REF": ("# EXEC: llvm\n# RUN: tirx.RemoveNoOp", "A=2"),
     "RAISES-BUILD": ("# EXEC: llvm\n# RUN: tirx.RemoveNoOp", "anything"),
     "RAISES-EXEC": ("# EXEC: llvm\n# RUN: tirx.RemoveNoOp", "anything"),
+    "EVAL": (PASSING, "1 + 1 => 3"),
     "PROVE": (f"# RUN: other\n{PASSING}", ""),
     "REQUIRES": (PASSING, "false"),
     "UNSUPPORTED": (PASSING, "true"),

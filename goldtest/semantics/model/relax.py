@@ -133,6 +133,7 @@ class OperatorCall(RelaxExpr):
     """A call of `relax.NAME`. `result` is the type that TVM gives it.
 
     An operator that the interpreter does not define has TVM's own lowering in `legalized`.
+    Unless it `is_typed`, the result need not have that type, which is then under test.
     """
 
     name: str
@@ -140,6 +141,7 @@ class OperatorCall(RelaxExpr):
     attributes: Mapping[str, object]
     result: Annotation
     legalized: RelaxExpr | None = None
+    is_typed: bool = True
 
 
 @dataclass(frozen=True, eq=False, slots=True)

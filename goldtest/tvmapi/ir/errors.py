@@ -106,7 +106,11 @@ def is_wrong_call(error: BaseException) -> bool:
 
 
 def failed_lookup(error: BaseException, frames: Sequence[traceback.FrameSummary]) -> int | None:
-    """The index of the frame that asked a module for a function that it lacks, if one did."""
+    """The index of the frame that asked for a function or an attribute that is not there."""
+    if isinstance(error, AttributeError):
+        names = [frame.name for frame in frames]
+        if "__getattr__" in names[1:]:
+            return names.index("__getattr__", 1) - 1
     if "Cannot find global var" in str(error):
         for index in range(len(frames) - 1, 0, -1):
             if frames[index].name == "__getitem__" and frames[index].filename.endswith("module.py"):

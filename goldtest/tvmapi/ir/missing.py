@@ -10,6 +10,10 @@ _SENTENCE = re.compile(
     r"|Could not find buffer .*"
     r"|TensorIntrin '.*' is not registered"
 )
+# What a misspelt string gives in an expression that builds IR.
+_IN_EXPRESSION = re.compile(
+    r"unknown dtype .*|Operator \S+ is not registered|Cannot find global function .*"
+)
 _PARTICULARS = re.compile(rf"{_SENTENCE.pattern}|'get-block'|candidates are: .*")
 _LOOKUP = re.compile(r"schedule\(lambda \w+: \w+\.(get_sblock|work_on)\([^()]*\)\)")
 
@@ -19,9 +23,9 @@ def is_only_a_lookup(step: str) -> bool:
     return bool(_LOOKUP.fullmatch(step))
 
 
-def sentence(error: str) -> str:
+def sentence(error: str, in_expression: bool = False) -> str:
     """The part of an error's text that says so; empty if it is another error."""
-    found = _SENTENCE.search(error)
+    found = _SENTENCE.search(error) or (in_expression and _IN_EXPRESSION.search(error))
     return found[0] if found else ""
 
 

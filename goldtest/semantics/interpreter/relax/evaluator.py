@@ -277,7 +277,7 @@ class Evaluator:
         attributes = attribute_values(context, call, frame, evaluate)
         result = self.operators.call(context, call.name, arguments, attributes, self._variable)
         # Either TVM's type or our definition is wrong, and nothing here can tell which.
-        if problem := matching.violation(call.result, result, evaluate):
+        if call.is_typed and (problem := matching.violation(call.result, result, evaluate)):
             raise context.unsupported(f"a result that does not have its type ({problem})")
         return result
 

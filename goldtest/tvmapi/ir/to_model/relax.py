@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import tvm_ffi
 
 from goldtest.numeric import dtypes
+from goldtest.semantics.answers.model import TypeClaim
 from goldtest.semantics.interpreter.relax.definitions import is_defined
 from goldtest.semantics.model import BaseFunction, tir
 from goldtest.semantics.model import relax as model
@@ -38,6 +39,16 @@ class RelaxConverter:
             for var in function.params
         ]
         return model.RelaxFunction(self._name, symbol, tuple(params), self._expr(function.body))
+
+    def type_claim(self, expr: Expr) -> TypeClaim:
+        """The claim that an expression has its type. Its free variables are the operands."""
+        value, inferred = self._expr(expr), self._annotation(expr.ty)
+        operands: list[model.RelaxParameter] = []
+        # An operand's type may bring in another, as its shape.
+        while len(operands) < len(self._variables):
+            var, converted = list(self._variables.values())[len(operands)]
+            operands.append(model.RelaxParameter(converted, self._annotation(var.ty)))
+        return TypeClaim(tuple(operands), value, inferred)
 
     def _expr(self, expr: Expr) -> model.RelaxExpr:
         match nodes.kind(expr):

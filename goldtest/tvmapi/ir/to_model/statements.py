@@ -52,6 +52,10 @@ class FunctionConverter:
             "SBlockRealize": self._block,
         }
 
+    def expression(self, node: types.Expr) -> tir.Expr:
+        """The model of an expression that stands in no function."""
+        return self._exprs.convert(node)
+
     def function(self, name: str, function: types.PrimFunc) -> tir.PrimFunc:
         attrs = function.attrs or {}
         params = tuple(self._exprs.variable(param) for param in function.params)

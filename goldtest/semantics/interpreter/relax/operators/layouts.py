@@ -14,6 +14,9 @@ def spatial_axes(count: int) -> str:
 def from_layout(x: Tensor, layout: str, plain: str) -> Tensor:
     """`x`, which is in `layout`, with one axis for each letter of `plain`."""
     letters = [letter for _, letter in _axes(layout)]
+    for (factor, letter), length in zip(_axes(layout), x.shape, strict=False):
+        if factor and int(factor) != length:
+            raise x.context.unsupported(f"the layout {layout} for {length} along {letter}")
     order = []
     shape = []
     for name in plain:

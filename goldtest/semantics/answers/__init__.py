@@ -1,0 +1,1 @@
+"""Holds what TVM's arithmetic and type inference say against the interpreter."""
