@@ -20,7 +20,7 @@ from goldtest.tvmapi.ir import errors, facts, modules, wellformed
 from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.types import Module
 from goldtest.tvmapi.watching import saving
-from goldtest.tvmapi.watching.records import RecordedCall
+from goldtest.tvmapi.watching.records import RecordedCall, SavedAnswer
 
 _PROOF_BUDGET = 50_000_000
 _REACH = BaselineReach(operations=2_000_000, elements=1 << 22, in_bulk=True)
@@ -30,10 +30,8 @@ _SPAN = Span("<audit>", 1)
 
 def judge_call(spool: Spool, call: RecordedCall) -> Judgement:
     """The worst that is to be said of any function."""
-    if call.obstacle:
-        return not_judged(call.obstacle)
-    if os.path.realpath(call.tvm) != os.path.realpath(install.location()):
-        return not_judged(f"goldtest uses another TVM than the program, whose own is {call.tvm}")
+    if obstacle := obstacle_of(call):
+        return not_judged(obstacle)
     try:
         before, after = _loaded(spool, call.before), _loaded(spool, call.after)
     except Exception as error:
@@ -53,6 +51,13 @@ def judge_call(spool: Spool, call: RecordedCall) -> Judgement:
             return judgement
         found.insert(0, judgement)
     return max(found, key=lambda each: list(Standing).index(each.standing))
+
+
+def obstacle_of(record: RecordedCall | SavedAnswer) -> str:
+    """Why a record cannot be loaded here. Empty if it can."""
+    if record.obstacle or os.path.realpath(record.tvm) == os.path.realpath(install.location()):
+        return record.obstacle
+    return f"goldtest uses another TVM than the program, whose own is {record.tvm}"
 
 
 @functools.lru_cache(maxsize=4)

@@ -10,7 +10,7 @@ from goldtest.audit.judgements import AuditRecord, Judgement, not_judged
 from goldtest.failure_text import shown_path
 from goldtest.process.endings import Returned
 from goldtest.process.spool import Spool
-from goldtest.reduce.causes import Cause
+from goldtest.reduce.causes import Cause, Effect
 from goldtest.reduce.filing import Filer, FindingDraft, file_name
 from goldtest.workers.protocol import Task
 from goldtest.workers.tasks import TaskPool
@@ -39,7 +39,8 @@ def file_findings(
     for cause, count in counts.items():
         calls = list(examples[cause].values())
         share = f"{count} {'call, ' if count == 1 else 'calls, first '}{_at(calls[0][0])}"
-        files[cause] = filer.file(cause, share, _drafts(cause, calls, spool, pool))
+        drafts = _answer_drafts if cause.effect is Effect.ANSWER else _drafts
+        files[cause] = filer.file(cause, share, drafts(cause, calls, spool, pool))
     return files
 
 
@@ -55,6 +56,16 @@ def confirmed(results: Iterable[Judged], files: Mapping[Cause, Path | None]) -> 
 
 def _at(record: AuditRecord) -> str:
     return f"at {shown_path(record.place)}" if record.place else "in a library"
+
+
+def _answer_drafts(
+    cause: Cause, examples: Sequence[Judged], spool: Spool, pool: TaskPool
+) -> Iterator[FindingDraft]:
+    for record, _ in examples:
+        ending = pool.submit(Task("goldtest.audit.answers:asked_again", (spool, record))).result()
+        if isinstance(ending, Returned):
+            comment = f"{cause}.\nFound by goldtest audit, {_at(record)}."
+            yield FindingDraft(ending.value, comment, is_reducible=False)
 
 
 def _drafts(

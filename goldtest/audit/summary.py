@@ -12,6 +12,7 @@ from goldtest.audit.judgements import AuditRecord, Judgement, Standing
 from goldtest.bug import general_error
 from goldtest.failure import UsageError
 from goldtest.reduce.causes import Cause
+from goldtest.tvmapi.watching.records import SavedAnswer
 
 _REASONS_SHOWN = 3
 _REASON_WIDTH = 110
@@ -22,11 +23,13 @@ class AuditTable:
 
     def __init__(self, results: Iterable[tuple[AuditRecord, Judgement]]) -> None:
         self.totals: Counter[Standing] = Counter()
+        self.answers: Counter[Standing] = Counter()
         self.rows: dict[str, Counter[Standing]] = defaultdict(Counter)
         self._reasons: dict[str, Counter[str]] = defaultdict(Counter)
         self._wordings: dict[str, str] = {}
         for record, judgement in results:
             self.totals[judgement.standing] += 1
+            self.answers[judgement.standing] += isinstance(record, SavedAnswer)
             self.rows[record.name][judgement.standing] += 1
             if judgement.standing is Standing.NOT_JUDGED:
                 kind = general_error(judgement.message)
@@ -35,6 +38,16 @@ class AuditTable:
     @property
     def judged(self) -> int:
         return self.totals.total() - self.totals[Standing.NOT_JUDGED]
+
+    def shares(self) -> str:
+        """How many of the calls were judged, and how many of the answers if there are any."""
+        calls = self.totals - self.answers
+        text = f"{_share(calls)} calls that change a module"
+        return (
+            f"{text}, and {_share(self.answers)} answers of TVM's arithmetic"
+            if self.answers.total()
+            else text
+        )
 
     def lines(self) -> Iterator[str]:
         """A row for each pass, with the commonest reasons why its calls were not judged."""
@@ -54,6 +67,10 @@ class AuditTable:
             if others := counts[Standing.NOT_JUDGED] - sum(count for _, count in shown):
                 yield f"    {others} not judged for other reasons, which --json has"
         yield row(last, (self.totals[standing] for standing in Standing))
+
+
+def _share(counts: Counter[Standing]) -> str:
+    return f"{counts.total() - counts[Standing.NOT_JUDGED]:,} of {counts.total():,}"
 
 
 def write_json(

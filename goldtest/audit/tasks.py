@@ -9,16 +9,20 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from goldtest.audit.answers import judge_answer
 from goldtest.audit.calls import judge_call
 from goldtest.audit.judgements import JUDGEMENTS, AuditRecord, Judgement, not_judged
 from goldtest.process import channel
 from goldtest.process.endings import Died, Limits, Raised, Returned, TimedOut
 from goldtest.process.isolate import guarded
 from goldtest.process.spool import Spool
-from goldtest.tvmapi.watching.records import RecordedCall
+from goldtest.tvmapi.watching.records import RecordedCall, SavedAnswer
 
 #: The judge of each class of record.
-JUDGES: Mapping[type, Callable[[Spool, Any], Judgement]] = {RecordedCall: judge_call}
+JUDGES: Mapping[type, Callable[[Spool, Any], Judgement]] = {
+    RecordedCall: judge_call,
+    SavedAnswer: judge_answer,
+}
 
 # On a busy machine, a judge takes this many times its CPU time by the clock.
 _CLOCK_FACTOR = 10

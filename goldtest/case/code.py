@@ -12,6 +12,7 @@ from goldtest.failure import mistake
 from goldtest.memo import Memo
 from goldtest.plan.model import Case, Unit
 from goldtest.syntax import nodes
+from goldtest.tvmapi.answers.hooks import installed
 from goldtest.tvmapi.answers.recorder import AnswerRecorder
 from goldtest.tvmapi.checkpoint import Checkpoint, constants_in
 from goldtest.tvmapi.ir import copying
@@ -42,7 +43,7 @@ class CaseCode:
         namespace = self._cleanup.enter_context(parse.python_module(source.path, source.text))
         if self._case.evals:
             # What the code tells an analyzer holds for the answers that it gives later.
-            self._cleanup.enter_context(self.answers.installed())
+            self._cleanup.enter_context(installed(self.answers))
         return loading.load(self._unit, self._case, namespace, share)
 
     @property

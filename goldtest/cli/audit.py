@@ -146,8 +146,7 @@ def _end(process: subprocess.Popen[bytes]) -> int:
 def _report(table: summary.AuditTable, dispatcher: Dispatcher, code: int) -> None:
     if table.rows:
         _say("\n".join(["", *table.lines()]))
-        share = f"{table.judged:,} of {table.totals.total():,}"
-        _say(f"judged {share} calls that change a module ({dispatcher.progress[1]:,} distinct)")
+        _say(f"judged {table.shares()} ({dispatcher.progress[1]:,} distinct)")
     else:
         _say(
             "goldtest: nothing was judged, since no pass or primitive changed a module; "

@@ -18,6 +18,7 @@ class Effect(enum.Enum):
     ERROR = "raises an internal error"
     CRASH = "crashes"
     HANG = "hangs"
+    ANSWER = "gives a wrong answer"
 
 
 _EFFECTS = {
@@ -27,6 +28,7 @@ _EFFECTS = {
     Kind.MUTATION: Effect.MUTATION,
     Kind.STEP_RAISED: Effect.ERROR,
     Kind.CRASH: Effect.CRASH,
+    Kind.WRONG_ANSWER: Effect.ANSWER,
 }
 
 

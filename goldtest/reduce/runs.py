@@ -20,7 +20,7 @@ from goldtest.reduce.golden_file import replace_file, text_of
 from goldtest.reduce.reproducer import Reproducer
 from goldtest.result import Result
 from goldtest.suite import Suite
-from goldtest.syntax import source
+from goldtest.syntax import nodes, source
 from goldtest.workers.launch import Launcher
 from goldtest.workers.pool import Pool
 from goldtest.workers.protocol import Task
@@ -94,7 +94,10 @@ class TrialRunner:
         self._planned += 1
         name = f"trial{self._planned}.py"
         decoded = source.decode(str(folder / name), text_of(reproducer).encode())
-        return planner.plan(decoded, self.suite, name)[0]
+        unit = planner.plan(decoded, self.suite, name)[0]
+        # An EVAL line is there for the proof of its answers.
+        proofs = tuple(test for test in unit.tests if not isinstance(test.subject, nodes.Eval))
+        return replace(unit, tests=proofs or unit.tests)
 
     def ask(self, function: str, unit: Unit, *arguments: object) -> Any:
         """What `function(unit, options, *arguments)` gives in a worker; None if it fails there.

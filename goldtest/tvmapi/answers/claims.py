@@ -15,8 +15,8 @@ from goldtest.tvmapi.answers.recorder import (
     TYPE_INFERENCE,
     AnalyzerFact,
     RecordedAnswer,
-    arithmetic,
 )
+from goldtest.tvmapi.arithmetic import arithmetic
 from goldtest.tvmapi.compare.values import plain, same
 from goldtest.tvmapi.host import host_nodes
 from goldtest.tvmapi.ir import nodes
@@ -141,11 +141,13 @@ class _ClaimReader:
                 offset = _combined("sub", value, start)
                 limits = [("ge", value, start), ("lt", offset, self._model(domain.extent))]
                 return _all([_compared(*limit) for limit in limits])
-            case "IntervalSet" if domain.is_nothing():
+            case "IntervalSet" if (
+                str(domain.min_value) == "pos_inf" or str(domain.max_value) == "neg_inf"
+            ):
                 return tir.Const(BOOL, 0)
             case "IntervalSet" | "ConstIntBound":
                 ends = [("ge", domain.min_value), ("le", domain.max_value)]
-                finite = [(op, self._model(end)) for op, end in ends if not _is_infinite(end)]
+                finite = [(op, self._model(end)) for op, end in ends if not is_infinite(end)]
                 return _all([_compared(op, value, end) for op, end in finite])
             case "ModularSet" if domain.coeff:
                 rest = _combined("floormod", value, self._model(domain.coeff))
@@ -163,10 +165,11 @@ class _ClaimReader:
         return converted
 
 
-def _is_infinite(end: int | Expr) -> bool:
+def is_infinite(end: int | Expr) -> bool:
+    """Whether it is the end of a set or a bound that has none."""
     if isinstance(end, tvm_ffi.Object):
-        sets = arithmetic.int_set
-        return bool(end.same_as(sets.pos_inf()) or end.same_as(sets.neg_inf()))
+        # TVM has one variable for each, but one that was saved and loaded is a copy.
+        return nodes.kind(end) == "Var" and nodes.name(end) in ("pos_inf", "neg_inf")
     return bool(abs(end) >= arithmetic.ConstIntBound.POS_INF)
 
 

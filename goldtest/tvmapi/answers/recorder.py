@@ -1,6 +1,6 @@
 """Records what Python asks of TVM's arithmetic and type inference, and the answers.
 
-What the C++ of a pass asks is not seen.
+What the C++ of a pass asks is not seen. This imports no TVM, so an audited program can use it.
 """
 
 from __future__ import annotations
@@ -12,14 +12,8 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from goldtest.tvmapi.host import relax, tvm
-from goldtest.tvmapi.ir import nodes
-from goldtest.tvmapi.patches import Patches, Replacement
+from goldtest.tvmapi.patches import Replacement
 from goldtest.tvmapi.types import Node
-
-#: TVM's package of integer analyses, and its name in a golden file. 0.27 has renamed it.
-ARITHMETIC_NAME = "sym" if hasattr(tvm, "sym") else "arith"
-arithmetic: Any = getattr(tvm, ARITHMETIC_NAME)
 
 #: The questions that an analyzer answers.
 METHODS = (
@@ -55,7 +49,7 @@ class AnalyzerFact:
         """Whether an analyzer forgets the other fact if this one overrides."""
         if self.variable is None or not self.variable.same_as(other.variable):
             return False
-        return self.method == "bind" or nodes.kind(self.value) == nodes.kind(other.value)
+        return self.method == "bind" or _kind(self.value) == _kind(other.value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,17 +66,13 @@ class RecordedAnswer:
 
 
 class AnswerRecorder:
-    """Follows what analyzers are told while it is `installed`, and hands out their answers."""
+    """Follows what analyzers are told through its hooks, and gives their answers to any `sink`."""
 
-    def __init__(self) -> None:
-        self._patches = Patches(self._replacements)
-        self._sink: Callable[[RecordedAnswer], None] | None = None
+    def __init__(self, sink: Callable[[RecordedAnswer], None] | None = None) -> None:
+        self._sink = sink
+        self._analyzer: type = type(None)
         self._facts: dict[int, list[AnalyzerFact]] = {}
         self._unsigned_scopes = 0
-
-    def installed(self) -> Patches:
-        """A context manager. An analyzer that was made outside it has unknown facts."""
-        return self._patches
 
     @contextmanager
     def listening(self, sink: Callable[[RecordedAnswer], None]) -> Iterator[None]:
@@ -93,9 +83,11 @@ class AnswerRecorder:
         finally:
             self._sink = None
 
-    def _replacements(self) -> list[Replacement]:
+    def arithmetic_hooks(self, arithmetic: Any) -> list[Replacement]:
+        """What to replace in TVM's package of integer analyses."""
         analyzer, cpp = arithmetic.Analyzer, arithmetic._ffi_api
-        observers: list[tuple[Any, str, Callable[..., Any]]] = [
+        self._analyzer = analyzer
+        observers: list[Replacement] = [
             *((analyzer, name, functools.partial(self._asked, name)) for name in METHODS),
             *((cpp, key, functools.partial(self._asked, name)) for key, name in _FUNCTIONS.items()),
             (analyzer, "__init__", self._made),
@@ -106,14 +98,11 @@ class AnswerRecorder:
             (cpp, "EnterAllowUintAsIndex", functools.partial(self._unsigned_scope, 1)),
             (cpp, "ExitAllowUintAsIndex", functools.partial(self._unsigned_scope, -1)),
         ]
-        if relax:
-            observers.append((relax.BlockBuilder, "normalize", self._normalized))
-            observers.append((relax.BlockBuilder, "emit", self._emitted))
-        return [
-            (owner, name, _observed(vars(owner)[name], observe))
-            for owner, name, observe in observers
-            if name in vars(owner)
-        ]
+        return _hooks(observers)
+
+    def type_hooks(self, builder: type) -> list[Replacement]:
+        """What to replace in Relax's class BlockBuilder."""
+        return _hooks([(builder, "normalize", self._normalized), (builder, "emit", self._emitted)])
 
     # Each observer gets a call's result and all its arguments, and gives the result to return.
 
@@ -150,8 +139,8 @@ class AnswerRecorder:
 
     def _asked(self, name: str, result: Any, *arguments: Any) -> Any:
         if self._sink is not None:
-            analyzers = [item for item in arguments if isinstance(item, arithmetic.Analyzer)]
-            others = [item for item in arguments if not isinstance(item, arithmetic.Analyzer)]
+            analyzers = [item for item in arguments if isinstance(item, self._analyzer)]
+            others = [item for item in arguments if not isinstance(item, self._analyzer)]
             # The caller may go on to change its lists and dicts.
             copies = tuple(
                 item.copy() if isinstance(item, list | dict) else item for item in others
@@ -164,13 +153,26 @@ class AnswerRecorder:
         return None if facts is None or self._unsigned_scopes else tuple(facts)
 
     def _normalized(self, result: Node, *_: Any) -> Node:
-        if self._sink is not None and nodes.kind(result) in ("Call", "TupleGetItem"):
+        if self._sink is not None and _kind(result) in ("Call", "TupleGetItem"):
             self._sink(RecordedAnswer(TYPE_INFERENCE, (), result))
         return result
 
     def _emitted(self, variable: Node, builder: Node, *_: Any) -> Node:
         self._normalized(builder.lookup_binding(variable))
         return variable
+
+
+def _hooks(observers: Sequence[Replacement]) -> list[Replacement]:
+    """Wraps each of the functions that this TVM has."""
+    return [
+        (owner, name, _observed(vars(owner)[name], observe))
+        for owner, name, observe in observers
+        if name in vars(owner)
+    ]
+
+
+def _kind(node: Node) -> str:
+    return type(node).__name__
 
 
 def _observed(function: Callable[..., Any], observe: Callable[..., Any]) -> Callable[..., Any]:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import tvm_ffi
 
-from goldtest.tvmapi.answers.recorder import ARITHMETIC_NAME
+from goldtest.tvmapi.arithmetic import ARITHMETIC_NAME
 from goldtest.tvmapi.compare.values import is_sequence, plain, same
 from goldtest.tvmapi.host import host
 from goldtest.tvmapi.ir import nodes

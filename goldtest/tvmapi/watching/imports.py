@@ -9,10 +9,12 @@ from types import ModuleType
 from typing import Any
 
 from goldtest.process.spool import Spool
+from goldtest.tvmapi.watching import answers
 from goldtest.tvmapi.watching.factories import FactoryWatcher
 from goldtest.tvmapi.watching.journal import Journal, is_tvms
 from goldtest.tvmapi.watching.passes import PassWatcher
 from goldtest.tvmapi.watching.schedules import PrimitiveWatcher
+from goldtest.tvms import ARITHMETIC_NAMES
 
 _PASS = "ir.transform"
 _SCHEDULE = "s_tir.schedule.schedule"
@@ -33,7 +35,10 @@ class _ImportWatcher:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if not is_tvms(name) or not ("transform" in name or name.endswith(_SCHEDULE)):
+        is_arithmetic = name.partition(".")[2] in ARITHMETIC_NAMES
+        if not is_tvms(name) or not (
+            "transform" in name or name.endswith(_SCHEDULE) or is_arithmetic
+        ):
             return None
         others = (finder for finder in sys.meta_path if finder is not self)
         spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
@@ -53,6 +58,8 @@ class _ImportWatcher:
         within = module.__name__.partition(".")[2]
         if within == _SCHEDULE:
             PrimitiveWatcher(self._journal).watch(module)
+        elif within in ARITHMETIC_NAMES:
+            answers.watch(module, self._journal.spool)
         else:
             self._factories.watch(module)
         if within == _PASS:

@@ -68,3 +68,21 @@ class RecordedCall:
     def key(self) -> str:
         """The same for calls that are sure to get the same verdict."""
         return " ".join([*self.names, self.before, self.after, self.obstacle])
+
+
+@dataclass(frozen=True)
+class SavedAnswer:
+    """TVM's arithmetic answered the question `name`. `content` is all of that, as TVM's JSON.
+
+    The other fields are as in a RecordedCall.
+    """
+
+    name: str
+    place: str
+    content: str = ""
+    obstacle: str = ""
+    tvm: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.content} {self.obstacle}"
