@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 TVM ?= apache-tvm
+TORCH ?= torch==2.13.0
 # Features that goldens/ must not skip in `make test`, as in REQUIRE="opencl rpc".
 REQUIRE ?=
 # `make test-slow` runs one of so many parts of the slow goldens, and the next part after each commit.
@@ -8,13 +9,13 @@ PARTS ?= 24
 PART ?= $(shell echo $$(( $$(git rev-list --count HEAD 2>/dev/null || date +%-j) % $(PARTS) + 1 )))
 BIN := $(VENV)/bin
 
-.PHONY: goldens test test-slow lint test-tvm-0.26 test-pytest-8.0
+.PHONY: goldens test test-slow lint test-tvm-0.26 test-pytest-8.0 test-frontends
 
 goldens: $(VENV)/.installed
 	$(BIN)/goldtest goldens/
 
 test: $(VENV)/.installed
-	$(BIN)/pytest -q -n auto --dist loadfile tests/
+	$(BIN)/pytest -q -n auto --dist loadfile tests/ --ignore tests/frontends
 	$(BIN)/pytest -q goldens/ $(addprefix --goldtest-require=,$(REQUIRE))
 
 test-slow: $(VENV)/.installed
@@ -37,6 +38,18 @@ test-tvm-0.26:
 test-pytest-8.0: $(VENV)/.installed
 	$(BIN)/python -m pip install -q --upgrade --target build/pytest-8.0 pytest==8.0.0
 	PYTHONPATH='$(CURDIR)/build/pytest-8.0' $(BIN)/python -m pytest -q -n auto tests/pytest_plugin
+
+# What needs onnx or PyTorch. TVM imports torch wherever it is installed, so it has its own venv.
+test-frontends: .venv-frontends/.installed
+	.venv-frontends/bin/pytest -q -n auto --dist loadfile tests/frontends
+	.venv-frontends/bin/goldtest -q --require module=onnx --require module=torch \
+		goldens/frontends goldens/known_bugs/converters.py
+
+.venv-frontends/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv-frontends
+	.venv-frontends/bin/python -m pip install -q '$(TVM)' '$(TORCH)' pytest-xdist -e '.[onnx,torch]'
+	.venv-frontends/bin/python -m compileall -q goldtest
+	touch $@
 
 # The GPU stand-ins have no wheels for some platforms; their tests are then UNSUPPORTED.
 $(VENV)/.installed: pyproject.toml

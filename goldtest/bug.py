@@ -27,6 +27,7 @@ class Bug:
     error: str = ""
     detail: str = ""
     in_build: str = ""
+    operator: str = ""
 
     @property
     def is_about_resources(self) -> bool:
@@ -34,8 +35,8 @@ class Bug:
         return self.kind in (Kind.TIMEOUT, Kind.MEMORY_LIMIT)
 
     def is_shown_by(self, other: Bug) -> bool:
-        """Whether another failure is the same. It may know more of the build than this one does."""
-        return self in (other, replace(other, in_build=""))
+        """Whether another failure is the same. It may know more of its place than this one does."""
+        return self in (other, replace(other, in_build="", operator=""))
 
     def without_arguments(self) -> Bug:
         """The same bug, whatever its step is given."""
@@ -58,6 +59,7 @@ def bug_of(failures: Sequence[Failure]) -> Bug | None:
         general_error(first.error),
         first.detail or first.activity,
         blamed.in_build,
+        blamed.operator,
     )
 
 

@@ -147,7 +147,8 @@ class Failure:
     `allowance` is the word of ALLOW that would accept it.
     `detail` tells failures of one kind apart, as by the built-in property that does not hold.
     `in_build` is the part of TVM's build to blame. `input_line` is an INPUT line on which
-    `function` fails again, where the test's own lines may not be enough.
+    `function` fails again, where the test's own lines may not be enough. `operator` is that of
+    the model's node that a converter has got wrong.
     """
 
     kind: Kind
@@ -167,6 +168,7 @@ class Failure:
     in_build: str = ""
     function: str = ""
     input_line: str = ""
+    operator: str = ""
 
     @property
     def is_reducible(self) -> bool:

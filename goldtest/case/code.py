@@ -9,6 +9,7 @@ from typing import Any
 from goldtest.case import imports, loading, values
 from goldtest.engine.monitor import Monitor
 from goldtest.failure import mistake
+from goldtest.frontends.base import FrontEndModel, model_of
 from goldtest.memo import Memo
 from goldtest.plan.model import Case, Unit
 from goldtest.syntax import nodes
@@ -65,12 +66,21 @@ class CaseCode:
         return self._memo.once("written input", lambda: self.loaded.input_value(self._case))
 
     @property
+    def model(self) -> FrontEndModel | None:
+        """The input, if it is a model that the first step converts."""
+        return self._memo.once("model", lambda: model_of(self.written_input))
+
+    @property
     def input(self) -> Module:
         """The input, as a well-formed IRModule that no step has changed."""
         return self._memo.once("input", self._make_input)
 
     def _make_input(self) -> Module:
         name = self._case.input_name
+        if self.model:
+            message = f"this check needs a module for its input, and '{name}' is a model"
+            hint = f"start RUN with {self.model.format.converter}, and check what comes out"
+            raise mistake(message, loading.place(name, self._case), hint)
         module = self.loaded.module(self.written_input, name, self._case)
         if "digest(" in self._unit.source.text and eliding.has_placeholders(module):
             message = f"'{name}' has only the digest of a constant, so it cannot be an input"
@@ -78,8 +88,10 @@ class CaseCode:
             raise mistake(message, loading.place(name, self._case), hint)
         return module
 
-    def disposable_input(self) -> Module:
+    def disposable_input(self) -> Module | FrontEndModel:
         """The input for steps to work on: a copy of its own where they may change it."""
+        if self.model:
+            return self.model
         if "mutation" not in self._case.allow:
             return self.input
         if copying.can_copy(self.input):

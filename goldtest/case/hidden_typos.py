@@ -17,6 +17,7 @@ import numpy as np
 from goldtest import extensions
 from goldtest.case.view import CaseView
 from goldtest.failure import Failure, Kind, Mistake, Span, suggest
+from goldtest.frontends.formats import BY_CONVERTER
 from goldtest.numeric import dotted, generators
 from goldtest.plan import features
 from goldtest.plan.model import Case, PlannedExecution, Test
@@ -27,7 +28,7 @@ from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.passes import builtin_steps, catalog
 from goldtest.tvmapi.runtime import signatures
 
-_BUILT_IN_STEPS = ("schedule", "specialize", "pipeline")
+_BUILT_IN_STEPS = ("schedule", "specialize", "pipeline", *BY_CONVERTER)
 # The passes that only some of the supported releases have.
 _IN_NEWER_TVM = ("s_tir.ConvertSSA", "s_tir.StmtSimplify")
 _TVM_PATH = re.compile(r"(?:tvm\.)?(tirx|s_tir|relax)\.transform\.(\w+)")
@@ -36,7 +37,7 @@ _CHANGES_PARAMETERS = re.compile(r"Param|Lazy|Tuple|Gradient|Packed|Workspace")
 _NUMPY_NAME = re.compile(r"(?<![\w.'\"])np\.(\w+)")
 _DECLARES = re.compile(r"match_buffer\(|\.(u?int\d+|size_var)\(")
 # Parts of TVM that name buffers themselves, and the look of a name that code has made up.
-_NAMES_ITS_OWN = re.compile(r"topi|frontend|workload|\bnn\b|emit_te|\.load")
+_NAMES_ITS_OWN = re.compile(r"topi|frontend|torch|workload|\bnn\b|emit_te|\.load")
 _GENERATED = re.compile(r"^(T_|var_|compute|placeholder)|\d$")
 
 
@@ -127,6 +128,8 @@ def _imports_helpers(case: Case) -> bool:
 
 def _input_names(view: CaseView) -> set[str]:
     """The parameters and sizes of the input's functions."""
+    if model := view.code.model:
+        return {*model.signature.parameters, *model.signature.sizes}
     names: set[str] = set()
     for function in modules.function_names(view.code.input):
         try:

@@ -53,7 +53,10 @@ class Loaded:
         span = place(name, case)
         if not modules.is_ir(value):
             message = f"'{name}' is a {type(value).__name__}, not a module or a function of TVM's"
-            raise mistake(message, span, "is a decorator such as @I.ir_module missing?")
+            hint = "is a decorator such as @I.ir_module missing?"
+            if name == case.input_name and hasattr(value, "state_dict"):
+                hint = "give what torch.export.export(module, example_arguments) returns"
+            raise mistake(message, span, hint)
         module = modules.as_module(value, _names_its_symbol(value, name, case))
         if "ill_formed" not in case.allow:
             if reason := wellformed.ill_formed(module, "free_vars" in case.allow):

@@ -12,7 +12,9 @@ from goldtest.case import imports
 from goldtest.case.values import as_mistake, call_arguments
 from goldtest.engine.pipeline import Action
 from goldtest.failure import Verdict, mistake, suggest
+from goldtest.frontends.formats import BY_CONVERTER, ModelFormat
 from goldtest.syntax import nodes
+from goldtest.tvmapi import converters
 from goldtest.tvmapi.passes import builtin_steps, catalog
 
 
@@ -24,6 +26,8 @@ def resolve(step: nodes.Step, namespace: dict[str, Any]) -> Action:
             positional, keywords = call_arguments(step.arguments, namespace)
             return _BUILT_IN[name](step, *positional, **keywords)
         found, is_tvms = _find(step.name, namespace)
+        if model_format := converters.format_taken_by(found):
+            return _conversion(step, found, model_format, namespace)
         made = catalog.as_pass(_instantiate(found, is_tvms, step, namespace))
     except Verdict:
         raise
@@ -65,6 +69,8 @@ def _find(word: nodes.Word, namespace: dict[str, Any]) -> tuple[Any, bool]:
         return catalog.catalog()[own[0]], True
     if name in extensions.steps and name not in namespace:
         return extensions.steps[name], False
+    if name in BY_CONVERTER and name not in namespace:
+        return converters.converter_of(BY_CONVERTER[name]), False
     try:
         if head in namespace:
             found = imports.descend(namespace[head], rest)
@@ -96,7 +102,7 @@ def _nearest(name: str, namespace: Mapping[str, Any]) -> str:
         return f"did you mean '{elsewhere[0]}'?"
     known = [*catalog.catalog(), *extensions.steps]
     if "." not in name:
-        known = [full.rpartition(".")[2] for full in known] + [*_BUILT_IN]
+        known = [full.rpartition(".")[2] for full in known] + [*_BUILT_IN, *BY_CONVERTER]
         known += [key for key, value in namespace.items() if callable(value)]
     return suggest(name, known) or "`goldtest passes` lists TVM's passes"
 
@@ -123,6 +129,19 @@ def _needs_arguments(function: Callable[..., Any]) -> bool:
     except (TypeError, ValueError):
         return True
     return False
+
+
+def _conversion(
+    step: nodes.Step, converter: Any, model_format: ModelFormat, namespace: dict[str, Any]
+) -> Action:
+    """One of TVM's converters, which gets the model and then the step's arguments."""
+    positional, keywords = call_arguments(step.arguments, namespace)
+    inspect.signature(converter).bind(None, *positional, **keywords)
+
+    def run(model: Any) -> Any:
+        return converter(model, *positional, **keywords)
+
+    return Action(step.text, step.span, run, converts=model_format)
 
 
 def _schedule(step: nodes.Step, function: Any = None, /, *args: Any, **kwargs: Any) -> Action:

@@ -89,6 +89,13 @@ class CaseSteps:
         return self.applied.all_stages()
 
     @property
+    def first_module(self) -> Module:
+        """The input, or what the first step has made of a model."""
+        if not self._code.model or not self._case.steps:
+            return self._code.input
+        return (self.applied.stages or self.stages)[0].module
+
+    @property
     def output(self) -> Module:
         return self.stages[-1].module if self.stages else self._code.input
 

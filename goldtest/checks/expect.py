@@ -27,7 +27,7 @@ from goldtest.tvmapi.types import Module
 def check(view: CaseView) -> Found:
     """Compares the output with the golden, and proposes a new golden if an update wants one."""
     case = view.case
-    if case.captured:
+    if case.captured and not view.code.model:
         _refuse_captured_input(view)
     updatable = rules.can_update(case)
     try:
@@ -124,7 +124,7 @@ def _expected_module(view: CaseView, golden: Golden, written: object, span: Span
 
 def _with_constants(view: CaseView, expected: Module, span: Span) -> Module:
     """The golden with the input's and the output's constants in place of their digests."""
-    expected = eliding.restored(expected, [view.code.input])
+    expected = eliding.restored(expected, [view.steps.first_module])
     if not eliding.has_placeholders(expected):
         return expected
     if view.case.expect and view.case.expect.after:
@@ -206,7 +206,7 @@ def _propose(view: CaseView, output: Module, only_structural: bool = False) -> F
     name = case.golden.name if case.golden else None
     rendered = partial(
         render.render,
-        bare=not modules.is_module(view.code.written_input),
+        bare=not (view.code.model or modules.is_module(view.code.written_input)),
         stem=view.unit.source.real.stem,
         namespace=view.code.namespace,
         free_vars="free_vars" in case.allow,
@@ -215,7 +215,8 @@ def _propose(view: CaseView, output: Module, only_structural: bool = False) -> F
     )
     whole = output = _narrowed(view, output)
     if view.code.namespace.get("digest") is digests.placeholder:
-        output = eliding.elided(whole, view.unit.suite.max_stored_elements, view.code.input)
+        most = view.unit.suite.max_stored_elements
+        output = eliding.elided(whole, most, view.steps.first_module)
     made = rendered(output)
     if made.text and output is not whole:
         made = rendered(whole)

@@ -95,6 +95,10 @@ def _proved(view: CaseView, line: nodes.Prove, budget: int) -> list[str]:
             raise Unsupported("not proved: ALLOW says that the steps change the meaning")
         names = [word.text for word in line.functions]
         claim = proofs.Claim(line.span, names, sizes, budget, view.steps.settings)
+        if view.code.model:
+            if stages[1:]:  # The later steps can still be refuted.
+                proofs.prove_steps(stages[0].module, stages[1:], claim, runs_of(view))
+            raise proofs.NotProved(f"the prover cannot read {view.code.model.format.noun}")
         return proofs.prove_steps(view.code.input, stages, claim, runs_of(view))
 
     return view.shared.once(("proof", line.functions, line.sizes, budget), prove)
@@ -102,19 +106,19 @@ def _proved(view: CaseView, line: nodes.Prove, budget: int) -> list[str]:
 
 def _names(view: CaseView, line: nodes.Prove) -> list[str]:
     """The input's functions that the line is about. Raises Mistake for an unknown one."""
-    present = modules.function_names(view.code.input)
+    present = modules.function_names(view.steps.first_module)
     for word in line.functions:
         if word.text not in present:
             message = f"the input has no function '{word.text}'"
             raise mistake(message, word.span, suggest(word.text, present))
-    return [word.text for word in line.functions] or intent.entry_points(view.code.input)
+    return [word.text for word in line.functions] or intent.entry_points(view.steps.first_module)
 
 
 def _given_sizes(view: CaseView, line: nodes.Prove, names: Sequence[str]) -> dict[str, list[int]]:
     """The values that the line gives to sizes. Raises Mistake."""
     if not line.sizes:
         return {}
-    read = (signatures.read(view.code.input, name) for name in names)
+    read = (signatures.read(view.steps.first_module, name) for name in names)
     known = {size for signature in read for size in proofs.size_names(signature)}
     sizes = {}
     for argument in line.sizes:

@@ -199,7 +199,8 @@ def step_blocks(view: CaseView, as_diffs: bool) -> tuple[Block, ...]:
     """The input, and the IR after each step that has run."""
     if not view.steps.stages_so_far:
         return ()
-    text = shown(view.code.input)
+    model = view.code.model
+    text = "".join(f"{node.text}\n" for node in model.nodes) if model else shown(view.code.input)
     blocks = [Block("the input", text)]
     listed = []
     for stage in view.steps.stages_so_far:

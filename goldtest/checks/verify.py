@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from goldtest.case.values import as_mistake, explain, is_own_error
@@ -47,12 +47,12 @@ def _broken(word: nodes.Word, message: str, blocks: tuple[Block, ...] = ()) -> F
     return Failure(Kind.VERIFY, message, word.span, blocks, detail=word.text)
 
 
-def _again(view: CaseView, word: nodes.Word, module: Module) -> Module:
-    """The output of the steps on another module."""
-    if "mutation" in view.case.allow:
+def _again(view: CaseView, word: nodes.Word, steps: Sequence[nodes.Step], module: Module) -> Module:
+    """The output of steps on another module, or on the model."""
+    if "mutation" in view.case.allow and module is not view.code.model:
         module = copying.deep_copy(module)
     try:
-        return view.steps.apply(view.case.steps, module).all_stages()[-1].module
+        return view.steps.apply(steps, module).all_stages()[-1].module
     except Failed as failed:
         lead = f"not {word.text}: on a second run, "
         raise Failed(*(replace(f, message=lead + f.message) for f in failed.failures)) from failed
@@ -69,7 +69,10 @@ def _well_formed(view: CaseView, word: nodes.Word) -> list[Failure]:
 
 
 def _idempotent(view: CaseView, word: nodes.Word) -> list[Failure]:
-    pair = (view.steps.output, _again(view, word, view.steps.output))
+    steps = view.case.steps[1:] if view.code.model else view.case.steps
+    if not steps:
+        raise mistake("'idempotent' checks nothing: no step follows the converter", word.span)
+    pair = (view.steps.output, _again(view, word, steps, view.steps.output))
     lead = "the steps are not idempotent"
     return _differs(view, word, lead, pair, ("after one run", "after two runs"))
 
@@ -77,9 +80,11 @@ def _idempotent(view: CaseView, word: nodes.Word) -> list[Failure]:
 def _deterministic(view: CaseView, word: nodes.Word) -> list[Failure]:
     output = view.steps.output
     for _ in range(REPEATS):
-        # A copy lies at other addresses, which shows a pass that iterates over pointers.
-        module = view.code.input if "free_vars" in view.case.allow else _moved(view.code.input)
-        pair = (output, _again(view, word, module))
+        given = view.code.model or view.code.input
+        if not view.code.model and "free_vars" not in view.case.allow:
+            # A copy lies at other addresses, which shows a pass that iterates over pointers.
+            given = _moved(given)
+        pair = (output, _again(view, word, view.case.steps, given))
         lead = "the steps are not deterministic"
         if failures := _differs(view, word, lead, pair, ("first run", "later run")):
             return failures
@@ -101,7 +106,7 @@ def _roundtrip(view: CaseView, word: nodes.Word) -> list[Failure]:
 
 
 def _trace(view: CaseView, word: nodes.Word) -> list[Failure]:
-    inputs = [view.code.input, *(stage.module for stage in view.steps.stages)]
+    inputs = [view.steps.first_module, *(stage.module for stage in view.steps.stages)]
     scheduled = [
         (s, given) for s, given in zip(view.steps.stages, inputs, strict=False) if s.schedule
     ]
@@ -126,7 +131,8 @@ def _custom(view: CaseView, word: nodes.Word) -> list[Failure]:
     function = view.code.evaluate(nodes.Value(word.text, word.span))
     if not callable(function) or inspect.isclass(function):
         raise mistake(f"'{word.text}' is not a function of the input and the output", word.span)
-    pair = modules.as_module(view.code.input), modules.as_module(view.steps.output)
+    given = view.code.written_input if view.code.model else modules.as_module(view.code.input)
+    pair = given, modules.as_module(view.steps.output)
     try:
         answer = function(*pair)
     except BaseException as error:

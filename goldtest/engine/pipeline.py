@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from goldtest.engine.monitor import PLAIN, CodeRaised, Monitor, catching
 from goldtest.failure import Block, Failed, Failure, Kind, Span, Verdict, mistake
+from goldtest.frontends.base import FrontEndModel
+from goldtest.frontends.formats import ModelFormat
 from goldtest.tvmapi.ir import errors, modules, wellformed
 from goldtest.tvmapi.passes import builtin_steps, catalog, context, inner
 from goldtest.tvmapi.types import Module, ModuleOrFunction, Schedule, Target
@@ -19,7 +21,8 @@ class Action:
 
     `run` takes a module. It returns a module or a function, or a Schedule if it `schedules`.
     `names` are TVM's names for the pass. `required` names the passes that it is made of, and
-    `prerequisites` those that it asks a Sequential to run first.
+    `prerequisites` those that it asks a Sequential to run first. One of TVM's converters
+    `converts` a kind of model, and a function of the user's may take a model too.
     """
 
     text: str
@@ -29,6 +32,7 @@ class Action:
     names: tuple[str, ...] = ()
     required: tuple[str, ...] = ()
     prerequisites: tuple[str, ...] = ()
+    converts: ModelFormat | None = None
 
 
 @dataclass(frozen=True)
@@ -79,10 +83,11 @@ class Applied:
 def apply_steps(
     actions: Sequence[Action], module: Module, environment: Environment, monitor: Monitor = PLAIN
 ) -> Applied:
-    """Applies the steps in turn, until one fails."""
+    """Applies the steps in turn, until one fails. The first may be given a model."""
     stages: list[Stage] = []
     notes: list[str] = []
     for action in actions:
+        _require_fit(action, module)
         if action.names and set(action.names) <= set(environment.context.disabled_pass):
             notes.append(f"CONFIG disables the step {action.text}")
             stages.append(Stage(action.text, module))
@@ -108,6 +113,17 @@ def apply_steps(
     return Applied(tuple(stages), tuple(notes))
 
 
+def _require_fit(action: Action, given: Module | FrontEndModel) -> None:
+    """Raises Mistake if a step is known to take something else than it would be given."""
+    if not isinstance(given, FrontEndModel):
+        if action.converts:
+            message = f"{action.text} takes {action.converts.noun}, and is given a module"
+            raise mistake(message, action.span, "a converter is the first step of a model")
+    elif action.names or action.schedules or action.converts not in (None, given.format):
+        message = f"{action.text} cannot take {given.format.noun}"
+        raise mistake(message, action.span, f"start RUN with {given.format.converter}")
+
+
 def _skipped_passes(action: Action, settings: context.Settings) -> list[str]:
     """The passes inside a Sequential that TVM leaves out at the context's opt_level."""
     required = {*action.required, *settings.required_pass}
@@ -118,6 +134,8 @@ def _skipped_passes(action: Action, settings: context.Settings) -> list[str]:
 def _pass_tree(action: Action, module: Module, monitor: Monitor) -> inner.PassTree | None:
     """What follows the passes inside a step. None for a step that is not looked into."""
     own_name = catalog.own_name(action.run) if catalog.is_pass(action.run) else ""
+    if isinstance(module, FrontEndModel):
+        return None
     if action.schedules or action.required or any(map(inner.is_leaf, action.names)):
         return None
 
@@ -147,7 +165,9 @@ def _apply(
     """Runs one step. Raises a Verdict."""
     step, span = action.text, action.span
     monitor.doing(f"running {step}", span, step)
-    if environment.allow_mutation:
+    if isinstance(module, FrontEndModel):
+        given, fingerprint = module.value, None
+    elif environment.allow_mutation:
         # The step must at least leave the earlier stages' tables of functions alone.
         given, fingerprint = modules.as_module(module), None
     else:

@@ -11,6 +11,7 @@ from goldtest.executors.base import Job
 from goldtest.executors.interpreter import outcome_of
 from goldtest.failure import Verdict
 from goldtest.judge.build import blame_in_build, build_stages, job_after
+from goldtest.judge.conversion import THE_MODEL
 from goldtest.judge.question import Question
 from goldtest.judge.references import Trial
 from goldtest.judge.stages import (
@@ -22,6 +23,7 @@ from goldtest.judge.stages import (
 )
 from goldtest.judge.subject import INPUT_MODULE, Subject
 from goldtest.judge.values.first_wrong import with_place
+from goldtest.judge.values.first_wrong_node import with_node
 from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.pairing import Changed
 from goldtest.numeric.references import Outcome
@@ -44,7 +46,8 @@ def of_fault(question: Question, inputs: InputSet) -> Blame:
         return False if faults.counts_against(ending, question.definition_on(inputs)) else None
 
     subject, job = question.subject, question.output_job
-    input_is_clean = _verdict(subject, job, Stage("", subject.input), is_clean)
+    first = Stage("", subject.input)
+    input_is_clean = True if subject.model else _verdict(subject, job, first, is_clean)
     if not subject.stages or input_is_clean is False:
         return Blame("the input already has this fault, before any step")
     wrong = first_wrong_stage(subject.stages, lambda s: _verdict(subject, job, s, is_clean))
@@ -155,7 +158,7 @@ class CauseSearch:
         def agrees(stage: Stage) -> bool | None:
             return _verdict(subject, self._job, stage, self._anywhere)
 
-        input_agrees = source == INPUT_MODULE or agrees(Stage("", subject.input))
+        input_agrees = source in (INPUT_MODULE, THE_MODEL) or self._input_agrees()
         if input_agrees is False:
             return Blame(f"the input already disagrees with {source}, before any step")
         most_in_order = MOST_BUILT_IN_ORDER if needs_builds else MOST_IN_ORDER
@@ -169,8 +172,26 @@ class CauseSearch:
             found = replace(found, text=text)
         return self._placed_in_step(found, wrong) if found.step and self._locates else found
 
+    def _input_agrees(self) -> bool | None:
+        """Judges the input module, or the model, by a reference that is not the input."""
+        model = self._question.model_reference
+        if model is None:
+            return _verdict(
+                self._subject, self._job, Stage("", self._subject.input), self._anywhere
+            )
+        try:
+            return self._agrees(self._question.defining_job, model.outcome(self._trial.inputs))
+        except Verdict:
+            return None
+
     def _placed_in_step(self, found: Blame, wrong: WrongStage) -> Blame:
-        """Adds the first wrong value across the step."""
+        """Adds the first wrong value across the step, or the first wrong node of a converter."""
+        model, inputs = self._question.model_reference, self._trial.inputs
+        if model and wrong.stage is self._subject.stages[0]:
+            job = self._question.defining_job
+            if not isinstance(self._question.interpret(job, inputs), Finished):
+                job = self._buildable(self._subject.job_for(self._job, job.module))
+            return with_node(found, model, job, inputs.values, self._question.runs)
         before, stage = wrong.across(self._subject.input)
         try:
             right_job = self._subject.job_for(self._job, before)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from goldtest.engine.pipeline import Stage
 from goldtest.executors.base import Job
+from goldtest.judge.conversion import ModelReference
 from goldtest.judge.runs import Runs
 from goldtest.judge.subject import SameAsInput, Subject
 from goldtest.numeric.inputs import InputSet
@@ -75,7 +76,21 @@ class Question:
         """The job whose function says which inputs are valid: the input's, if there is one."""
         return self.input_job or self.output_job
 
+    @cached_property
+    def model_reference(self) -> ModelReference | None:
+        """What runs the model, if the input is one."""
+        model = self.subject.model
+        return None if model is None else ModelReference(model, self.defining_job, self.runs)
+
     def definition_on(self, inputs: InputSet, budget: int | None = None) -> Interpretation:
+        """How the input ends on a set. A model has its say unless the reference is written."""
+        ending = self._ending_of_definition(inputs, budget)
+        if self.model_reference is None or self.specification.written_for(inputs):
+            return ending
+        self.runs.monitor.doing("running the model", self.subject.span)
+        return self.model_reference.definition(inputs, ending)
+
+    def _ending_of_definition(self, inputs: InputSet, budget: int | None) -> Interpretation:
         """How the defining job ends on a set: under the sanitizer if it can, and else in bulk."""
         job, ignored = self._with_barriers(self.defining_job), self._ignored(inputs)
         ending = self.runs.interpret(job, inputs, ignored, budget)

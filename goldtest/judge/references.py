@@ -1,4 +1,4 @@
-"""Where an input set's reference comes from: what a test writes, or the input module."""
+"""Where an input set's reference comes from: what a test writes, or the input."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from goldtest.engine.reference import reference_job
 from goldtest.executors.interpreter import outcome_of
 from goldtest.failure import Failed, Failure, Kind, Span, Unsupported, mistake
 from goldtest.judge import sampling
+from goldtest.judge.conversion import THE_MODEL
 from goldtest.judge.question import Question
 from goldtest.judge.subject import (
     INPUT_MODULE,
@@ -63,8 +64,10 @@ class References:
         return Trial(inputs, wants, written.source)
 
     def from_input(self, inputs: InputSet) -> Trial:
-        """What the input computes: by the interpreter if it can, else by the reference build."""
+        """What the input computes. A module is interpreted if it can be, and else built."""
         require_comparable(self._subject)
+        if model := self._question.model_reference:
+            return computed(self._subject, inputs, model.outcome(inputs).values, THE_MODEL)
         ending = self._question.definition_on(inputs)
         if not isinstance(ending, Finished):
             return self.from_build(inputs, isinstance(ending, OverBudget) and not inputs.probe)

@@ -14,6 +14,7 @@ from goldtest.engine.reference import reference_job
 from goldtest.executors.base import Job
 from goldtest.failure import Verdict
 from goldtest.judge import sampling
+from goldtest.judge.conversion import THE_MODEL
 from goldtest.judge.question import Question
 from goldtest.judge.references import References, Trial
 from goldtest.judge.subject import INPUT_MODULE
@@ -58,7 +59,7 @@ class TrialComparison:
         self._references = references
         self._trial = trial
         self._inputs = trial.inputs
-        self._tolerance = tolerance
+        self._tolerance = replace(tolerance, few_steps=trial.source == THE_MODEL)
         self._written = (
             None if trial.is_stored else question.specification.written_for(trial.inputs)
         )
@@ -225,7 +226,10 @@ class TrialComparison:
         with_target = replace(job, module=defining.module, func=defining.func)
         kernels = self._runs.legalized(replace(with_target, signature=defining.signature))
         arguments = trees.arrays(tuple(self._inputs.values.values())).values()
-        if self._written is None:
+        model = self._question.model_reference
+        if self._written is None and model:
+            reference, floats = model.computation, model.model.floats
+        elif self._written is None:
             reference = self._runs.computation(defining)
             floats = self._runs.landmarks_of(defining.module).floats
         else:
@@ -241,7 +245,7 @@ class TrialComparison:
             floats,
             [*arguments, *landmarks.tensors] if landmarks.accumulates else (),
             is_written=self._written is not None,
-            from_another_run=self._written is None and not self._trial.is_interpreted,
+            from_another_run=not (self._written or model or self._trial.is_interpreted),
         )
 
     def _evaluated(

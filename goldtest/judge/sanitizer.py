@@ -33,7 +33,8 @@ def finding(question: Question, job: Job, inputs: InputSet) -> Failure | None:
         if isinstance(before, Finished | Faulted) or not blamed & inputs.left_out:
             cause = blame.of_missing_pass(question, job, inputs) or blame.of_fault(question, inputs)
             return _failure(question, job, after, inputs, cause)
-    if faults.is_defect(before) and question.specification.written_for(inputs) is None:
+    is_reference = question.specification.written_for(inputs) is None and not question.subject.model
+    if faults.is_defect(before) and is_reference:
         assert isinstance(before, Faulted)
         cause = Blame("the fault is in the input, which is the reference")
         own = replace(question.defining_job, span=job.span)

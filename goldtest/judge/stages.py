@@ -19,18 +19,21 @@ class Blame:
     """The cause of a failure in words, which may be empty, and the step at fault if one is.
 
     `blocks` show more of it. `in_build` is the part of TVM's build that is at fault, if one is.
+    `operator` is that of the model's node that a converter has got wrong.
     """
 
     text: str
     step: str | None = None
     blocks: tuple[Block, ...] = ()
     in_build: str = ""
+    operator: str = ""
 
     def added_to(self, failure: Failure) -> Failure:
         """The failure, with this for its cause."""
         shown = (Block("cause", self.text, "cause"), *self.blocks) if self.text else ()
         blocks = (*failure.blocks, *shown)
-        return replace(failure, blocks=blocks, step=self.step, in_build=self.in_build)
+        failure = replace(failure, blocks=blocks, step=self.step)
+        return replace(failure, in_build=self.in_build, operator=self.operator)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import TypeAlias
 from goldtest.engine.pipeline import Stage
 from goldtest.executors.base import Job
 from goldtest.failure import Span
+from goldtest.frontends.base import FrontEndModel
 from goldtest.judge import barriers, intent
 from goldtest.numeric.pairing import Changed, pair
 from goldtest.numeric.signature import Opaque, Signature
@@ -54,6 +55,9 @@ class Subject:
     `signature` is the one that inputs and references are written for: the input's unless the steps
     made the function or changed its types. `fixed` holds the sizes and scalars that the steps
     bound. A `driver` calls the module's functions itself, and takes no arguments.
+
+    With a `model`, that is the reference, and `input` is what the first stage made of it. `fixed`
+    then also holds the weights.
     """
 
     input: Module
@@ -64,6 +68,7 @@ class Subject:
     lineage: Lineage = field(default_factory=SameAsInput)
     fixed: Mapping[str, object] = field(default_factory=dict)
     driver: Driver | None = None
+    model: FrontEndModel | None = None
 
     @property
     def output(self) -> Module:

@@ -83,8 +83,8 @@ class Judge:
         plan, specification = self._plan, self._question.specification
         usual = plan.usual
         for inputs in usual:
-            if specification.written_for(inputs):
-                # A mistake in a written reference is reported also where there is no device.
+            if specification.written_for(inputs) or self._question.model_reference:
+                # A reference that cannot be made is reported also where there is no device.
                 plan.references.trial(inputs)
         for inputs in usual:
             self._sanitize(inputs)
@@ -193,6 +193,9 @@ class Judge:
         if question.specification.written_for(inputs):
             return references.trial(inputs)
         require_comparable(question.subject)
+        if model := question.subject.model:
+            self.checked.notes.append(f"reference: the model, run by {model.runtime}")
+            return references.trial(inputs)
         has_steps = bool(question.subject.stages)
         if job.target is None and not has_steps:
             return references.from_build(inputs)

@@ -34,8 +34,8 @@ from goldtest.suite import Suite
 class InputSource:
     """Makes a function's input sets.
 
-    `fixed` holds the sizes and scalars that the steps bound. `params` is the PARAM row, which
-    gives a size or a scalar of the same name its value unless INPUT does.
+    `fixed` holds the sizes and scalars that the steps bound, and a model's weights. `params` is
+    the PARAM row, which gives a size or a scalar of the same name its value unless INPUT does.
     """
 
     signature: Signature
@@ -101,7 +101,15 @@ class _SetDraft:
     def finish(self) -> InputSet:
         # A value that reads a size or another parameter has to wait until those are settled.
         waiting = {}
+        weights = {
+            name: value
+            for name, value in self.source.fixed.items()
+            if isinstance(self.parameters.get(name), TensorType)
+        }
+        self.given.update(weights)
         for name, value in self._arguments():
+            if name in weights:
+                raise mistake(f"'{name}' is a weight, and the model gives its value", value.span)
             reads = (value.names & self.known) - {name}
             if all(other in self.given and other in self.size_names for other in reads):
                 if name not in self.evaluated:

@@ -15,6 +15,8 @@ _DEFAULTS = {"float64": 1e-10, "float32": 1e-5, "float16": 1e-3, "bfloat16": 8e-
 _LOOSEST = {**_DEFAULTS, "float16": 1e-2, "bfloat16": 5e-2}
 # However small a result is, its default tolerance is at most this share of its size.
 _SHARES = {"float64": 1e-7, "float32": 1e-3, "float16": 1e-3, "bfloat16": 8e-3}
+# Rounding tips few elements over to the next float8. More of them show another rounding mode.
+_FEW_STEPS = 0.05
 _CHUNK = 1 << 15
 
 
@@ -22,12 +24,14 @@ _CHUNK = 1 << 15
 class Tolerance:
     """`rtol` and `atol` as EXEC writes them; None takes the dtype's default.
 
-    `scale` is the size of the result, if a default `atol` is to follow it.
+    `scale` is the size of the result, if a default `atol` is to follow it. With `few_steps`,
+    only a few elements of a float8 result may be a step off.
     """
 
     rtol: float | None = None
     atol: float | None = None
     scale: float | None = None
+    few_steps: bool = False
 
     @property
     def is_written(self) -> bool:
@@ -55,6 +59,9 @@ class Tolerance:
                 return differs
             error = np.abs(actual.view(plain).astype(np.float64) - expected.astype(np.float64))
             return np.asarray(differs & ((slack == 0) | (error > slack)))
+        if self.few_steps and self._limits(actual.dtype) is None and actual.size:
+            if (differs := EXACT.wrong(actual, expected, slack)).mean() > _FEW_STEPS:
+                return differs
         got, want = actual.reshape(-1), expected.reshape(-1)
         wrong = np.zeros(got.size, bool)
         for start in range(0, got.size, _CHUNK):
@@ -106,7 +113,7 @@ class Tolerance:
             return "compared exactly"
         limits = self._limits(dtype)
         if limits is None:
-            return "one step allowed"
+            return "one step allowed" + " in a few elements" * self.few_steps
         text = "rtol={:g}, atol={:g}".format(*limits)
         if self.scale is not None and self._share(dtype) * self.scale < limits[1]:
             text += f", but about {self._share(dtype) * self.scale:.2g} for values this small"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
 from goldtest.plan.model import Options, Test, Unit
@@ -23,9 +23,9 @@ _INTERPRETER_FRAME = re.compile(
 )
 
 
-def worker_key(unit: Unit) -> tuple[str, str, bool]:
+def worker_key(unit: Unit) -> Hashable:
     """Units with equal keys may share a worker. One that has run a test must not fork."""
-    return unit.source.path, unit.source.digest, unit.isolated
+    return unit.source.path, unit.source.digest, unit.isolated, protocol.modules_for_models(unit)
 
 
 @dataclass
@@ -42,7 +42,8 @@ class Worker:
     def __init__(self, launcher: Launcher, unit: Unit, options: Options) -> None:
         self.key = worker_key(unit)
         self.spent = False
-        self._child = launcher.start(protocol.needs_other_checks(unit, options))
+        all_checks = protocol.needs_other_checks(unit, options)
+        self._child = launcher.start(all_checks, protocol.modules_for_models(unit))
         self._units = 0
 
     def run(self, unit: Unit, options: Options) -> Iterator[Result]:

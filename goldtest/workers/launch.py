@@ -22,8 +22,8 @@ START_LIMIT = 300.0  # Seconds for importing TVM.
 
 
 class Launcher(Protocol):
-    def start(self, all_checks: bool = False) -> Child:
-        """Starts a worker, which is known to need `all_checks` or not. Raises UsageError."""
+    def start(self, all_checks: bool = False, modules: tuple[str, ...] = ()) -> Child:
+        """Starts a worker, which is known to need `all_checks` and `modules`. Raises UsageError."""
 
     def close(self) -> None: ...
 
@@ -63,9 +63,14 @@ def _scratch() -> str:
 
 
 class Forker:
-    """Has workers forked from a zygote: one process that imports TVM and runs no test."""
+    """Has workers forked from a zygote: one process that imports TVM and runs no test.
 
-    def __init__(self) -> None:
+    It also imports `modules`. Workers that need other ones come from another zygote.
+    """
+
+    def __init__(self, modules: tuple[str, ...] = ()) -> None:
+        self._modules = modules
+        self._others: dict[tuple[str, ...], Forker] = {}
         self.lock = threading.RLock()
         self._scratch = _scratch()
         self._closed = False
@@ -79,7 +84,7 @@ class Forker:
         ours, theirs = channel.open_pipes()
         with their_socket:
             number = their_socket.fileno()
-            arguments = [str(number), self._scratch]
+            arguments = [str(number), self._scratch, *self._modules]
             process = start.Spawned("goldtest.workers.zygote", arguments, theirs, [number])
         self._zygote = _held(process, ours)
 
@@ -96,7 +101,9 @@ class Forker:
             self._has_answered = True
             return answer[0]
 
-    def start(self, all_checks: bool = False) -> Child:
+    def start(self, all_checks: bool = False, modules: tuple[str, ...] = ()) -> Child:
+        if modules != self._modules:
+            return self._other(modules).start(all_checks, modules)
         with self.lock:
             worker = self._fork(all_checks)
             if worker is None and not self._closed and self._is_worth_another_try():
@@ -106,6 +113,14 @@ class Forker:
             if worker is None:
                 raise _cannot_start(self._last_words)
             return worker
+
+    def _other(self, modules: tuple[str, ...]) -> Forker:
+        with self.lock:
+            if self._closed:
+                raise _cannot_start("")
+            if modules not in self._others:
+                self._others[modules] = Forker(modules)
+            return self._others[modules]
 
     def _is_worth_another_try(self) -> bool:
         return self._zygote.close() == -signal.SIGKILL or self._has_answered
@@ -131,6 +146,8 @@ class Forker:
         with self.lock:
             self._zygote.close(patience=5)
             self._socket.close()
+        for other in self._others.values():
+            other.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
 
@@ -162,7 +179,7 @@ class Spawner:
     def __init__(self) -> None:
         self._workers: set[Child] = set()
 
-    def start(self, all_checks: bool = False) -> Child:
+    def start(self, all_checks: bool = False, modules: tuple[str, ...] = ()) -> Child:
         ours, theirs = channel.open_pipes()
         worker = _held(_SpawnedWorker(theirs), ours)
         self._workers.difference_update([old for old in list(self._workers) if old.is_closed])

@@ -5,7 +5,9 @@ It outlives a killed goldtest just long enough to end the workers and remove the
 
 from __future__ import annotations
 
+import contextlib
 import gc
+import importlib
 import os
 import shutil
 import signal
@@ -25,6 +27,9 @@ def main() -> None:
         from goldtest.workers import worker
 
         worker.warm_up()
+    for module in sys.argv[3:]:
+        with contextlib.suppress(Exception):  # The case that needs it will report that.
+            importlib.import_module(module)
     gc.freeze()  # The collector would otherwise copy every page that a worker shares with us.
     gc.enable()
     linux.adopt_orphans()

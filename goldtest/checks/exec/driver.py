@@ -41,8 +41,11 @@ def plan_of(view: CaseView, line: nodes.Exec) -> InputPlan:
         if case.ref:
             ref = questions.written(view, case.ref.arguments, case.ref.span, ())
             specification = replace(specification, ref=ref)
+    if view.code.model and specification.ref is None:
+        raise mistake("a driver cannot call a model, so there is no reference", span, "add a REF")
     try:
-        subject = driven(view.code.input, view.steps.stages, DriverCalls(function, span), span)
+        calls = DriverCalls(function, span)
+        subject = driven(view.steps.first_module, view.steps.stages, calls, span)
     except Changed as change:
         raise mistake(str(change), line.span) from None
     return InputPlan(Question(subject, specification, runs_of(view)))

@@ -27,7 +27,7 @@ def check(view: CaseView, line: nodes.Exec, called: Sequence[str], job: Job, rul
     """Compares each with its earlier self, as `job` is run. The line has run those in `called`."""
     if "new_meaning" in view.case.allow or not view.case.steps:
         return
-    stretches, _ = intent.stretches(view.code.input, view.steps.stages)
+    stretches, _ = intent.stretches(view.steps.first_module, view.steps.stages)
     covered = _covered(view, line, called)
     for stretch in stretches:
         for name in facts.public_names(stretch.before):

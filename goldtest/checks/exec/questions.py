@@ -10,6 +10,7 @@ from typing import Any
 from goldtest.case.view import CaseView
 from goldtest.checks.shared_runs import runs_of
 from goldtest.failure import Span, mistake, suggest
+from goldtest.judge.conversion import with_model
 from goldtest.judge.inputs import InputPlan
 from goldtest.judge.question import Question, Specification
 from goldtest.judge.subject import Subject, follow
@@ -25,7 +26,11 @@ def plan_of(view: CaseView, line: nodes.Exec) -> InputPlan:
     """The plan for the line's function, which the unit's tests share. Raises a Verdict."""
     name = function_name(view, line)
     stages, bound = view.steps.stages, _specialized(view)
-    subject = follow(view.code.input, stages, name, line.span, bound, is_default=not line.func)
+    first = view.steps.first_module
+    subject = follow(first, stages, name, line.span, bound, is_default=not line.func)
+    if view.code.model:
+        may_bind_sizes = "shape_dict" in stages[0].step or "new_meaning" in view.case.allow
+        subject = with_model(subject, view.code.model, may_bind_sizes)
 
     def make() -> InputPlan:
         return InputPlan(Question(subject, specification_of(view, subject), runs_of(view)))
@@ -73,6 +78,9 @@ def specification_of(view: CaseView, subject: Subject) -> Specification:
     case, parameters = view.case, subject.signature.parameters
     lines = [_input_line(view, line, parameters) for line in case.inputs]
     specification = replace(bare_specification(view), lines=lines)
+    if case.ref and case.has_snapshot and view.code.model:
+        message = "a model is its own reference, and a snapshot would hold what TVM makes of it"
+        raise mistake(message, case.ref.span, "take the REF out")
     if case.has_snapshot:
         return replace(specification, stored=True, seed=snapshots.SEED)
     if case.ref is None:

@@ -33,7 +33,8 @@ def refuse_empty(question: Question, checked: Checked, rules: Rules) -> None:
         hint = "give a buffer's value; B=B states that B does not change"
         raise mistake("the reference ignores every output, so it checks nothing", span, hint)
     has_elements = any(pair.actual.size for pair in outputs or pairs)
-    if not has_elements and not (question.subject.signature.relax and _has_written_shape(outputs)):
+    has_shape = question.subject.signature.relax and _has_written_shape(outputs)
+    if not has_elements and not has_shape and not (outputs and question.subject.model):
         hint = "add an INPUT whose results are not empty" if outputs else ""
         raise mistake("not one element was compared, so this checks nothing", span, hint)
     for label, sets in _by_label(outputs).items():

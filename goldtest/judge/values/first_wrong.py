@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import ml_dtypes
@@ -14,6 +14,7 @@ from goldtest.judge.stages import Blame
 from goldtest.judge.values.matching import Divergence, ValueMatcher, result_error
 from goldtest.judge.values.traces import RightTensor, SeenTensor, Tracer
 from goldtest.numeric import noise
+from goldtest.numeric.dtypes import DType
 from goldtest.tvmapi.compare import textdiff
 from goldtest.tvmapi.dataflow import Dataflow
 
@@ -50,16 +51,15 @@ def _localise(
     seen = wrong.trace(arguments, wide)
     moved = right.trace(noise.nudged(arguments, 0))
     exact = right.trace(arguments, wide)
-    rounding = _rounding_share(runs, right_job, wrong_job)
-    # Narrow floats round so much that a wide margin would hide faults.
-    margin = 16 if rounding < _CLEAR_ERROR else 2
+    floats = (runs.landmarks_of(job.module).floats for job in (right_job, wrong_job))
+    rounding = rounding_share(dtype for each in floats for dtype in each)
+    margin = margin_for(rounding)
     right_tensors = {n: RightTensor(each, moved.get(n), margin) for n, each in exact.items()}
     runs.monitor.doing("looking for the first wrong value", wrong_job.span)
 
     error = result_error(right.flow, right_tensors, wrong.flow, seen)
-    clear = max(rounding, min(_CLEAR_ERROR, _SHARE_OF_RESULT * error))
     is_one_module = right_job.module is wrong_job.module
-    for share in dict.fromkeys([clear, rounding]):
+    for share in error_shares(error, rounding):
         matcher = ValueMatcher(right.flow, right_tensors, wrong.flow, seen, share)
         found = matcher.first_divergence()
         if found and (is_one_module or not _only_amplifies(right.flow, wrong.flow, found, matcher)):
@@ -69,10 +69,21 @@ def _localise(
     return None
 
 
-def _rounding_share(runs: Runs, *jobs: Job) -> float:
-    """The relative error that the narrowest float of the modules may bring into one operation."""
+def margin_for(rounding: float) -> float:
+    """How many times its own error a tensor may be off: less for narrow floats."""
+    return 16 if rounding < _CLEAR_ERROR else 2
+
+
+def error_shares(error_of_result: float, rounding: float) -> list[float]:
+    """The relative errors from which on a tensor counts as wrong, in the order to try them."""
+    clear = max(rounding, min(_CLEAR_ERROR, _SHARE_OF_RESULT * error_of_result))
+    return list(dict.fromkeys([clear, rounding]))
+
+
+def rounding_share(floats: Iterable[DType]) -> float:
+    """The relative error that the narrowest of these floats may bring into one operation."""
     shares = [1e-10]
-    for dtype in (dtype for job in jobs for dtype in runs.landmarks_of(job.module).floats):
+    for dtype in floats:
         steps = {1: 2, 2: 8}.get(dtype.itemsize, 100)
         shares.append(steps * float(ml_dtypes.finfo(dtype).eps))
     return max(shares)
@@ -99,15 +110,16 @@ def _in_words(flow: Dataflow, found: Divergence, seen: Mapping[int, SeenTensor],
     inputs += [f"a constant {each}" for each in flow.constants(found.wrong)]
     lines = [text]
     if inputs:
-        lines.append(f"its inputs: {_listed(inputs)}")
+        lines.append(f"its inputs: {listed(inputs)}")
     earlier = [flow.values[number] for number in found.wrong_span[:-1]]
     if earlier:
         names = [f"{v.name} ('{v.kernel}')" if v.kernel else v.name for v in earlier]
-        lines.append(f"the fault may also be in what feeds it: {_listed(names)}")
+        lines.append(f"the fault may also be in what feeds it: {listed(names)}")
     return "\n".join(lines)
 
 
-def _listed(items: list[str]) -> str:
+def listed(items: list[str]) -> str:
+    """The first few items, and how many more there are."""
     more = f" and {len(items) - _MOST_LISTED} more" if len(items) > _MOST_LISTED else ""
     return ", ".join(items[:_MOST_LISTED]) + more
 
