@@ -182,7 +182,7 @@ def _notes(reduced: Reduced, original: Result) -> list[str]:
     if not reduced.is_complete:
         notes.append("note: the time ran out; reduce this file to go on")
     if not reduced.reproducer.module:
-        notes.append("note: the input does not fail so once it is TVMScript, so it stays as it was")
+        notes.append("note: the input has no text form that fails so, and stays as it was")
     is_hang = reduced.result.failures[0].kind is Kind.TIMEOUT
     if is_hang and round(reduced.result.seconds) < round(original.seconds):
         notes.append("note: the file has a shorter TIMEOUT than the test; raise it to be sure")

@@ -44,5 +44,7 @@ TORCH = ModelFormat(
     "from_exported_program",
     "tvm.relax.frontend.torch",
 )
+# How goldtest starts the Python in which it writes an ONNX model down.
+ONNX_TEXT = "from onnx.parser import parse_model\n\nbefore = parse_model("
 FORMATS = (ONNX, TORCH)
 BY_CONVERTER = {each.converter: each for each in FORMATS}

@@ -122,4 +122,7 @@ def _reproducers(
     module = runner.ask(f"{INSPECTION}:module_after", unit, 0, stem)
     if module is not None:
         yield from extraction.reproducers(module)
+    else:
+        for text in runner.ask(f"{INSPECTION}:onnx_texts", unit) or ():
+            yield from extraction.reproducers(text)
     yield from extraction.reproducers(None)

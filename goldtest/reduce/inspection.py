@@ -5,6 +5,7 @@ from __future__ import annotations
 from goldtest.case.view import CaseView, opened
 from goldtest.checks.exec import questions
 from goldtest.failure import Verdict, mistake
+from goldtest.frontends import formats
 from goldtest.judge.inputs import InputPlan
 from goldtest.judge.question import Question
 from goldtest.judge.runs import Runs
@@ -20,6 +21,8 @@ from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.types import Module
 
 _MOST_FUNCTIONS = 64
+# Larger weights become inputs: by the first of these limits with which the test still fails.
+_LARGEST_WEIGHTS = (256, 100_000)
 
 
 def input_facts(
@@ -27,6 +30,8 @@ def input_facts(
 ) -> InputFacts:
     """Interprets the input's entries on the test's input sets. No step runs."""
     with opened(unit, options) as view:
+        if view.code.model:  # Where it is not defined, its test is UNSUPPORTED.
+            return InputFacts(is_defined=True)
         runs = Runs(budget, view.monitor, checks_declarations)
         types = _types(view.code.input)
         named = [line.func.text for line in view.case.execs if line.func]
@@ -62,8 +67,23 @@ def input_plan(view: CaseView, name: str, runs: Runs) -> InputPlan:
 def module_after(unit: Unit, options: Options, steps: int, stem: str) -> ModuleText | None:
     """The module after the first `steps` steps."""
     with opened(unit, options) as view:
+        if view.code.model and not steps:
+            return None
         script = shrinking.script_of(_after(view, steps), stem)
     return ModuleText(*script) if script else None
+
+
+def onnx_texts(unit: Unit, options: Options) -> list[ModuleText]:
+    """The forms of the input as text, the shortest first, if it is an ONNX model."""
+    with opened(unit, options) as view:
+        model = view.code.written_input
+    if not formats.ONNX.holds(model):
+        return []
+    from goldtest.frontends import onnx_editing
+
+    lifted = (onnx_editing.weights_above(model, limit) for limit in _LARGEST_WEIGHTS)
+    sources = (onnx_editing.source_of(onnx_editing.edited(model, lifted=each)) for each in lifted)
+    return [ModuleText(source, {}) for source in dict.fromkeys(sources)]
 
 
 def _after(view: CaseView, steps: int) -> Module:

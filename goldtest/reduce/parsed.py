@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Mapping
-from typing import TypeAlias
+from functools import cached_property
+from typing import Any, TypeAlias
 
+from goldtest.frontends.base import writable_name
 from goldtest.reduce import trees
 from goldtest.reduce.directive_line import DirectiveLine
 from goldtest.reduce.reproducer import Reproducer, words
@@ -39,6 +41,8 @@ class ParsedReproducer:
         self.steps = dict(enumerate(original.steps))
         self.directives = [DirectiveLine.parse(text) for text in original.directives]
         self.code = dict(enumerate(original.code))
+        self.dropped_nodes: set[int] = set()
+        self.lifted_weights: set[str] = set()
         self._types = types
         self._schedules: dict[int, ast.FunctionDef] = {}
         named = {schedule_name(step) for step in original.steps}
@@ -50,6 +54,13 @@ class ParsedReproducer:
         self._unused_bindings = {statement for _, statement in self._dead_bindings(set())}
         self._uncalled = set(self._without_caller())
         self._unused_parameters = {p for f in self.functions for p in _unused_tensors(f)}
+
+    @cached_property
+    def onnx_model(self) -> Any:
+        """The input, which must be an ONNX model. Its edits are made by `finish`."""
+        from goldtest.frontends import onnx_editing
+
+        return onnx_editing.from_source(self.original.module)
 
     @property
     def schedules(self) -> list[ast.FunctionDef]:
@@ -108,7 +119,7 @@ class ParsedReproducer:
             lost = set(_unused_tensors(function)) - self._unused_parameters
             function.args.args = [each for each in function.args.args if each not in lost]
         self._remove_orphans()
-        module = trees.source_of(self.tree)
+        module = self._onnx_source() if self.original.is_onnx else trees.source_of(self.tree)
         self._remove_unknown_inputs(module)
         for position, schedule in self._schedules.items():
             schedule.body = schedule.body or [ast.Pass()]
@@ -122,6 +133,12 @@ class ParsedReproducer:
             tuple(self.code.values()),
             {name: data for name, data in self.original.files.items() if name in module},
         )
+
+    def _onnx_source(self) -> str:
+        from goldtest.frontends import onnx_editing
+
+        model = onnx_editing.edited(self.onnx_model, self.dropped_nodes, self.lifted_weights)
+        return onnx_editing.source_of(model)
 
     def _dead_bindings(self, kept: set[ast.stmt]) -> list[tuple[trees.Body, ast.stmt]]:
         """The Relax bindings that nothing uses, or only later ones of that kind do."""
@@ -148,9 +165,14 @@ class ParsedReproducer:
         called = {name for f in self.functions for name in self.called_by(f) - {f.name}}
         return [function for function in self.functions if function.name not in called]
 
+    def _keys(self, module: str) -> set[str]:
+        """All in an input's text that may be a key of INPUT. ONNX writes odd names in quotes."""
+        quoted = re.findall(r'"([^"\s]+)"', module) if self.original.is_onnx else []
+        return words([module]) | set(map(writable_name, quoted))
+
     def _remove_unknown_inputs(self, module: str) -> None:
         """Removes the values that INPUT and REF give to parameters and sizes that are gone."""
-        gone = words([self.original.module]) - words([module])
+        gone = self._keys(self.original.module) - self._keys(module)
         for line in self.lines_named("INPUT", "REF"):
             line.results = [each for each in line.results if each.key not in gone]
             line.arguments = [each for each in line.arguments if each.key not in gone]

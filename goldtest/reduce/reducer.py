@@ -45,6 +45,8 @@ def weight(reproducer: Reproducer) -> Weight:
     nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
     lines = [DirectiveLine.parse(text) for text in reproducer.directives]
     statements = sum(isinstance(node, ast.stmt) + trees.is_allocation(node) for node in nodes)
+    if reproducer.is_onnx:
+        statements += reproducer.lines_of_ir
     literals = (node for node in nodes if isinstance(node, ast.Constant))
     return Weight(
         len(reproducer.steps),

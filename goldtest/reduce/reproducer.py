@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from goldtest.frontends.formats import ONNX_TEXT
 from goldtest.plan.roles import INPUT_NAMES
 from goldtest.syntax.python import names_bound, names_read
 
@@ -17,7 +18,8 @@ _WORD = re.compile(r"[^\W\d]\w*")
 class Reproducer:
     """The parts of a golden file with one test.
 
-    `module` is TVMScript that binds `before` or `Before`; it is empty if `code` makes the input.
+    `module` is TVMScript or an ONNX model's text, and binds `before` or `Before`; it is empty if
+    `code` makes the input.
     `steps` are as RUN writes them, and `directives` are the other lines, such as `EXEC: llvm`.
     `code` holds top-level Python statements. `files` are the module's stored constants.
     """
@@ -27,6 +29,10 @@ class Reproducer:
     directives: tuple[str, ...] = ()
     code: tuple[str, ...] = ()
     files: Mapping[str, bytes] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def is_onnx(self) -> bool:
+        return self.module.startswith(ONNX_TEXT)
 
     @property
     def lines_of_ir(self) -> int:

@@ -53,6 +53,8 @@ def actions(unit: Unit, options: Options, failure: Failure) -> str:
 
 
 def _input(view: CaseView) -> str:
+    if view.code.model:
+        raise NoPlainForm("a model")
     name = view.case.input_name
     made = f"{name}()" if inspect.isfunction(view.code.namespace[name]) else name
     if modules.is_module(view.code.written_input):
