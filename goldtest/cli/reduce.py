@@ -126,7 +126,7 @@ def main(argv: list[str]) -> int:
     output = OutputFile(flags.output)
     options = Options(timeout=flags.timeout, seed=flags.seed, prove=flags.prove)
     with (
-        closing(launch.launcher([flags.test])) as launcher,
+        closing(launch.launcher([flags.id])) as launcher,
         closing(TrialRunner(launcher, flags.jobs, options)) as runner,
     ):
         try:
