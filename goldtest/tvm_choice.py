@@ -6,8 +6,9 @@ import importlib.util
 import os
 from collections.abc import Sequence
 
-from goldtest.tvms import DEFAULT, PACKAGES
+from goldtest.tvms import DEFAULT, PACKAGES, RELEASES
 
+_BAD_FFI = ("0.1.15", "0.1.16")
 # Hands a choice down to child processes.
 _VARIABLE = "GOLDTEST_CHOSEN_TVM"
 
@@ -51,3 +52,16 @@ def _named_above(path: str) -> str:
         return Suites().of(place if place.is_dir() else place.parent).tvm
     except Mistake:  # Planning reports it.
         return ""
+
+
+def known_fault() -> str:
+    """Says so if this TVM is known to crash with the tvm-ffi that is installed."""
+    from importlib import metadata
+
+    versions = [found.version for found in metadata.distributions(name="apache-tvm-ffi")]
+    if chosen() != DEFAULT or not versions or not versions[0].startswith(_BAD_FFI):
+        return ""
+    return (
+        f"with apache-tvm-ffi {versions[0]}, apache-tvm {RELEASES[DEFAULT]} crash on saving any "
+        "PrimFunc; `goldtest doctor` tries that, and says what to install"
+    )

@@ -61,6 +61,8 @@ def explain(
     """An exception as a failure at `span`, with the lines of the user's code that led to it."""
     if isinstance(error, KeyboardInterrupt | Verdict):
         raise error
+    is_in_script = isinstance(error, errors.ScriptError)
+    error = errors.unwrapped(error)
     if parsing := errors.as_script_error(error):
         line = linecache.getline(parsing.file, parsing.line).rstrip("\n")
         place = Span(parsing.file, parsing.line, parsing.column, parsing.width, line)
@@ -82,6 +84,8 @@ def explain(
     frames = [f for f in stack if _is_users(f.filename, span)]
     shown = [f for f in stack if f in frames or _is_third_party(f.filename)]
     blocks: tuple[Block, ...] = ()
+    if is_in_script:  # The definition's own frames only lead to the line at fault.
+        frames = frames[-1:]
     if len(frames) == 1 and kind is Kind.MISTAKE and frames[0].filename == span.file:
         line = linecache.getline(span.file, frames[0].lineno or 1).rstrip("\n")
         indent = len(line) - len(line.lstrip())
@@ -95,6 +99,7 @@ def explain(
 
 def is_own_error(error: BaseException, span: Span) -> bool:
     """Whether an exception shows that the test's own Python is wrong, not the code under test."""
+    error = errors.unwrapped(error)
     if isinstance(error, NameError | ImportError | SyntaxError | SystemExit):
         return True
     if parsing := errors.as_script_error(error):

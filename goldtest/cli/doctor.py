@@ -12,10 +12,11 @@ import sys
 from contextlib import closing
 from importlib import metadata
 
-from goldtest import __version__
+from goldtest import __version__, tvm_choice
 from goldtest.process.child import Child
 from goldtest.process.endings import Died, Doing, Limits
 from goldtest.report.terminal import Terminal
+from goldtest.tvms import DEFAULT, RELEASES
 
 PROBE_SECONDS = 120
 GOOD_FFI = "apache-tvm-ffi>=0.1.14,<0.1.15"
@@ -59,6 +60,10 @@ def main(argv: list[str]) -> int:
 def _remedy() -> str:
     """How to get a TVM and a tvm-ffi that work together. It never replaces a user's own build."""
     pip = f"{shlex.quote(sys.executable)} -m pip install"
+    if (name := tvm_choice.chosen()) != DEFAULT:
+        return (
+            f"reinstall {name} with the tvm-ffi that it asks for; goldtest knows {RELEASES[name]}"
+        )
     found = importlib.util.find_spec("tvm")
     if found is None:
         wheels = f"{pip} 'apache-tvm>=0.26,<0.28' '{GOOD_FFI}'"

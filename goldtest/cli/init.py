@@ -7,10 +7,12 @@ import os
 import shlex
 from pathlib import Path
 
+from goldtest import tvm_choice
 from goldtest.failure import UsageError
 from goldtest.failure_text import printable
 
 # Each file has `.txt` behind its name, so that no tool takes this folder for a suite.
+# A folder for each other TVM has the files that differ there.
 _TEMPLATES = Path(__file__).with_name("new_suite")
 
 
@@ -26,7 +28,8 @@ def main(argv: list[str]) -> int:
         folder.mkdir(parents=True, exist_ok=True)
         for template in sorted(_TEMPLATES.glob("*.txt")):
             path = folder / template.stem
-            path.write_bytes(template.read_bytes())
+            own = _TEMPLATES / tvm_choice.chosen() / template.name
+            path.write_bytes((own if own.exists() else template).read_bytes())
             print(printable(f"wrote {path}"))
     except OSError as error:
         raise UsageError(f"cannot write {error.filename}: {error.strerror}") from None

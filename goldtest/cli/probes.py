@@ -9,6 +9,7 @@ import io
 import sys
 from contextlib import redirect_stdout
 
+from goldtest import tvm_choice
 from goldtest.process import channel
 from goldtest.tvmapi import unusable
 
@@ -41,6 +42,9 @@ def _versions() -> None:
     except unusable.UnusableTvm:  # The next probe reports it.
         return
     print(f"{'tvm':10} {install.version('tvm')} ({install.location()})")
+    others = [name for name in tvm_choice.installed() if name != tvm_choice.chosen()]
+    also = f"; `tvm` in goldtest.toml can choose {' or '.join(others)}" if others else ""
+    print(f"{'':10} this is {tvm_choice.chosen()}{also}")
     if stated:
         print(f"{'':10} as stated by {install.VERSION_VARIABLE}")
     elif install.version_is_stale():
@@ -69,5 +73,5 @@ def _targets() -> None:
 def _constants() -> None:
     from goldtest.tvmapi import install
 
-    install.probe_constants()
-    print("a module with a tensor constant can be saved and printed")
+    install.probe_saving()
+    print("a module can be saved and printed")

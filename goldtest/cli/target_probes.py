@@ -12,16 +12,28 @@ from goldtest.engine.run import run
 from goldtest.executors.base import Job
 from goldtest.failure import Failed, Failure, Kind, Mistake, Span, Unsupported
 from goldtest.plan import features
-from goldtest.tvmapi.host import host_script
+from goldtest.tvmapi import install
+from goldtest.tvmapi.host import host, host_script
 from goldtest.tvmapi.ir.modules import as_module
 from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.runtime import devices, signatures, targets
+
+_KERNEL = """\
+@T.prim_func(s_tir=True)
+def main(A: T.Buffer((4,), "float32")):
+    for i in {loop}:
+        A[i] = A[i] * T.float32(2) + T.float32(1)
+"""
 
 
 def print_states() -> None:
     """Prints a line for each target and tool. Exits with an error if one that is here is broken."""
     broken = []
-    for name in (*(kind for kind in features.KINDS if kind in targets.kinds()), *features.TOOLS):
+    names = [*(kind for kind in features.KINDS if kind in targets.kinds()), *features.TOOLS]
+    if host.executable is not None:
+        print(f"on {host.name}, EXEC has only {install.executors()}")
+        names = list(host.executable)
+    for name in names:
         # The name comes first, in case the process dies of this one.
         print(f"{name:12} ", end="", flush=True)
         try:
@@ -53,7 +65,8 @@ def _run_probe_kernel(name: str) -> None:
     kind = "opencl" if name == "oclgrind" else name.removesuffix("_on_cpu")
     span = Span("<probe>", 1)
     target = targets.make(kind, {}, None, span)
-    text = host_script().probe_kernel(targets.is_gpu(target))
+    loop = 'T.thread_binding(4, "threadIdx.x")' if targets.is_gpu(target) else "range(4)"
+    text = host_script().respelt(_KERNEL.format(loop=loop))
     with parse.python_module(span.file, text) as namespace:
         module = as_module(parse.parse_definition(text, namespace, span.file, 1))
     job = Job(module, "main", signatures.read(module, "main"), target, span, sanitize=name != kind)

@@ -11,6 +11,7 @@ from goldtest.engine.monitor import PLAIN, Monitor, catching
 from goldtest.executors.base import Job, Runner
 from goldtest.failure import Failed, Kind, Unsupported, Verdict
 from goldtest.numeric.references import Outcome
+from goldtest.tvmapi import install
 from goldtest.tvmapi.passes import context
 from goldtest.tvmapi.runtime import devices, gpu_lock, pipelines
 from goldtest.tvmapi.types import Module
@@ -48,6 +49,8 @@ def _needs_same_code(job: Job, other: Job) -> bool:
 
 def build(job: Job, monitor: Monitor = PLAIN) -> object:
     """Makes what the job's executor needs to run it. Raises CodeRaised or Unsupported."""
+    if job.target is not None and (reason := install.cannot_execute(job.feature)):
+        raise Unsupported(reason, job.kind)
     pass_context = context.pass_context(job.context) if job.context else nullcontext()
     with (
         hinting_at_pipeline(job.module, job.pipelines),

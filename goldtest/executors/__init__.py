@@ -57,6 +57,10 @@ def uses_local_gpu(job: Job) -> bool:
 
 def unavailable(kind: str) -> str | None:
     """Why a target kind or a feature such as "rpc" cannot be used here, or None if it can."""
+    from goldtest.tvmapi import install
+
+    if kind != INTERPRETER and (reason := install.cannot_execute(kind)):
+        return reason
     if kind == "nvcc":
         from goldtest.tvmapi.runtime.nvidia import nvcc
 

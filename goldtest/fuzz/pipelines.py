@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from random import Random
 
+from goldtest.tvmapi.host import host
 from goldtest.tvmapi.passes import catalog
 
 BLOCK_PASSES = (
@@ -117,6 +118,8 @@ def _available(steps: tuple[str, ...]) -> list[str]:
 
 def tir_lowering(has_threads: bool, random: Random | None = None) -> Lowering:
     """TIR's pipeline as far as it changes what a kernel computes. `random` adds to it."""
+    if host.lowering:
+        return Lowering(tuple(_available(host.lowering)))
     target = '{"kind": "cuda", "arch": "sm_80"}' if has_threads else '"llvm"'
     loop_passes = _available(LOOP_PASSES)
     config = []
@@ -135,7 +138,7 @@ def tir_lowering(has_threads: bool, random: Random | None = None) -> Lowering:
 def relax_lowering(random: Random | None = None) -> Lowering:
     """Relax's pipeline down to planned memory. With `random`, it may also fuse."""
     fusion = _FUSION if random is not None and random.random() < 0.5 else ()
-    return Lowering((LEGALIZE, *fusion, *MEMORY_PASSES))
+    return Lowering(tuple(_available((LEGALIZE, *fusion, *MEMORY_PASSES))))
 
 
 def graph_passes(random: Random) -> list[str]:

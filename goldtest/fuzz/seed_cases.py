@@ -26,6 +26,7 @@ from goldtest.reduce.causes import Cause
 from goldtest.syntax import nodes
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.fuzzing import primitives
+from goldtest.tvmapi.host import host_script
 from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.passes import catalog
@@ -46,7 +47,7 @@ def seeds_of(units: Sequence[Unit]) -> list[SeedCase]:
     seeds = []
     for unit in units:
         with contextlib.suppress(Verdict, CannotJudge), _preloaded(unit) as view:
-            source = modules.print_module(view.code.input)
+            source = host_script().respelt(modules.print_module(view.code.input))
             # What TVM prints does not always parse back to the module that it was.
             if len(source) > _LONGEST_SOURCE or not difference.equal(
                 parsed(source), view.code.input

@@ -14,6 +14,7 @@ from goldtest.judge.baseline import Baseline, CannotJudge
 from goldtest.judge.verdict import ALL_SETS
 from goldtest.reduce.causes import Effect
 from goldtest.tvmapi.fuzzing import graphs, primitives
+from goldtest.tvmapi.host import host, host_script
 from goldtest.tvmapi.ir import modules, wellformed
 from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.printing import render
@@ -33,7 +34,7 @@ class Specimen:
 
     @cached_property
     def is_relax(self) -> bool:
-        return graphs.has_relax(self.module)
+        return modules.has_relax(self.module)
 
     @property
     def has_threads(self) -> bool:
@@ -41,7 +42,7 @@ class Specimen:
 
     @cached_property
     def can_schedule(self) -> bool:
-        return not self.has_threads and primitives.can_schedule(self.module)
+        return not (self.has_threads or host.lowering) and primitives.can_schedule(self.module)
 
     def lowering(self, random: Random | None = None) -> pipelines.Lowering:
         if self.is_relax:
@@ -71,8 +72,9 @@ def draw_specimen(settings: FuzzSettings, trial: int) -> Specimen:
         return Specimen(graphs.random_graph(random, operators.random_call))
     if all(other.is_relax for other in settings.seeds):
         return Specimen(graphs.random_graph(random, operators.random_call))
-    write = kernels.random_kernel if random.random() < 0.65 else loops.random_loops
-    return Specimen(parsed(write(random)))
+    has_blocks = random.random() < 0.65 and not host.lowering
+    write = kernels.random_kernel if has_blocks else loops.random_loops
+    return Specimen(parsed(host_script().respelt(write(random))))
 
 
 class TrialSeries:

@@ -9,7 +9,7 @@ from goldtest.engine.pipeline import Stage
 from goldtest.executors.base import Job
 from goldtest.executors.interpreter import fault_of
 from goldtest.failure import Block, Failed, Failure, Kind, Span, Undiagnosed, Unsupported
-from goldtest.judge import barriers, effects, intent
+from goldtest.judge import barriers, effects, guards, intent
 from goldtest.judge.blame import CauseSearch
 from goldtest.judge.intent import StepStretch
 from goldtest.judge.question import Question, Specification
@@ -69,7 +69,7 @@ def prove_steps(module: Module, stages: Sequence[Stage], claim: Claim, runs: Run
     Raises Failed for a counterexample, NotProved if the question stays open, and Unsupported if a
     step changes the meaning on purpose.
     """
-    stretches, on_purpose = intent.stretches(module, stages)
+    stretches, on_purpose = intent.stretches(module, guards.marked(stages))
     proved: list[str] = []
     undecided: list[str] = []
     for stretch in stretches:

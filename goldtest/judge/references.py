@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from goldtest.engine.reference import reference_job
-from goldtest.executors.interpreter import outcome_of
+from goldtest.engine.reference import KIND, reference_job
+from goldtest.executors.interpreter import outcome_of, why_not_run
+from goldtest.executors.names import INTERPRETER
 from goldtest.failure import Failed, Failure, Kind, Span, Unsupported, mistake
 from goldtest.judge import sampling
 from goldtest.judge.conversion import THE_MODEL
@@ -24,6 +25,7 @@ from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.references import Outcome, Reference, Tree
 from goldtest.numeric.written import WrittenReference
 from goldtest.semantics.outcome import Finished, OverBudget
+from goldtest.tvmapi import install
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class References:
             return computed(self._subject, inputs, model.outcome(inputs).values, THE_MODEL)
         ending = self._question.definition_on(inputs)
         if not isinstance(ending, Finished):
+            if install.cannot_execute(KIND):
+                raise Unsupported(f"there is no reference: {why_not_run(ending)}", INTERPRETER)
             return self.from_build(inputs, isinstance(ending, OverBudget) and not inputs.probe)
         outcome = outcome_of(ending, self._question.defining_job.signature)
         trial = computed(self._subject, inputs, references.changed(outcome, inputs), INPUT_MODULE)

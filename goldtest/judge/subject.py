@@ -10,7 +10,7 @@ from goldtest.engine.pipeline import Stage
 from goldtest.executors.base import Job
 from goldtest.failure import Span
 from goldtest.frontends.base import FrontEndModel
-from goldtest.judge import barriers, intent
+from goldtest.judge import barriers, guards, intent
 from goldtest.numeric.pairing import Changed, pair
 from goldtest.numeric.signature import Opaque, Signature
 from goldtest.tvmapi.ir import facts, modules
@@ -128,6 +128,7 @@ def follow(
     `bound` holds the values that `specialize` gave, which the output no longer shows. A function
     that `is_default` answers to the input's default one, even under another name.
     """
+    stages = guards.marked(stages)
     last = stages[-1].module if stages else first
     after = _signature(first, stages, last, name)
     old_name = intent.counterpart(last, first, name)
@@ -150,6 +151,7 @@ def follow(
 
 def driven(first: Module, stages: Sequence[Stage], driver: Driver, span: Span) -> Subject:
     """A driver's calls as one function. Raises Changed if there is nothing for it to call."""
+    stages = guards.marked(stages)
     name, signature = _driven_entry(stages[-1].module if stages else first)
     return Subject(first, stages, (name,), signature, span, driver=driver)
 

@@ -7,6 +7,7 @@ import signal
 from dataclasses import dataclass, replace
 from typing import ClassVar, Generic, TypeAlias, TypeVar
 
+from goldtest import tvm_choice
 from goldtest.failure import Failure, Kind, Span
 from goldtest.process import linux
 
@@ -87,7 +88,8 @@ class Died:
             hint = "memory_mb in goldtest.toml sets the limit"
             return _ending(Kind.MEMORY_LIMIT, self.how, self.doing, hint)
         number = -self.code if self.code < 0 else None
-        return replace(_ending(Kind.CRASH, self.how, self.doing), signal=number)
+        hint = tvm_choice.known_fault() if number == signal.SIGSEGV else ""
+        return replace(_ending(Kind.CRASH, self.how, self.doing, hint), signal=number)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from goldtest import tvm_choice
 from goldtest.failure import Kind
 from goldtest.reduce import golden_file
 from goldtest.reduce.output import summary
@@ -16,6 +17,7 @@ from goldtest.reduce.reproducer import Reproducer, words
 from goldtest.reduce.runs import TrialRunner
 from goldtest.result import Result
 from goldtest.syntax.python import names_bound
+from goldtest.tvms import DEFAULT
 from goldtest.update.new_file.comments import comment, without_coding_line
 
 _SCRIPTING = "goldtest.reduce.script_parts"
@@ -44,6 +46,8 @@ _STORED = "def stored(name):\n    return np.load(Path(__file__).with_name(name))
 
 def write(path: Path, reduced: Reduced, runner: TrialRunner) -> str:
     """Writes the script and runs it. Returns a line that says how that went."""
+    if tvm_choice.chosen() != DEFAULT:
+        return f"note: {path} was not written: goldtest writes such a script for {DEFAULT} alone"
     reproducer, result = reduced.reproducer, reduced.result
     failure = next(each for each in result.failures if each.is_reducible)
     unit = runner.unit_of(_with_failing_input(reproducer, result))

@@ -46,10 +46,11 @@ def why_not_implied(
         return "no build adds any to a TIRx or hand-threaded kernel"
     if scope in history.synced:
         return "ThreadSync has run"
-    if function.name in history.functions:
-        return "the input places its own"
-    if _has_own_barriers(function, kernel, scope, is_volatile):
-        return "the kernel has its own"
+    if not function.gets_barriers:
+        if function.name in history.functions:
+            return "the input places its own"
+        if _has_own_barriers(function, kernel, scope, is_volatile):
+            return "the kernel has its own"
     if history.never:
         return history.never
     return "the kernel is split from its host" if function.convention == "kernel" else None

@@ -23,7 +23,7 @@ SYNTAX_ERROR = "Python syntax error"
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _KNOWN_MODULES = {*PACKAGES.values(), "tvm_ffi", "numpy", "ml_dtypes", *sys.stdlib_module_names}
 _WORD = re.compile(r"[\w\x80-\U0010ffff]+")
-_PURE_CALLS = ("TypeVar", "T.int32", "T.int64")
+_PURE_CALLS = ("TypeVar", "T.int32", "T.int64", "T.dynamic", "I.dynamic")
 
 
 def statements(path: str, lines: Sequence[str], first: int, last: int) -> tuple[Statement, ...]:

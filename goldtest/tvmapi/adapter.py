@@ -39,6 +39,11 @@ class Absent:
         raise Unsupported(self._reason)
 
 
+def short_name(name: str) -> str:
+    """A pass's name without its prefix."""
+    return name.rpartition(".")[2]
+
+
 @dataclass(frozen=True)
 class Adapter:
     """The facts about one TVM. A part that it lacks is `Absent`."""
@@ -57,6 +62,8 @@ class Adapter:
     passes: Mapping[str, Mapping[str, ModuleType]]
     #: The pass that places barriers, by its own name. Empty if a build places none.
     thread_sync: str
+    #: The pass that guards accesses to global memory. Until it has run, the guards are implied.
+    guard_pass: str
     #: The decorator that makes a class a pass instrument.
     pass_instrument: Callable[[type], Any]
     #: The classes of nodes, by their names in apache-tvm.
@@ -65,9 +72,10 @@ class Adapter:
     find: Callable[[Node, Any], list[Node]]
     #: The targets and tools with which EXEC can run code. None for all that goldtest knows.
     executable: Collection[str] | None = None
-    #: Prefixes of the passes that it has added, which promise to keep the meaning whatever their
-    #: namesakes in apache-tvm do.
-    own_pass_prefixes: tuple[str, ...] = ()
+    #: The steps of its pipeline for the fuzzer, if they are not those of apache-tvm.
+    lowering: tuple[str, ...] = ()
+    #: The pass of apache-tvm's whose entries in `passes/meaning.py` hold for a pass of this name.
+    promised_as: Callable[[str], str] = short_name
     #: apache-tvm's name for each class, and this TVM's name for each field, where they differ.
     kinds: Mapping[str, str] = field(default_factory=dict)
     fields: Mapping[tuple[str, str], str] = field(default_factory=dict)
@@ -90,11 +98,8 @@ class Script(Protocol):
     def speller(self, mod: Module, taken: Collection[str]) -> Any:
         """A `printing.spellers.Speller` of the module, whose sizes avoid the names in `taken`."""
 
-    def probe_kernel(self, is_gpu: bool) -> str:
-        """The source of `main(A)`, which turns each of four float32 into `A[i] * 2 + 1`."""
-
-    def warm_up_source(self) -> str:
-        """The source of a definition that uses each of the parser's dialects."""
+    def respelt(self, source: str) -> str:
+        """This TVM's spelling of what it prints, or of plain loops for apache-tvm."""
 
     def notes(self) -> list[str]:
         """What goldtest cannot do with this parser, for `goldtest doctor`."""

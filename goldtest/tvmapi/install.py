@@ -8,7 +8,7 @@ import sys
 
 import tvm_ffi
 
-from goldtest.tvmapi.host import host, tvm
+from goldtest.tvmapi.host import host, relax, tvm
 from goldtest.tvmapi.unusable import UnusableTvm
 from goldtest.tvms import DEFAULT
 
@@ -45,6 +45,18 @@ def stated_version() -> str | None:
 def version_is_stale() -> bool:
     """Whether TVM reports the fixed version of a checkout in which no build wrote the real one."""
     return host.name == DEFAULT and not os.path.exists(os.path.join(location(), "_version.py"))
+
+
+def cannot_execute(feature: str) -> str | None:
+    """Why goldtest cannot run this TVM's code on a target or tool; None if nothing forbids it."""
+    if host.executable is None or feature in host.executable:
+        return None
+    return f"on {host.name}, EXEC has only {executors()}, and not {feature}"
+
+
+def executors() -> str:
+    """What EXEC has on a TVM that has not all, in words."""
+    return ", ".join([*(host.executable or ()), "interp"])
 
 
 def location() -> str:
@@ -87,14 +99,16 @@ def loaded_files() -> list[str]:
     return sorted(found)
 
 
-def probe_constants() -> None:
-    """Serialises a tensor constant, which crashes if TVM and tvm-ffi do not match.
+def probe_saving() -> None:
+    """Serialises and prints a module, which crashes if TVM and tvm-ffi do not match.
 
     Call it in a process of its own.
     """
     import numpy as np
 
-    constant = tvm.relax.const(np.arange(4, dtype="float32"))
-    mod = tvm.IRModule({"main": tvm.relax.Function([], constant)})
+    functions = {"kernel": host.classes["PrimFunc"]([], host.classes["Evaluate"](0))}
+    if relax:
+        functions["main"] = relax.Function([], relax.const(np.arange(4, dtype="float32")))
+    mod = tvm.IRModule(functions)
     tvm.ir.save_json(mod)
     mod.script(show_meta=True)

@@ -9,13 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from goldtest import tvm_choice
-from goldtest.tvms import PACKAGES
+from goldtest.tvms import PACKAGES, RELEASES
 
-_RELEASES = {
-    "apache-tvm": "0.26 and 0.27",
-    "tilelang": "TileLang 0.1.16",
-    "apache-tvm-tirx": "apache-tvm-tirx 0.1.0a4",
-}
 _HERE = os.path.dirname(__file__) + os.sep
 
 
@@ -29,7 +24,7 @@ def lacking(what: str) -> str:
     tvm = sys.modules[PACKAGES[name]]
     version = getattr(tvm, "__version__", "of unknown version")
     folder = os.path.dirname(tvm.__file__ or "")
-    return f"TVM {version} in {folder} differs from {_RELEASES[name]}, which goldtest knows: {what}"
+    return f"TVM {version} in {folder} differs from {RELEASES[name]}, which goldtest knows: {what}"
 
 
 def arose_on_import(error: Exception) -> bool:

@@ -261,6 +261,7 @@ class PrimFunc(BaseFunction):
     A kernel is called with one more argument for each name in `launch`. `device_type` is the
     number of the device on which a packed function expects its tensors. `target` is the kind of
     the target, if it has one. It is `hand_threaded` if no build adds barriers to it, as in TIRx.
+    If it `gets_barriers`, a build adds some even beside its own, as in TileLang.
     """
 
     params: tuple[Var | Buffer, ...]
@@ -272,3 +273,4 @@ class PrimFunc(BaseFunction):
     device_type: int = 1
     target: str = ""
     hand_threaded: bool = False
+    gets_barriers: bool = False

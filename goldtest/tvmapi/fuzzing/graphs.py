@@ -102,10 +102,8 @@ class _GraphBuilder:
 class _Operators:
     """What `R` means in a call: TVMScript's own operators need its builder."""
 
-    const = staticmethod(relax.const)
-
     def __getattr__(self, name: str) -> object:
-        return getattr(relax.op, name)
+        return relax.const if name == "const" else getattr(relax.op, name)
 
 
 _OPERATORS = _Operators()
@@ -122,7 +120,3 @@ def operators_in(module: Module) -> list[str]:
     calls = [call for function in functions for call in nodes.find(function, relax.Call)]
     names = [str(call.op.name) for call in calls if nodes.kind(call.op) == "Op"]
     return list(dict.fromkeys(name for name in names if name.startswith("relax.")))
-
-
-def has_relax(module: Module) -> bool:
-    return any(modules.is_relax_function(function) for function in module.functions.values())

@@ -49,9 +49,16 @@ class ScriptError(Exception):
         self.column = column
         self.width = width
         self.type_name = type_name
+        #: What Python raised, if this TVM's decorators run the definition as Python.
+        self.original: BaseException | None = None
 
     def __str__(self) -> str:
         return self.message
+
+
+def unwrapped(error: BaseException) -> BaseException:
+    """The exception of Python's that a ScriptError stands for, if any; else the error itself."""
+    return (error.original or error) if isinstance(error, ScriptError) else error
 
 
 def as_script_error(error: BaseException) -> ScriptError | None:

@@ -10,7 +10,7 @@ from goldtest.tvmapi.host import host
 from goldtest.tvmapi.types import Node
 
 
-def find(root: Node, kind: type) -> list[Node]:
+def find(root: Node, kind: type | tuple[type, ...]) -> list[Node]:
     """The nodes of one class, children before their parents."""
     return host.find(root, kind)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,16 +51,12 @@ def parse_definition(
     except (UnusableTvm, Unsupported):
         raise
     except SyntaxError as error:
-        first = 1 if error.filename == file else line
-        place = first + (error.lineno or 1) - 1, error.offset or 1
+        place = line + (error.lineno or 1) - 1, error.offset or 1
         raise ScriptError(error.msg, file, *place, type_name=type(error).__name__) from error
     except Exception as error:
         found = as_script_error(error)
         if found is None:
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [frame.lineno or line for frame in frames if frame.filename == file]
-            last = lines[-1] if lines else line
-            found = ScriptError(str(error), file, last, type_name=type(error).__name__)
+            found = ScriptError(str(error), file, line, type_name=type(error).__name__)
         raise found from error
 
 

@@ -13,10 +13,14 @@ import itertools
 import linecache
 import re
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from types import FrameType, ModuleType
 from typing import Any
+
+from goldtest.failure import Verdict
+from goldtest.tvmapi.ir.errors import ScriptError, as_script_error
 
 # TVM quotes a faulty line by `splitlines`, which counts more line ends than Python does.
 _ODD_BREAKS = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
@@ -50,10 +54,12 @@ def is_registered(definition: Any) -> bool:
     return getattr(inspect.unwrap(definition), "__module__", "") in _texts
 
 
-def run_definition(source: str, namespace: dict[str, Any], file: str, line: int) -> Any:
+def run_definition(
+    source: str, namespace: dict[str, Any], file: str, line: int, flags: int = 0
+) -> Any:
     """What Python makes of one decorated definition, which starts on `line`.
 
-    For a TVM whose decorators must see a real function or class. Raises what they raise.
+    For a TVM whose decorators must see a real function or class. Raises ScriptError.
     """
     tree = ast.increment_lineno(ast.parse(source), line - 1)
     definition = tree.body[-1]
@@ -64,8 +70,26 @@ def run_definition(source: str, namespace: dict[str, Any], file: str, line: int)
         if names.get("__file__") != file or names.get("__name__") not in _texts:
             module = stack.enter_context(registered(file, "\n" * (line - 1) + source))
             names.update(__name__=module.__name__, __file__=file)
-        exec(compile(tree, file, "exec", dont_inherit=True), names)
+        try:
+            exec(compile(tree, file, "exec", flags, dont_inherit=True), names)
+        except Verdict:
+            raise
+        except Exception as error:
+            raise _placed(error, file, line) from error
     return names[definition.name]
+
+
+def _placed(error: Exception, file: str, line: int) -> ScriptError:
+    """An error at the last line of `file` that it passed through."""
+    if isinstance(error, SyntaxError) and error.filename == file:
+        return ScriptError(error.msg, file, error.lineno or line, type_name="SyntaxError")
+    if found := as_script_error(error):
+        return found
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [line, *(frame.lineno or line for frame in frames if frame.filename == file)]
+    placed = ScriptError(str(error), file, lines[-1], type_name=type(error).__name__)
+    placed.original = error
+    return placed
 
 
 @functools.lru_cache(maxsize=4)

@@ -106,7 +106,7 @@ def own_name(pass_: Pass) -> str:
 
 def prerequisites(pass_: Any) -> tuple[str, ...]:
     """The passes under a pass's `required=`, which only a Sequential runs before it."""
-    return tuple(str(name) for name in pass_.info.required)
+    return tuple(str(name) for name in getattr(pass_.info, "required", ()))
 
 
 def inner_names(pass_: Pass) -> Iterator[str]:

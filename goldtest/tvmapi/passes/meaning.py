@@ -17,6 +17,7 @@ _NEW_VALUES = frozenset(
         "FP8ComputeLegalize",
         "FP8StorageLegalize",
         "FastMathTransform",
+        "LegalizeNegativeIndex",
         "FoldBatchnormToConv2D",
         "RemoveWeightLayoutRewriteBlock",
         "ToMixedPrecision",
@@ -73,6 +74,9 @@ _DROP_ASSERTS = frozenset(
 #: The pass that places barriers, and the pipelines for TIR that lack it.
 THREAD_SYNC = host.thread_sync
 PIPELINES_WITHOUT_BARRIERS = ("tirx",)
+#: The pass that guards accesses, if any, and the attribute that says that it has run.
+GUARD_PASS = host.guard_pass
+GUARDED = "goldtest.guarded"
 
 
 def is_known(names: Iterable[str]) -> bool:
@@ -105,5 +109,4 @@ def dropped_checks(names: Collection[str]) -> frozenset[CheckKind]:
 
 
 def _any_in(table: frozenset[str], names: Iterable[str]) -> bool:
-    inherited = [name for name in names if not name.startswith(host.own_pass_prefixes)]
-    return any(name.rpartition(".")[2] in table for name in inherited)
+    return any(host.promised_as(name) in table for name in names)

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
+import tvm_ffi
+
 from goldtest.failure import Span, mistake, suggest
 from goldtest.tvmapi import registry
 from goldtest.tvmapi.host import host, tvm
@@ -58,13 +60,13 @@ def missing(kind: str, index: int = 0) -> str | None:
     """Why there is no such device, or None if there is."""
     if not has_runtime(kind):
         return f"TVM has no {runtime_of(kind)} runtime here"
-    if not tvm.device(runtime_of(kind), index).exist:
+    if not tvm_ffi.device(runtime_of(kind), index).exist:
         return f"there is no {runtime_of(kind)} device" + (f" number {index}" if index else "")
     return None
 
 
 def name_of(kind: str) -> str:
-    return str(tvm.device(runtime_of(kind), 0).device_name or f"{runtime_of(kind)}:0")
+    return str(tvm_ffi.device(runtime_of(kind), 0).device_name or f"{runtime_of(kind)}:0")
 
 
 def places(mod: Module, target: Target) -> list[tuple[str, int]]:
@@ -75,7 +77,7 @@ def places(mod: Module, target: Target) -> list[tuple[str, int]]:
 
 
 def local(kind: str, index: int) -> Device:
-    return tvm.device(runtime_of(kind), index)
+    return tvm_ffi.device(runtime_of(kind), index)
 
 
 @contextmanager

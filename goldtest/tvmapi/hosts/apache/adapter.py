@@ -49,6 +49,7 @@ ADAPTER = Adapter(
         "relax": {"relax.transform": relax.transform},
     },
     thread_sync="s_tir.ThreadSync",
+    guard_pass="",
     pass_instrument=tvm.ir.instrument.pass_instrument,
     classes={
         "PrimFunc": tirx.PrimFunc,

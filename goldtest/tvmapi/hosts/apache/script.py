@@ -19,29 +19,6 @@ from goldtest.tvmapi.parsing.fast import shortcuts
 from goldtest.tvmapi.types import Module, ModuleOrFunction
 
 _DEFINITION = re.compile(r"^\f*(?:def|class)[ \t]+(?P<name>\w+)", re.M)
-_WARM_UP = """\
-@I.ir_module
-class Module:
-    @T.prim_func(s_tir=True)
-    def kernel(A: T.Buffer((4,), "float32")):
-        for i in range(4):
-            with T.sblock("b"):
-                v = T.axis.spatial(4, i)
-                A[v] = A[v] + T.float32(1)
-
-    @R.function
-    def main(x: R.Tensor((4,), "float32")):
-        with R.dataflow():
-            y = R.add(x, x)
-            R.output(y)
-        return y
-"""
-_KERNEL = """\
-@T.prim_func(s_tir=True)
-def main(A: T.Buffer((4,), "float32")):
-    for i in {loop}:
-        A[i] = A[i] * T.float32(2) + T.float32(1)
-"""
 
 
 @contextmanager
@@ -59,12 +36,8 @@ def speller(mod: Module, taken: Collection[str]) -> Respeller:
     return Respeller(mod, taken)
 
 
-def probe_kernel(is_gpu: bool) -> str:
-    return _KERNEL.format(loop='T.thread_binding(4, "threadIdx.x")' if is_gpu else "range(4)")
-
-
-def warm_up_source() -> str:
-    return _WARM_UP
+def respelt(source: str) -> str:
+    return source
 
 
 def notes() -> list[str]:

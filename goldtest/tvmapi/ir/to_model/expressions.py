@@ -46,17 +46,17 @@ class ExpressionConverter:
         self._methods: dict[str, Callable[[types.Expr], tir.Expr]] = {
             "Var": self.variable,
             "DataflowVar": self.variable,
-            "IntImm": lambda node: tir.Const(type_of(node.ty), int(node.value)),
-            "FloatImm": lambda node: tir.Const(type_of(node.ty), float(node.value)),
+            "IntImm": lambda node: tir.Const(self.type_of(node), int(node.value)),
+            "FloatImm": lambda node: tir.Const(self.type_of(node), float(node.value)),
             "StringImm": lambda node: tir.Text(HANDLE, str(node.value)),
-            "Cast": lambda node: tir.Cast(type_of(node.ty), self.convert(node.value)),
+            "Cast": lambda node: tir.Cast(self.type_of(node), self.convert(node.value)),
             "Not": lambda node: self._unary("not", node),
             "BitwiseNot": lambda node: self._unary("bitwise_not", node),
             "Select": self._select,
             "TensorLoad": lambda node: self._load(node, node.source, None),
             "BufferLoad": lambda node: self._load(node, node.buffer, node.predicate),
             "Ramp": self._ramp,
-            "Broadcast": lambda node: tir.Broadcast(type_of(node.ty), self.convert(node.value)),
+            "Broadcast": lambda node: tir.Broadcast(self.type_of(node), self.convert(node.value)),
             "Shuffle": self._shuffle,
             "Let": self._let,
             "Call": self._call,
@@ -67,7 +67,7 @@ class ExpressionConverter:
         kind = nodes.kind(node)
         if kind in _BINARY_NODES:
             a, b = self.convert(node.a), self.convert(node.b)
-            converted: tir.Expr = tir.Binary(type_of(node.ty), _BINARY_NODES[kind], a, b)
+            converted: tir.Expr = tir.Binary(self.type_of(node), _BINARY_NODES[kind], a, b)
         elif kind in self._methods:
             converted = self._methods[kind](node)
         else:
@@ -75,6 +75,9 @@ class ExpressionConverter:
         if converted.type.kind == "other" and converted.type is not VOID:
             return tir.Unknown(VOID, f"the type {converted.type}")
         return converted
+
+    def type_of(self, node: types.Expr) -> ValueType:
+        return type_of(node.ty)
 
     def convert_all(self, items: Iterable[types.Expr]) -> tuple[tir.Expr, ...]:
         return tuple([self.convert(item) for item in items])
@@ -103,7 +106,7 @@ class ExpressionConverter:
         """Raises NotImplementedError for anything but a buffer's variable."""
         converted = self.variable(node) if nodes.kind(node) == "Var" else None
         if not isinstance(converted, tir.Buffer):
-            raise NotImplementedError(f"indexing a {nodes.kind(node.ty)}")
+            raise NotImplementedError(f"indexing a {nodes.kind(node)}")
         return converted
 
     def _new_buffer(self, name: str, ty: types.Node) -> tir.Buffer:
@@ -134,38 +137,44 @@ class ExpressionConverter:
         return self.convert_all(part.stride for part in parts)
 
     def _unary(self, name: str, node: types.Expr) -> tir.Expr:
-        return tir.Intrinsic(type_of(node.ty), name, (self.convert(node.a),))
+        return tir.Intrinsic(self.type_of(node), name, (self.convert(node.a),))
 
     def _select(self, node: types.Expr) -> tir.Expr:
         parts = self.convert_all((node.condition, node.true_value, node.false_value))
-        return tir.Select(type_of(node.ty), parts[0], parts[1], parts[2], lazy=False)
+        return tir.Select(self.type_of(node), parts[0], parts[1], parts[2], lazy=False)
 
     def _load(self, node: types.Expr, buffer: types.Buffer, mask: types.Expr | None) -> tir.Expr:
         indices = self.convert_all(node.indices)
-        return tir.Load(type_of(node.ty), self.buffer(buffer), indices, self.optional(mask))
+        return tir.Load(self.type_of(node), self.buffer(buffer), indices, self.optional(mask))
 
     def _ramp(self, node: types.Expr) -> tir.Expr:
-        return tir.Ramp(type_of(node.ty), self.convert(node.base), self.convert(node.stride))
+        return tir.Ramp(self.type_of(node), self.convert(node.base), self.convert(node.stride))
 
     def _shuffle(self, node: types.Expr) -> tir.Expr:
         if any(nodes.kind(index) != "IntImm" for index in node.indices):
             return tir.Unknown(VOID, "a Shuffle with computed indices")
         indices = tuple(int(index.value) for index in node.indices)
-        return tir.Shuffle(type_of(node.ty), self.convert_all(node.vectors), indices)
+        return tir.Shuffle(self.type_of(node), self.convert_all(node.vectors), indices)
 
     def _let(self, node: types.Expr) -> tir.Expr:
         value, body = self.convert(node.value), self.convert(node.body)
-        return tir.Let(type_of(node.ty), self.var(node.var), value, body)
+        return tir.Let(self.type_of(node), self.var(node.var), value, body)
 
     def _call(self, node: types.Expr) -> tir.Expr:
-        if node.attrs is not None:
-            attributes.refuse_unknown(_attribute_names(node.attrs), "attribute")
-        result, args, callee = type_of(node.ty), self.convert_all(node.args), node.op
+        self._refuse_attributes(node)
+        result, args, callee = self.type_of(node), self.convert_all(node.args), node.op
         if nodes.kind(callee) == "GlobalVar":
             return tir.FunctionCall(result, str(callee.name_hint), args)
         if nodes.kind(callee) != "Op":
             return tir.Unknown(VOID, f"a call of a {nodes.kind(callee)}")
-        name = str(callee.name).removeprefix("tirx.").removeprefix("prim.")
+        return self._intrinsic(result, str(callee.name), args)
+
+    def _refuse_attributes(self, call: types.Expr) -> None:
+        if call.attrs is not None:
+            attributes.refuse_unknown(_attribute_names(call.attrs), "attribute")
+
+    def _intrinsic(self, result: ValueType, operator: str, args: tuple[tir.Expr, ...]) -> tir.Expr:
+        name = operator.removeprefix("tirx.").removeprefix("prim.")
         if name in _BINARY_CALLS:
             return tir.Binary(result, name, args[0], args[1])
         if name in _HINTS or name == "buffer_data":

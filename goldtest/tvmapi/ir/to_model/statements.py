@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from goldtest.semantics.model import tir
 from goldtest.semantics.model.types import VOID
 from goldtest.tvmapi import types
+from goldtest.tvmapi.host import host_nodes
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.modules import global_symbol
 from goldtest.tvmapi.ir.to_model import attributes
@@ -29,9 +30,9 @@ _SCOPES = {1: "blockIdx", 7: "threadIdx"}
 class FunctionConverter:
     """Converts one PrimFunc. `statements` lists TVM's nodes by the numbers that they were given."""
 
-    def __init__(self) -> None:
+    def __init__(self, expressions: ExpressionConverter | None = None) -> None:
         self.statements: list[types.Stmt] = []
-        self._exprs = ExpressionConverter()
+        self._exprs = expressions or ExpressionConverter()
         self._device_type = 1
         self._hand_threaded = False
         self._methods: dict[str, Callable[[int, types.Stmt], tir.Stmt]] = {
@@ -58,7 +59,7 @@ class FunctionConverter:
 
     def function(self, name: str, function: types.PrimFunc) -> tir.PrimFunc:
         attrs = function.attrs or {}
-        params = tuple(self._exprs.variable(param) for param in function.params)
+        params = tuple(self._exprs.variable(param) for param in host_nodes().parameters(function))
         body = self._convert(function.body)
         target = attrs.get("target")
         # A target that does not state the size of its warps has the attribute at 1.
@@ -87,6 +88,9 @@ class FunctionConverter:
             return self._methods[kind](number, node)
         except NotImplementedError as error:
             return tir.Evaluate(number, tir.Unknown(VOID, str(error)))
+
+    def _refuse_unknown(self, keys: Iterable[object], what: str) -> None:
+        attributes.refuse_unknown(keys, what)
 
     def _optional(self, node: types.Stmt | None) -> tir.Stmt | None:
         return None if node is None else self._convert(node)
@@ -128,7 +132,10 @@ class FunctionConverter:
         return tir.Bind(number, self._exprs.var(node.var), self._exprs.convert(node.value))
 
     def _store(self, number: int, node: types.Stmt) -> tir.Stmt:
-        buffer, indices = self._exprs.buffer(node.buffer), self._exprs.convert_all(node.indices)
+        buffer, indices = (
+            self._exprs.buffer(nodes.field(node, "buffer")),
+            self._exprs.convert_all(node.indices),
+        )
         predicate = self._exprs.optional(getattr(node, "predicate", None))
         return tir.Store(number, buffer, indices, self._exprs.convert(node.value), predicate)
 
@@ -137,7 +144,7 @@ class FunctionConverter:
         # Lowering gives every allocation this key, with an empty list for no fixed address.
         if not node.annotations.get("buffer_allocated_addr"):
             keys.discard("buffer_allocated_addr")
-        attributes.refuse_unknown(sorted(keys), "annotation")
+        self._refuse_unknown(sorted(keys), "annotation")
         return tir.Allocate(number, self._exprs.buffer(node.buffer), "tirx.volatile" in keys)
 
     def _declare(self, number: int, node: types.Stmt) -> tir.Stmt:
@@ -157,7 +164,7 @@ class FunctionConverter:
     def _for(self, number: int, node: types.Stmt) -> tir.Stmt:
         if attributes.SKIPPED in node.annotations:
             return tir.Seq(number, ())
-        attributes.refuse_unknown(node.annotations, "annotation")
+        self._refuse_unknown(node.annotations, "annotation")
         kind = _LOOP_KINDS[int(node.kind)]
         thread = str(node.thread_binding.thread_tag) if kind == "thread" else ""
         start, extent = self._exprs.convert(node.min), self._exprs.convert(node.extent)
@@ -187,7 +194,7 @@ class FunctionConverter:
             )
         if key == attributes.SKIPPED:
             return tir.Seq(number, ())
-        attributes.refuse_unknown([key], "attribute")
+        self._refuse_unknown([key], "attribute")
         if key in ("hand_threaded", "tirx.device_entry"):
             self._hand_threaded = True
         if key == "device_type" and nodes.kind(node.value) == "IntImm":
