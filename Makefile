@@ -9,13 +9,13 @@ PARTS ?= 24
 PART ?= $(shell echo $$(( $$(git rev-list --count HEAD 2>/dev/null || date +%-j) % $(PARTS) + 1 )))
 BIN := $(VENV)/bin
 
-.PHONY: goldens test test-slow lint test-tvm-0.26 test-pytest-8.0 test-frontends
+.PHONY: goldens test test-slow lint test-tvm-0.26 test-pytest-8.0 test-frontends test-tilelang test-tirx
 
 goldens: $(VENV)/.installed
 	$(BIN)/goldtest goldens/
 
 test: $(VENV)/.installed
-	$(BIN)/pytest -q -n auto --dist loadfile tests/ --ignore tests/frontends
+	$(BIN)/pytest -q -n auto --dist loadfile tests/ --ignore tests/frontends --ignore tests/hosts
 	$(BIN)/pytest -q goldens/ $(addprefix --goldtest-require=,$(REQUIRE))
 
 test-slow: $(VENV)/.installed
@@ -44,6 +44,22 @@ test-frontends: .venv-frontends/.installed
 	.venv-frontends/bin/pytest -q -n auto --dist loadfile tests/frontends
 	.venv-frontends/bin/goldtest -q --require module=onnx --require module=torch \
 		goldens/frontends goldens/known_bugs/converters.py
+
+# goldtest beside another TVM, installed as users do it.
+test-tilelang test-tirx: test-%: .venv-%/.installed
+	.venv-$*/bin/python -m pip install -q ./without-tvm
+	.venv-$*/bin/pytest -q -n auto tests/hosts
+	.venv-$*/bin/goldtest -q goldens-$*/
+
+.venv-tilelang/.installed:
+	$(PYTHON) -m venv .venv-tilelang
+	.venv-tilelang/bin/python -m pip install -q '$(TORCH)' tilelang==0.1.16 pytest-xdist
+	touch $@
+
+.venv-tirx/.installed:
+	$(PYTHON) -m venv .venv-tirx
+	.venv-tirx/bin/python -m pip install -q apache-tvm-tirx==0.1.0a4 pytest-xdist
+	touch $@
 
 .venv-frontends/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv-frontends

@@ -17,8 +17,7 @@ def before(A: T.Tensor((8,), "float32"), B: T.Tensor((8,), "float32")):
 # CHECK: __tvm_ffi_main
 
 # CASE: a_gpu_kernel_needs_threads
-# TARGET: cuda(arch="sm_80")
-# RUN: pipeline("default")
+# RUN: tirx.BindTarget(tvm.target.Target({"kind": "cuda", "arch": "sm_80"})) | tirx.VerifyMemory
 # RAISES: directly accessed by host memory
 
 # CASE: threads_race_without_a_barrier

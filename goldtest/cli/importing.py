@@ -6,6 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from goldtest import tvm_choice, tvms
 from goldtest.cli.flags import count, seconds
 from goldtest.failure import UsageError
 from goldtest.failure_text import printable
@@ -34,6 +35,11 @@ def main(argv: list[str]) -> int:
     arguments += argv[split + 1 :]
     if not arguments:
         parser.error("name the tests to import, as for pytest")
+    if tvm_choice.chosen() != tvms.DEFAULT:
+        raise UsageError(
+            f"goldtest import reads tests of {tvms.DEFAULT}, and this is {tvm_choice.chosen()}."
+            " `goldtest audit -o DIR -m pytest ...` judges their passes as they are"
+        )
     if flags.json:
         files.prepare(flags.json)
     job = ImportJob(arguments, flags.output, flags.force, flags.jobs, flags.timeout)
