@@ -3,6 +3,7 @@
 import compileall
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -103,6 +104,37 @@ class Runner:
         )
         texts = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
         return Outcome(done.returncode, *texts, [], self.folder)
+
+    def follow(self, page):
+        """Saves each Python block of a page, runs each command, and finds each text block in what
+        was printed. Gives the number of text blocks."""
+        env = self.environment()
+        env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+        printed, quoted = "", 0
+        for found in re.finditer(r"(?:`([\w/.]+)`:\n\n)?^```(\w+)\n(.*?)^```$", page, re.M | re.S):
+            name, language, text = found.groups()
+            if language == "python":
+                self.write({name: text})
+            elif language == "sh":
+                printed = ""
+                for command in text.splitlines():
+                    done = subprocess.run(
+                        command,
+                        shell=True,
+                        cwd=self.folder,
+                        env=env,
+                        capture_output=True,
+                        text=True,
+                    )
+                    printed += done.stdout
+                    assert done.returncode == command.endswith("exits with 1"), (
+                        done.stdout + done.stderr
+                    )
+            else:
+                for piece in text.split("...\n"):
+                    assert piece.rstrip() in printed, printed
+                quoted += 1
+        return quoted
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """The examples in the README and under docs/ do what they say."""
 
-import os
 import re
 import subprocess
 import sys
@@ -50,30 +49,7 @@ def test_the_readmes_example_is_the_one_that_init_writes(run):
 
 
 def test_the_tutorial_does_what_it_says(run):
-    """Saves each Python block, runs each command, and finds each text block in what was printed."""
-    page = (ROOT / "docs/tutorial.md").read_text()
-    env = run.environment()
-    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
-    printed, quoted = "", 0
-    for found in re.finditer(r"(?:`([\w/.]+)`:\n\n)?^```(\w+)\n(.*?)^```$", page, re.M | re.S):
-        name, language, text = found.groups()
-        if language == "python":
-            run.write({name: text})
-        elif language == "sh":
-            printed = ""
-            for command in text.splitlines():
-                done = subprocess.run(
-                    command, shell=True, cwd=run.folder, env=env, capture_output=True, text=True
-                )
-                printed += done.stdout
-                assert done.returncode == command.endswith("exits with 1"), (
-                    done.stdout + done.stderr
-                )
-        else:
-            for piece in text.split("...\n"):
-                assert piece.rstrip() in printed, printed
-            quoted += 1
-    assert quoted >= 5
+    assert run.follow((ROOT / "docs/tutorial.md").read_text()) >= 5
 
 
 def test_the_extension_example_runs(run):
