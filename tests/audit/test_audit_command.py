@@ -118,7 +118,7 @@ def test_only_the_wrong_passes_are_accused(audited):
     verdicts = {call["name"]: call["verdict"] for call in calls}
     assert {name for name, verdict in verdicts.items() if verdict == "wrong"} == WRONG
     assert verdicts["sch.split"] == verdicts["tirx.FlattenBuffer"] == "proved"
-    assert verdicts["tirx.LowerTVMBuiltin"] == "tested only"
+    assert verdicts["tirx.LowerTVMBuiltin"] == "proved"
     assert verdicts["on_purpose"] == verdicts["of_undefined"] == "not judged"
     assert verdicts.keys().isdisjoint({"pipeline", "sequential"})
     assert "1 not judged: the input is undefined" in outcome.stderr

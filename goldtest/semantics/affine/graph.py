@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -115,6 +116,11 @@ class GraphCall:
         if isinstance(self.kernel, OutOfReach):
             raise self.kernel
         return self.kernel
+
+
+def identity_of(constant: Array) -> Hashable:
+    """The same for constants that have the same bits."""
+    return constant.dtype.name, constant.shape, hashlib.sha256(constant.tobytes()).digest()
 
 
 def tensors_in(value: GraphValue) -> list[GraphTensor]:

@@ -13,6 +13,7 @@ import islpy as isl
 
 from goldtest.semantics.affine import sets
 from goldtest.semantics.affine.calls import TensorForm, are_same
+from goldtest.semantics.affine.constants import match_folded
 from goldtest.semantics.affine.equality import Leeway
 from goldtest.semantics.affine.formulas.table import ROUNDED_TWICE
 from goldtest.semantics.affine.graph import (
@@ -43,6 +44,7 @@ def compare_graphs(before: Graph, after: Graph) -> Leeway | list[Doubt]:
         raise OutOfReach("an input whose tensors may not fit their storage")
     if not after.overruns.is_empty():
         return [Doubt(sets.least_point(after.overruns)[0], FaultKind.OUT_OF_BOUNDS)]
+    match_folded(before, after)
     matcher = _Matcher(before, after)
     for number, call in enumerate(after.calls):
         if doubts := matcher.match(call, number):

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -22,11 +21,13 @@ from goldtest.semantics.affine.graph import (
     GraphValue,
     ShapeTuple,
     forms_of,
+    identity_of,
 )
 from goldtest.semantics.affine.operations import WHOLE, constant_of, integer, whole
 from goldtest.semantics.affine.sets import OutOfReach
 from goldtest.semantics.affine.terms import Affine
 from goldtest.semantics.interpreter.relax.definitions import KILLS, OPERATORS, is_defined
+from goldtest.semantics.interpreter.relax.shapes import EQUALS_NUMBER
 from goldtest.semantics.interpreter.tir.facts import facts_of
 from goldtest.semantics.model import BaseFunction, relax, tir, walk
 from goldtest.semantics.model.types import INT64, UINT8, VOID, value_type
@@ -132,12 +133,7 @@ class _GraphReader:
                 form = TensorForm(
                     value_type(values.dtype.name), tuple(integer(INT64, n, 0) for n in values.shape)
                 )
-                identity = (
-                    values.dtype.name,
-                    values.shape,
-                    hashlib.sha256(values.tobytes()).digest(),
-                )
-                return _Variable(GraphTensor(form, constant=values, identity=identity))
+                return _Variable(GraphTensor(form, constant=values, identity=identity_of(values)))
             case relax.TupleLiteral(fields):
                 return tuple(self._evaluate(frame, each) for each in fields)
             case relax.TupleField(source, index):
@@ -155,6 +151,8 @@ class _GraphReader:
                         self._match(frame, binding.cast, bound, checks)
                     self._assign(frame, binding.var, bound)
                 return self._evaluate(frame, result)
+            case relax.Invocation(relax.PackedName(name), args):
+                return self._packed(name, [self._evaluate(frame, arg) for arg in args])
             case relax.Invocation(callee, args):
                 arguments = [self._evaluate(frame, arg) for arg in args]
                 return self.invoke(self._evaluate(frame, callee), arguments)
@@ -222,9 +220,14 @@ class _GraphReader:
                 return self.invoke(kernel, [*tensors, *numbers])
             case "builtin.alloc_tensor", [shape, str(dtype), _, "global"]:
                 return self._new(TensorForm(value_type(dtype), self._shape(shape)))
-            case "memory.alloc_storage", [shape, _, "global", _]:
+            case "null_value", []:
+                return None
+            case ("memory.alloc_storage", [shape, _, "global", _]) | (
+                "vm.alloc_storage",
+                [shape, _, "uint8", "global"],
+            ):
                 return _Storage(self._bytes(TensorForm(UINT8, self._shape(shape))))
-            case "memory.alloc_tensor", [
+            case "memory.alloc_tensor" | "vm.alloc_tensor", [
                 _Storage() as storage,
                 Affine() as start,
                 shape,
@@ -237,21 +240,48 @@ class _GraphReader:
                 return ()
         if call.name not in OPERATORS or not is_defined(call.name, call.attributes):
             raise OutOfReach(f"R.{call.name}")
-        made = GraphCall(self._graph, call.name, tuple(map(_now, arguments)), call.attributes)
-        made.results = {
-            at: GraphTensor(form, call=made)
-            for at, form in enumerate(self._forms(frame, call.result))
-        }
-        self._graph.calls.append(made)
-        if call.name == "reshape" and isinstance(arguments[0], _Variable):
-            # At run time the result is a view, which a later write would change too.
-            arguments[0].is_writable = False
-            if arguments[0].storage is not None:
-                results = _Variable(made.results[0], storage=arguments[0].storage)
-                arguments[0].storage.tenants.append(results)
-                return results
-        variables = tuple(map(_Variable, made.results.values()))
+        forms = self._forms(frame, call.result)
+        variables = self._call(call.name, arguments, call.attributes, forms)
         return variables if isinstance(call.result, relax.TupleAnnotation) else variables[0]
+
+    def _call(
+        self,
+        operator: str,
+        arguments: Sequence[_Value],
+        attributes: Mapping[str, object],
+        forms: Sequence[TensorForm],
+    ) -> tuple[_Variable, ...]:
+        made = GraphCall(self._graph, operator, tuple(map(_now, arguments)), attributes)
+        made.results = {at: GraphTensor(form, call=made) for at, form in enumerate(forms)}
+        self._graph.calls.append(made)
+        variables = tuple(map(_Variable, made.results.values()))
+        if operator == "reshape" and isinstance(source := arguments[0], _Variable):
+            # At run time the result is a view, which a later write would change too.
+            source.is_writable = False
+            if source.storage is not None:
+                variables[0].storage = source.storage
+                source.storage.tenants.append(variables[0])
+        return variables
+
+    def _packed(self, name: str, arguments: Sequence[_Value]) -> _Value:
+        """The VM's reshape, and its checks of a tensor of fixed shape, which have to hold."""
+        tensor = arguments[0] if arguments else None
+        if not isinstance(tensor, _Variable) or (form := tensor.value.form).is_open:
+            raise OutOfReach(f"the packed function {name}")
+        rank = len(form.shape)
+        match name, [constant_of(a) if isinstance(a, Affine) else a for a in arguments[1:]]:
+            case "vm.builtin.reshape", [ShapeTuple() as shape]:
+                result = self._new(TensorForm(form.type, tuple(shape))).value.form
+                if are_same([self._bytes(result)], [self._bytes(form)], self._sizes):
+                    return self._call("reshape", arguments, {}, [result])[0]
+            case "vm.builtin.check_tensor_info", [ndim, dtype, str()]:
+                if (ndim, dtype) == (rank, form.type.name):
+                    return ()
+            case "vm.builtin.match_shape", [_, count, *steps, str()]:
+                fixed = [n for extent in form.shape for n in (EQUALS_NUMBER, constant_of(extent))]
+                if None not in fixed and (count, steps) == (rank, fixed):
+                    return ()
+        raise OutOfReach(f"the packed function {name}")
 
     def _run_kernel(self, kernel: tir.PrimFunc, arguments: Sequence[_Value]) -> None:
         _refuse_effects(kernel)

@@ -12,6 +12,8 @@ from goldtest.semantics.affine.equivalence import AffineQuestion, decide
 from goldtest.semantics.affine.graph import tensors_in
 from goldtest.semantics.affine.kernels import Doubt
 from goldtest.semantics.affine.sets import OutOfReach
+from goldtest.semantics.affine.unpacking import unpacked
+from goldtest.semantics.model import Module, PrimFunc
 from goldtest.semantics.prover import witnesses
 from goldtest.semantics.prover.trials import FunctionPair
 from goldtest.semantics.prover.verdicts import Budget, GiveUp, Refuted, SizeValues, describe_sizes
@@ -36,7 +38,11 @@ def prove_at_once(
     question = AffineQuestion(
         subject.before, subject.after, subject.function, subject.signature, barriers
     )
+    before, after = (m.functions[subject.function] for m in (subject.before, subject.after))
     try:
+        if isinstance(before, PrimFunc) and isinstance(after, PrimFunc):
+            if (before.convention, after.convention) == ("plain", "packed"):
+                return _prove_packed(question, before, after, named, subject.budget)
         found = decide(question, named, subject.budget.total // _SHARE)
     except OutOfReach as obstacle:
         return str(obstacle)
@@ -48,6 +54,20 @@ def prove_at_once(
             if refuted := _replayed(subject, question, doubt, try_small):
                 return refuted
     return _in_words(found[0])
+
+
+def _prove_packed(
+    question: AffineQuestion,
+    before: PrimFunc,
+    after: PrimFunc,
+    named: Mapping[str, Sequence[int]],
+    budget: Budget,
+) -> Leeway | str:
+    """A doubt is about the function as it is unpacked, so it is left to the other provers."""
+    plain, has_split = unpacked(after, before.params)
+    module = Module({**question.after.functions, question.name: plain})
+    found = decide(replace(question, after=module), named, budget.total // _SHARE)
+    return found | Leeway(has_split) if isinstance(found, Leeway) else _in_words(found[0])
 
 
 def _replayed(

@@ -18,7 +18,7 @@ from goldtest.semantics.interpreter.tensors import TensorView
 from goldtest.semantics.model.relax import PackedName
 from goldtest.semantics.outcome import unsupported
 
-_EQUALS_NUMBER, _STORE, _IGNORE, _EQUALS_SLOT = range(4)
+EQUALS_NUMBER, _STORE, _IGNORE, _EQUALS_SLOT = range(4)
 _USE_NUMBER = 0
 
 
@@ -78,7 +78,7 @@ def match_prim_value(
     if code == _STORE:
         _slot(heap, number).write(np.array([size]))
     elif code != _IGNORE:
-        expected = number if code == _EQUALS_NUMBER else _load(heap, number)
+        expected = number if code == EQUALS_NUMBER else _load(heap, number)
         if size != expected:
             raise mismatch(f"expected a size of {expected}, but got {size}", "match_cast")
     return ()

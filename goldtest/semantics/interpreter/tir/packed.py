@@ -13,7 +13,7 @@ from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.interpreter.tensors import TensorView
 from goldtest.semantics.interpreter.tir.views import Pointer, compact_strides
 from goldtest.semantics.model import tir, walk
-from goldtest.semantics.model.types import FLOAT64, INT64
+from goldtest.semantics.model.types import FLOAT64, INT64, ValueType
 from goldtest.semantics.outcome import unsupported
 
 
@@ -37,7 +37,7 @@ class Field(IntEnum):
 
 
 # The type indices of tvm-ffi.
-_NONE, _INT, _BOOL, _FLOAT, _TENSOR = 0, 1, 2, 3, 7
+_NONE, INT, _BOOL, FLOAT, TENSOR = 0, 1, 2, 3, 7
 _DLPACK_CODES = {
     "int": 0,
     "uint": 1,
@@ -73,16 +73,16 @@ def pack(arithmetic: Arithmetic, function: tir.PrimFunc, arguments: Sequence[Val
     lanes = _expected_lanes(function)
     for position, argument in enumerate(arguments):
         if isinstance(argument, TensorView):
-            index, argument = _TENSOR, _tensor(argument, function.device_type, next(lanes, 1))
+            index, argument = TENSOR, _tensor(argument, function.device_type, next(lanes, 1))
         elif (kind := arithmetic.type_of(argument)) is not None:
-            index, wide = (_FLOAT, FLOAT64) if kind.kind == "float" else (_INT, INT64)
+            index, wide = (FLOAT, FLOAT64) if kind.kind == "float" else (INT, INT64)
             argument = arithmetic.cast(argument, kind, wide)
         elif isinstance(argument, bool | np.bool_):
             index, argument = _BOOL, int(argument)
         elif isinstance(argument, int | np.integer):
-            index, argument = _INT, (int(argument) + 2**63) % 2**64 - 2**63
+            index, argument = INT, (int(argument) + 2**63) % 2**64 - 2**63
         elif isinstance(argument, float | np.generic):
-            index, argument = _FLOAT, np.float64(argument)
+            index, argument = FLOAT, np.float64(argument)
         else:
             raise unsupported(f"a packed function's argument of type {type(argument).__name__}")
         packed.fields[position, Field.ANY_TYPE] = index
@@ -111,22 +111,36 @@ def _expected_lanes(function: tir.PrimFunc) -> Iterator[int]:
 
 
 def _tensor(tensor: TensorView, device_type: int, lanes: int) -> Structs:
-    element = tensor.element
     shape = tensor.shape[:-1] if lanes > 1 else tensor.shape
+    strides = tensor.strides or compact_strides(shape)
+    made = tensor_struct(Pointer.to(tensor), tensor.element, shape, strides, device_type)
+    made.fields[0, Field.TYPE_LANES] = tensor.shape[-1] if lanes > 1 else 1
+    made.fields[0, Field.BYTE_OFFSET] = tensor.byte_offset
+    return made
+
+
+def tensor_struct(
+    data: Value,
+    element: ValueType,
+    shape: Sequence[Value],
+    strides: Sequence[Value],
+    device_type: int,
+) -> Structs:
+    """The DLTensor of scalars that start at `data`."""
     fields = {
-        Field.DATA: Pointer.to(tensor),
+        Field.DATA: data,
         Field.SHAPE: _integers(shape),
-        Field.STRIDES: _integers(tensor.strides or compact_strides(shape)),
+        Field.STRIDES: _integers(strides),
         Field.RANK: len(shape),
         Field.TYPE_CODE: _DLPACK_CODES.get(element.name, _DLPACK_CODES.get(element.kind)),
         Field.TYPE_BITS: element.bits,
-        Field.TYPE_LANES: tensor.shape[-1] if lanes > 1 else 1,
-        Field.BYTE_OFFSET: tensor.byte_offset,
+        Field.TYPE_LANES: 1,
+        Field.BYTE_OFFSET: 0,
         Field.DEVICE_ID: 0,
         Field.DEVICE_TYPE: device_type,
     }
     return Structs({(0, number): value for number, value in fields.items()})
 
 
-def _integers(values: Sequence[int]) -> Structs:
+def _integers(values: Sequence[Value]) -> Structs:
     return Structs({(index, Field.INT64_ELEMENT): value for index, value in enumerate(values)})
