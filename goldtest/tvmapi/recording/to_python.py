@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import tvm
 import tvm_ffi
-from tvm.relax import dpl
 
+from goldtest.tvmapi.host import relax, tvm
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.passes import catalog, context
@@ -122,19 +121,19 @@ def step_name(factory: Any) -> str | None:
 
 def is_pattern(value: Any) -> bool:
     """Whether a value is a Relax dataflow pattern."""
-    return isinstance(value, dpl.DFPattern)
+    return isinstance(value, relax.dpl.DFPattern)
 
 
 def pattern(recipe: Recipe, spell: Spell) -> str | None:
     """The commonest dataflow patterns as people write them; None for the others."""
-    if not inspect.isclass(recipe.factory) or not issubclass(recipe.factory, dpl.DFPattern):
+    if not inspect.isclass(recipe.factory) or not issubclass(recipe.factory, relax.dpl.DFPattern):
         return None
     given = inspect.signature(recipe.factory).bind(*recipe.args, **recipe.kwargs).arguments
-    if recipe.factory is dpl.WildcardPattern:
-        return f"{spell(dpl.wildcard)}()"
-    if recipe.factory is dpl.ExprPattern and isinstance(given["expr"], tvm.ir.Op):
-        return f"{spell(dpl.is_op)}({spell(given['expr'].name)})"
-    if recipe.factory is dpl.CallPattern and given["args"] is not None:
+    if recipe.factory is relax.dpl.WildcardPattern:
+        return f"{spell(relax.dpl.wildcard)}()"
+    if recipe.factory is relax.dpl.ExprPattern and isinstance(given["expr"], tvm.ir.Op):
+        return f"{spell(relax.dpl.is_op)}({spell(given['expr'].name)})"
+    if recipe.factory is relax.dpl.CallPattern and given["args"] is not None:
         operator = spell(given["op"])
         arguments = [spell(argument) for argument in given["args"]]
         if given.get("varg_default_wildcard"):
