@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from goldtest.audit.judgements import Judgement, Standing, not_judged
+from goldtest.audit.judgements import Judgement, Standing, not_judged, worst
 from goldtest.engine.pipeline import Stage
 from goldtest.failure import Failed, Failure, Span, Unsupported
 from goldtest.judge import intent, proofs
@@ -15,8 +16,11 @@ from goldtest.judge.baseline import Baseline, BaselineReach, CannotJudge
 from goldtest.judge.runs import Runs
 from goldtest.process.spool import Spool
 from goldtest.reduce.causes import Cause, effect_of
+from goldtest.semantics.prover import DEFAULT_PROOF_BUDGET
 from goldtest.tvmapi import install
+from goldtest.tvmapi.fuzzing import graphs
 from goldtest.tvmapi.ir import errors, facts, modules, wellformed
+from goldtest.tvmapi.passes import builtin_steps, meaning, tracing
 from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.types import Module
 from goldtest.tvmapi.watching import saving
@@ -50,7 +54,7 @@ def judge_call(spool: Spool, call: RecordedCall) -> Judgement:
         if judgement.standing is Standing.WRONG:
             return judgement
         found.insert(0, judgement)
-    return max(found, key=lambda each: list(Standing).index(each.standing))
+    return worst(found)
 
 
 def obstacle_of(record: RecordedCall | SavedAnswer) -> str:
@@ -94,23 +98,10 @@ class _CallJudge:
             return not_judged(f"it changes how a function is called: {change}")
         if signatures.is_packed(before, name):
             return self._of_packed_function(name)
-        claim = proofs.Claim(_SPAN, [name], budget=_PROOF_BUDGET)
-        try:
-            notes = proofs.prove_steps(before, [self._stage], claim, self._runs)
-        except Failed as refuted:
-            return self._wrong(refuted.failures[-1], "PROVE:", self._call.before)
-        except Unsupported as undecided:
-            return self._tested(name, str(undecided))
-        return Judgement(Standing.PROVED, "; ".join(notes))
-
-    def _tested(self, name: str, why_not_proved: str) -> Judgement:
-        try:
-            failure = Baseline(self._before, name, _REACH).failure([self._stage])
-        except CannotJudge as obstacle:
-            return not_judged(str(obstacle))
-        if failure is not None:
-            return self._wrong(failure, "EXEC: interp", self._call.before)
-        return Judgement(Standing.TESTED, why_not_proved)
+        found = replace(self._compared(before, name, self._stage), start=self._call.before)
+        if found.cause and self._stage.step == meaning.LEGALIZE:
+            return replace(found, cause=replace(found.cause, context=self._faulty_operator(name)))
+        return found
 
     def _of_packed_function(self, name: str) -> Judgement:
         """Such a function does not say what it takes, so both sides are held to an earlier one."""
@@ -118,16 +109,50 @@ class _CallJudge:
         if found is None:
             return not_judged("the function is packed, and it is not known what it takes")
         digest, earlier, entry = found
+        of_output = self._compared(earlier, entry, self._stage)
+        if of_output.standing is Standing.NOT_JUDGED:
+            return of_output
+        of_input = self._compared(earlier, entry, Stage("earlier passes", self._before))
+        if of_input.standing is Standing.WRONG:
+            return not_judged("an earlier pass has changed the meaning")
+        if of_input.standing is Standing.NOT_JUDGED:
+            return of_input
+        return replace(worst([of_output, of_input]), start=digest)
+
+    def _compared(self, module: Module, name: str, stage: Stage) -> Judgement:
+        """Proves that a stage keeps the meaning of a module's function, or else tests that."""
+        # A model takes more work than a kernel.
+        parts = max(len(facts.reachable(each, [name])) for each in (module, stage.module))
+        budget = min(_PROOF_BUDGET * parts, DEFAULT_PROOF_BUDGET)
+        claim = proofs.Claim(_SPAN, [name], budget=budget)
         try:
-            baseline = Baseline(earlier, entry, _REACH)
-            if baseline.failure([Stage("earlier passes", self._before)]):
-                return not_judged("an earlier pass has changed the meaning")
-            failure = baseline.failure([self._stage])
-        except CannotJudge as obstacle:
-            return not_judged(str(obstacle))
+            notes = proofs.prove_steps(module, [stage], claim, self._runs)
+            return Judgement(Standing.PROVED, "; ".join(notes))
+        except Failed as refuted:
+            if refuted.failures[-1].detail != proofs.NEAR_OVERFLOW:
+                return self._wrong(refuted.failures[-1], "PROVE:")
+            obstacle = "not proved: the results differ on floats that are near overflow"
+        except Unsupported as undecided:
+            obstacle = str(undecided)
+        try:
+            failure = Baseline(module, name, _REACH).failure([stage])
+        except CannotJudge as reason:
+            return not_judged(_without_advice(str(reason)))
         if failure is not None:
-            return self._wrong(failure, "EXEC: interp", digest)
-        return Judgement(Standing.TESTED, "not proved: the function is packed")
+            return self._wrong(failure, "EXEC: interp")
+        return Judgement(Standing.TESTED, _without_advice(obstacle))
+
+    def _faulty_operator(self, name: str) -> str:
+        """The first operator whose legalisation alone is wrong, if there is one."""
+        operators = graphs.operators_in(builtin_steps.only(self._before, [name]))
+        if len(operators) == 1:
+            return operators[0]
+        for operator in operators:
+            others = [other for other in operators if other != operator]
+            alone = replace(self._stage, module=tracing.legalized(self._before, others))
+            if self._compared(self._before, name, alone).standing is Standing.WRONG:
+                return operator
+        return ""
 
     def _unpacked(self, name: str) -> tuple[str, Module, str] | None:
         """The last module in which a function was not yet packed: its digest, it, and the name."""
@@ -142,14 +167,19 @@ class _CallJudge:
                 return digest, module, entry
         return None
 
-    def _wrong(self, failure: Failure, check: str, start: str) -> Judgement:
+    def _wrong(self, failure: Failure, check: str) -> Judgement:
         effect = effect_of(failure)
         if effect is None or failure.detail == "interface":
             return not_judged(failure.message)
         cause = Cause(self._call.name, effect)
-        return Judgement(Standing.WRONG, failure.message, cause=cause, check=check, start=start)
+        return Judgement(Standing.WRONG, failure.message, cause=cause, check=check)
 
 
 def _entries(module: Module) -> list[str]:
     """The public functions, and the private ones that nothing calls."""
     return sorted({*facts.public_names(module), *intent.uncalled(module)})
+
+
+def _without_advice(reason: str) -> str:
+    """A reason without what it tells the author of a golden file to write."""
+    return re.sub(r" \(\w+ in goldtest.toml\)|; if those will do, .*|; give a value", "", reason)

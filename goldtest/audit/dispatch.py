@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import Future
 from typing import Any
 
+from goldtest.audit import mending
 from goldtest.audit.judgements import JUDGEMENTS, AuditRecord, Judgement, not_judged
 from goldtest.failure import UsageError
 from goldtest.process.endings import NO_LIMITS, Ending, Raised, Returned
@@ -40,6 +41,7 @@ class Dispatcher:
         self._keys: set[str] = set()
         self._unsent: set[str] = set()
         self._judgements: dict[str, Judgement] = {}
+        self._sequels: Mapping[str, AuditRecord] = {}
         self._running: list[Future[Ending[Any]]] = []
 
     @property
@@ -59,18 +61,32 @@ class Dispatcher:
         while self._unsent and len(self._running) < self._jobs:
             size = min(_MOST_IN_A_BATCH, math.ceil(len(self._unsent) / self._jobs / 2))
             batch = list(itertools.islice(self._next_unsent(), size))
-            arguments = self._spool, batch, self._seconds
-            task = Task("goldtest.audit.tasks:judge_records", arguments, NO_LIMITS)
-            self._running.append(self._pool.submit(task))
+            self._running.append(self._pool.submit(self._task(batch)))
         self._judgements.update(self._answers)
         return bool(self._running)
 
+    def settle(self, pool: TaskPool) -> None:
+        """Judges what later primitives have made of each wrong one. Call it once, at the end."""
+        self._judgements.update(LogReader(self._spool.log(JUDGEMENTS)))
+        self._sequels = mending.sequels(self.results())
+        try:
+            for future in [pool.submit(self._task([call])) for call in self._sequels.values()]:
+                _require_returned(future.result())
+        finally:
+            self._judgements.update(LogReader(self._spool.log(JUDGEMENTS)))
+
     def results(self) -> Iterator[tuple[AuditRecord, Judgement]]:
         """Every record in the program's order, with what is known of it by now."""
-        self._judgements.update(LogReader(self._spool.log(JUDGEMENTS)))
         for record in LogReader(self._spool.log(CALLS)):
             reason = "--skip names it" if self._is_skipped(record) else "the audit was interrupted"
-            yield record, self._judgements.get(record.key) or not_judged(reason)
+            judgement = self._judgements.get(record.key) or not_judged(reason)
+            if sequel := self._sequels.get(record.key):
+                judgement = mending.in_the_end(judgement, self._judgements.get(sequel.key))
+            yield record, judgement
+
+    def _task(self, records: list[AuditRecord]) -> Task:
+        arguments = self._spool, records, self._seconds
+        return Task("goldtest.audit.tasks:judge_records", arguments, NO_LIMITS)
 
     def _next_unsent(self) -> Iterator[AuditRecord]:
         for record in self._to_judge:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -56,3 +57,8 @@ class Judgement:
 
 def not_judged(reason: str, function: str = "") -> Judgement:
     return Judgement(Standing.NOT_JUDGED, reason, function)
+
+
+def worst(judgements: Iterable[Judgement]) -> Judgement:
+    """The first of those with the worst standing."""
+    return max(judgements, key=lambda each: list(Standing).index(each.standing))

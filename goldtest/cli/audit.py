@@ -88,6 +88,11 @@ def _audit(flags: argparse.Namespace, spool: Spool, launcher: launch.Launcher) -
     with closing(TaskPool(launcher, jobs)) as pool:
         dispatcher = Dispatcher(spool, pool, jobs, flags.timeout, flags.skip)
         code, is_interrupted = _run(program.command(spool, flags.program), dispatcher)
+    with closing(TaskPool(launcher, jobs)) as pool:
+        try:
+            dispatcher.settle(pool)
+        except KeyboardInterrupt:
+            is_interrupted = True
 
     with closing(TaskPool(launcher, 1)) as pool, closing(TrialRunner(launcher, jobs)) as runner:
         filer = Filer(runner, flags.output, _say)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from random import Random
 
 from goldtest.tvmapi.host import host
-from goldtest.tvmapi.passes import catalog
+from goldtest.tvmapi.passes import catalog, meaning
 
 BLOCK_PASSES = (
     "s_tir.CanonicalizeLoop",
@@ -52,7 +52,7 @@ THREAD_PASSES = (
     "s_tir.LowerThreadAllreduce",
     "s_tir.MergeSharedMemoryAllocations",
 )
-LEGALIZE = "relax.LegalizeOps"
+LEGALIZE = meaning.LEGALIZE
 MEMORY_PASSES = (
     "relax.RewriteDataflowReshape",
     "relax.ToNonDataflow",

@@ -38,6 +38,8 @@ from goldtest.tvmapi.runtime import signatures
 from goldtest.tvmapi.types import Module
 
 FEATURE = "prove"
+#: The detail of a refutation whose counterexample has huge floats.
+NEAR_OVERFLOW = "huge values"
 _ON_PURPOSE = "if that is {} purpose, add `# ALLOW: new_meaning`"
 
 
@@ -161,7 +163,8 @@ def _prove_function(stretch: StepStretch, name: str, claim: Claim, runs: Runs) -
 def _refutation(subject: Subject, refuted: Refuted, cause: Blame) -> Failure:
     name = subject.names[-1]
     message = f"the steps change the meaning of '{name}': {refuted.message}"
-    failure = Failure(Kind.REFUTED, message, subject.span, detail="values")
+    detail = NEAR_OVERFLOW if refuted.is_near_overflow else "values"
+    failure = Failure(Kind.REFUTED, message, subject.span, detail=detail)
     if refuted.fault is not None:
         memory = fault_of(refuted.fault, subject.output)
         blocks = memory.blocks if memory else ()

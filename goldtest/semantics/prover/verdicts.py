@@ -6,6 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+import numpy as np
+
+from goldtest.numeric import trees
+from goldtest.numeric.dtypes import is_float
 from goldtest.semantics.affine.sizes import runs_of
 from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.outcome import CheckKind, Datum, Faulted
@@ -77,6 +81,13 @@ class Refuted:
     of_effects: bool = False
     is_spread: bool = False
     formulas: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_near_overflow(self) -> bool:
+        """Whether an argument has floats whose products do not fit a float32."""
+        arrays = trees.arrays(tuple(self.arguments.values())).values()
+        sizes = (np.abs(each.astype(np.float64)) for each in arrays if is_float(each.dtype))
+        return any(((size > 2.0**64) & np.isfinite(size)).any() for size in sizes)
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,8 @@ _DROP_ASSERTS = frozenset(
     {"SkipAssert", "DeadCodeElimination", "RemoveUnusedOutputs", "RemoveUnusedParameters"}
 )
 
+#: The pass that gives each of Relax's operators a kernel.
+LEGALIZE = "relax.LegalizeOps"
 #: The pass that places barriers, and the pipelines for TIR that lack it.
 THREAD_SYNC = host.thread_sync
 PIPELINES_WITHOUT_BARRIERS = ("tirx",)

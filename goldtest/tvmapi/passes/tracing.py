@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -71,11 +71,11 @@ def marked_as_guarded(module: Module) -> Module:
     return marked
 
 
-def legalized(module: Module) -> Module:
+def legalized(module: Module, skipped: Sequence[str] = ()) -> Module:
     """The module after LegalizeOps; the module itself if it has no Relax, or if that fails."""
     if not modules.has_relax(module):
         return module
     try:
-        return relax.transform.LegalizeOps()(module.clone())
+        return relax.transform.LegalizeOps(skip_ops=list(skipped))(module.clone())
     except Exception:
         return module

@@ -5,45 +5,19 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
-import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from types import ModuleType
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from goldtest.process.spool import Spool
-from goldtest.tvmapi.types import Node, PassInfo
+from goldtest.tvmapi.types import PassInfo
 from goldtest.tvmapi.watching import saving
 from goldtest.tvmapi.watching.journal import is_tvms
 from goldtest.tvmapi.watching.records import PassDefinition, PassRecipe
 
-_T = TypeVar("_T")
 _Function = Callable[..., Any]
-_MOST_NOTES = 4096
-
-
-class NodeNotes(Generic[_T]):
-    """A value for each of some of TVM's objects. The one that is longest unused is dropped."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        # Each entry holds its object, so that no other gets the same address.
-        self._entries: dict[Hashable, tuple[Node, _T]] = {}
-
-    def get(self, node: Node) -> _T | None:
-        entry = self._entries.get(node.__chandle__())
-        if entry is None:
-            return None
-        self.set(*entry)
-        return entry[1]
-
-    def set(self, node: Node, value: _T) -> None:
-        with self._lock:
-            self._entries.pop(node.__chandle__(), None)
-            self._entries[node.__chandle__()] = node, value
-            if len(self._entries) > _MOST_NOTES:
-                del self._entries[next(iter(self._entries))]
 
 
 class FactoryWatcher:
@@ -51,10 +25,12 @@ class FactoryWatcher:
 
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
-        self._recipes: NodeNotes[PassRecipe] = NodeNotes()
+        # By the address of a pass's info, which a later pass may get once that is freed.
+        self._recipes: dict[int, tuple[str, PassRecipe]] = {}
 
     def recipe_of(self, info: PassInfo) -> PassRecipe | None:
-        return self._recipes.get(info)
+        name, recipe = self._recipes.get(info.__chandle__(), (None, None))
+        return recipe if name == info.name else None
 
     def watch(self, module: ModuleType) -> None:
         """Wraps what one of TVM's modules of passes defines."""
@@ -125,7 +101,7 @@ class FactoryWatcher:
 
     def _note(self, made: Any, recipe: PassRecipe) -> None:
         if any(kind.__name__ == "Pass" for kind in type(made).__mro__):
-            self._recipes.set(made.info, recipe)
+            self._recipes[made.info.__chandle__()] = str(made.info.name), recipe
 
 
 def _enclosed(code: Any) -> dict[str, object]:

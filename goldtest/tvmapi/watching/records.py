@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 #: The spool's log of records.
 CALLS = "calls"
+#: What the name of a schedule primitive starts with.
+PRIMITIVE = "sch."
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,10 @@ class RecordedCall:
     environment: str | None = None
     obstacle: str = ""
     tvm: str = ""
+
+    @property
+    def is_primitive(self) -> bool:
+        return self.name.startswith(PRIMITIVE)
 
     @property
     def key(self) -> str:

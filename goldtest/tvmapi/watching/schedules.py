@@ -11,12 +11,12 @@ from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
-from goldtest.tvmapi.types import Module, Schedule
+from goldtest.tvmapi.types import Module, Node, Schedule
 from goldtest.tvmapi.watching import saving
-from goldtest.tvmapi.watching.factories import NodeNotes
 from goldtest.tvmapi.watching.journal import Journal, program_place
-from goldtest.tvmapi.watching.records import RecordedCall, ScheduleRecipe
+from goldtest.tvmapi.watching.records import PRIMITIVE, RecordedCall, ScheduleRecipe
 
+_MOST_SCHEDULES = 256
 _NO_PRIMITIVES = ("get", "can_", "show", "copy", "seed", "fork_seed", "work_on", "remove_rv")
 
 
@@ -35,8 +35,8 @@ class PrimitiveWatcher:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._nesting = _Nesting()
-        # Each schedule's first module, by its first instruction, which its copies share.
-        self._starts: NodeNotes[str] = NodeNotes()
+        # Each recent schedule's first module, by its first instruction, which its copies share.
+        self._starts: dict[Node, str] = {}
 
     def watch(self, module: ModuleType) -> None:
         for name, member in list(vars(module.Schedule).items()):
@@ -64,7 +64,7 @@ class PrimitiveWatcher:
         after = schedule.mod.clone()
         if not saving.is_changed(before, after):
             return
-        call = RecordedCall(f"sch.{name}", program_place(), names=(name,))
+        call = RecordedCall(PRIMITIVE + name, program_place(), names=(name,))
         call = self._journal.with_modules(call, before, after)
         with suppress(Exception):  # Not every schedule has a trace, nor can every trace be printed.
             call = replace(call, recipe=self._recipe(schedule, call.before))
@@ -73,6 +73,7 @@ class PrimitiveWatcher:
     def _recipe(self, schedule: Schedule, before: str) -> ScheduleRecipe:
         trace = schedule.trace
         first = trace.insts[0]
-        start = self._starts.get(first) or before
-        self._starts.set(first, start)
+        start = self._starts[first] = self._starts.pop(first, before)
+        if len(self._starts) > _MOST_SCHEDULES:
+            del self._starts[next(iter(self._starts))]
         return ScheduleRecipe(start, tuple(map(str, trace.as_python())))
