@@ -114,6 +114,8 @@ class Hazard(enum.Enum):
     UNINITIALISED = "uninitialised"
     RACE = "race"
     DIVERGENT_BARRIER = "divergent barrier"
+    DEADLOCK = "deadlock"
+    MISALIGNED = "misaligned address"
     DIVISION_BY_ZERO = "division by zero"
     CONSTANT_WRITTEN = "write to a constant"
     BAD_CAST = "cast out of range"

@@ -89,8 +89,10 @@ def fault_of(fault: Faulted, module: Module) -> MemoryFault | None:
     hazard = next((each for each in Hazard if each.value == fault.kind.value), None)
     if hazard is None:
         return None
-    text = underlined(module, fault.site) if fault.site else ""
-    return MemoryFault(hazard, fault.message, (Block("where", text, "marked"),) if text else ())
+    sites = {"where": fault.site, "the other place": fault.other}
+    texts = {title: underlined(module, site) for title, site in sites.items() if site}
+    blocks = tuple(Block(title, text, "marked") for title, text in texts.items() if text)
+    return MemoryFault(hazard, fault.message, blocks)
 
 
 def outcome_of(finished: Finished, signature: Signature) -> Outcome:

@@ -15,6 +15,8 @@ from goldtest.numeric.inputs import InputSet
 from goldtest.numeric.written import InputLine, WrittenReference
 from goldtest.semantics import faults
 from goldtest.semantics.implied_barriers import BarrierHistory, functions_with_own_barriers
+from goldtest.semantics.interpreter.tir.facts import facts_of
+from goldtest.semantics.model import tir
 from goldtest.semantics.outcome import Faulted, Finished, Interpretation, OverBudget
 from goldtest.suite import Suite
 
@@ -81,6 +83,13 @@ class Question:
         """What runs the model, if the input is one."""
         model = self.subject.model
         return None if model is None else ModelReference(model, self.defining_job, self.runs)
+
+    @cached_property
+    def input_is_tirx_kernel(self) -> bool:
+        """Whether the input places its own barriers in a kernel, which no build for a CPU runs."""
+        functions = self.runs.model_of(self.defining_job.module).functions.values()
+        by_hand = [f for f in functions if isinstance(f, tir.PrimFunc) and f.hand_threaded]
+        return any(facts_of(function).kernels for function in by_hand)
 
     def definition_on(self, inputs: InputSet, budget: int | None = None) -> Interpretation:
         """How the input ends on a set. A model has its say unless the reference is written."""

@@ -72,7 +72,7 @@ class References:
             return computed(self._subject, inputs, model.outcome(inputs).values, THE_MODEL)
         ending = self._question.definition_on(inputs)
         if not isinstance(ending, Finished):
-            if install.cannot_execute(KIND):
+            if install.cannot_execute(KIND) or self._question.input_is_tirx_kernel:
                 raise Unsupported(f"there is no reference: {why_not_run(ending)}", INTERPRETER)
             return self.from_build(inputs, isinstance(ending, OverBudget) and not inputs.probe)
         outcome = outcome_of(ending, self._question.defining_job.signature)

@@ -62,6 +62,7 @@ class Checked:
     stored: list[Outcome] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     with_tvm_alone: bool = False
+    with_itself: bool = False
 
 
 class Judge:
@@ -198,7 +199,9 @@ class Judge:
             return references.trial(inputs)
         has_steps = bool(question.subject.stages)
         if job.target is None and not has_steps:
-            return references.from_build(inputs)
+            if not question.input_is_tirx_kernel:
+                return references.from_build(inputs)
+            self.checked.with_itself = True
         ending = question.definition_on(inputs)
         if isinstance(ending, Finished):
             self.checked.notes += ending.notes

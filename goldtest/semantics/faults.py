@@ -23,6 +23,8 @@ ROLES = {
     FaultKind.UNINITIALISED: Role.DEFECT,
     FaultKind.RACE: Role.DEFECT,
     FaultKind.DIVERGENT_BARRIER: Role.DEFECT,
+    FaultKind.DEADLOCK: Role.DEFECT,
+    FaultKind.MISALIGNED: Role.DEFECT,
     FaultKind.DIVISION_BY_ZERO: Role.DEFECT,
     FaultKind.CONSTANT_WRITTEN: Role.DEFECT,
     FaultKind.FAILED_ASSERTION: Role.RAISED,

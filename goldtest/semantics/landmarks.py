@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping
 from goldtest.numeric import dtypes
 from goldtest.numeric.probes import Landmarks
 from goldtest.semantics.model import Module, relax, tir, walk
+from goldtest.semantics.model.gpu import SUMS
+from goldtest.semantics.model.tiles import TileMatmul, TileReduce
 
 # A larger constant holds weights, and no threshold or factor.
 _SMALL_TENSOR = 4
@@ -91,6 +93,7 @@ class _LandmarkReader:
     def _read_name(self, name: str) -> None:
         """Notes what an operator or an intrinsic of this name does."""
         self.has_hazards |= name in _HAZARDS
+        self.accumulates |= name in SUMS
         self.orders_values |= "max" in name or "min" in name
         self.has_exponentials |= name in ("exp", "exp2")
         self.tests_specials |= name in _TESTS_OF_SPECIALS
@@ -113,7 +116,7 @@ class _LandmarkReader:
                         self._add_factors(_literals(buffer.shape))
                 case tir.Store():
                     self.accumulates |= _reads_own_buffer(stmt)
-                case tir.ReduceScope():
+                case tir.ReduceScope() | TileReduce() | TileMatmul():
                     self.accumulates = True
 
     def _read_expressions(self, roots: Iterable[tir.Expr]) -> None:

@@ -64,6 +64,8 @@ class FaultKind(Enum):
     UNINITIALISED = "uninitialised"
     RACE = "race"
     DIVERGENT_BARRIER = "divergent barrier"
+    DEADLOCK = "deadlock"
+    MISALIGNED = "misaligned address"
     DIVISION_BY_ZERO = "division by zero"
     CONSTANT_WRITTEN = "write to a constant"
 
@@ -100,6 +102,7 @@ class Faulted:
     """`message` is complete: it has the words of `kind`, the access and the loop values.
 
     `check` is set where the program itself tests something. Its error is part of what it means.
+    `other` is the second place of a fault that has two.
     """
 
     kind: FaultKind
@@ -109,6 +112,7 @@ class Faulted:
     loops: tuple[tuple[str, int], ...] = ()
     depends_on: InputDependence | None = None
     check: CheckKind | None = None
+    other: Site | None = None
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,9 @@ def gaps(
     """Warns of what a test that has passed could not have noticed."""
     outputs = _by_label([pair for pair in checked.usual if pair.want.origin != "unchanged"])
     more = _by_label(checked.added)
+    if checked.with_itself:
+        message = "with no RUN and no REF, the interpreter only looks for faults in this kernel"
+        yield warning(message, line.span, "add a REF or a RUN")
     for label, pairs in outputs.items():
         if (written := line.atol or line.rtol) and _would_zeros_pass(pairs, tolerance):
             message = f"under this tolerance, zeros would pass for '{label}'"

@@ -74,7 +74,7 @@ def declare(reader: ExpressionReader, buffer: tir.Buffer, data: tir.Expr, place:
     root = views.root_of(reader.views[data])
     if buffer.type.scalar is not root.region.buffer.type.scalar:
         raise OutOfReach(f"a view of {data.type} as {buffer.type}")
-    is_flat = len(buffer.shape) == buffer.type.lanes == 1 and not buffer.strides
+    is_flat = len(buffer.shape) == buffer.type.lanes == 1 and not (buffer.strides or buffer.layout)
     if is_flat and _is_zero(buffer.offset) and views.has_symbolic_strides(root.shape):
         count = reader.read(buffer.shape[0], ReadingPoint.at(place))
         whole_shape = [at_rank(extent, place.rank) for extent in root.shape]
@@ -116,6 +116,8 @@ def match(reader: ExpressionReader, region: tir.MatchBuffer, place: Place) -> No
 def _shape(
     reader: ExpressionReader, buffer: tir.Buffer, extents: Sequence[tir.Expr], place: Place
 ) -> tuple[Affine, ...]:
+    if buffer.layout is not None:
+        raise OutOfReach(f"the layout of {buffer.name}")
     shape = tuple(reader.affine(extent, place, "a shape") for extent in extents)
     lanes = buffer.type.lanes
     return shape if lanes == 1 else (*shape, integer(WHOLE, lanes, place.rank))

@@ -28,6 +28,8 @@ from goldtest.semantics.affine.views import WholeBuffer, root_of
 from goldtest.semantics.implied_barriers import BarrierHistory, implied_scopes
 from goldtest.semantics.interpreter.tir.facts import facts_of, is_thread_loop
 from goldtest.semantics.model import tir, walk
+from goldtest.semantics.model.gpu import CLUSTER_THREADS, Asynchronous
+from goldtest.semantics.model.tiles import TileStmt
 from goldtest.semantics.model.types import BOOL, INT32
 from goldtest.semantics.outcome import FaultKind
 
@@ -125,6 +127,8 @@ class _StatementReader(ExpressionReader):
                 self._insist(stmt.condition, FaultKind.FAILED_ASSERTION, place)
             case tir.Evaluate():
                 self.read(stmt.value, ReadingPoint.at(self.later(place)))
+            case TileStmt() | Asynchronous():
+                raise OutOfReach("a tile operation or an asynchronous copy")
             case _:
                 raise OutOfReach("a while loop or a jump")
 
@@ -234,6 +238,8 @@ class _StatementReader(ExpressionReader):
     def _loop(self, loop: tir.For, place: Place) -> None:
         if loop.var in self.variables and not loop.thread:
             raise OutOfReach(f"a second definition of {loop.var.name}")
+        if loop.thread in CLUSTER_THREADS:
+            raise OutOfReach("a cluster")
         if place.launch is None:
             loop = unsplit(self, loop, place) or loop
         if is_thread_loop(loop) and place.launch is None:

@@ -59,6 +59,11 @@ class Memory:
         self._marks: Array | None = None
         self._pages: _PageTable | None = None
 
+    @property
+    def cell(self) -> ValueType | None:
+        """The type of what it holds. None until it is first accessed."""
+        return self._cell
+
     def fill(self, kind: ValueType, values: Array) -> None:
         """Initialises all of it with `values`, which is flat and is given up by the caller."""
         self._cell, self._values, self._marks, self._pages = kind.scalar, values, None, None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from goldtest.semantics.model.layouts import Layout
 from goldtest.semantics.model.module import BaseFunction
 from goldtest.semantics.model.types import ValueType
 
@@ -30,7 +31,7 @@ class Var(Expr):
 class Buffer(Expr):
     """An array. `type` is that of its elements; as an expression it is its data pointer.
 
-    `strides` is empty if it is compact. `offset` is a multiple of `offset_factor`.
+    `strides` is empty if it is compact or has a `layout`. `offset_factor` divides `offset`.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Buffer(Expr):
     offset: Expr
     scope: str
     offset_factor: int = 1
+    layout: Layout | None = None
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -262,6 +264,7 @@ class PrimFunc(BaseFunction):
     number of the device on which a packed function expects its tensors. `target` is the kind of
     the target, if it has one. It is `hand_threaded` if no build adds barriers to it, as in TIRx.
     If it `gets_barriers`, a build adds some even beside its own, as in TileLang.
+    Its dynamic shared memory has at least `dynamic_shared_bytes`, whatever is allocated in it.
     """
 
     params: tuple[Var | Buffer, ...]
@@ -274,3 +277,4 @@ class PrimFunc(BaseFunction):
     target: str = ""
     hand_threaded: bool = False
     gets_barriers: bool = False
+    dynamic_shared_bytes: int = 0

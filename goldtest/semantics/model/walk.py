@@ -6,6 +6,8 @@ import dataclasses
 from collections.abc import Iterator
 
 from goldtest.semantics.model import relax, tir
+from goldtest.semantics.model.gpu import Asynchronous
+from goldtest.semantics.model.tiles import TileMap, TileStmt
 
 _SIGNS = {
     **{"add": "+", "sub": "-", "mul": "*", "div": "/", "floordiv": "//", "floormod": "%"},
@@ -74,6 +76,14 @@ def own_expressions(stmt: tir.Stmt) -> tuple[tir.Expr, ...]:
                 found += buffer_expressions(buffer)
             for match in stmt.matches:
                 found += [*match.starts, *match.extents]
+        case Asynchronous():
+            found = [stmt.barrier]
+        case TileStmt():
+            found = [stmt.target.buffer, *stmt.target.starts, *stmt.target.extents]
+            for source in stmt.sources:
+                first = tir.Load(source.buffer.type, source.buffer, source.starts)
+                found += [first, *source.extents]
+            found.append(stmt.value if isinstance(stmt, TileMap) else None)
     return tuple(expr for expr in found if expr is not None)
 
 
@@ -82,7 +92,7 @@ def inner_statements(stmt: tir.Stmt) -> tuple[tir.Stmt, ...]:
     match stmt:
         case tir.Seq():
             return stmt.body
-        case tir.For() | tir.While() | tir.ReduceScope():
+        case tir.For() | tir.While() | tir.ReduceScope() | Asynchronous():
             return (stmt.body,)
         case tir.IfElse():
             return (stmt.then,) if stmt.otherwise is None else (stmt.then, stmt.otherwise)

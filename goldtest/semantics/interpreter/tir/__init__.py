@@ -7,7 +7,14 @@ from collections.abc import Mapping, Sequence
 from goldtest.semantics.interpreter.execution import Execution
 from goldtest.semantics.interpreter.poison import Poisoned, Value
 from goldtest.semantics.interpreter.tensors import TensorView
-from goldtest.semantics.interpreter.tir import calls, expressions, intrinsics, statements
+from goldtest.semantics.interpreter.tir import (
+    asynchrony,
+    calls,
+    expressions,
+    intrinsics,
+    statements,
+    tiles,
+)
 from goldtest.semantics.interpreter.tir.facts import facts_of
 from goldtest.semantics.interpreter.tir.machine import Frame, Handler, Machine
 from goldtest.semantics.model import tir, walk
@@ -17,6 +24,8 @@ from goldtest.semantics.outcome import Stop
 _HANDLERS: dict[type, Handler] = {
     **expressions.HANDLERS,
     **statements.HANDLERS,
+    **tiles.HANDLERS,
+    **asynchrony.HANDLERS,
     tir.Intrinsic: intrinsics.evaluate_intrinsic,
     tir.FunctionCall: calls.call_function,
 }

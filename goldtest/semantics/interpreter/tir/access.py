@@ -17,6 +17,10 @@ from goldtest.semantics.model import tir
 from goldtest.semantics.model.types import ValueType
 from goldtest.semantics.outcome import Faulted, FaultKind, unsupported
 
+# What counts as stored by an atomic operation, and by the start of an mbarrier.
+_ATOMIC = np.iinfo(np.int64).min + 2
+_NO_DATA = np.iinfo(np.int64).min + 3
+
 
 @dataclass(slots=True)
 class Elements:
@@ -40,6 +44,8 @@ def elements(m: Machine, buffer: tir.Buffer, exprs: tuple[tir.Expr, ...]) -> Ele
     view = view_of(m, buffer)
     if len(exprs) != len(view.shape):
         raise unsupported(f"{len(exprs)} indices into {buffer.name}, of rank {len(view.shape)}")
+    if view.layout is not None and view.layout.thread_axes:
+        raise unsupported(f"an index into {buffer.name}, which is spread over threads")
     indices = [m.defined(expr, "an index") for expr in exprs]
     for axis, expr in enumerate(exprs):
         if expr.type.name == "uint64" and not m.arithmetic.is_symbolic(indices[axis]):
@@ -105,7 +111,7 @@ def read(m: Machine, target: Elements) -> Value:
         value, codes = m.arithmetic.constant(0, kind), None
     else:
         value, codes = memory.read(kind, address)
-        if m.logs and not memory.read_only:
+        if (m.logs or m.ordering) and not memory.read_only:
             log(m, target, address, running)
     if codes is not None:
         codes = _name_unwritten(m, target, codes)
@@ -136,13 +142,25 @@ def write(m: Machine, target: Elements, value: Value) -> None:
         value = m.arithmetic.select(m.guard, as_terms(m, value, kind), as_terms(m, old, kind), kind)
     value, codes = split(value)
     cells, cell_values, cell_codes = _scatter(m, kind, running, address, value, codes)
-    if m.logs:
+    if m.logs or m.ordering:
         undo = None
         if m.trials and memory.depth < len(m.logs):
             undo = (cells, *memory.read(kind, cells))
-        stored = _identity(m, kind, value, codes) if m.racing else None
+        stored = _identity(m, kind, value, codes) if m.racing or m.ordering else None
         log(m, target, address, running, is_store=True, stored=stored, undo=undo)
     memory.write(kind, cells, cell_values, cell_codes)
+
+
+def touch(
+    m: Machine, target: Elements, verb: str, is_store: bool, is_atomic: bool = False
+) -> Value:
+    """Checks and logs an access whose effect the caller sees to. Gives its addresses."""
+    address, outside = locate(target)
+    m.check(outside, _out_of_bounds(m, target, verb))
+    if m.logs or m.ordering:
+        stored = _ATOMIC if is_atomic else _NO_DATA if is_store else None
+        log(m, target, address, m.mask, is_store, stored, is_atomic=is_atomic, verb=verb)
+    return address
 
 
 def refuse_stray_load(m: Machine, value: Value) -> None:
@@ -204,11 +222,17 @@ def log(
     is_store: bool = False,
     stored: Value = None,
     undo: tuple[Value, Value, Codes | None] | None = None,
+    is_atomic: bool = False,
+    verb: str = "",
 ) -> None:
     """Records an access for the loops and the threads that share its memory."""
     memory, kernel = target.view.data.memory, m.kernel
     for_loops = memory.depth < len(m.logs)
     for_threads = kernel is not None and kernel.watched and not memory.private_to_thread
+    ordering = m.ordering
+    if ordering is not None:
+        is_seen = kernel is None or not kernel.narrowed or ordering.groups is not None
+        for_threads = is_seen and ordering.watches(memory, is_store)
     if not for_loops and not for_threads:
         return
     m.time += 1
@@ -217,13 +241,15 @@ def log(
     access = Access(
         memory, kind, address, is_store, m.time, m.time, target.name, target.indices, m.now()
     )
-    access.stored, access.undo = stored, undo
+    access.stored, access.undo, access.is_atomic, access.verb = stored, undo, is_atomic, verb
     key = access.key()
     if for_loops:
         m.logs[-1].add(key, access)
-    if kernel is not None and for_threads:
+    if ordering is not None and for_threads:
+        ordering.record(access, key, m.execution.settings.races)
+    elif kernel is not None and for_threads:
         kernel.between_barriers.add(key, access)
-        if "warp" in kernel.facts.barriers:
+        if "warp" in kernel.facts.barriers or kernel.between_block_barriers.accesses:
             kernel.between_block_barriers.add(key, access)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from goldtest.semantics.interpreter.memory import Memory
 from goldtest.semantics.interpreter.poison import Value
+from goldtest.semantics.interpreter.tir import layouts
 from goldtest.semantics.interpreter.tir.access import view_of
 from goldtest.semantics.interpreter.tir.lanes import along
 from goldtest.semantics.interpreter.tir.machine import KernelState, Machine
@@ -30,7 +31,12 @@ def allocate(m: Machine, buffer: tir.Buffer) -> None:
         count = count * (extent > 0)
     if buffer.strides:
         count = np.maximum(count, shape[0] * strides[0])
-    size = max(int(np.max(count * m.mask)), 0) * scalar_size(buffer.type) * buffer.type.lanes
+    count = max(int(np.max(count * m.mask)), 0)
+    if buffer.layout is not None:
+        count = layouts.span(buffer.layout, count - int(np.max(offset))) + int(np.max(offset))
+    size = count * scalar_size(buffer.type) * buffer.type.lanes
+    if buffer.scope == "shared.dyn":
+        size = max(size, m.frame.function.dynamic_shared_bytes)
     data = new_memory(m, buffer.name, size, buffer.scope, m.frame.facts.across_threads.get(buffer))
     data.memory.is_volatile = buffer in m.frame.facts.volatile
     if m.kernel is not None and buffer.scope.startswith("shared"):
@@ -39,7 +45,7 @@ def allocate(m: Machine, buffer: tir.Buffer) -> None:
         m.kernel.shared.setdefault(buffer, data.memory)
     if buffer in m.frame.facts.movable and buffer not in m.execution.privatised:
         data.memory.movable = buffer
-    m.frame.variables[buffer] = View(data, buffer.type, shape, strides, offset, checks_axes=True)
+    m.frame.variables[buffer] = View(data, buffer.type, shape, strides, offset, True, buffer.layout)
 
 
 def new_memory(
@@ -98,13 +104,16 @@ def declare(m: Machine, buffer: tir.Buffer, data: Value, checks_axes: bool = Fal
         raise unsupported(f"the buffer {buffer.name}, whose data is no known memory")
     shape, strides, offset = _geometry(m, buffer)
     checks_axes = checks_axes or m.execution.settings.checks_declarations
-    m.frame.variables[buffer] = View(data, buffer.type, shape, strides, offset, checks_axes)
+    view = View(data, buffer.type, shape, strides, offset, checks_axes, buffer.layout)
+    m.frame.variables[buffer] = view
 
 
 def match(m: Machine, region: tir.MatchBuffer) -> None:
     buffer, source = region.buffer, view_of(m, region.source)
     if buffer.type is not source.element:
         raise unsupported(f"a match_buffer of {source.element} as {buffer.type}")
+    if source.layout is not None or buffer.layout is not None:
+        raise unsupported(f"a match_buffer with the layout of {region.source.name}")
     starts = [m.integer(start, "the start of a region") for start in region.starts]
     skipped = len(starts) - len(buffer.shape)
     shape = tuple(m.integer(extent, "a shape") for extent in region.extents[skipped:])

@@ -9,9 +9,10 @@ import numpy as np
 
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.interpreter.tensors import TensorView
-from goldtest.semantics.interpreter.tir import buffers, packed
+from goldtest.semantics.interpreter.tir import barriers, buffers, packed
 from goldtest.semantics.interpreter.tir.facts import facts_of
 from goldtest.semantics.interpreter.tir.machine import Frame, Machine
+from goldtest.semantics.interpreter.tir.ordering import Ordering
 from goldtest.semantics.interpreter.tir.views import Pointer, compact_strides
 from goldtest.semantics.model import BaseFunction, tir, walk
 from goldtest.semantics.outcome import Faulted, FaultKind, OverBudget, Site, Stop, unsupported
@@ -51,7 +52,13 @@ def run(m: Machine, arguments: Sequence[Value]) -> Value:
     if len(arguments) != count:
         raise _mismatch(function, f"it takes {count} arguments, and gets {len(arguments)}")
     _bind_parameters(m, arguments)
+    if not frame.facts.needs_ordering or m.ordering is not None or m.kernel is not None:
+        m.execute(function.body)
+        return frame.returned
+    ordering = m.ordering = Ordering.of_host()
     m.execute(function.body)
+    barriers.settle(m, ordering, have_all_met=False)
+    m.ordering = None
     return frame.returned
 
 

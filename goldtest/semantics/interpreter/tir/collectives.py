@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from goldtest.semantics.interpreter.poison import Poisoned, Value, join, split
-from goldtest.semantics.interpreter.tir import buffers
+from goldtest.semantics.interpreter.tir import barriers, buffers
 from goldtest.semantics.interpreter.tir.expressions import choose
-from goldtest.semantics.interpreter.tir.lanes import Lane, along, negate, take
+from goldtest.semantics.interpreter.tir.lanes import Lane, along, both, negate, take
 from goldtest.semantics.interpreter.tir.machine import Handler, KernelState, Machine
 from goldtest.semantics.interpreter.tir.statements import store
 from goldtest.semantics.model import tir
@@ -97,22 +97,22 @@ def _shuffle(m: Machine, call: tir.Intrinsic) -> Value:
     value, amount = m.evaluate(value_expr), m.integer(amount_expr, "the lane of a shuffle")
     source = kernel.threads - lane + _source_lane(call.name, lane, amount % kernel.warp_size, width)
 
+    if both(m.mask, negate(runs)) is False:
+        barriers.exchange(m, kernel, value_expr)
     exists = source < kernel.threads.size
     source = source * exists
-    plain, codes = split(value)
-    plain = _gather(kernel, plain, source)
-    received = plain if codes is None else join(plain, _gather(kernel, codes, source))
+    received = gather(kernel, value, source)
     moment = m.now()
 
     def describe(lane: Lane) -> Faulted:
         text = "a shuffle involves a thread that is not in its mask, or does not take part"
         return moment.fault(FaultKind.UNINITIALISED, text, lane)
 
-    takes_part = exists & runs & _gather(kernel, runs, source)
+    takes_part = exists & runs & gather(kernel, runs, source)
     missing = m.poison(negate(takes_part), describe)
     if missing is None:
         return received
-    return choose(m, takes_part, received, Poisoned(plain, missing), call.type.scalar)
+    return choose(m, takes_part, received, Poisoned(split(received)[0], missing), call.type.scalar)
 
 
 def _source_lane(name: str, lane: Value, amount: Value, width: Value) -> Value:
@@ -137,8 +137,10 @@ def _active_mask(m: Machine, call: tir.Intrinsic) -> Value:
     return take(warps, kernel.threads.ravel() // kernel.warp_size, kernel.axis)
 
 
-def _gather(kernel: KernelState, value: Value, source: Value) -> Value:
+def gather(kernel: KernelState, value: Value, source: Value) -> Value:
     """What `value` is in the thread `source` of each lane's block."""
+    if type(value) is Poisoned:
+        return join(gather(kernel, value.value, source), gather(kernel, value.codes, source))
     axis = -kernel.axis - 2
     if np.ndim(value) < -axis or value.shape[axis] == 1:
         return value

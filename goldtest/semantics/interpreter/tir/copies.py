@@ -1,4 +1,4 @@
-"""Intrinsics that copy memory. An asynchronous copy is taken to finish at once."""
+"""The intrinsics of S-TIR that copy memory. A DMA is taken to finish at once."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from goldtest.semantics.model import tir
 from goldtest.semantics.model.types import BOOL, UINT8
 from goldtest.semantics.outcome import unsupported
 
-_AT_ONCE = "asynchronous copies were taken to finish at once, so a missing wait is not found"
+_AT_ONCE = "DMA copies were taken to finish at once, so a missing wait is not found"
 
 
 def _size(m: Machine, expr: tir.Expr) -> int:
@@ -19,11 +19,11 @@ def _size(m: Machine, expr: tir.Expr) -> int:
     if not isinstance(size, int):
         raise unsupported("a copy whose size differs between iterations")
     m.execution.spend(4 * max(size, 0) * m.lanes)
-    m.execution.note(_AT_ONCE)
     return size
 
 
 def _dma_copy(m: Machine, call: tir.Intrinsic) -> int:
+    m.execution.note(_AT_ONCE)
     positions = np.arange(_size(m, call.args[3]))
     value = access.read(m, access.through_pointer(m, call.args[2], UINT8, positions))
     access.write(m, access.through_pointer(m, call.args[1], UINT8, positions), value)

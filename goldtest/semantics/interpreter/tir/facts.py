@@ -6,7 +6,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from goldtest.semantics.model import tir, walk
+from goldtest.semantics.model import gpu, tir, walk
+from goldtest.semantics.model.tiles import TileStmt
 
 Name = tir.Var | tir.Buffer
 _NO_LOOPS: frozenset[tir.For] = frozenset()
@@ -17,7 +18,7 @@ _PURE_CALLS = ("call_pure_extern",)
 
 def is_thread_loop(loop: tir.For) -> bool:
     """Whether the loop's iterations are the blocks or the threads of a kernel."""
-    return loop.thread.startswith(("blockIdx.", "threadIdx."))
+    return loop.thread.startswith(("blockIdx.", "threadIdx.", "clusterCtaIdx."))
 
 
 @dataclass
@@ -25,12 +26,16 @@ class KernelFacts:
     """`own` has the buffers that are allocated outside the kernel, and used only within it.
 
     Each block or thread has its own of those, as their scope says. `views` declare views of them.
+    It `needs_ordering` if barriers of the whole block are not all that orders its accesses, and
+    `has_waits` if its threads cannot stay in step.
     """
 
     loops: list[tir.For] = field(default_factory=list)
     barriers: set[str] = field(default_factory=set)
     own: list[tir.Buffer] = field(default_factory=list)
     views: list[tir.Declare] = field(default_factory=list)
+    needs_ordering: bool = False
+    has_waits: bool = False
 
 
 class Facts:
@@ -46,6 +51,10 @@ class Facts:
 
     def __init__(self, function: tir.PrimFunc) -> None:
         self.has_jumps = any(isinstance(s, tir.Jump) for s in walk.statements(function.body))
+        self.has_fences = False
+        self.has_bulk_copies = False
+        #: Whether it starts or waits for asynchronous copies outside its kernels.
+        self.needs_ordering = False
         self.in_order: set[tir.For] = set()
         self.kernels: dict[tir.For, KernelFacts] = {}
         self.movable: dict[tir.Buffer, tir.For] = {}
@@ -69,12 +78,34 @@ class Facts:
         self._outer_views: list[tir.Declare] = []
         self._reduced_in_kernel: dict[tir.Buffer, frozenset[str]] = {}
         self._texts: dict[tir.Expr, str] = {}
+        self._shared_sources: dict[tir.Expr, frozenset[str]] = {}
         self._statement(function.body)
         self._place_allocations()
 
     def root(self, buffer: tir.Buffer) -> tir.Buffer:
         """The buffer of which `buffer` is a view, as far as the text shows."""
         return self._roots.get(buffer, buffer)
+
+    def flowing_into(self, *exprs: tir.Expr) -> set[Name]:
+        """The variables and buffers whose values flow into the expressions."""
+        seen: set[Name] = set()
+        pending = list(exprs)
+        while pending:
+            for expr in walk.subexpressions(pending.pop()):
+                name = expr.buffer if isinstance(expr, tir.Load) else expr
+                if isinstance(name, tir.Var | tir.Buffer) and name not in seen:
+                    seen.add(name)
+                    root = self.root(name) if isinstance(name, tir.Buffer) else name
+                    pending += self.sources.get(root, ())
+        return seen
+
+    def shared_sources(self, expr: tir.Expr) -> frozenset[str]:
+        """The names of the shared buffers whose values flow into an expression."""
+        if expr not in self._shared_sources:
+            buffers = [name for name in self.flowing_into(expr) if isinstance(name, tir.Buffer)]
+            names = (buffer.name for buffer in buffers if buffer.scope.startswith("shared"))
+            self._shared_sources[expr] = frozenset(names)
+        return self._shared_sources[expr]
 
     def text(self, expr: tir.Expr) -> str:
         if expr not in self._texts:
@@ -103,6 +134,14 @@ class Facts:
                     self._outer_views.append(stmt)
             case tir.Declare():
                 self._varies_with[stmt.buffer] = self._read(stmt.data, stmt.buffer.offset)
+            case TileStmt():
+                self._tile(stmt)
+            case gpu.Asynchronous():
+                self._read(*walk.own_expressions(stmt))
+                (self._kernel or self).needs_ordering = True
+                if stmt.barrier is not None or stmt.queue == gpu.BULK_QUEUE:
+                    self.has_bulk_copies = True
+                    self.in_order.update(self._loops)
             case _:
                 self._read(*walk.own_expressions(stmt))
         if isinstance(stmt, tir.While | tir.Jump):
@@ -183,6 +222,14 @@ class Facts:
             if loop not in place:
                 self.in_order.add(loop)
 
+    def _tile(self, stmt: TileStmt) -> None:
+        exprs = walk.own_expressions(stmt)
+        self._read(*exprs)
+        self.sources[self.root(stmt.target.buffer)] += exprs[1:]
+        self.in_order.update(self._loops)
+        if self._kernel is not None and stmt.group != 1:
+            self._kernel.needs_ordering = True
+
     def _use(self, buffer: tir.Buffer) -> frozenset[tir.For]:
         """Notes a use of `buffer`, and returns the loops with which its start moves."""
         root = self.root(buffer)
@@ -220,6 +267,13 @@ class Facts:
     def _intrinsic(self, call: tir.Intrinsic) -> None:
         if call.name.startswith(_EFFECTS) and call.name not in _PURE_CALLS:
             self.in_order.update(self._loops)
+        if call.name in gpu.IN_ORDER:
+            self.in_order.update(self._loops)
+        if call.name in gpu.ORDERING:
+            (self._kernel or self).needs_ordering = True
+        if call.name in gpu.BLOCKING and self._kernel is not None:
+            self._kernel.has_waits = True
+        self.has_fences |= call.name == gpu.GpuOp.FENCE.value
         match call.name, call.args:
             case "tvm_storage_sync", (tir.Text(value=scope), *_) if self._kernel is not None:
                 self._kernel.barriers.add(scope)

@@ -13,7 +13,7 @@ from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.interpreter.tir import access, buffers, calls
 from goldtest.semantics.interpreter.tir.machine import Handler, Machine
 from goldtest.semantics.interpreter.tir.packed import Field, Structs
-from goldtest.semantics.interpreter.tir.views import Pointer, scalar_size
+from goldtest.semantics.interpreter.tir.views import Pointer, View, scalar_size
 from goldtest.semantics.model import tir
 from goldtest.semantics.outcome import Faulted, FaultKind, unsupported
 
@@ -28,6 +28,12 @@ def _pointer(m: Machine, expr: tir.Expr) -> Pointer:
 
 
 def _address_of(m: Machine, call: tir.Intrinsic) -> Value:
+    view, offset = _element(m, call)
+    return view.data.moved(offset * scalar_size(view.element) * view.element.lanes)
+
+
+def _element(m: Machine, call: tir.Intrinsic) -> tuple[View, Value]:
+    """The buffer that is the operand, and how many elements past its data the named one lies."""
     match call.args[0]:
         case tir.Load(buffer=buffer, indices=exprs):
             view = access.view_of(m, buffer)
@@ -36,8 +42,8 @@ def _address_of(m: Machine, call: tir.Intrinsic) -> Value:
         case tir.Buffer() as buffer:
             view, index = access.view_of(m, buffer), 0
         case _:
-            raise unsupported("address_of anything but a buffer")
-    return view.data.moved((view.offset + index) * scalar_size(view.element) * view.element.lanes)
+            raise unsupported(f"{call.name} anything but a buffer")
+    return view, view.offset + index
 
 
 def _access_pointer(m: Machine, call: tir.Intrinsic) -> Value:
@@ -145,6 +151,7 @@ def _throw(m: Machine, call: tir.Intrinsic) -> None:
 
 INTRINSICS: dict[str, Handler] = {
     "address_of": _address_of,
+    "buffer_offset": lambda m, call: _element(m, call)[1],
     "tvm_access_ptr": _access_pointer,
     "handle_add_byte_offset": _add_byte_offset,
     "ptr_byte_offset": _add_byte_offset,

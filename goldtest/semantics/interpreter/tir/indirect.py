@@ -31,7 +31,7 @@ def read(m: Machine, target: Elements) -> Value:
         cells = join(*memory.read(kind, np.arange(base, base + view.limit)))
         cells = access.as_terms(m, cells, kind)
         result[bases == base] = m.arithmetic.lookup(cells, position[bases == base], kind)
-    if m.logs and not memory.read_only:
+    if (m.logs or m.ordering) and not memory.read_only:
         access.log(m, target, view.base + np.arange(view.limit), m.mask)
     stray = m.arithmetic.undefined(kind, is_stray_load=True)
     return m.arithmetic.select(inside, result[()], stray, kind)
@@ -58,7 +58,7 @@ def write(m: Machine, target: Elements, value: Value) -> None:
 def _position(m: Machine, target: Elements) -> tuple[Value, Value]:
     """The position within the allocation, and the condition under which it is in bounds."""
     view, arithmetic = target.view, m.arithmetic
-    if view.element.lanes > 1 or view.limit > _MOST_ELEMENTS:
+    if view.element.lanes > 1 or view.layout is not None or view.limit > _MOST_ELEMENTS:
         raise unsupported(f"an index into {target.name} that depends on the data")
     position, inside = view.start, True
     for axis, expr in enumerate(target.exprs):

@@ -8,7 +8,21 @@ from goldtest.semantics.interpreter import poison
 from goldtest.semantics.interpreter.arithmetic import INTEGER_FUNCTIONS
 from goldtest.semantics.interpreter.mathematics import FLOAT_FUNCTIONS, FLOAT_TESTS
 from goldtest.semantics.interpreter.poison import Poisoned, Value, join, split, worst
-from goldtest.semantics.interpreter.tir import barriers, collectives, copies, host, matrices
+from goldtest.semantics.interpreter.tir import (
+    asynchrony,
+    atomics,
+    barriers,
+    collectives,
+    copies,
+    host,
+    matrices,
+    mbarriers,
+    named_barriers,
+    pointers,
+    rounding,
+    tensor_maps,
+    warps,
+)
 from goldtest.semantics.interpreter.tir.expressions import add_poison, pick_lanes, vector
 from goldtest.semantics.interpreter.tir.machine import Handler, Machine
 from goldtest.semantics.interpreter.tir.statements import insist
@@ -45,7 +59,7 @@ def _reinterpret(m: Machine, call: tir.Intrinsic) -> Value:
     if target.kind == "handle":
         value = m.evaluate(call.args[0])
         if source.kind != "handle" and not (type(value) is int and value == 0):
-            raise unsupported("a pointer that is made of a number")
+            return pointers.pointer(m, call.args[0])
         return value if source.kind == "handle" else None
     if source.bits * source.lanes != target.bits * target.lanes or source.kind == "handle":
         raise unsupported(f"reinterpreting {source} as {target}")
@@ -131,6 +145,14 @@ _INTRINSICS: dict[str, Handler] = {
     **dict.fromkeys((*FLOAT_FUNCTIONS, *FLOAT_TESTS, *INTEGER_FUNCTIONS, "nextafter"), _function),
     **dict.fromkeys(("vectorlow", "vectorhigh", "vectorcombine"), _part_of_vectors),
     **dict.fromkeys(_WITHOUT_EFFECT, lambda m, call: 0),
+    **asynchrony.INTRINSICS,
+    **atomics.INTRINSICS,
+    **mbarriers.INTRINSICS,
+    **named_barriers.INTRINSICS,
+    **pointers.INTRINSICS,
+    **rounding.INTRINSICS,
+    **tensor_maps.INTRINSICS,
+    **warps.INTRINSICS,
     **collectives.INTRINSICS,
     **copies.INTRINSICS,
     **host.INTRINSICS,

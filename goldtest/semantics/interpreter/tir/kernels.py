@@ -1,10 +1,10 @@
-"""Runs the blocks and threads of a kernel, all in step."""
+"""Runs the blocks and threads of a kernel, all in step unless they wait for each other."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -12,13 +12,15 @@ import numpy as np
 from goldtest.numeric.dtypes import Array
 from goldtest.semantics.implied_barriers import SHARED_SCOPES, why_not_implied
 from goldtest.semantics.interpreter.poison import Value
-from goldtest.semantics.interpreter.tir import barriers, buffers, loops
+from goldtest.semantics.interpreter.tir import barriers, buffers, loops, scheduler
 from goldtest.semantics.interpreter.tir.facts import KernelFacts
 from goldtest.semantics.interpreter.tir.lanes import along, both, take
 from goldtest.semantics.interpreter.tir.machine import MOST_LANES, KernelState, Machine
+from goldtest.semantics.interpreter.tir.ordering import Ordering
 from goldtest.semantics.interpreter.tir.races import Numbered
 from goldtest.semantics.interpreter.tir.views import narrowed
 from goldtest.semantics.model import tir, walk
+from goldtest.semantics.model.gpu import CLUSTER_THREADS
 from goldtest.semantics.outcome import unsupported
 
 _BLOCKS = ("blockIdx.x", "blockIdx.y", "blockIdx.z")
@@ -56,26 +58,36 @@ def _launch(m: Machine, loop: tir.For) -> None:
         return
     if threads > MOST_LANES:
         raise unsupported(f"a block of {threads} threads")
-    width = max(MOST_LANES // (m.lanes * threads), 1)
+    sides = [extents.get(name, 1) for name in CLUSTER_THREADS]
+    cluster = math.prod(sides)
+    if not cluster or any(extents.get(name, 1) % n for name, n in zip(_BLOCKS, sides, strict=True)):
+        raise unsupported(f"a grid that is not made of clusters of {cluster} blocks")
+    if facts.needs_ordering and m.axes:
+        raise unsupported("a kernel with tiles or waits in a parallel loop")
+    width = max(MOST_LANES // (m.lanes * threads * cluster), 1) * cluster
     accesses: list[Numbered] = []
-    mask, jumped = m.mask, m.jumped
+    mask, jumped, ordering = m.mask, m.jumped, m.ordering
     m.racing += 1
     for first in range(0, blocks, width):
         numbers = along(np.arange(first, min(first + width, blocks)), m.axes)
         kernel = m.kernel = _state(m, facts, extents, numbers, threads)
-        m.mask, m.jumped = mask, {}
+        m.mask, m.jumped, m.ordering = mask, {}, None
+        if facts.needs_ordering:
+            m.ordering = Ordering.of_kernel(threads, len(numbers), cluster)
+            m.ordering.unfenced = [] if m.frame.facts.has_bulk_copies else None
         with loops.side_by_side(m, len(numbers), threads) as log:
             for buffer in facts.own:
                 buffers.allocate(m, buffer)
             for view in facts.views:
                 m.execute(view)
-            run_thread_loop(m, loop)
-            barriers.synchronise(m, kernel)
+            (scheduler.run if facts.has_waits else run_thread_loop)(m, loop)
+            barriers.end_of_kernel(m, kernel)
         if m.logs:
             m.logs[-1].absorb(log)
-        accesses += [(access, numbers) for access in log.accesses.values()]
+        owners = numbers // cluster if facts.needs_ordering else numbers
+        accesses += [(access, owners) for access in log.accesses.values()]
     m.racing -= 1
-    m.kernel, m.mask, m.jumped = None, mask, jumped
+    m.kernel, m.mask, m.jumped, m.ordering = None, mask, jumped, ordering
     if m.execution.settings.races and blocks > 1:
         barriers.check_races(m, accesses, "is in another block than")
 
@@ -83,7 +95,7 @@ def _launch(m: Machine, loop: tir.For) -> None:
 def _extents(m: Machine, facts: KernelFacts) -> dict[str, int]:
     extents: dict[str, int] = {}
     for loop in facts.loops:
-        if loop.thread not in (*_BLOCKS, *_THREADS):
+        if loop.thread not in (*_BLOCKS, *_THREADS, *CLUSTER_THREADS):
             raise unsupported(f"the thread {loop.thread}")
         if loop.thread in m.frame.launch:
             extent = m.frame.launch[loop.thread]
@@ -107,17 +119,37 @@ def _state(
     m: Machine, facts: KernelFacts, extents: dict[str, int], blocks: Array, count: int
 ) -> KernelState:
     threads = along(np.arange(count), m.axes + 1)
-    indices: dict[str, Value] = {}
-    for names, numbers in ((_BLOCKS, blocks), (_THREADS, threads)):
-        for name in names:
-            if name in extents:
-                indices[name] = numbers % extents[name] if extents[name] > 1 else 0
-                numbers = numbers // extents[name]
+    cluster = math.prod(extents.get(name, 1) for name in CLUSTER_THREADS)
+    indices = _digits(threads, _THREADS, extents)
+    if cluster == 1:
+        indices |= _digits(blocks, (*_BLOCKS, *CLUSTER_THREADS), extents)
+    else:
+        indices |= _in_clusters(blocks, cluster, extents)
     unsynced = _without_implied_barriers(m, facts.loops[0])
     warp_size, watched = m.frame.function.warp_size, m.execution.settings.races and count > 1
     return KernelState(
         facts, m.axes + 1, threads, warp_size, indices, extents, unsynced, watched=watched
     )
+
+
+def _digits(numbers: Array, names: Sequence[str], extents: Mapping[str, int]) -> dict[str, Value]:
+    """The indices that `numbers` have along some axes, of which the first changes fastest."""
+    indices: dict[str, Value] = {}
+    for name in names:
+        if name in extents:
+            indices[name] = numbers % extents[name] if extents[name] > 1 else 0
+            numbers = numbers // extents[name]
+    return indices
+
+
+def _in_clusters(blocks: Array, size: int, extents: Mapping[str, int]) -> dict[str, Value]:
+    """The indices of blocks that are numbered cluster by cluster."""
+    indices = _digits(blocks % size, CLUSTER_THREADS, extents)
+    sides = dict(zip(_BLOCKS, CLUSTER_THREADS, strict=True))
+    counts = {name: extents.get(name, 1) // extents.get(side, 1) for name, side in sides.items()}
+    for name, index in _digits(blocks // size, _BLOCKS, counts).items():
+        indices[name] = index * extents.get(sides[name], 1) + indices.get(sides[name], 0)
+    return indices
 
 
 def _without_implied_barriers(m: Machine, kernel: tir.For) -> dict[tuple[str, bool], str]:

@@ -51,6 +51,13 @@ def take(value: Value, indices: Array, axis: int) -> Value:
     return taken.item() if taken.size == 1 and taken.dtype.kind in "iub" else taken
 
 
+def vector_lanes(value: Value, positions: Value) -> Value:
+    """The lanes `positions` of a vector."""
+    if type(value) is Poisoned:
+        return Poisoned(vector_lanes(value.value, positions), vector_lanes(value.codes, positions))
+    return value[..., positions] if np.shape(value)[-1:] > (1,) else value
+
+
 def first_lane(mask: Mask) -> Lane:
     """The lane of `mask` that would come first if the loops were serial."""
     if np.ndim(mask) == 0:
@@ -102,7 +109,11 @@ class Moment:
         lane: Lane,
         access: str = "",
         depends_on: InputDependence | None = None,
+        other: Moment | None = None,
     ) -> Faulted:
         message = f"{kind.value}: {text}, in {self.function}{self.loop_text(lane)}"
         site = Site(self.function, self.statement)
-        return Faulted(kind, message, site, access, self.loop_values(lane), depends_on)
+        second = None if other is None else Site(other.function, other.statement)
+        loops = self.loop_values(lane)
+        second = None if second == site else second
+        return Faulted(kind, message, site, access, loops, depends_on, other=second)

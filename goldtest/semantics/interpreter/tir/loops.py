@@ -246,6 +246,7 @@ class TrialStart:
         self._in_order = set(m.in_order)
         self._conditions = len(m.execution.conditions)
         self._variables = m.frame.variables
+        self._ordering = None if m.ordering is None else m.ordering.saved()
         if kernel := m.kernel:
             logs = kernel.between_barriers, kernel.between_block_barriers
             self._kernel = kernel.open, kernel.watched, kernel.narrowed
@@ -258,6 +259,8 @@ class TrialStart:
         m.in_order = self._in_order
         del m.execution.conditions[self._conditions :]
         m.frame.variables = self._variables
+        if m.ordering is not None and self._ordering is not None:
+            m.ordering.restore(self._ordering)
         if kernel := m.kernel:
             kernel.open, kernel.watched, kernel.narrowed = self._kernel
             kernel.between_barriers.accesses = self._accesses[0]

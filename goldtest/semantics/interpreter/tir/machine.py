@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -24,9 +25,11 @@ from goldtest.semantics.interpreter.tir.lanes import (
     lane_number,
     negate,
 )
+from goldtest.semantics.interpreter.tir.ordering import Ordering
 from goldtest.semantics.interpreter.tir.races import AccessLog
-from goldtest.semantics.interpreter.tir.views import View
+from goldtest.semantics.interpreter.tir.views import Pointer, View
 from goldtest.semantics.model import tir, walk
+from goldtest.semantics.model.gpu import CLUSTER_THREADS
 from goldtest.semantics.model.types import BOOL
 from goldtest.semantics.outcome import (
     BULK_FACTOR,
@@ -62,20 +65,11 @@ class Frame:
     def dependence(self, *exprs: tir.Expr, valid: range | None = None) -> InputDependence | None:
         """The inputs whose data flows into the expressions. None if there are none."""
         found: set[str] = set()
-        seen: set[Name] = set()
-        pending = list(exprs)
-        while pending:
-            for expr in walk.subexpressions(pending.pop()):
-                name = expr.buffer if isinstance(expr, tir.Load) else expr
-                if not isinstance(name, tir.Var | tir.Buffer) or name in seen:
-                    continue
-                seen.add(name)
-                if name in self.inputs:
-                    found.add(name.name)
-                if isinstance(view := self.variables.get(name), View):
-                    found |= view.data.memory.inputs
-                root = self.facts.root(name) if isinstance(name, tir.Buffer) else name
-                pending += self.facts.sources.get(root, ())
+        for name in self.facts.flowing_into(*exprs):
+            if name in self.inputs:
+                found.add(name.name)
+            if isinstance(view := self.variables.get(name), View):
+                found |= view.data.memory.inputs
         return InputDependence(tuple(sorted(found)), valid) if found else None
 
 
@@ -87,7 +81,8 @@ class KernelState:
     `between_barriers` logs what threads did since the last barrier, and `between_block_barriers`
     since the last that was not a warp's. While `narrowed`, the axis has only some of the threads.
     `unsynced` says, by scope and volatility, why some shared memory has no implied barriers.
-    `shared` has the first allocation of each shared buffer.
+    `shared` has the first allocation of each shared buffer, and `addressed` those whose addresses
+    were taken as numbers.
     """
 
     facts: KernelFacts
@@ -102,6 +97,7 @@ class KernelState:
     narrowed: bool = False
     finished: Mask = False
     shared: dict[tir.Buffer, Memory] = field(default_factory=dict)
+    addressed: list[Pointer] = field(default_factory=list)
     between_barriers: AccessLog = field(default_factory=AccessLog)
     between_block_barriers: AccessLog = field(default_factory=AccessLog)
 
@@ -110,6 +106,10 @@ class KernelState:
         if memory.scope in SHARED_SCOPES:
             return (memory.scope, memory.is_volatile) not in self.unsynced
         return memory.scope == "warp"
+
+    @property
+    def blocks_per_cluster(self) -> int:
+        return math.prod(self.extents.get(name, 1) for name in CLUSTER_THREADS)
 
     @property
     def threads_per_matrix(self) -> int:
@@ -123,6 +123,7 @@ class Machine:
     `mask` has the lanes that run. `guard` is what must hold of the inputs for them to run, where
     those are terms. `jumped` has the lanes that wait for the end of a loop or function. `logs` has
     one entry for each loop that runs side by side, and `trials` counts those that are serial.
+    Where there is an `ordering`, it finds the races between threads in place of the kernel's logs.
     """
 
     def __init__(self, execution: Execution, frame: Frame, handlers: Mapping[type, Handler]):
@@ -143,6 +144,7 @@ class Machine:
         self.in_order: set[tir.For] = set()
         self.not_folded: set[tir.For] = set()
         self.kernel: KernelState | None = None
+        self.ordering: Ordering | None = None
         self.virtual_threads: dict[str, Value] = {}
         self.reduce_scope: tir.ReduceScope | None = None
         self.fragment_shapes: dict[tir.Buffer, tuple[int, int]] = {}
@@ -179,6 +181,10 @@ class Machine:
 
     def defined(self, expr: tir.Expr, use: str) -> Value:
         """The value of `expr`. Poison is a fault, and `use` says what it reached."""
+        if self.ordering is not None and self.ordering.transfer is not None:
+            # An asynchronous copy has its indices and conditions before it starts.
+            with self.ordering.at_once():
+                return self.defined(expr, use)
         value = self.evaluate(expr)
         if type(value) is Poisoned:
             codes = value.codes

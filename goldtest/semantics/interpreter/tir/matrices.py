@@ -7,13 +7,12 @@ rows x columns elements, so a buffer of fragments may not be indexed by loads an
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
-from goldtest.semantics.interpreter.poison import Poisoned, Value, join, split, worst
-from goldtest.semantics.interpreter.tir import access, kernels
+from goldtest.semantics.interpreter.tir import access, kernels, products
 from goldtest.semantics.interpreter.tir.access import Elements
-from goldtest.semantics.interpreter.tir.expressions import checked_binary
 from goldtest.semantics.interpreter.tir.machine import Handler, Machine
 from goldtest.semantics.model import tir
 from goldtest.semantics.outcome import unsupported
@@ -86,30 +85,16 @@ def _multiply_accumulate(m: Machine, call: tir.Intrinsic) -> None:
     """D = A @ B + C, summed in the type of C and in order."""
     d_data, d_index, a_data, a_index, b_data, b_index, c_data, c_index = call.args
     kind = c_data.type
-    total, codes = split(access.read(m, _fragment(m, c_data, c_index, None)))
-    operands = []
-    for data, index in ((a_data, a_index), (b_data, b_index)):
-        value, more = split(access.read(m, _fragment(m, data, index, None)))
-        operands.append(join(m.arithmetic.cast(value, data.type, kind), more))
+    total = access.read(m, _fragment(m, c_data, c_index, None))
+    a, b = (
+        products.converted(m, access.read(m, _fragment(m, data, index, None)), data.type, kind)
+        for data, index in ((a_data, a_index), (b_data, b_index))
+    )
     assert isinstance(a_data, tir.Buffer) and isinstance(b_data, tir.Buffer)
     rows, depth = m.fragment_shapes[m.frame.facts.root(a_data)]
     columns = m.fragment_shapes[m.frame.facts.root(b_data)][1]
-    row, column = np.divmod(np.arange(rows * columns), columns)
-    m.execution.spend(4 * rows * columns * depth * m.lanes)
-    for k in range(depth):
-        a, a_codes = split(_lanes(operands[0], row * depth + k))
-        b, b_codes = split(_lanes(operands[1], k * columns + column))
-        product, more = split(checked_binary(m, call, "mul", kind, a, b, worst(a_codes, b_codes)))
-        total, codes = split(
-            checked_binary(m, call, "add", kind, total, product, worst(codes, more))
-        )
-    access.write(m, _fragment(m, d_data, d_index, (rows, columns)), join(total, codes))
-
-
-def _lanes(value: Value, positions: Value) -> Value:
-    if type(value) is Poisoned:
-        return Poisoned(_lanes(value.value, positions), _lanes(value.codes, positions))
-    return value[..., positions] if np.shape(value)[-1:] > (1,) else value
+    total = products.multiply_add(m, call, kind, (a, b, total), (rows, columns, depth))
+    access.write(m, _fragment(m, d_data, d_index, (rows, columns)), total)
 
 
 def _once_for_each_warp(run: Callable[[Machine, tir.Intrinsic], None]) -> Handler:
@@ -119,7 +104,11 @@ def _once_for_each_warp(run: Callable[[Machine, tir.Intrinsic], None]) -> Handle
             run(m, call)
             return
         first_threads = kernel.threads.ravel()[:: kernel.threads_per_matrix]
-        with kernels.only_threads(m, kernel, first_threads) as any_runs:
+        # Stores of matrices have no implied barriers, so only their loads are watched.
+        watched: AbstractContextManager[None] = nullcontext()
+        if m.ordering is not None and "load" in call.name:
+            watched = m.ordering.by_groups(first_threads, kernel.threads_per_matrix)
+        with kernels.only_threads(m, kernel, first_threads) as any_runs, watched:
             if any_runs:
                 run(m, call)
 

@@ -23,6 +23,8 @@ class Access:
 
     `address` is IDLE in lanes that do not run. `stored` identifies what the last store wrote, and
     `changes` says where an earlier one wrote something else. `undo` is what the first overwrote.
+    Those that are `is_atomic` count as stores of one value that nothing else stores. `verb` is
+    for the messages about what is no plain load or store.
     """
 
     memory: Memory
@@ -37,13 +39,16 @@ class Access:
     stored: Value = None
     changes: Value = False
     undo: tuple[Address, Value, Codes | None] | None = None
+    is_atomic: bool = False
+    verb: str = ""
 
     def key(self) -> Hashable:
         address = self.address
-        return self.memory, self.kind, self.is_store, address.shape, address.tobytes()
+        kind = self.kind, self.is_store, self.is_atomic
+        return self.memory, kind, address.shape, address.tobytes()
 
     def describe(self, lane: Lane) -> str:
-        verb = "the store to" if self.is_store else "the load of"
+        verb = self.verb or ("the store to" if self.is_store else "the load of")
         return f"{verb} {element_text(self.name, self.indices, lane)}"
 
 
@@ -103,7 +108,7 @@ def _has_conflict(group: list[Numbered]) -> bool:
     unit = min(access.kind.bits for access, _ in group)
     stores, loads = [], []
     for access, numbers in group:
-        address = _in_units(access, unit)
+        address = in_units(access, unit)
         if address.ndim > access.address.ndim:
             numbers = numbers[..., None]
         pair = np.empty((2, *np.broadcast_shapes(address.shape, numbers.shape)), np.int64)
@@ -127,7 +132,7 @@ def _has_conflict(group: list[Numbered]) -> bool:
     return bool(np.count_nonzero((found != lanes) & (found != IDLE)))
 
 
-def _in_units(access: Access, unit: int) -> Address:
+def in_units(access: Access, unit: int) -> Address:
     """The addresses in elements of `unit` bits, along a new last axis if there are several."""
     parts = access.kind.bits // unit
     if parts == 1:
@@ -178,14 +183,15 @@ class _Table:
         for number, (access, lanes) in enumerate(group):
             stored = 0 if access.stored is None else access.stored
             columns = [lanes, access.is_store, access.first, access.last, stored, access.changes]
-            address = _in_units(access, unit).reshape(*access.address.shape, -1)
+            columns.append(access.is_atomic)
+            address = in_units(access, unit).reshape(*access.address.shape, -1)
             arrays = np.broadcast_arrays(address, *(np.asarray(c)[..., None] for c in columns))
             self._shapes.append(arrays[0].shape)
             rows = np.flatnonzero(arrays[0] >= 0)
             parts.append([a.ravel()[rows] for a in arrays] + [np.full(len(rows), number), rows])
         address, *rest = (np.concatenate(column) for column in zip(*parts, strict=True))
         self.lane, self.is_store, self.first, self.last, self.value, self.changes = rest[:6]
-        self._access, self._rank = rest[6:]
+        self.is_atomic, self._access, self._rank = rest[6:]
         self.element = np.unique(address, return_inverse=True)[1]
         self._elements = int(self.element.max()) + 1
 
@@ -207,6 +213,7 @@ class _Table:
         ends_differently = self._differs(self.value, stores & (self.last == last_store[pair]))
         is_shared = self._any(stores) & self._differs(self.lane, np.ones(len(pair), bool))
         found: Array = loads_from_others | ends_differently | (changes & self._any(loads))
+        found |= self._any(self.is_atomic) & self._any(~self.is_atomic)
         return found & is_shared
 
     def out_of_order(self) -> Array:

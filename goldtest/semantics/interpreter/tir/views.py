@@ -10,7 +10,9 @@ import numpy as np
 from goldtest.semantics.interpreter.memory import Memory
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.interpreter.tensors import TensorView
+from goldtest.semantics.interpreter.tir import layouts
 from goldtest.semantics.interpreter.tir.lanes import take
+from goldtest.semantics.model.layouts import Layout
 from goldtest.semantics.model.types import ValueType
 from goldtest.semantics.outcome import unsupported
 
@@ -43,7 +45,7 @@ class View:
     """A buffer's memory and geometry. `strides` and `offset` count elements of type `element`.
 
     An access has to lie within the object that `data` points into, and within `shape` as well if
-    `checks_axes`. `base`, `start` and `limit` count scalars.
+    `checks_axes`. `base`, `start` and `limit` count scalars. A `layout` applies after the strides.
     """
 
     data: Pointer
@@ -52,6 +54,7 @@ class View:
     strides: tuple[Value, ...]
     offset: Value
     checks_axes: bool
+    layout: Layout | None = None
     base: Value = field(init=False)
     start: Value = field(init=False)
     limit: int = field(init=False)
@@ -70,7 +73,8 @@ class View:
         for index, stride in zip(indices, self.strides, strict=True):
             term = index if type(stride) is int and stride == 1 else index * stride
             total = term if total is None else total + term
-        return 0 if total is None else total
+        total = 0 if total is None else total
+        return total if self.layout is None else layouts.address_of(self.layout, total)
 
 
 def scalar_size(element: ValueType) -> int:
@@ -100,5 +104,6 @@ def narrowed(value: Value, indices: Value, axis: int) -> Value:
             tuple(take(stride, indices, axis) for stride in value.strides),
             take(value.offset, indices, axis),
             value.checks_axes,
+            value.layout,
         )
     return take(value, indices, axis)

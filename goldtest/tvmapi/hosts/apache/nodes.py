@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from goldtest.tvmapi.hosts.apache.gpu.converter import KernelConverter
 from goldtest.tvmapi.hosts.apache.wellformed import ill_formed
 from goldtest.tvmapi.ir.to_model.statements import FunctionConverter
 from goldtest.tvmapi.types import Node, PrimFunc, Var
@@ -10,7 +11,7 @@ __all__ = ["converter", "declared_type", "ill_formed", "parameters"]
 
 
 def converter() -> FunctionConverter:
-    return FunctionConverter()
+    return KernelConverter()
 
 
 def parameters(function: PrimFunc) -> list[Var]:

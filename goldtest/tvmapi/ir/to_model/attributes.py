@@ -52,11 +52,6 @@ _WITHOUT_MEANING = frozenset(
         "fragment_shape",
         "hand_threaded",
         "launch_params",
-        # Copies finish at once in the interpreter.
-        "async_commit_queue_scope",
-        "async_scope",
-        "async_wait_inflight_count",
-        "async_wait_queue_scope",
     }
 )
 _HINTS_FOR_TUNING = "meta_schedule."

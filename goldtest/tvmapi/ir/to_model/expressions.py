@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from goldtest.semantics.model import tir
 from goldtest.semantics.model.types import HANDLE, INT32, VOID, ValueType, value_type
@@ -116,14 +117,18 @@ class ExpressionConverter:
             # cache_index leaves one stride on a buffer of several axes, and builds ignore it.
             strides = ()
         offset = self.optional(ty.elem_offset) or ZERO
-        if ty.layout is not None and not ty.layout.is_trivial():
-            strides = self._strides_of_layout(ty.layout, ty.shape)
-            if not strides:
-                offset = tir.Unknown(VOID, f"the layout of {name}")
         if len(ty.allocated_addr):
             offset = tir.Unknown(VOID, f"the fixed address of {name}")
         scope, factor = str(ty.storage_scope) or "global", max(int(ty.offset_factor), 1)
-        return tir.Buffer(type_of(ty.dtype), name, shape, strides, offset, scope, factor)
+        buffer = tir.Buffer(type_of(ty.dtype), name, shape, strides, offset, scope, factor)
+        if ty.layout is None or ty.layout.is_trivial():
+            return buffer
+        buffer = replace(buffer, strides=self._strides_of_layout(ty.layout, ty.shape))
+        return buffer if buffer.strides else self._laid_out(buffer, ty.layout)
+
+    def _laid_out(self, buffer: tir.Buffer, layout: types.Node) -> tir.Buffer:
+        """The buffer, with a layout that strides cannot express."""
+        return replace(buffer, offset=tir.Unknown(VOID, f"the layout of {buffer.name}"))
 
     def _strides_of_layout(self, layout: types.Node, shape: types.Node) -> tuple[tir.Expr, ...]:
         """The strides that say the same as `layout`. Empty if none do."""

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from typing import Literal
 
 from goldtest.semantics.model import tir
-from goldtest.semantics.model.types import VOID
+from goldtest.semantics.model.gpu import COPY_QUEUE, Asynchronous, GpuOp
+from goldtest.semantics.model.types import HANDLE, VOID
 from goldtest.tvmapi import types
 from goldtest.tvmapi.host import host_nodes
 from goldtest.tvmapi.ir import nodes
@@ -23,8 +24,6 @@ _JUMPS: dict[str, Literal["break", "continue", "return", "thread_return"]] = {
     "thread_return": "thread_return",
 }
 _REDUCE_AXIS = 2
-# By the numbers of the scopes: blocks within a kernel, and threads within a block.
-_SCOPES = {1: "blockIdx", 7: "threadIdx"}
 
 
 class FunctionConverter:
@@ -35,6 +34,7 @@ class FunctionConverter:
         self._exprs = expressions or ExpressionConverter()
         self._device_type = 1
         self._hand_threaded = False
+        self._queue = COPY_QUEUE
         self._methods: dict[str, Callable[[int, types.Stmt], tir.Stmt]] = {
             "SeqStmt": lambda n, node: self._sequence(n, list(node.seq)),
             "Evaluate": self._evaluate,
@@ -96,36 +96,20 @@ class FunctionConverter:
         return None if node is None else self._convert(node)
 
     def _sequence(self, number: int, items: list[types.Stmt]) -> tir.Stmt:
-        body: list[tir.Stmt] = []
-        for position, item in enumerate(items):
-            if nodes.kind(item) == "ScopeIdDefStmt":
-                launch = self._launch(number, getattr(item, "def"), items[position + 1 :])
-                if launch is not None:
-                    return tir.Seq(number, (*body, launch))
-            body.append(self._convert(item))
-        return tir.Seq(number, tuple(body))
-
-    def _launch(self, number: int, ids: types.Node, rest: list[types.Stmt]) -> tir.Stmt | None:
-        """The thread loops that `T.cta_id` or `T.thread_id` open. None for any other scope."""
-        family = _SCOPES.get(int(ids.scope))
-        if family is None or ids.extents is None or len(ids.extents) > 3:
-            return None
-        if ids.preferred_extents is not None:
-            return None
-        self._hand_threaded = True
-        body = self._sequence(number, rest)
-        for var, extent, axis in zip(ids.def_ids, ids.extents, "xyz", strict=False):
-            variable, count = self._exprs.var(var), self._exprs.convert(extent)
-            body = tir.For(number, variable, ZERO, count, None, "launch", f"{family}.{axis}", body)
-        return body
+        return tir.Seq(number, tuple([self._convert(item) for item in items]))
 
     def _evaluate(self, number: int, node: types.Stmt) -> tir.Stmt:
-        value = self._exprs.convert(node.value)
+        return self._evaluated(number, self._exprs.convert(node.value))
+
+    def _evaluated(self, number: int, value: tir.Expr) -> tir.Stmt:
+        """The model of an expression that stands alone."""
         match value:
             case tir.Intrinsic(name=name) if name in _JUMPS:
                 return tir.Jump(number, _JUMPS[name])
             case tir.Intrinsic(name="masked_store", args=(tir.Buffer() as buffer, stored, *rest)):
                 return tir.Store(number, buffer, tuple(rest[:-1]), stored, rest[-1])
+            case tir.Intrinsic(name="s_tir.cp_async_raw"):
+                return Asynchronous(number, tir.Evaluate(number, value), self._queue)
         return tir.Evaluate(number, value)
 
     def _bind(self, number: int, node: types.Stmt) -> tir.Stmt:
@@ -192,14 +176,30 @@ class FunctionConverter:
                 self._exprs.convert_all(combiner.identity_element),
                 self._convert(node.body),
             )
+        if key in ("async_scope", "async_commit_queue_scope", "async_wait_queue_scope"):
+            return self._stage_of_pipeline(number, key, node)
         if key == attributes.SKIPPED:
             return tir.Seq(number, ())
         self._refuse_unknown([key], "attribute")
-        if key in ("hand_threaded", "tirx.device_entry"):
+        if key == "hand_threaded":
             self._hand_threaded = True
         if key == "device_type" and nodes.kind(node.value) == "IntImm":
             self._device_type = int(node.value.value)
         return self._convert(node.body)
+
+    def _stage_of_pipeline(self, number: int, key: str, node: types.Stmt) -> tir.Stmt:
+        """A scope that starts asynchronous work, commits that at its end, or first waits for it."""
+        if key == "async_scope":
+            return Asynchronous(number, self._convert(node.body), self._queue)
+        queue, inner = tir.Text(HANDLE, str(int(node.value))), node.body
+        if key == "async_commit_queue_scope":
+            outer, self._queue = self._queue, queue.value
+            body, self._queue = self._convert(inner), outer
+            return tir.Seq(number, (body, tir.Evaluate(number, GpuOp.COMMIT(queue))))
+        if getattr(inner, "attr_key", "") != "async_wait_inflight_count":
+            raise NotImplementedError("a wait that does not say how many groups stay in flight")
+        wait = GpuOp.WAIT(queue, self._exprs.convert(inner.value), ZERO)
+        return tir.Seq(number, (tir.Evaluate(number, wait), self._convert(inner.body)))
 
     def _block(self, number: int, node: types.Stmt) -> tir.Stmt:
         block = node.block
