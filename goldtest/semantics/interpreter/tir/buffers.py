@@ -100,9 +100,9 @@ def thread_groups(kernel: KernelState, names: frozenset[str]) -> Value:
 
 def declare(m: Machine, buffer: tir.Buffer, data: Value, checks_axes: bool = False) -> None:
     """Passes that merge allocations index past the shape of a view, so that is not checked."""
+    shape, strides, offset = _geometry(m, buffer)
     if not isinstance(data, Pointer):
         raise unsupported(f"the buffer {buffer.name}, whose data is no known memory")
-    shape, strides, offset = _geometry(m, buffer)
     checks_axes = checks_axes or m.execution.settings.checks_declarations
     view = View(data, buffer.type, shape, strides, offset, checks_axes, buffer.layout)
     m.frame.variables[buffer] = view

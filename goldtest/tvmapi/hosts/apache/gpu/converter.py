@@ -35,6 +35,11 @@ class _KernelExpressions(ExpressionConverter):
             unknown = tir.Unknown(VOID, f"the layout of {buffer.name}, {error}")
             return replace(buffer, offset=unknown)
 
+    def _call(self, node: types.Expr) -> tir.Expr:
+        if getattr(node.op, "name", "") == "tirx.tensormap_encode_tiled":
+            return ptx_0_27.tensor_map(node.attrs, self.convert_all(node.args))
+        return super()._call(node)
+
     def _intrinsic(self, result: ValueType, operator: str, args: tuple[tir.Expr, ...]) -> tir.Expr:
         call = super()._intrinsic(result, operator, args)
         if isinstance(call, tir.Intrinsic) and call.name in _VALUES:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from goldtest.semantics.model import gpu, tir
 from goldtest.semantics.model.gpu import GpuOp
-from goldtest.semantics.model.types import BOOL, HANDLE
+from goldtest.semantics.model.types import BOOL, HANDLE, INT32
+from goldtest.tvmapi import types
 from goldtest.tvmapi.hosts.apache.gpu import emitter
 from goldtest.tvmapi.hosts.apache.gpu.builtins import StatementSpelling, ValueSpelling
 from goldtest.tvmapi.hosts.apache.gpu.emitter import Emitter, constant, literal
@@ -251,6 +252,15 @@ def _address(call: tir.Intrinsic) -> tir.Expr:
     if base.type.is_integer:
         return emitter.binary("add", base, emitter.cast(offset, base.type))
     return tir.Intrinsic(HANDLE, "handle_add_byte_offset", call.args)
+
+
+def tensor_map(attrs: types.Node, args: Sequence[tir.Expr]) -> tir.Expr:
+    """The encoding of a tensor map, whose constant fields are attributes of the call."""
+    if attrs.force_cu_dtype != -1:
+        raise NotImplementedError("a tensor map of tfloat32")
+    kind, rank = emitter.text(str(attrs.descriptor_dtype)), constant(attrs.rank)
+    modes = map(constant, (attrs.interleave, attrs.swizzle, attrs.l2_promotion, attrs.oob_fill))
+    return GpuOp.TENSOR_MAP(args[0], kind, rank, *args[1:], *modes, result=INT32)
 
 
 VALUES: dict[str, ValueSpelling] = {"ptx.addr": _address}
