@@ -9,6 +9,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 
+import ml_dtypes
 import numpy as np
 
 from goldtest.numeric.dtypes import Array, DType
@@ -29,6 +30,10 @@ COMPARISONS: dict[str, Operator] = {
 }
 INTEGER_FUNCTIONS = ("not", "bitwise_not", "popcount", "clz")
 _FLOAT64 = np.dtype(np.float64)
+#: The types of which a byte of memory holds two. An array of them has a byte for each.
+NIBBLES: dict[str, DType] = {
+    name: np.dtype(getattr(ml_dtypes, name)) for name in ("int4", "uint4", "float4_e2m1fn")
+}
 
 
 def _choose(condition: Value, a: Value, b: Value) -> Value:
@@ -139,8 +144,7 @@ class Arithmetic:
 
     def constant(self, value: int | float, kind: ValueType) -> Value:
         if kind.kind == "float":
-            assert kind.dtype is not None
-            return self.dtype(kind).type(kind.dtype.type(value))
+            return self.dtype(kind).type(_stored_dtype(kind).type(value))
         return bool(value) if kind.kind == "bool" else wrap(int(value), kind)
 
     def binary(self, op: str, kind: ValueType, a: Value, b: Value) -> Value:
@@ -223,6 +227,20 @@ class Arithmetic:
         whole = np.ascontiguousarray(parts, np.uint8).view(_stored_dtype(kind))[..., 0]
         return self.loaded(whole.astype(dtype)[()], kind)
 
+    def to_parts(self, value: Value, kind: ValueType, part: ValueType) -> Array:
+        """As `to_bytes`, where a `part` is a byte or half of one."""
+        parts = self.to_bytes(value, kind)
+        if part.bits == 8:
+            return parts
+        halves = np.stack([parts & 15, parts >> 4], axis=-1)
+        return halves.reshape(*parts.shape[:-1], -1)[..., : kind.bits // 4]
+
+    def from_parts(self, parts: Array, kind: ValueType, part: ValueType) -> Value:
+        """The inverse of `to_parts`."""
+        if part.bits < min(kind.bits, 8):
+            parts = parts[..., ::2] | parts[..., 1::2] << 4
+        return self.from_bytes(parts, kind)
+
     def identity(self, value: Value, kind: ValueType) -> Array:
         """Integers that are equal just where the values have the same bits."""
         cells = self.array(value, kind).astype(self.dtype(kind))
@@ -260,9 +278,11 @@ class Arithmetic:
 
 
 def _stored_dtype(kind: ValueType) -> DType:
-    if kind.dtype is None:
+    if kind.dtype is not None:
+        return kind.dtype
+    if kind.name not in NIBBLES:
         raise unsupported(f"values of type {kind.name} in memory")
-    return kind.dtype
+    return NIBBLES[kind.name]
 
 
 def _integer_function(name: str, kind: ValueType, value: Value) -> Value:

@@ -9,7 +9,7 @@ import numpy as np
 from goldtest.numeric.dtypes import Array
 from goldtest.semantics.interpreter.execution import Execution
 from goldtest.semantics.interpreter.poison import Codes, Value
-from goldtest.semantics.model.types import UINT8, ValueType
+from goldtest.semantics.model.types import UINT4, UINT8, ValueType
 from goldtest.semantics.outcome import unsupported
 
 Address: TypeAlias = Value
@@ -29,8 +29,9 @@ class Memory:
     """An allocation of `size` bytes, which starts out uninitialised.
 
     Its cells have the type of the first access. Once it is accessed in elements of another size,
-    they are bytes. A large one holds only the pages that were touched. If it `is_huge`, no
-    run can fill it, and finding its pages counts against the budget, so that trying ends soon.
+    they are bytes, or halves of those. A large one holds only the pages that were touched. If it
+    `is_huge`, no run can fill it, and finding its pages counts against the budget, so that trying
+    ends soon.
 
     `inputs` names the parameters of the entry function from which its contents derive. A
     constant of the module `is_constant`: every call shares it, so nothing may store to it.
@@ -73,9 +74,9 @@ class Memory:
         cell = self._cell if self._cell is kind else self._prepare(kind)
         assert cell is not None
         if cell.bits != kind.bits:
-            parts, codes = self.read(UINT8, _bytes_of(address, kind))
+            parts, codes = self.read(cell, _parts_of(address, kind, cell))
             codes = None if codes is None else codes.max(axis=-1)
-            return self._arithmetic.from_bytes(parts, kind), codes
+            return self._arithmetic.from_parts(parts, kind, cell), codes
         if self._pages is not None:
             address = self._slots(address)
         value = self._arithmetic.loaded(self._values[address], cell)
@@ -93,8 +94,8 @@ class Memory:
         assert cell is not None
         if cell.bits != kind.bits:
             codes = None if codes is None else np.asarray(codes)[..., None]
-            parts = self._arithmetic.to_bytes(value, kind)
-            self.write(UINT8, _bytes_of(address, kind), parts, codes)
+            parts = self._arithmetic.to_parts(value, kind, cell)
+            self.write(cell, _parts_of(address, kind, cell), parts, codes)
             return
         if self._pages is not None:
             address = self._slots(address)
@@ -111,10 +112,10 @@ class Memory:
         self._arithmetic.dtype(kind)
         if self._cell is None:
             self._clear(kind)
-        elif self._cell is not UINT8 and not self._can_hold(kind):
-            self._break_into_bytes()
-        elif self._cell is UINT8 and kind.kind == "float":
-            self._refuse_wide_floats()
+        elif not self._can_hold(kind):
+            part = smallest_part(kind, self._cell)
+            if self._cell is not part:
+                self._break_into(part)
         return self._cell
 
     def _can_hold(self, kind: ValueType) -> bool:
@@ -141,18 +142,17 @@ class Memory:
         self._values = np.zeros(count, self._arithmetic.cell_dtype(kind))
         self._marks = np.zeros(count, np.int64)
 
-    def _break_into_bytes(self) -> None:
+    def _break_into(self, part: ValueType) -> None:
         kind = self._cell
         assert kind is not None
         address = np.arange(len(self._values)) if self._pages is None else self._pages.addresses()
-        self.execution.spend(len(address) * kind.bits // 8)
+        self.execution.spend(len(address) * kind.bits // part.bits)
         value, codes = self.read(kind, address)
-        parts = self._arithmetic.to_bytes(value, kind)
+        parts = self._arithmetic.to_parts(value, kind, part)
         self.size = max(self.size, len(address) * kind.bits // 8)
-        self._clear(UINT8)
-        self.write(
-            UINT8, _bytes_of(address, kind), parts, None if codes is None else codes[:, None]
-        )
+        self._clear(part)
+        codes = None if codes is None else codes[:, None]
+        self.write(part, _parts_of(address, kind, part), parts, codes)
 
     def _slots(self, address: Address) -> Address:
         assert self._pages is not None and self._marks is not None
@@ -191,6 +191,11 @@ class _PageTable:
         return (starts[:, None] + np.arange(_PAGE)).ravel()
 
 
-def _bytes_of(address: Address, kind: ValueType) -> Address:
-    size = kind.bits // 8
-    return np.asarray(address)[..., None] * size + np.arange(size)
+def smallest_part(first: ValueType, second: ValueType) -> ValueType:
+    """The unsigned type of which elements of both types are made."""
+    return UINT4 if min(first.bits, second.bits) < 8 else UINT8
+
+
+def _parts_of(address: Address, kind: ValueType, part: ValueType) -> Address:
+    count = kind.bits // part.bits
+    return np.asarray(address)[..., None] * count + np.arange(count)

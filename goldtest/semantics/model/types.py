@@ -63,12 +63,15 @@ def value_type(text: str) -> ValueType:
         if integer[1]:
             return ValueType(name, "uint", bits, lanes, dtype, 0, 2**bits - 1)
         return ValueType(name, "int", bits, lanes, dtype, -(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+    if name == "float4_e2m1fn":
+        return ValueType(name, "float", 4, lanes, None)
     if dtype is not None:
         return ValueType(name, "float", dtype.itemsize * 8, lanes, dtype)
     return ValueType(text, "other", 0, 1, None)
 
 
 BOOL = value_type("bool")
+UINT4 = value_type("uint4")
 UINT8 = value_type("uint8")
 INT32 = value_type("int32")
 INT64 = value_type("int64")

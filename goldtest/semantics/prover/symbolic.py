@@ -102,7 +102,14 @@ class TermArithmetic(Arithmetic):
     def type_of(self, value: Value) -> ValueType | None:
         return value.type if type(value) is Term else None
 
+    def to_parts(self, value: Value, kind: ValueType, part: ValueType) -> Array:
+        if part.bits < 8:
+            raise unsupported("values that are packed into halves of bytes")
+        return self.to_bytes(value, kind)
+
     def cell_dtype(self, kind: ValueType) -> DType:
+        if kind.bits < 8:
+            raise unsupported(f"values of type {kind.name} in memory")
         return _OBJECT
 
     def loaded(self, cells: Value, kind: ValueType) -> Value:
@@ -134,6 +141,8 @@ class TermArithmetic(Arithmetic):
         self, make: Callable[..., Term], result: ValueType, *operands: tuple[Value, ValueType]
     ) -> Value:
         """Applies `make` to the elements of the operands, as terms of their types."""
+        if result.kind == "float" and result.bits < 8:
+            raise unsupported(f"values of type {result.name}")
         terms = [self._terms(value, kind) for value, kind in operands]
         if not any(isinstance(item, np.ndarray) for item in terms):
             return self.loaded(make(*terms), result)

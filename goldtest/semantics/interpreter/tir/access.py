@@ -147,6 +147,8 @@ def write(m: Machine, target: Elements, value: Value) -> None:
         if m.trials and memory.depth < len(m.logs):
             undo = (cells, *memory.read(kind, cells))
         stored = _identity(m, kind, value, codes) if m.racing or m.ordering else None
+        if stored is not None and kind.bits < 8:
+            stored = stored * 2 + address % 2
         log(m, target, address, running, is_store=True, stored=stored, undo=undo)
     memory.write(kind, cells, cell_values, cell_codes)
 

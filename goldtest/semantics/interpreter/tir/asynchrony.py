@@ -60,7 +60,7 @@ def _require_fenced(order: Ordering, transfer: Transfer) -> None:
 
 
 def _refuse_overlap(store: Event, lanes: Array, load: Event) -> None:
-    unit = min(store.access.kind.bits, load.access.kind.bits)
+    unit = races.unit_of([store.access, load.access])
     unfenced = replace(store.access, address=np.where(lanes, store.access.address, races.IDLE))
     stored, loaded = races.in_units(unfenced, unit), races.in_units(load.access, unit)
     found = np.flatnonzero(np.isin(loaded, stored) & (loaded >= 0))
@@ -116,7 +116,7 @@ def _copy(m: Machine, call: tir.Intrinsic) -> None:
     with where(m, read > 0):
         pointers.require_aligned(m, source, min(size, 16))
     kind = source.memory.cell or UINT8
-    if size % (kind.bits // 8) or np.any(read % (kind.bits // 8)):
+    if kind.bits < 8 or size % (kind.bits // 8) or np.any(read % (kind.bits // 8)):
         kind = UINT8
     positions = np.arange(size * 8 // kind.bits)
     m.execution.spend(4 * len(positions) * m.lanes)

@@ -128,6 +128,9 @@ def exchange(m: Machine, kernel: KernelState, value: tir.Expr) -> None:
 
     That is all that a shuffle orders, and only if the whole warp takes part.
     """
+    log = kernel.between_barriers
+    if m.ordering is None and not log.accesses:
+        return
     names = m.frame.facts.shared_sources(value)
     if not names:
         return
@@ -137,7 +140,6 @@ def exchange(m: Machine, kernel: KernelState, value: tir.Expr) -> None:
     if m.ordering is not None:
         m.ordering.exchange(m.ordering.running(m.mask), names)
         return
-    log = kernel.between_barriers
     ended = [key for key, a in log.accesses.items() if a.name in names and not a.is_store]
     if ended:
         check_races(m, [(each, kernel.threads) for each in log.accesses.values()], _NO_BARRIER)

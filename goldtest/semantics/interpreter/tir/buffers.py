@@ -12,7 +12,7 @@ from goldtest.semantics.interpreter.tir import layouts
 from goldtest.semantics.interpreter.tir.access import view_of
 from goldtest.semantics.interpreter.tir.lanes import along
 from goldtest.semantics.interpreter.tir.machine import KernelState, Machine
-from goldtest.semantics.interpreter.tir.views import Pointer, View, compact_strides, scalar_size
+from goldtest.semantics.interpreter.tir.views import Pointer, View, compact_strides, scalar_bits
 from goldtest.semantics.model import tir
 from goldtest.semantics.outcome import unsupported
 
@@ -34,7 +34,7 @@ def allocate(m: Machine, buffer: tir.Buffer) -> None:
     count = max(int(np.max(count * m.mask)), 0)
     if buffer.layout is not None:
         count = layouts.span(buffer.layout, count - int(np.max(offset))) + int(np.max(offset))
-    size = count * scalar_size(buffer.type) * buffer.type.lanes
+    size = -(-count * scalar_bits(buffer.type) * buffer.type.lanes // 8)
     if buffer.scope == "shared.dyn":
         size = max(size, m.frame.function.dynamic_shared_bytes)
     data = new_memory(m, buffer.name, size, buffer.scope, m.frame.facts.across_threads.get(buffer))

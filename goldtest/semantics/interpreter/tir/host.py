@@ -13,7 +13,7 @@ from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.interpreter.tir import access, buffers, calls
 from goldtest.semantics.interpreter.tir.machine import Handler, Machine
 from goldtest.semantics.interpreter.tir.packed import Field, Structs
-from goldtest.semantics.interpreter.tir.views import Pointer, View, scalar_size
+from goldtest.semantics.interpreter.tir.views import Pointer, View, bytes_of
 from goldtest.semantics.model import tir
 from goldtest.semantics.outcome import Faulted, FaultKind, unsupported
 
@@ -29,7 +29,7 @@ def _pointer(m: Machine, expr: tir.Expr) -> Pointer:
 
 def _address_of(m: Machine, call: tir.Intrinsic) -> Value:
     view, offset = _element(m, call)
-    return view.data.moved(offset * scalar_size(view.element) * view.element.lanes)
+    return view.data.moved(bytes_of(offset, view.element))
 
 
 def _element(m: Machine, call: tir.Intrinsic) -> tuple[View, Value]:
@@ -49,7 +49,7 @@ def _element(m: Machine, call: tir.Intrinsic) -> tuple[View, Value]:
 def _access_pointer(m: Machine, call: tir.Intrinsic) -> Value:
     element = call.args[0].type
     offset = m.integer(call.args[2], "an address")
-    return _pointer(m, call.args[1]).moved(offset * scalar_size(element) * element.lanes)
+    return _pointer(m, call.args[1]).moved(bytes_of(offset, element))
 
 
 def _add_byte_offset(m: Machine, call: tir.Intrinsic) -> Value:

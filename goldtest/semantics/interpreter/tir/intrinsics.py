@@ -7,6 +7,7 @@ import numpy as np
 from goldtest.semantics.interpreter import poison
 from goldtest.semantics.interpreter.arithmetic import INTEGER_FUNCTIONS
 from goldtest.semantics.interpreter.mathematics import FLOAT_FUNCTIONS, FLOAT_TESTS
+from goldtest.semantics.interpreter.memory import smallest_part
 from goldtest.semantics.interpreter.poison import Poisoned, Value, join, split, worst
 from goldtest.semantics.interpreter.tir import (
     asynchrony,
@@ -67,10 +68,11 @@ def _reinterpret(m: Machine, call: tir.Intrinsic) -> Value:
         value, codes = split(m.evaluate(call.args[0]))
         return join(m.arithmetic.reinterpret(value, source.scalar, target.scalar), codes)
     value, codes = vector(m, call.args[0])
-    shape = (*value.shape[:-1], target.lanes, target.bits // 8)
-    parts = m.arithmetic.to_bytes(value, source.scalar).reshape(shape)
-    codes = np.repeat(codes, source.bits // 8, axis=-1).reshape(shape).max(axis=-1)
-    value = m.arithmetic.from_bytes(parts, target.scalar)
+    part = smallest_part(source, target)
+    shape = (*value.shape[:-1], target.lanes, target.bits // part.bits)
+    parts = m.arithmetic.to_parts(value, source.scalar, part).reshape(shape)
+    codes = np.repeat(codes, source.bits // part.bits, axis=-1).reshape(shape).max(axis=-1)
+    value = m.arithmetic.from_parts(parts, target.scalar, part)
     if value.shape == (1,):
         return join(m.arithmetic.loaded(value[0], target.scalar), codes[0])
     return join(value, codes)

@@ -105,7 +105,7 @@ def conflicts(accesses: Iterable[Numbered]) -> Iterator[list[Numbered]]:
 
 
 def _has_conflict(group: list[Numbered]) -> bool:
-    unit = min(access.kind.bits for access, _ in group)
+    unit = unit_of(access for access, _ in group)
     stores, loads = [], []
     for access, numbers in group:
         address = in_units(access, unit)
@@ -132,11 +132,16 @@ def _has_conflict(group: list[Numbered]) -> bool:
     return bool(np.count_nonzero((found != lanes) & (found != IDLE)))
 
 
+def unit_of(accesses: Iterable[Access], in_step: bool = False) -> int:
+    """The bits of the smallest element. Unless lanes are `in_step`, each stores a byte at least."""
+    return max(min(access.kind.bits for access in accesses), 1 if in_step else 8)
+
+
 def in_units(access: Access, unit: int) -> Address:
     """The addresses in elements of `unit` bits, along a new last axis if there are several."""
     parts = access.kind.bits // unit
-    if parts == 1:
-        return access.address
+    if parts <= 1:
+        return access.address if parts else access.address * access.kind.bits // unit
     return access.address[..., None] * parts + np.arange(parts)
 
 
@@ -154,7 +159,7 @@ def find_race(group: list[Numbered], in_step: bool = False) -> Race | None:
     Lanes may store the same value to one element, and each may then load what it has stored.
     Lanes that are `in_step`, as those of a vector are, may also conflict in the order of the loop.
     """
-    table = _Table(group)
+    table = _Table(group, unit_of((access for access, _ in group), in_step))
     contested = table.contested()
     if in_step:
         contested &= table.out_of_order()
@@ -175,8 +180,7 @@ def find_race(group: list[Numbered], in_step: bool = False) -> Race | None:
 class _Table:
     """The accesses of one memory, with one row for each lane of each."""
 
-    def __init__(self, group: list[Numbered]) -> None:
-        unit = min(access.kind.bits for access, _ in group)
+    def __init__(self, group: list[Numbered], unit: int) -> None:
         self._group = group
         self._shapes = []
         parts = []

@@ -14,7 +14,7 @@ from goldtest.semantics.interpreter.tir.expressions import choose, where
 from goldtest.semantics.interpreter.tir.lanes import Mask
 from goldtest.semantics.interpreter.tir.machine import Handler, Machine
 from goldtest.semantics.interpreter.tir.packed import Structs
-from goldtest.semantics.interpreter.tir.views import Pointer, scalar_size
+from goldtest.semantics.interpreter.tir.views import Pointer, bytes_of
 from goldtest.semantics.model import tir
 from goldtest.semantics.model.gpu import GpuOp
 from goldtest.semantics.model.layouts import Swizzle
@@ -44,7 +44,7 @@ def _encode(m: Machine, call: tir.Intrinsic) -> int:
     handle, name, rank_expr, data, *rest = call.args
     kind, rank = value_type(pointers.text(name)), pointers.number(m, rank_expr, "a rank")
     numbers = [pointers.number(m, arg, "a field of a tensor map") for arg in rest]
-    structs, size = m.evaluate(handle), scalar_size(kind)
+    structs, size = m.evaluate(handle), bytes_of(1, kind)
     if len(numbers) != 4 * rank + 3 or not isinstance(structs, Structs) or kind.lanes > 1:
         raise unsupported(f"a tensor map of {kind} with these {len(call.args)} arguments")
     shape, strides = numbers[:rank], numbers[rank : 2 * rank - 1]
@@ -79,7 +79,7 @@ def _sides(m: Machine, call: tir.Intrinsic) -> tuple[TensorMap, Elements, Elemen
     if not isinstance(tensor, TensorMap):
         raise unsupported("a tensor map that the function does not encode")
     starts = [m.integer(arg, "a coordinate") for arg in call.args[2:]]
-    box, size = tensor.box, scalar_size(tensor.kind)
+    box, size = tensor.box, bytes_of(1, tensor.kind)
     if call.name == GpuOp.TENSOR_GATHER.value:
         row, column = np.divmod(np.arange(box[0] * len(starts[1:])), box[0])
         indices = [starts[0] + column, sum((row == i) * at for i, at in enumerate(starts[1:]))]

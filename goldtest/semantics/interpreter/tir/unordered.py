@@ -12,7 +12,7 @@ from goldtest.numeric.dtypes import Array
 from goldtest.semantics.interpreter.memory import Memory
 from goldtest.semantics.interpreter.tir.lanes import Lane, lane_number
 from goldtest.semantics.interpreter.tir.ordering import NEVER, Event, Ordering
-from goldtest.semantics.interpreter.tir.races import in_units
+from goldtest.semantics.interpreter.tir.races import in_units, unit_of
 from goldtest.semantics.model.gpu import WARP
 
 
@@ -48,7 +48,7 @@ class _History:
     def __init__(self, ordering: Ordering, events: list[Event], spend: Callable[[int], None]):
         self._ordering, self._events, self._spend = ordering, events, spend
         self._shapes: list[tuple[int, ...]] = []
-        self._unit = min(event.access.kind.bits for event in events)
+        self._unit = unit_of(event.access for event in events)
         cells = [self._cells(event) for event in events]
         is_store = np.array([event.access.is_store for event in events])
         stored = np.concatenate([cells[number][0] for number in np.flatnonzero(is_store)])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from goldtest.semantics.interpreter.arithmetic import NIBBLES
 from goldtest.semantics.interpreter.memory import Memory
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.interpreter.tensors import TensorView
@@ -60,12 +61,13 @@ class View:
     limit: int = field(init=False)
 
     def __post_init__(self) -> None:
-        size = scalar_size(self.element)
-        if np.count_nonzero(self.data.base % size | self.data.offset % size):
+        bits, data = scalar_bits(self.element), self.data
+        size, in_byte = max(bits // 8, 1), max(8 // bits, 1)
+        if np.count_nonzero(data.base % size | data.offset % size):
             raise unsupported("a buffer that is not aligned to its elements")
-        self.base = self.data.base // size
-        self.start = self.data.offset // size + self.offset * self.element.lanes
-        self.limit = self.data.size // size
+        self.base = data.base // size * in_byte
+        self.start = data.offset // size * in_byte + self.offset * self.element.lanes
+        self.limit = data.size // size * in_byte
 
     def flat_index(self, indices: Sequence[Value]) -> Value:
         """The distance of an element from the first, in elements."""
@@ -77,11 +79,20 @@ class View:
         return total if self.layout is None else layouts.address_of(self.layout, total)
 
 
-def scalar_size(element: ValueType) -> int:
-    """In bytes."""
-    if element.dtype is None:
+def scalar_bits(element: ValueType) -> int:
+    if element.dtype is None and element.name not in NIBBLES:
         raise unsupported(f"a buffer of {element.name}")
-    return element.dtype.itemsize
+    return element.bits
+
+
+def bytes_of(count: Value, element: ValueType) -> Value:
+    """The distance in bytes that so many elements make."""
+    bits = scalar_bits(element) * element.lanes
+    if bits % 8 == 0:
+        return count * (bits // 8)
+    if np.any(count * bits % 8):
+        raise unsupported(f"the address of an element of {element} that lies within a byte")
+    return count * bits // 8
 
 
 def compact_strides(shape: Sequence[Value]) -> tuple[Value, ...]:

@@ -34,7 +34,6 @@ PTX_0_27 = {
 PTX = PTX_0_26 if tvm.__version__.startswith("0.26.") else PTX_0_27
 HEADER = """\
 from tvm.script.tirx import tile as Tx
-from tvm.tirx.layout import S, TileLayout
 
 @T.prim_func
 def main(A: T.Buffer((4, 32), "float32"), B: T.Buffer((4, 32), "float32")):
@@ -170,19 +169,43 @@ ATOMICS = """
     T.cuda.cta_sync()  # added
     B[w, t] = total[t]
 """
+NIBBLES = """
+    block = T.cta_id([1])
+    t = T.thread_id([32])
+    words = T.alloc_shared((32,), "uint16")
+    halves = T.decl_buffer((32, 4), "int4", data=words.data, scope="shared")
+    tiny = T.alloc_local((2,), "float4_e2m1fn")
+    for i in range(4):
+        halves[t, i] = T.Cast("int4", t - i)
+    tiny[t % 2] = T.Cast("float4_e2m1fn", A[0, t] - T.float32(8))
+    B[0, t] = T.Cast("float32", words[t])
+    B[1, t] = T.Cast("float32", halves[t, 1])
+    B[2, t] = T.Cast("float32", tiny[t % 2])
+    B[3, t] = T.Cast("float32", T.Shuffle([T.reinterpret("float4_e2m1fnx4", words[t])], [3]))
+"""
 TENSOR_MEMORY = """
 D = T.decl_buffer((128, 32), "float32", scope="tmem", allocated_addr=0)
 B[0, t] = D[t, 0]
 """
+LANE = np.arange(32)
+E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6])
 RESULTS = {
+    "NIBBLES": [
+        sum((LANE - i) % 16 << 4 * i for i in range(4)),
+        (LANE + 7) % 16 - 8,
+        np.where(abs(LANE - 8) == 5, np.sign(LANE - 8) * 4, np.clip(LANE - 8, -6, 6)),
+        E2M1[(LANE - 3) % 16],
+    ],
     "TILE": A[::-1, ::-1] + 1,
-    "SHUFFLE": A[:, ::-1][:, np.arange(32) ^ 1],
+    "SHUFFLE": A[:, ::-1][:, LANE ^ 1],
     "REDUCTIONS": np.full_like(A, A[:3].sum()),
     "ATOMICS": np.tile(A.sum(0), (4, 1)),
     **dict.fromkeys(("WARP_SYNC", "COPIES", "RING", "BULK_STORE", "NAMED", "CLUSTERS"), A[:, ::-1]),
 }
 NOTHING = "T.evaluate(0)"
 FAULTS = [
+    ("NIBBLES", "halves[t, i] =", "halves[i * 8 + t // 4, t % 4] =", "race: the store to halves"),
+    ("NIBBLES", "range(4)", "range(3)", r"uninitialised: words"),
     ("TILE", "T.cuda.cta_sync()", NOTHING, "race: "),
     ("WARP_SYNC", "T.cuda.warp_sync()", NOTHING, "race: "),
     ("WARP_SYNC", "staged[w, 31 - t]", "staged[3 - w, t]", "race: "),
@@ -257,7 +280,10 @@ def test_a_missing_wait_has_both_places(run_body):
     ("line", "words"),
     [
         (TENSOR_MEMORY, "which is in tensor memory"),
-        ('B[0, t] = T.cuda.func_call("f", t, source_code="", return_type="float32")', "CUDA source"),
+        (
+            'B[0, t] = T.cuda.func_call("f", t, source_code="", return_type="float32")',
+            "CUDA source",
+        ),
     ],
 )
 def test_what_has_no_model_is_named(run_body, line, words):

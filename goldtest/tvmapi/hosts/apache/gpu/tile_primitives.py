@@ -169,6 +169,8 @@ class _Primitive:
         route = [tile.buffer.scope.partition(".")[0] for tile in (*copy.sources, copy.target)]
         if "tmem" in route:
             raise NotImplementedError("a copy to or from tensor memory")
+        if self._kind.bits < 8 and ("mbar" in self.options or route == ["shared", "global"]):
+            raise NotImplementedError(f"a bulk copy of {self._kind}, which TMA pads")
         if "mbar" in self.options:
             return self._bulk_load(copy, self._exprs.convert(self.options.pop("mbar")))
         if route == ["shared", "global"]:
