@@ -6,7 +6,6 @@ pytest loads this in every project. The rest of goldtest is imported when collec
 from __future__ import annotations
 
 import argparse
-import os
 from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +13,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 from goldtest.cli import flags
+from goldtest.pytest_plugin import distributing
+from goldtest.pytest_plugin.roots import Roots
 
 if TYPE_CHECKING:
     from goldtest.pytest_plugin.collecting import Collection
@@ -59,6 +60,12 @@ def pytest_load_initial_conftests(
     return result
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
+    distributing.take_over_from_xdist(config)
+    return (yield)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "golden: a test of a golden file")
     config.addinivalue_line("markers", "gpu: needs a GPU to run")
@@ -74,29 +81,15 @@ class _Scout:
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._named = {path.resolve() for path in config.getini("goldtest_paths")}
-        for path in self._named:
-            if not path.is_dir():
-                raise pytest.UsageError(f"goldtest_paths names {path}, which is not a folder")
-        self._roots: dict[Path, Path | None] = {}
+        self._roots = Roots(config)
         self._collection: Collection | None = None
-
-    def _root(self, folder: Path) -> Path | None:
-        """The outermost suite that holds a folder."""
-        if folder not in self._roots:
-            root = self._root(folder.parent) if folder.parent != folder else None
-            named = bool(self._named) and folder.resolve() in self._named
-            if root is None and (named or os.path.lexists(folder / "goldtest.toml")):
-                root = folder
-            self._roots[folder] = root
-        return self._roots[folder]
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session = session
 
     def _wanted_root(self, path: Path, folder: Path) -> Path | None:
         """pytest also looks at the neighbours of what it is to collect. Those start nothing."""
-        root = self._root(folder)
+        root = self._roots.of(folder)
         if root is None or self._session.isinitpath(path, with_parents=True):
             return root
         return root if any(map(self._session.isinitpath, path.parents)) else None
@@ -136,7 +129,7 @@ class _Scout:
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
-        if isinstance(collector, pytest.Dir) and (root := self._root(collector.path)):
+        if isinstance(collector, pytest.Dir) and (root := self._roots.of(collector.path)):
             report.result += self._collecting().broken_links(collector, root)
         return report
 

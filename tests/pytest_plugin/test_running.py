@@ -61,7 +61,7 @@ def test_the_commands_verdicts_in_pytests_reports(suite):
 
 
 def test_xdist_gives_the_same_verdicts(suite):
-    done = suite.pytest("g", "-n2")
+    done = suite.pytest("g", "-n2", "--dist=load")
     assert_verdicts(done)
     assert {row["worker"] for row in done.rows.values()} == {"gw0", "gw1"}
     assert suite.verdicts.split("\n")[done.rows["g/t.py::stale"]["line"] - 2] == "# EXPECT:"
@@ -124,3 +124,14 @@ def test_what_keeps_goldtest_from_running_fails_the_session(suite):
         done = suite.pytest("g/t.py::rows", *flags)
         assert done.ret == 1 and "half built" in done.text
         assert {*done.outcomes.values()} == {"failed"}
+
+
+def test_xdist_starts_workers_only_for_ordinary_tests(project):
+    project.write({"g/goldtest.toml": 'excludes = ["unit"]', "g/test_a.py": project.good})
+    alone = project.pytest("g", "-n2")
+    assert [(row["outcome"], row["worker"]) for row in alone.rows.values()] == [("passed", None)]
+    project.write({"g/unit/test_b.py": "def test_b(): pass"})
+    mixed = project.pytest("g", "-n1")
+    assert [(row["outcome"], row["worker"]) for row in mixed.rows.values()] == [
+        ("passed", "gw0")
+    ] * 2

@@ -44,7 +44,7 @@ def by_the_command(run_module):
     return (outcome.folder / "t.py").read_text()
 
 
-@pytest.mark.parametrize("flags", [(), ("-n2",)], ids=["serial", "xdist"])
+@pytest.mark.parametrize("flags", [(), ("-n2", "--dist=load")], ids=["serial", "xdist"])
 def test_writes_what_the_command_writes(project, by_the_command, flags):
     project.write({"g/goldtest.toml": "", "g/t.py": SOURCE})
     done = project.pytest("--update-goldens", "g", "-k", KEYWORD, "--junitxml=r.xml", *flags)

@@ -63,7 +63,7 @@ def test_the_python_api(tmp_path):
     assert not goldtest.run(tmp_path, jobs=1, strict=True).ok
 
 
-@pytest.mark.parametrize("flags", [[], ["-n1"], ["-n1", "--update-goldens"]], ids=" ".join)
+@pytest.mark.parametrize("flags", [[], ["-dn1"], ["-dn1", "--update-goldens"]], ids=" ".join)
 def test_pytest_shows_warnings(pytester, flags):
     pytester.makefile(".toml", goldtest="")
     pytester.makepyfile(t=WARNED)
