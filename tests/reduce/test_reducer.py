@@ -69,6 +69,12 @@ def test_a_long_graph_takes_few_trials_and_reading_ahead_changes_nothing():
     assert reduced(start, lambda each: "R.sign(" in each.module, read_ahead=3) == (best, trials)
 
 
+def test_a_long_graph_is_halved_from_either_end():
+    halves = [each.module for each in each_edit(bindings.KeepHalf(), Reproducer(graph(100)))]
+    assert [("R.sign(" in half, "v99" in half) for half in halves] == [(True, False), (False, True)]
+    assert all(len(half.splitlines()) < 60 for half in halves)
+
+
 def test_a_binding_that_was_never_used_survives_other_edits():
     module = graph(3).replace("        R.output", "        idle = R.sign(v1)\n        R.output")
     edited = next(each_edit(bindings.ReturnEarlier(), Reproducer(module))).module

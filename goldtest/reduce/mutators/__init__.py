@@ -24,6 +24,7 @@ MUTATORS: tuple[Mutator, ...] = (
     schedules.DropPrimitives(),
     functions.DropFunctions(),
     spelling.DropInferred(),
+    bindings.KeepHalf(),
     bindings.ReturnEarlier(),
     bindings.BindingsToParameters(),
     bindings.ConstantsToParameters(),

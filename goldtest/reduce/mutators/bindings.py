@@ -43,6 +43,47 @@ def _add_parameter(function: ast.FunctionDef, name: str, annotation: str) -> Non
     function.args.args.append(ast.arg(name, written))
 
 
+def _return(function: ast.FunctionDef, last: ast.Return, name: str) -> None:
+    last.value = ast.Name(name, ast.Load())
+    function.returns = None
+
+
+def _cuts(work: ParsedReproducer, function: ast.FunctionDef) -> Iterator[Edit]:
+    """For each binding of a tensor, the edit that makes it a parameter."""
+
+    def cut(body: trees.Body, statement: ast.stmt, name: str, annotation: str) -> None:
+        body.remove(statement)
+        _add_parameter(function, name, annotation)
+
+    for body, statement, name in _bindings(work, function):
+        annotation = work.type_of(function, name) or ""
+        if annotation.startswith("R.Tensor(("):
+            yield partial(cut, body, statement, name, annotation)
+
+
+def _make_all(edits: list[Edit]) -> None:
+    for edit in edits:
+        edit()
+
+
+class KeepHalf(Mutator):
+    """Keeps the first or the second half of a long graph, so that few trials are long."""
+
+    activity = "halving the graph"
+    combines = False
+    restarts = True
+    keeps_defined = True
+
+    def edits(self, work: ParsedReproducer) -> Iterator[Edit]:
+        for function in work.entries:
+            names = [name for _, _, name in _bindings(work, function)]
+            last = function.body[-1]
+            if len(names) > _FEW_BINDINGS and isinstance(last, ast.Return):
+                yield partial(_return, function, last, names[len(names) // 2])
+                cuts = list(_cuts(work, function))
+                yield partial(_make_all, cuts[: len(cuts) // 2])
+
+
 class ReturnEarlier(Mutator):
     """Returns an earlier binding. In a long graph it tries the middle, then the later quarter..."""
 
@@ -61,11 +102,7 @@ class ReturnEarlier(Mutator):
                 halvings = range(1, len(names).bit_length())
                 names = [names[-1 - (len(names) >> halving)] for halving in halvings]
             for name in names:
-                yield partial(self._return, function, last, name)
-
-    def _return(self, function: ast.FunctionDef, last: ast.Return, name: str) -> None:
-        last.value = ast.Name(name, ast.Load())
-        function.returns = None
+                yield partial(_return, function, last, name)
 
 
 class BindingsToParameters(Mutator):
@@ -76,16 +113,7 @@ class BindingsToParameters(Mutator):
 
     def edits(self, work: ParsedReproducer) -> Iterator[Edit]:
         for function in work.entries:
-            for body, statement, name in _bindings(work, function):
-                annotation = work.type_of(function, name) or ""
-                if annotation.startswith("R.Tensor(("):
-                    yield partial(self._cut, function, body, statement, annotation)
-
-    def _cut(
-        self, function: ast.FunctionDef, body: trees.Body, statement: ast.stmt, annotation: str
-    ) -> None:
-        body.remove(statement)
-        _add_parameter(function, trees.assigned(statement)[0], annotation)
+            yield from _cuts(work, function)
 
 
 class ConstantsToParameters(Mutator):
