@@ -17,7 +17,7 @@ from goldtest.judge.runs import Runs
 from goldtest.process.spool import Spool
 from goldtest.reduce.causes import Cause, effect_of
 from goldtest.semantics.prover import DEFAULT_PROOF_BUDGET
-from goldtest.tvmapi import install
+from goldtest.tvmapi.host import host
 from goldtest.tvmapi.fuzzing import graphs
 from goldtest.tvmapi.ir import errors, facts, modules, wellformed
 from goldtest.tvmapi.passes import builtin_steps, meaning, tracing
@@ -59,7 +59,7 @@ def judge_call(spool: Spool, call: RecordedCall) -> Judgement:
 
 def obstacle_of(record: RecordedCall | SavedAnswer) -> str:
     """Why a record cannot be loaded here. Empty if it can."""
-    if record.obstacle or os.path.realpath(record.tvm) == os.path.realpath(install.location()):
+    if record.obstacle or os.path.realpath(record.tvm) == os.path.realpath(host.tvm.__path__[0]):
         return record.obstacle
     return f"goldtest uses another TVM than the program, whose own is {record.tvm}"
 

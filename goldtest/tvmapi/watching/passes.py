@@ -50,7 +50,7 @@ class _OpenPass:
         if self.recipe is None or not self.is_named:
             return str(self.info.name)
         package, part, *_ = self.recipe.module.split(".")
-        return f"{part if package.startswith('tvm') else package}.{self.recipe.name}"
+        return f"{'tl' if package == 'tilelang' else part}.{self.recipe.name}"
 
 
 class _OpenPasses(threading.local):
@@ -112,7 +112,8 @@ class PassWatcher:
             run_before_pass = staticmethod(self._start)
             run_after_pass = staticmethod(self._end)
 
-        instrument = sys.modules[f"{self._package}.ir.instrument"]
+        # apache-tvm-tirx has the decorator beside the passes.
+        instrument = sys.modules.get(f"{self._package}.ir.instrument", self._transform)
         return instrument.pass_instrument(AuditInstrument)()
 
     def _start(self, module: Module, info: PassInfo) -> None:
