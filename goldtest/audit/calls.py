@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from goldtest.audit.judgements import Judgement, Standing, not_judged, worst
+from goldtest.audit.loading import module_of
 from goldtest.engine.pipeline import Stage
 from goldtest.failure import Failed, Failure, Span, Unsupported
 from goldtest.judge import intent, proofs
@@ -16,9 +16,12 @@ from goldtest.judge.baseline import Baseline, BaselineReach, CannotJudge
 from goldtest.judge.runs import Runs
 from goldtest.process.spool import Spool
 from goldtest.reduce.causes import Cause, effect_of
+from goldtest.semantics import model
+from goldtest.semantics.interpreter.tir.facts import facts_of
+from goldtest.semantics.model import tir, walk
 from goldtest.semantics.prover import DEFAULT_PROOF_BUDGET
-from goldtest.tvmapi.host import host
 from goldtest.tvmapi.fuzzing import graphs
+from goldtest.tvmapi.host import host
 from goldtest.tvmapi.ir import errors, facts, modules, wellformed
 from goldtest.tvmapi.passes import builtin_steps, meaning, tracing
 from goldtest.tvmapi.runtime import signatures
@@ -37,7 +40,7 @@ def judge_call(spool: Spool, call: RecordedCall) -> Judgement:
     if obstacle := obstacle_of(call):
         return not_judged(obstacle)
     try:
-        before, after = _loaded(spool, call.before), _loaded(spool, call.after)
+        before, after = (module_of(spool, call, each) for each in (call.before, call.after))
     except Exception as error:
         return not_judged(f"TVM cannot load the module: {errors.describe_error(error)}")
     if wellformed.ill_formed(before):
@@ -49,12 +52,20 @@ def judge_call(spool: Spool, call: RecordedCall) -> Judgement:
         stage = Stage("the pass", after)
     found = [Judgement(Standing.PROVED, "what the module's callers reach is unchanged")]
     for judgement in _CallJudge(spool, call, before, stage).judgements():
-        if may_change_meaning and judgement.standing in (Standing.NOT_JUDGED, Standing.WRONG):
-            return not_judged("it changes the meaning on purpose")
+        if may_change_meaning and _is_change(before, after, judgement):
+            return not_judged("it changes the meaning on purpose", judgement.function)
         if judgement.standing is Standing.WRONG:
             return judgement
         found.insert(0, judgement)
     return worst(found)
+
+
+def _is_change(before: Module, after: Module, judgement: Judgement) -> bool:
+    """Whether a function is new, or is seen to take or to give something else."""
+    name = judgement.function
+    if judgement.standing is Standing.WRONG or name not in modules.function_names(before):
+        return True
+    return intent.interface_change(before, after, name) is not None
 
 
 def obstacle_of(record: RecordedCall | SavedAnswer) -> str:
@@ -62,11 +73,6 @@ def obstacle_of(record: RecordedCall | SavedAnswer) -> str:
     if record.obstacle or os.path.realpath(record.tvm) == os.path.realpath(host.tvm.__path__[0]):
         return record.obstacle
     return f"goldtest uses another TVM than the program, whose own is {record.tvm}"
-
-
-@functools.lru_cache(maxsize=4)
-def _loaded(spool: Spool, digest: str) -> Module:
-    return saving.load_module(spool, digest)
 
 
 class _CallJudge:
@@ -99,6 +105,8 @@ class _CallJudge:
         if signatures.is_packed(before, name):
             return self._of_packed_function(name)
         found = replace(self._compared(before, name, self._stage), start=self._call.before)
+        if found.cause and (buffer := _given_by_the_host(self._runs.model_of(after))):
+            return not_judged(f"the host allocates {buffer}, which only a kernel can")
         if found.cause and self._stage.step == meaning.LEGALIZE:
             return replace(found, cause=replace(found.cause, context=self._faulty_operator(name)))
         return found
@@ -161,7 +169,7 @@ class _CallJudge:
             digest = digest and saving.origin_of(self._spool, digest)
             if digest is None:
                 return None
-            module = _loaded(self._spool, digest)
+            module = module_of(self._spool, self._call, digest)
             entry = intent.counterpart(self._before, module, name)
             if entry is not None and not signatures.is_packed(module, entry):
                 return digest, module, entry
@@ -173,6 +181,17 @@ class _CallJudge:
             return not_judged(failure.message)
         cause = Cause(self._call.name, effect)
         return Judgement(Standing.WRONG, failure.message, cause=cause, check=check)
+
+
+def _given_by_the_host(module: model.Module) -> str:
+    """The name of shared or local memory that some kernel takes as an argument, if any."""
+    for kernel in module.functions.values():
+        if isinstance(kernel, tir.PrimFunc) and facts_of(kernel).kernels:
+            for stmt in walk.statements(kernel.body):
+                if isinstance(stmt, tir.Declare) and stmt.data in kernel.params:
+                    if stmt.buffer.scope.startswith(("shared", "local")):
+                        return stmt.buffer.name
+    return ""
 
 
 def _entries(module: Module) -> list[str]:

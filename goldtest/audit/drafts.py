@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from goldtest.audit import steps
 from goldtest.audit.judgements import Judgement
+from goldtest.audit.loading import module_of
 from goldtest.judge import intent
 from goldtest.process.spool import Spool
 from goldtest.reduce.reproducer import Reproducer
@@ -26,7 +27,7 @@ def rerun_on_parts(
     spool: Spool, call: RecordedCall, judgement: Judgement, stem: str
 ) -> list[Reproducer]:
     """Files that apply the pass to one changed function of a large module."""
-    before, after = (saving.load_module(spool, each) for each in (call.before, call.after))
+    before, after = (module_of(spool, call, each) for each in (call.before, call.after))
     if isinstance(call.recipe, ScheduleRecipe) or not shrinking.is_large(before):
         return []
     changed = shrinking.changed_functions(before, after)
@@ -45,14 +46,14 @@ def rerun(spool: Spool, call: RecordedCall, judgement: Judgement, stem: str) -> 
     if judgement.start != call.before:
         return []
     start = call.recipe.start if isinstance(call.recipe, ScheduleRecipe) else call.before
-    before, after = (saving.load_module(spool, each) for each in (start, call.after))
+    before, after = (module_of(spool, call, each) for each in (start, call.after))
     checks = _checks(judgement, before, judgement.function, after)
     return _applied_to(steps.reproducer_of(spool, call), before, checks, stem)
 
 
 def printed(spool: Spool, call: RecordedCall, judgement: Judgement, stem: str) -> list[Reproducer]:
     """A file that has the recorded output as TVMScript."""
-    before, after = (saving.load_module(spool, each) for each in (judgement.start, call.after))
+    before, after = (module_of(spool, call, each) for each in (judgement.start, call.after))
     output = shrinking.script_of(after, stem, name="recorded", bare=False)
     if output is None:
         return []
@@ -70,7 +71,7 @@ def stored(spool: Spool, call: RecordedCall, judgement: Judgement, stem: str) ->
         file = f"{stem}.{digest[:8]}.json"
         code.append(_LOADS.format(name=name, file=file))
         files[file] = saving.json_of(spool, digest)
-    before, after = (saving.load_module(spool, each) for each in digests.values())
+    before, after = (module_of(spool, call, each) for each in digests.values())
     step = _step_name(call)
     checks = _checks(judgement, before, judgement.function, after)
     return [Reproducer("", (step,), checks, (*code, _RETURNS.format(step=step)), files)]

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from goldtest.engine.pipeline import Stage
 from goldtest.tvmapi.passes import tracing
-from goldtest.tvmapi.passes.meaning import GUARD_PASS
+from goldtest.tvmapi.passes.meaning import GUARD_PASS, GUARDED
 
 
 def marked(stages: Sequence[Stage], has_run: bool = False) -> Sequence[Stage]:
@@ -18,7 +18,7 @@ def marked(stages: Sequence[Stage], has_run: bool = False) -> Sequence[Stage]:
     for stage in stages:
         inner = tuple(marked(stage.inner, has_run))
         has_run = has_run or _runs_guard_pass(stage)
-        module = tracing.marked_as_guarded(stage.module) if has_run else stage.module
+        module = tracing.with_mark(stage.module, GUARDED) if has_run else stage.module
         found.append(replace(stage, module=module, inner=inner))
     return found
 

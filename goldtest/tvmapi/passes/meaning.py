@@ -79,6 +79,8 @@ PIPELINES_WITHOUT_BARRIERS = ("tirx",)
 #: The pass that guards accesses, if any, and the attribute that says that it has run.
 GUARD_PASS = host.guard_pass
 GUARDED = "goldtest.guarded"
+#: The attribute that says that THREAD_SYNC ran before the steps.
+SYNCED = "goldtest.synced"
 
 
 def is_known(names: Iterable[str]) -> bool:

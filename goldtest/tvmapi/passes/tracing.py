@@ -11,7 +11,7 @@ import tvm_ffi
 from goldtest.tvmapi.host import host, relax, tvm
 from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.passes import catalog, context
-from goldtest.tvmapi.passes.meaning import GUARDED, THREAD_SYNC
+from goldtest.tvmapi.passes.meaning import THREAD_SYNC
 from goldtest.tvmapi.types import Module, Node
 
 
@@ -63,11 +63,11 @@ def thread_sync_changes(module: Module, scope: str) -> bool:
     return not tvm_ffi.structural_equal(module, synced, True)
 
 
-def marked_as_guarded(module: Module) -> Module:
-    """The module with a mark that its kernels have no guards but the written ones."""
+def with_mark(module: Module, mark: str) -> Module:
+    """The module with an attribute on each function, such as GUARDED."""
     marked = module.clone()
     for variable, function in module.functions_items():
-        marked[variable] = function.with_attr(GUARDED, True)
+        marked[variable] = function.with_attr(mark, True)
     return marked
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import sysconfig
+from contextlib import suppress
 from dataclasses import replace
 from types import FrameType
 
@@ -28,18 +29,29 @@ class Journal:
     def __init__(self, spool: Spool) -> None:
         self.spool = spool
         self._saver = saving.ModuleSaver(spool)
+        # The milestones that a saved module has been through, if there are any.
+        self._passed: dict[str, frozenset[str]] = {}
 
     def with_modules(self, call: RecordedCall, before: Module, after: Module) -> RecordedCall:
         """The call with its modules saved, or with the reason why they are not."""
         package = sys.modules[type(before).__module__.partition(".")[0]]
         call = replace(call, tvm=os.path.dirname(package.__file__ or ""))
         try:
-            return replace(call, before=self._saver.save(before), after=self._saver.save(after))
+            call = replace(call, before=self._saver.save(before), after=self._saver.save(after))
         except OSError as error:
             return replace(call, obstacle=f"the module cannot be stored: {error.strerror}")
         except Exception as error:
             reason = str(error).partition("\n")[0]
             return replace(call, obstacle=f"TVM cannot serialise the module: {reason}")
+        if earlier := self._passed.get(call.before, frozenset()):
+            self._passed[call.after] = earlier
+        return replace(call, earlier=earlier)
+
+    def note_milestone(self, name: str, output: Module) -> None:
+        """Notes that a module has been through such a pass, which need not have changed it."""
+        with suppress(Exception):  # The next call's record says why it cannot be saved.
+            digest = self._saver.save(output)
+            self._passed[digest] = self._passed.get(digest, frozenset()) | {name}
 
     def write(self, call: RecordedCall) -> None:
         """Sends a call to be judged."""

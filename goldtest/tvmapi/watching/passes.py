@@ -20,7 +20,7 @@ from goldtest.tvmapi.types import Module, Node, Pass, PassContext, PassInfo
 from goldtest.tvmapi.watching import saving
 from goldtest.tvmapi.watching.factories import FactoryWatcher
 from goldtest.tvmapi.watching.journal import Journal, program_place
-from goldtest.tvmapi.watching.records import PassRecipe, RecordedCall
+from goldtest.tvmapi.watching.records import MILESTONES, PassRecipe, RecordedCall
 
 
 @dataclass
@@ -144,6 +144,8 @@ class PassWatcher:
                 environment=saving.save_value(self._journal.spool, self._environment()),
             )
             self._journal.write(self._journal.with_modules(call, ended.current, output))
+        if info.name in MILESTONES:
+            self._journal.note_milestone(str(info.name), output)
         if not stack:
             return
         stack[-1].ran |= names | ended.ran

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 CALLS = "calls"
 #: What the name of a schedule primitive starts with.
 PRIMITIVE = "sch."
+#: The passes that write out what has been implied, so that later modules mean something else.
+MILESTONES = ("tl.LegalizeSafeMemoryAccess", "tl.ThreadSync")
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ class RecordedCall:
 
     `names` has all that the pass is called, and the passes that had a part in the change.
     `environment` is the pickled opt_level, config and target. If the modules could not be saved,
-    `obstacle` says why. `tvm` is the folder of the TVM that the program uses.
+    `obstacle` says why. `tvm` is the folder of the TVM that the program uses. `earlier` has the
+    MILESTONES that the input has been through.
     """
 
     name: str
@@ -65,6 +68,7 @@ class RecordedCall:
     environment: str | None = None
     obstacle: str = ""
     tvm: str = ""
+    earlier: frozenset[str] = frozenset()
 
     @property
     def is_primitive(self) -> bool:
@@ -73,7 +77,9 @@ class RecordedCall:
     @property
     def key(self) -> str:
         """The same for calls that are sure to get the same verdict."""
-        return " ".join([*self.names, self.before, self.after, self.obstacle])
+        return " ".join(
+            [*self.names, self.before, self.after, *sorted(self.earlier), self.obstacle]
+        )
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from goldtest.tvmapi.hosts.tilelang.tiles import TileLoops, TileRegion
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.to_model.expressions import ZERO
 from goldtest.tvmapi.ir.to_model.statements import FunctionConverter
-from goldtest.tvmapi.passes.meaning import GUARDED
+from goldtest.tvmapi.passes.meaning import GUARDED, SYNCED
 
 _KERNEL_BLOCK = "tilelang_root"
 _TILE_OPERATION = "tl.tileop."
@@ -70,7 +70,7 @@ class TileConverter(FunctionConverter):
         self._guards_are_to_come = GUARDED not in (function.attrs or {})
         converted = super().function(name, function)
         body = collectives.shared_out(converted.body, self._exprs.fragments)
-        return replace(converted, body=body, gets_barriers=True)
+        return replace(converted, body=body, gets_barriers=SYNCED not in (function.attrs or {}))
 
     def _convert(self, node: types.Stmt) -> tir.Stmt:
         """Converts a statement in its own scope, after the views that it uses without declaring."""
