@@ -48,6 +48,13 @@ def test_the_readmes_example_is_the_one_that_init_writes(run):
     assert code(example) == code((run.folder / "suite/example.py").read_text())
 
 
+def test_the_readmes_audit_finds_nothing(run):
+    (program,) = re.findall(r"^goldtest audit -o found (\S+)$", PAGES[0].read_text(), re.M)
+    out = run.command("audit", "-o", "found", str(ROOT / program))
+    assert (out.code, out.stdout) == (0, "the first result is 64.0\n"), out.text
+    assert "sch.split" in out.stderr
+
+
 def test_the_tutorial_does_what_it_says(run):
     assert run.follow((ROOT / "docs/tutorial.md").read_text()) >= 5
 

@@ -62,7 +62,7 @@ def before(A: T.Buffer((4,), "int32"), B: T.Buffer((4,), "int32")):
             B[i] = value
 
 # CASE: parallel_products_with_vectors
-# Products with vectors should be combined or left alone.
+# Products with vectors should be combined or left alone. This is apache/tvm#20197.
 # XFAIL: *, reason="the pass takes each right side to be a matrix", \
 #        match="Index 1 out of bounds"
 # RUN: relax.CombineParallelMatmul

@@ -80,5 +80,7 @@ def test_what_a_row_names_exists(row):
 @pytest.mark.parametrize("row", TABLE.values(), ids=TABLE)
 def test_the_manual_says_how_each_is_inherited(row):
     manual = (Path(__file__).parents[2] / "docs/format.md").read_text()
-    (line, *_) = re.findall(rf"^\|[^|]*`{row.name}`.*", manual, re.M)
-    assert ("| adds" in line) == (row.inheritance is Inheritance.ADDS)
+    assert re.search(rf"^\|[^|]*`{row.name}`", manual, re.M)
+    adding = re.search(r"^A case's (.*) add to the header's", manual, re.M)[1]
+    adding = adding.replace("check lines", "`CHECK`")
+    assert (f"`{row.name}`" in adding) == (row.inheritance is Inheritance.ADDS)
