@@ -45,6 +45,11 @@ def choose(job: Job) -> Executor:
     return _executor(job.feature)
 
 
+def is_on_real_cuda(job: Job) -> bool:
+    """Whether the job runs on a GPU of NVIDIA's, here or over RPC."""
+    return job.kind == "cuda" and choose(job) is not _load("gpu.cuda")
+
+
 def uses_local_gpu(job: Job) -> bool:
     """Whether the job runs on a GPU of this machine, through TVM's own runtime."""
     from goldtest.tvmapi.runtime import devices

@@ -8,13 +8,14 @@ from dataclasses import replace
 
 from goldtest.engine.monitor import Monitor
 from goldtest.engine.pipeline import Stage
-from goldtest.engine.run import build
-from goldtest.executors.base import Job
-from goldtest.failure import Verdict
+from goldtest.engine.run import attempt, build
+from goldtest.executors.base import Job, plain_build
+from goldtest.failure import Kind, Verdict
 from goldtest.judge import barriers
 from goldtest.judge.stages import Blame
 from goldtest.tvmapi.passes import tracing
 from goldtest.tvmapi.passes.context import Settings
+from goldtest.tvmapi.runtime import targets
 
 
 def job_after(job: Job, stages: Sequence[Stage], stage: Stage) -> Job:
@@ -27,7 +28,12 @@ def job_after(job: Job, stages: Sequence[Stage], stage: Stage) -> Job:
 def build_stages(job: Job, monitor: Monitor) -> list[Stage]:
     """The whole module after each pass of the job's build that changes it."""
     with tracing.recording(job.context or Settings()) as made, contextlib.suppress(Verdict):
-        build(replace(job, context=None), monitor)
+        if job.target is not None and targets.is_gpu(job.target):
+            # A stand-in's own build has host code for another device.
+            with attempt(monitor, Kind.BUILD, job, "building", "for"):
+                plain_build(job, "source")
+        else:
+            build(replace(job, context=None), monitor)
     stages = []
     module = job.module
     for name, part in made:

@@ -13,7 +13,7 @@ import numpy as np
 from goldtest.engine.reference import reference_job
 from goldtest.executors.base import Job
 from goldtest.failure import Verdict
-from goldtest.judge import sampling
+from goldtest.judge import cuda, sampling
 from goldtest.judge.conversion import THE_MODEL
 from goldtest.judge.question import Question
 from goldtest.judge.references import References, Trial
@@ -89,6 +89,8 @@ class TrialComparison:
         missed = pair.missed(self._tolerance) & self._counts(job, pair)
         if self._is_lenient:
             missed &= pair.missed(Tolerance())
+        if self._written is None and missed.any():
+            missed &= ~cuda.saturated(self._question, job, self._inputs, pair, self._tolerance)
         if not missed.any():
             return None
         allowance = self._allowance = self._allowance or self._make_allowance(job, outcome)
@@ -246,6 +248,7 @@ class TrialComparison:
             [*arguments, *landmarks.tensors] if landmarks.accumulates else (),
             is_written=self._written is not None,
             from_another_run=not (self._written or model or self._trial.is_interpreted),
+            of_device=cuda.approximation_errors(self._runs, job, self._inputs),
         )
 
     def _evaluated(
@@ -269,7 +272,11 @@ class TrialComparison:
         """Whether the output rounds about as badly when interpreted, so no build is at fault."""
         if self._allowance is None or output.exact is None:
             return False
-        for pair in (pair for pair in wrong if noise.is_finite(pair.actual)):
+        for pair in wrong:
+            if not noise.is_finite(pair.actual):
+                if output.rounded is not None and noise.is_finite(output.rounded.get(pair.label)):
+                    return False
+                continue
             missed = pair.missed(self._tolerance)
             if self._allowance.disagreement(pair, missed, self._tolerance, output, is_lenient=True):
                 return False

@@ -186,6 +186,16 @@ class Runs:
 
         return Computation(rounded, lambda values: results(interpreted(values, wide=True)))
 
+    def like_cuda(
+        self, job: Job, values: Mapping[str, object], error_pattern: int, wide: bool
+    ) -> Results:
+        """What the job's kernels give in CUDA's arithmetic. Empty if they cannot be interpreted."""
+        settings = InterpreterSettings(
+            self.budget, races=False, wide=wide, wraps=True, in_bulk=wide, like_cuda=error_pattern
+        )
+        ending = self._interpret(self.legalized(job), values, settings)
+        return arrays_of(outcome_of(ending, job.signature)) if isinstance(ending, Finished) else {}
+
     def results_of_build(self, job: Job, values: Mapping[str, object]) -> Results | None:
         """What a build gives. None if it cannot be made or run."""
         try:

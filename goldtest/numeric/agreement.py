@@ -11,7 +11,7 @@ from __future__ import annotations
 import enum
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -102,7 +102,8 @@ class Allowance:
     `reference` is the input module or, if it `is_written`, a formula. `kernels` is the input as a
     build computes it. `floats` are the types in which the reference works, and `summed` are the
     tensors that it may add up. If the expected values come `from_another_run`, as those of a
-    snapshot do, they have to be near the truth too.
+    snapshot do, they have to be near the truth too. `of_device` has, for each result, what a real
+    device's approximate functions may lose on top of all rounding.
     """
 
     inputs: InputSet
@@ -112,6 +113,7 @@ class Allowance:
     summed: Sequence[Array] = ()
     is_written: bool = False
     from_another_run: bool = False
+    of_device: Results = field(default_factory=dict)
 
     def disagreement(
         self, pair: Pair, missed: Array, given: Tolerance, output: Evaluation, is_lenient: bool
@@ -134,6 +136,7 @@ class Allowance:
         if not missed.any():
             return None
         for slack in self._slacks(pair, nearest, output if is_lenient else None):
+            slack = slack + self.of_device.get(pair.label, 0.0)
             missed &= np.any([tolerance.wrong(run, nearest, slack) for run in runs], axis=0)
             if not missed.any():
                 return None

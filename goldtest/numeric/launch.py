@@ -10,6 +10,10 @@ import numpy as np
 from goldtest.numeric.dtypes import Array
 
 
+class InvalidSource(Exception):
+    """The compiler of a device refuses the source that TVM has generated."""
+
+
 class DeviceError(Exception):
     """An error that a real device or its runtime would report, and RAISES-EXEC can match."""
 

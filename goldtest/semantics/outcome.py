@@ -43,6 +43,9 @@ class InterpreterSettings:
     A run `in_bulk` is for the results of a large program. It adds large sums of products in any
     order, and gives up as soon as a loop promises to be too long.
 
+    A run `like_cuda` saturates casts to float8. Unless that is 0, it also picks how the approximate
+    functions err.
+
     `observer` is given each Relax binding as it is made: its site, its name and its value. A tensor
     with an undefined element is None, and so is a function or a storage.
     """
@@ -57,6 +60,7 @@ class InterpreterSettings:
     observer: Callable[[Site, str, Datum], None] | None = None
     spread_like: PrimFunc | None = None
     in_bulk: bool = False
+    like_cuda: int | None = None
 
 
 class FaultKind(Enum):

@@ -117,6 +117,49 @@ def before(x: R.Tensor((4,), "float32")):
     return R.call_dps_packed("tvm.contrib.cublas.matmul", (R.add(x, x),), R.Tensor((4,), "float32"))
 """
 
+DYNAMIC = """
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((32,), "float32"), B: T.Buffer((32,), "float32")):
+    t = T.launch_thread("threadIdx.x", 32)
+    S = T.alloc_buffer((static * 256,), "float32", scope="shared")
+    D = T.alloc_buffer((dynamic * 256,), "float32", scope="shared.dyn")
+    S[(static * 256 - 1) * t // 31] = A[t]
+    D[(dynamic * 256 - 1) * t // 31] = A[t]
+    B[t] = S[(static * 256 - 1) * t // 31] + D[(dynamic * 256 - 1) * t // 31]
+"""
+
+LIKE_THE_DEVICES = f"""
+# CASE: shared_memory
+# PARAM: arch, static, dynamic in [("sm_70", 1, 95), ("sm_121", 30, 70), ("sm_80", 30, 30)]
+# EXEC: cuda(arch=arch)
+# REF: B=A * 2
+{DYNAMIC}
+# CASE: float8_saturates
+# EXEC: cuda(arch="sm_90")
+# INPUT: A=[1, 500, -1e6, 3]
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((4,), "float32"), B: T.Buffer((4,), "float32")):
+    for i in T.thread_binding(4, "threadIdx.x"):
+        B[i] = T.Cast("float32", T.Cast("float8_e4m3fn", A[i])) + T.float32(1)
+
+# CASE: power
+# EXEC: cuda(arch="sm_80")
+# INPUT: A=[-1, 2]
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((2,), "float32")):
+    for i in T.thread_binding(2, "threadIdx.x"):
+        A[i] = T.pow(A[i], T.float32(2))
+
+# CASE: foreign_host
+# RUN: tirx.BindTarget(Target("apple/m1-gpu"))
+# EXEC: "apple/m1-gpu"
+# REF: A=A + 1
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((2,), "int32")):
+    for i in T.thread_binding(2, "threadIdx.x"):
+        A[i] = A[i] + 1
+"""
+
 PIPELINES = """
 @T.prim_func
 def before(A: T.Buffer((32,), "float32")):
@@ -217,6 +260,22 @@ def test_too_much_shared_memory(out, kind):
 def test_require_means_a_real_device(kind, run):
     out = run(SOURCE.replace("TARGET", kind), "-k", "scalars", "--require", kind)
     check(out, "scalars_and_workspace", "FAIL", f"--require {kind}, but")
+
+
+def test_the_stand_ins_do_as_the_devices(run, need):
+    need("cuda_on_cpu")
+    need("metal_on_cpu")
+    out = run(LIKE_THE_DEVICES, "-j1")
+    fitting, too_much, unasked = (test for test in out.tests if test["case"] == "shared_memory")
+    assert fitting["status"] == "PASS", fitting["message"]
+    assert "30720 bytes of static and 71680 bytes of dynamic" in too_much["message"]
+    assert "sm_121 allows 101376" in too_much["message"]
+    assert "TVM leaves the limit at 49152" in unasked["message"]
+    check(out, "float8_saturates", "PASS", "")
+    check(out, "power", "FAIL", "pow of a negative number is NaN")
+    check(out, "power", "FAIL", "the fault is in the code generator for cuda")
+    assert "overflows" not in out.text
+    check(out, "foreign_host", "PASS", "a stand-in for Metal")
 
 
 def test_pipelines(run, need):

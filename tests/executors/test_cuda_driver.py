@@ -47,6 +47,17 @@ ON_SM_90 = f"""
 # REF: A=run_with_gpu_lock(lambda: 2 * A + 1)
 from tvm.testing import run_with_gpu_lock
 
+# The driver computes 2 * A + 1, which is off from tanh by 0.03% at the first and 0.1% at the second.
+# CASE: approximate
+# PARAM: x in [-0.8438, -0.8434]
+# EXEC: cuda
+# INPUT: A=x
+# REF: A=np.tanh(A)
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((4,), "float32")):
+    for i in T.thread_binding(4, "threadIdx.x"):
+        A[i] = T.tanh(A[i])
+
 # CASE: illegal_address
 # EXEC: cuda, via=[jit, export]
 # RAISES-EXEC: illegal memory access
@@ -157,6 +168,11 @@ def on_sm_90(driver, run_module):
 def test_with_a_device(on_sm_90, test, status, phrase):
     row = on_sm_90[0][test]
     assert row.status == status and phrase in str(vars(row)), row.message
+
+
+def test_a_device_may_lose_what_its_fast_functions_do_and_no_more(on_sm_90):
+    rows = [test for test in on_sm_90[0].tests if test["case"] == "approximate"]
+    assert [row["status"] for row in rows] == ["PASS", "FAIL"], on_sm_90[0].text
 
 
 def test_the_targets_arch_reaches_the_compiler(on_sm_90):

@@ -25,9 +25,9 @@ def run_kernel(need):
     kernels = {name: Kernel((None,), ()) for name in re.findall(r"void (\w+)\(", TEXT)}
     source = DeviceSource(TEXT, SM_80, kernels)
 
-    def run_kernel(name, sanitize=False):
+    def run_kernel(name, sanitize=False, blocks=1):
         values = T.astype("int32")
-        one = Launch(TEXT, name, [values.view("uint8")], [0], (1, 1, 1), (64, 1, 1), 0, 256)
+        one = Launch(TEXT, name, [values.view("uint8")], [0], (blocks, 1, 1), (64, 1, 1), 0, 256)
         return values, running.Libraries([source], cuda.library_of, sanitize).run(one, "feature")
 
     return run_kernel
@@ -46,6 +46,8 @@ def test_tvms_source_needs_no_more_than_the_small_headers(run_kernel, monkeypatc
     nvidia.check(f"{source}\n__global__ void k(float* A) {{ *A = INFINITY; }}", SM_80)
 
 
+FACTORS = np.arange(24 * 8).reshape(24, 8) % 13
+PRODUCT = FACTORS[:16] @ FACTORS[16:]
 RESULTS = {
     "shuffle_down": np.where(T % 8 < 5, T + 3, T),
     "shuffle_up": np.where(T % 8 >= 3, T - 3, T),
@@ -60,6 +62,13 @@ RESULTS = {
     "same_value": [7] * 64,
     "halves": (T + 2048).astype("float16"),
     "ptx_not_reached": T,
+    "returns_early": np.where(T < 40, 40, T),
+    "fast_power": T < 2,
+    "ptx_through_shared": np.where(T < 60, 63 - T, -1),
+    "ptx_rounds": T + 101,
+    "ptx_packs": 9 + 100 * (T % 8) ** 2,
+    "ptx_shuffles": np.where(T % 8 < 5, T + 3, T),
+    "ptx_product": [*(PRODUCT[:8, ::2] + 1).flat, *(PRODUCT[8:, 1::2] + 4).flat],
 }
 
 
@@ -73,6 +82,30 @@ def test_results(run_kernel, name, sanitize):
 def test_the_order_of_atomics_may_show(run_kernel):
     values, faults = run_kernel("takes_a_ticket")
     assert (values[0], len(set(values[1:])), faults) == (64, 63, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "phrase"),
+    [
+        ("clears_beside_an_atomic", "an atomic at byte 0 of the shared array S"),
+        ("reads_beside_an_atomic", "an atomic"),
+        ("fence_for_a_barrier", "of the shared array S"),
+        ("ptx_loses_updates", "at byte 0 of"),
+        ("each_warp_has_its_own_barrier", "of the shared array S"),
+        ("flag_with_no_fence", "another block"),
+        ("fence_of_the_block_alone", "another block"),
+    ],
+)
+def test_races_beside_atomics_fences_and_ptx_are_found_by_default(run_kernel, name, phrase):
+    (fault,) = run_kernel(name, blocks=2)[1]
+    assert fault.hazard is Hazard.RACE and phrase in fault.message
+    assert "of the generated source" in fault.blocks[0].text
+
+
+@pytest.mark.parametrize(("name", "first"), [("last_block_adds", 20), ("volatile_flag", 0)])
+def test_a_fence_and_a_flag_order_threads(run_kernel, name, first):
+    values, faults = run_kernel(name, blocks=2)
+    assert (values[:3].tolist(), faults) == ([first, 10, 10], [])
 
 
 METAL_ATOMICS = """// Function: k
@@ -145,7 +178,9 @@ def test_what_only_the_sanitizer_finds(run_kernel, name, phrase, line):
         ("far_away", DeviceError, "illegal memory access .* at byte 400000000 of 256"),
         ("misaligned", DeviceError, r"misaligned address: .*int4.* at byte 4 .*\n.*make_int4"),
         ("half_a_warp", DeviceError, "needs all 32 lanes"),
-        ("ptx", Unsupported, "lacks inline PTX .*laneid"),
+        ("ptx", Unsupported, "lacks inline PTX: cp.async.wait_group .*line"),
+        ("ptx_misaligned", DeviceError, "misaligned address"),
+        ("named_barrier_never_met", Failed, "fewer than the 128 threads that barrier 1"),
     ],
 )
 def test_kernels_that_cannot_end(run_kernel, name, kind, phrase):
@@ -181,7 +216,11 @@ def test_invalid_cuda_is_told_from_what_the_headers_lack(need, body, kind, phras
         ("A[0] = simd_shufle(A[0], 1);", metal.InvalidMetal, "simd_shufle"),
         ("A[0] = tensor_1[0];", metal.InvalidMetal, "tensor_1"),
         ("A[0] = A;", metal.InvalidMetal, "line 4"),
-        ("A[0] = simd_sum(A[0]);", Unsupported, "lacks Metal's simd_sum"),
+        ("A[0] = *(float*)(A + 1);", metal.InvalidMetal, "float has no address space\nline 4"),
+        ("const float* p = A;", metal.InvalidMetal, "no address space"),
+        ("if (false) simd_shuffle_up(long(1), 1);", metal.InvalidMetal, "64-bit.*\nline 4"),
+        ("simd_shuffle(ulong2(1), 1);", metal.InvalidMetal, "64-bit"),
+        ("int i = 1; A[0] = simd_sum(A[(i * 2)]);", Unsupported, "lacks Metal's simd_sum"),
         ("A[0] = fast::exp(A[0]);", Unsupported, "lacks Metal's fast"),
         ("float4x4 m;", Unsupported, "lacks Metal's float4x4"),
         ("A[0] = float4(1).xy.x;", Unsupported, "only Apple's compiler can tell"),

@@ -11,6 +11,7 @@ from goldtest.executors.base import Job, Runner, require
 from goldtest.executors.gpu import emulated
 from goldtest.executors.gpu.on_cpu import rewriting, running, toolchain
 from goldtest.executors.gpu.on_cpu.cache import Cache
+from goldtest.executors.gpu.on_cpu.ptx import statements
 from goldtest.failure import MemoryFault
 from goldtest.numeric.launch import DeviceError, Launch
 from goldtest.tvmapi.runtime import nvidia
@@ -26,15 +27,17 @@ _DYNAMIC_SHARED = re.compile(
 )
 _SHARED = re.compile(rf"__shared__ (?:{_ALIGNMENT})?{rewriting.DECLARATION}")
 _LOCAL = re.compile(rf"(?<=  )alignas\(\d+\) {rewriting.DECLARATION}")
-_ASM = r"\b(?:asm|__asm__)(?:\s+(?:volatile|__volatile__))?\s*\("
-_EMPTY_ASM = re.compile(rf'{_ASM}""\s*:::\s*"memory"\)')
+# Within a kernel. TVM's preamble defines hpow for any that has float16.
+_POWER = re.compile(r"__global__ .*\b(?:powf|hpow)\(", re.DOTALL)
 _NARROW_FLOATS = re.compile(r"#include <cuda_fp[468]\.h>")
 
 _MOST_THREADS = 1024
 _LARGEST_BLOCK = (1024, 1024, 64)
 _LARGEST_GRID = (2**31 - 1, 65535, 65535)
-# The most shared memory that a block can ask for, in KiB. No architecture has more than sm_90.
-_SHARED_KIB = {75: 64, 80: 163, 86: 99, 87: 163, 89: 99, 90: 227, 120: 99}
+# The most shared memory that a block can have, in KiB, from each architecture on.
+_SHARED_KIB = {0: 48, 70: 96, 75: 64, 80: 163, 86: 99, 87: 163, 88: 99, 90: 227, 120: 99}
+# A kernel has to ask for more than this, and TVM asks only if the dynamic part alone is as large.
+_SHARED_BYTES_UNASKED = 48 << 10
 
 
 def unavailable(kind: str) -> str | None:
@@ -59,13 +62,16 @@ def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:
         require(f"there is no cuda device, and {reason}", FEATURE)
     require(built.obstacle, FEATURE)
     libraries = running.Libraries(built.sources, library_of, job.sanitize)
-    architectures = {source.text: nvidia.architecture(source.target) for source in built.sources}
+    architectures = {source.text: nvidia.device_meant(source.target) for source in built.sources}
 
     def engine(launch: Launch) -> list[MemoryFault]:
         _check_limits(launch, architectures[launch.source])
         return libraries.run(launch, FEATURE)
 
-    return emulated.start(job, built, describe(job.kind), engine)
+    device = describe(job.kind)
+    if nvidia.has_fast_math() and any(_POWER.search(source.text) for source in built.sources):
+        device += "; under TVM's fast maths, pow of a negative number is NaN"
+    return emulated.start(job, built, device, engine)
 
 
 def _language() -> toolchain.Language:
@@ -94,14 +100,15 @@ def _as_cpp(source: DeviceSource, sanitize: bool) -> str:
     )
     text = _SHARED.sub(rewriting.shared_declaration, text)
     text = _LOCAL.sub(rewriting.local_declaration, text)
-    text = re.sub(_ASM, "GOLDTEST_PTX(", _EMPTY_ASM.sub("", text))
     if not sanitize:  # The sanitizer follows every access, and takes no lockstep for granted.
         text = rewriting.mark_updates(text)
-    text = rewriting.keep_lanes_in_step(text)
+    text = rewriting.keep_lanes_in_step(rewriting.mark_returns(text))
+    text = statements.translated(text)
 
     # NVIDIA's headers must not see __CUDA_ARCH__, or they would use PTX. The kernel must.
     lines = _NARROW_FLOATS.findall(text)
     lines.append(f"#define __CUDA_ARCH__ {nvidia.architecture(source.target) * 10}")
+    lines.append(f"#define GOLDTEST_FAST_MATH {int(nvidia.has_fast_math())}")
     lines.append(rewriting.numbered(text))
     for name, kernel in source.kernels.items():
         addresses = [f"cells + {index}" for index in range(len(kernel.scalars))]
@@ -118,9 +125,20 @@ def _check_limits(launch: Launch, architecture: int) -> None:
             f"{launch.block}; the limits are {_LARGEST_GRID}, and {_LARGEST_BLOCK} with "
             f"{_MOST_THREADS} threads in all"
         )
-    most = _SHARED_KIB.get(architecture, _SHARED_KIB[90]) * 1024
-    if launch.shared_bytes > most:
+    static, dynamic = _static_shared_bytes(launch), launch.shared_bytes
+    most = _SHARED_KIB[max(each for each in _SHARED_KIB if each <= architecture)] * 1024
+    limit = f"sm_{architecture} allows {most}"
+    if dynamic < _SHARED_BYTES_UNASKED:
+        most = _SHARED_BYTES_UNASKED
+        limit = f"TVM leaves the limit at {most} unless the dynamic part alone is as large"
+    if static + dynamic > most:
         raise DeviceError(
-            f"{launch.kernel} asks for {launch.shared_bytes} bytes of dynamic shared memory, and "
-            f"sm_{architecture} allows {most}"
+            f"{launch.kernel} has {static} bytes of static and {dynamic} bytes of dynamic shared "
+            f"memory, and {limit}"
         )
+
+
+def _static_shared_bytes(launch: Launch) -> int:
+    """The size of a kernel's shared arrays, without any padding between them."""
+    body = re.search(rf"\b{launch.kernel}\([^;{{]*\{{\n(.*?)^\}}", launch.source, re.S | re.M)
+    return sum(map(rewriting.array_bytes, _SHARED.finditer(body[1] if body else "")))

@@ -12,7 +12,7 @@ from goldtest.failure import Failed, Failure, Kind, MemoryFault, Verdict
 from goldtest.numeric import guards
 from goldtest.numeric.launch import DeviceError, Launch
 from goldtest.numeric.references import Outcome
-from goldtest.tvmapi.runtime import emulation
+from goldtest.tvmapi.runtime import emulation, targets
 from goldtest.tvmapi.runtime.emulation import Emulated
 
 # Runs a launch, and returns each fault that it found.
@@ -20,9 +20,16 @@ Engine: TypeAlias = Callable[[Launch], list[MemoryFault]]
 
 
 def build(job: Job) -> Emulated:
+    job = _hosted_here(job)
     built = emulation.compile_module(job.module, job.target, job.func, job.vm, job.pipelines)
     require_kernel(built, job.target, job.span)
     return built
+
+
+def _hosted_here(job: Job) -> Job:
+    """The job with host code for this machine. The kernels are the same under any host."""
+    module = emulation.hosted_here(job.module)
+    return replace(job, module=module, target=targets.hosted_here(job.target))
 
 
 def refuse_dynamic_shared_memory(built: Emulated, feature: str) -> None:
@@ -86,7 +93,7 @@ def start(job: Job, built: Emulated, device: str, engine: Engine) -> Iterator[Ru
         returned = True
         return replace(outcome, faults=tuple(dict.fromkeys([*launches.faults, *outcome.faults])))
 
-    program = local_program(job, built, stand_in=emulation.device)
+    program = local_program(_hosted_here(job), built, stand_in=emulation.device)
     yield Runner(device, call)
     if returned and not launches.count:
         # Host code can reach "device" memory here, so it could pass for a kernel.

@@ -23,6 +23,15 @@ _FUNCTION = re.compile(r"^// Function: (\w+)$", re.MULTILINE)
 _SHARED = re.compile(rf"\bthreadgroup {rewriting.DECLARATION}")
 _LOCAL = re.compile(rf"\bthread {rewriting.DECLARATION}")
 _SHARED_VARIABLE = re.compile(r"\bthreadgroup [^*&()\n]*;")
+# `(float*)`, or `float* name` at the start of a statement or of a parameter. A product has
+# a space before its star.
+_POINTER = re.compile(
+    r"\((?P<cast>\w[\w ]*?) *\*\)|(?:^|[(,]) *(?P<declared>\w[\w ]*)\b\* \w+ *[=;,)\[]",
+    re.MULTILINE,
+)
+# `auto` takes the address space from its value.
+_ADDRESS_SPACES = frozenset({"device", "constant", "thread", "threadgroup", "auto"})
+_REFUSED_BY_THE_HEADERS = "Metal shuffles neither"
 _ATTRIBUTE = re.compile(r"\[\[ *(\w+)(?:\((\d+)\))? *\]\]")
 _POSITIONS = {
     "threadgroup_position_in_grid": "&goldtest::position.block_index",
@@ -68,12 +77,6 @@ _MAY_BE_THE_HEADERS = re.compile(
 _MOST_THREADS = 1024
 _MOST_BUFFERS = 31
 _MOST_SHARED_BYTES = 32 << 10
-_SCALAR_BYTES = {
-    **dict.fromkeys(["bool", "char", "uchar"], 1),
-    **dict.fromkeys(["short", "ushort", "half", "bfloat"], 2),
-    **dict.fromkeys(["int", "uint", "float"], 4),
-    **dict.fromkeys(["long", "ulong"], 8),
-}
 
 
 class InvalidMetal(Exception):
@@ -114,16 +117,30 @@ def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:
 
 def library_of(source: DeviceSource, variant: toolchain.Variant) -> Path:
     """Compiles the source. Raises InvalidMetal and Unsupported."""
+    _require_address_spaces(source.text)
     sanitize = variant is toolchain.Variant.SANITIZED
     try:
         return toolchain.library(_LANGUAGE, _as_cpp(source.text, sanitize), variant)
     except toolchain.CompilerError as error:
-        raise _explain(error, rewriting.quote_line(source.text, error.line)) from None
+        quoted = rewriting.quote_line(source.text, error.line or error.calling_line)
+        raise _explain(error, quoted) from None
+
+
+def _require_address_spaces(source: str) -> None:
+    """Raises InvalidMetal for a pointer that has none, which C++ would accept."""
+    for pointer in _POINTER.finditer(source):
+        written = pointer["cast"] or pointer["declared"]
+        if _ADDRESS_SPACES.isdisjoint(written.split()):
+            quoted = rewriting.quote_line(source, source.count("\n", 0, pointer.end()) + 1)
+            message = f"the pointer to {written} has no address space"
+            raise InvalidMetal(f"the Metal source does not compile: {message}\n{quoted}")
 
 
 def _explain(error: toolchain.CompilerError, quoted_line: str) -> InvalidMetal | Unsupported:
     """Blames the source only for an error that any header would have given."""
     invalid = InvalidMetal(f"the Metal source does not compile: {error.message}\n{quoted_line}")
+    if _REFUSED_BY_THE_HEADERS in error.message:
+        return invalid
     if undeclared := _UNDECLARED.search(error.message):
         name = undeclared[1] or undeclared[2]
         if _METAL_NAMES.fullmatch(name):
@@ -144,7 +161,7 @@ def _as_cpp(source: str, sanitize: bool) -> str:
         raise running.lacking(f"this form of declaration: {missed[0]}", "", FEATURE)
     if not sanitize:  # The sanitizer follows every access, and takes no lockstep for granted.
         text = rewriting.mark_updates(text)
-    text = rewriting.keep_lanes_in_step(text)
+    text = rewriting.keep_lanes_in_step(rewriting.mark_returns(text))
 
     # Each kernel is a program of its own, under a comment with its name.
     _, *parts = _FUNCTION.split(text)
@@ -193,11 +210,4 @@ def _check_limits(launch: Launch) -> None:
 def _shared_bytes(source: str, kernel: str) -> int:
     """The size of a kernel's threadgroup arrays, without any padding between them."""
     program = source.rpartition(f"// Function: {kernel}\n")[2].partition("// Function: ")[0]
-    total = 0
-    for declaration in _SHARED.finditer(program):
-        # A vector's type ends in its number of lanes.
-        scalar = declaration["type"].removeprefix("packed_").rstrip("234")
-        lanes = re.findall(r"[234]$", declaration["type"])
-        counts = [*lanes, *re.findall(r"\d+", declaration["extents"])]
-        total += _SCALAR_BYTES.get(scalar, 1) * math.prod(map(int, counts))
-    return total
+    return sum(map(rewriting.array_bytes, _SHARED.finditer(program)))

@@ -12,14 +12,12 @@ import numpy as np
 
 from goldtest import extras
 from goldtest.executors.base import Job, Runner, require
-from goldtest.executors.gpu import emulated
+from goldtest.executors.gpu import emulated, uniformity
 from goldtest.numeric.launch import DeviceError, Launch
 from goldtest.tvmapi.runtime.emulation import Emulated
 
 if TYPE_CHECKING:
     import wgpu
-
-build = emulated.build
 
 _BINDING_TYPES = {
     "storage, read": "read-only-storage",
@@ -63,6 +61,14 @@ def unavailable(kind: str) -> str | None:
 
 def describe(kind: str) -> str:
     return f"{_device().adapter.info['device']}, through wgpu"
+
+
+def build(job: Job) -> Emulated:
+    """Raises what TVM raises, and uniformity.InvalidWgsl."""
+    built = emulated.build(job)
+    for source in built.sources:
+        uniformity.check(source.text)
+    return built
 
 
 def start(job: Job, built: Emulated) -> AbstractContextManager[Runner]:

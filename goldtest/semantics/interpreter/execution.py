@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from goldtest.semantics.interpreter.arithmetic import Arithmetic
+from goldtest.semantics.interpreter.cuda_arithmetic import CudaArithmetic
 from goldtest.semantics.interpreter.poison import Origins, Value
 from goldtest.semantics.model import Module, tir
 from goldtest.semantics.outcome import (
@@ -44,6 +45,8 @@ class Execution:
         self.module = module
         self.settings = settings
         self.arithmetic = Arithmetic(settings.wide, settings.wraps)
+        if settings.like_cuda is not None:
+            self.arithmetic = CudaArithmetic(settings.wide, settings.wraps, settings.like_cuda)
         self.origins = Origins()
         self.operations = 0
         self._budget = settings.budget * (BULK_FACTOR if settings.in_bulk else 1)

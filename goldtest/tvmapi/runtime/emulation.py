@@ -120,6 +120,16 @@ def compile_module(
     )
 
 
+def hosted_here(mod: Module) -> Module:
+    """The module, with this machine as the host of each function that is bound to another."""
+    moved = mod.clone()
+    for variable, function in mod.functions.items():
+        target = function.attrs.get("target") if function.attrs else None
+        if target is not None and targets.foreign(target):
+            moved[variable] = function.with_attr("target", targets.hosted_here(target))
+    return moved
+
+
 def _kernels(functions: Module) -> Iterator[tuple[str, Kernel]]:
     for function in functions.functions.values():
         if int(function.attrs.get("calling_conv", 0)) == 2:

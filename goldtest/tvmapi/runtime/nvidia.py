@@ -21,6 +21,7 @@ from typing import Literal, TypeAlias
 
 from goldtest import compilers, extras
 from goldtest.failure import Mistake, Unsupported
+from goldtest.numeric.launch import InvalidSource
 from goldtest.tvmapi import registry
 from goldtest.tvmapi.host import tvm
 from goldtest.tvmapi.runtime import devices, targets
@@ -39,7 +40,7 @@ _SOURCE_NAME = "generated.cu"
 _TVM_SETTINGS = ("TVM_CUDA_", "TVM_KERNEL_")
 
 
-class Rejected(Exception):
+class Rejected(InvalidSource):
     """NVIDIA's compiler refuses the generated source."""
 
 
@@ -83,6 +84,17 @@ def architecture(target: Target) -> int:
     That is the target's, or the compiler's oldest if the target's is older still.
     """
     return max(_stated_architecture(target), min(_known_architectures(), default=0))
+
+
+def device_meant(target: Target) -> int:
+    """The architecture whose limits hold: the target's, even if the compiler has dropped it."""
+    stated = _stated_architecture(target)
+    return architecture(target) if stated == _TVMS_DEFAULT_ARCHITECTURE else stated
+
+
+def has_fast_math() -> bool:
+    """Whether TVM compiles with `--use_fast_math`, which only nvcc can be told to leave out."""
+    return _mode() != "nvcc" or not os.environ.get("TVM_CUDA_NVCC_NO_FAST_MATH")
 
 
 def form_for_device(target: Target) -> CudaForm:

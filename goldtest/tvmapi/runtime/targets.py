@@ -91,6 +91,14 @@ def foreign(target: Target) -> str | None:
     return None
 
 
+def hosted_here(target: Target) -> Target:
+    """The target, or one with this machine as its host if that cannot run its host code."""
+    if not foreign(target):
+        return target
+    here = tvm.target.Target("llvm")
+    return here if is_cpu(target) else target.with_host(here)
+
+
 def _platform(name: str) -> tuple[str, list[str]]:
     name = name.replace("arm64", "aarch64").replace("amd64", "x86_64").replace("macos", "darwin")
     systems = [word for word in ("android", "linux", "darwin", "ios", "windows") if word in name]

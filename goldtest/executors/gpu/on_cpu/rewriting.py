@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -27,6 +28,11 @@ _ARRAY_IN_USE = re.compile(r"(\w+)(?:\)?\[| \+ )")
 _LOCAL_ARRAY = re.compile(r"goldtest::Local<.*> goldtest_(\w+)\(")
 _KERNEL_START = re.compile(r"__global__ |^kernel void ")
 _BARRIER = re.compile(r"__syncthreads|threadgroup_barrier")
+_SCALAR_BYTES = {
+    **dict.fromkeys(["short", "ushort", "half", "bfloat", "nv_bfloat16"], 2),
+    **dict.fromkeys(["int", "uint", "float"], 4),
+    **dict.fromkeys(["long", "ulong", "longlong", "ulonglong", "double"], 8),
+}
 
 
 def numbered(source: str) -> str:
@@ -78,6 +84,34 @@ def mark_updates(source: str) -> str:
         else:
             read.update(_ARRAY_IN_USE.findall(line))
     return "\n".join(lines)
+
+
+def mark_returns(source: str) -> str:
+    """Tells the launcher of each `return` from a kernel, after which no barrier waits for a thread.
+
+    One that only goes around a barrier, and then ends, is at fault.
+    """
+    lines = source.split("\n")
+    is_in_kernel = False
+    for number, line in enumerate(lines):
+        if _KERNEL_START.search(line):
+            is_in_kernel = not line.endswith(";")
+        elif line.startswith("}"):
+            is_in_kernel = False
+        elif is_in_kernel:
+            lines[number] = re.sub(r"\breturn;", "return goldtest::leave_block();", line)
+    return "\n".join(lines)
+
+
+def array_bytes(declaration: re.Match[str]) -> int:
+    """The size of a match of DECLARATION. A type that is not known counts as one byte."""
+    name = declaration["type"].split()[-1].removeprefix("packed_")
+    extents = math.prod(map(int, re.findall(r"\d+", declaration["extents"])))
+    if sized := re.fullmatch(r"u?int(8|16|32|64)_t", name):
+        return int(sized[1]) // 8 * extents
+    # A vector's type ends in its number of lanes.
+    scalar, lanes = (name[:-1], int(name[-1])) if name[-1] in "234" else (name, 1)
+    return _SCALAR_BYTES.get(scalar, 1) * lanes * extents
 
 
 def keep_lanes_in_step(source: str) -> str:

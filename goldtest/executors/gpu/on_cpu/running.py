@@ -19,7 +19,7 @@ from goldtest.numeric.launch import DeviceError, Launch
 from goldtest.tvmapi.runtime.emulation import DeviceSource
 
 _MOST_BYTES_UNOPTIMISED = 1 << 19
-# The launcher's findings, apart from `error`, `unsupported` and `order`.
+# The launcher's findings, apart from `error`, `unsupported` and `follow`.
 _HAZARDS = {
     "bounds": Hazard.OUT_OF_BOUNDS,
     "race": Hazard.RACE,
@@ -30,10 +30,10 @@ _HAZARDS = {
 
 @dataclass(frozen=True)
 class _Findings:
-    """`order_shows` if a kernel with atomics gave other bytes in another order of threads."""
+    """A kernel `needs_following` by the sanitizer after an atomic, a fence or a store in PTX."""
 
     faults: list[MemoryFault]
-    order_shows: bool
+    needs_following: bool
 
 
 class Libraries:
@@ -62,9 +62,8 @@ class Libraries:
         is_large = sum(buffer.size for buffer in launch.buffers) > _MOST_BYTES_UNOPTIMISED
         variant = Variant.OPTIMISED if is_large and not self._sanitize else self._usual
         findings = _run(launch, self._library(launch.source, variant), self._sanitize, feature)
-        if findings.faults or self._sanitize or not findings.order_shows:
+        if findings.faults or self._sanitize or not findings.needs_following:
             return findings.faults
-        # The atomics may explain why the order shows, but so may a missing barrier.
         sanitized = self._library(launch.source, Variant.SANITIZED)
         faults = _run(original, sanitized, True, feature).faults
         return [fault for fault in faults if fault.hazard is Hazard.RACE]
@@ -79,14 +78,14 @@ def _run(launch: Launch, library: Path, sanitize: bool, feature: str) -> _Findin
 
     reply = io.BytesIO(done.stdout)
     faults: list[MemoryFault] = []
-    order_shows = False
+    needs_following = False
     for finding in reply:
         if finding == b"buffers\n":
             _receive_buffers(reply, launch)
-            return _Findings(faults, order_shows)
+            return _Findings(faults, needs_following)
         kind, place, message = finding.decode(errors="replace").rstrip("\n").split(" ", 2)
-        if kind == "order":
-            order_shows = True
+        if kind == "follow":
+            needs_following = True
             continue
         # A negative place is an address in the library.
         line = int(place) if int(place) >= 0 else toolchain.line_at(library, -int(place))

@@ -38,6 +38,9 @@ _LAUNCHER_LIBRARIES = ("-ldl", "-Wl,--no-as-needed", "-lm")
 _FROM_STDIN = ("-x", "c++", "-")
 
 _ERROR = re.compile(r"^(.*?):(\d+):(?:\d+:)? (?:fatal )?error: (.*)$", re.MULTILINE)
+_REQUIRED_FROM = re.compile(
+    rf"^{SOURCE_NAME}:(\d+):.*(?:required from|requested) here", re.MULTILINE
+)
 
 
 class Variant(enum.Enum):
@@ -55,13 +58,16 @@ class Variant(enum.Enum):
 
 class CompilerError(Exception):
     """The compiler refused. `message` is its first error, which is at `line` of the kernel's
-    source; the line is 0 if the error is in one of the headers."""
+    source; the line is 0 if the error is in one of the headers. If that is in a template,
+    `calling_line` is the line of the source that uses it."""
 
     def __init__(self, output: str) -> None:
         super().__init__(output)
         first = _ERROR.search(output)
         self.message = first[3] if first else output.strip().partition("\n")[0]
         self.line = int(first[2]) if first and first[1] == SOURCE_NAME else 0
+        required = _REQUIRED_FROM.search(output)
+        self.calling_line = int(required[1]) if required else 0
 
 
 @dataclass(frozen=True)
@@ -138,9 +144,10 @@ def line_at(library: Path, offset: int) -> int:
     tool = shutil.which("addr2line")
     if tool is None:
         return 0
-    answer = subprocess.run([tool, "-e", library, hex(offset)], capture_output=True, text=True)
-    found = re.search(rf"(?:^|/){SOURCE_NAME}:(\d+)", answer.stdout)
-    return int(found[1]) if found else 0
+    answer = subprocess.run([tool, "-ie", library, hex(offset)], capture_output=True, text=True)
+    # Of inlined functions, the outermost comes last.
+    found = re.findall(rf"(?:^|/){SOURCE_NAME}:(\d+)", answer.stdout, re.MULTILINE)
+    return int(found[-1]) if found else 0
 
 
 def _prelude(language: Language, variant: Variant) -> Path:

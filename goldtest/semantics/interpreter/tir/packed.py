@@ -38,6 +38,7 @@ class Field(IntEnum):
 
 # The type indices of tvm-ffi.
 _NONE, INT, _BOOL, FLOAT, TENSOR = 0, 1, 2, 3, 7
+_CPU = 1
 _DLPACK_CODES = {
     "int": 0,
     "uint": 1,
@@ -70,10 +71,15 @@ class Structs:
 def pack(arithmetic: Arithmetic, function: tir.PrimFunc, arguments: Sequence[Value]) -> Structs:
     """The array of arguments that a caller would pass."""
     packed = Structs()
-    lanes = _expected_lanes(function)
+    # An array has a tensor's lanes as its last axis.
+    lanes = _asserted(function, Field.TYPE_LANES)
+    # LowerTVMBuiltin removes the attribute that names the device.
+    device = function.device_type
+    if device == _CPU:
+        device = next(_asserted(function, Field.DEVICE_TYPE), _CPU)
     for position, argument in enumerate(arguments):
         if isinstance(argument, TensorView):
-            index, argument = TENSOR, _tensor(argument, function.device_type, next(lanes, 1))
+            index, argument = TENSOR, _tensor(argument, device, next(lanes, 1))
         elif (kind := arithmetic.type_of(argument)) is not None:
             index, wide = (FLOAT, FLOAT64) if kind.kind == "float" else (INT, INT64)
             argument = arithmetic.cast(argument, kind, wide)
@@ -98,16 +104,15 @@ def unpack_result(result: Structs) -> Value:
     return bool(value) if index == _BOOL and isinstance(value, int) else value
 
 
-def _expected_lanes(function: tir.PrimFunc) -> Iterator[int]:
-    """The lanes that the function asserts of each tensor. An array has them as its last axis."""
+def _asserted(function: tir.PrimFunc, wanted: Field) -> Iterator[int]:
+    """The value that the function asserts of a field of each tensor."""
     for stmt in walk.statements(function.body):
         if isinstance(stmt, tir.Assert):
             for expr in walk.subexpressions(stmt.condition):
                 match walk.operands(expr):
-                    case tir.Intrinsic(args=(_, _, tir.Const(value=Field.TYPE_LANES))), tir.Const(
-                        value=lanes
-                    ):
-                        yield int(lanes)
+                    case tir.Intrinsic(args=(_, _, tir.Const() as read)), tir.Const() as expected:
+                        if read.value == wanted:
+                            yield int(expected.value)
 
 
 def _tensor(tensor: TensorView, device_type: int, lanes: int) -> Structs:

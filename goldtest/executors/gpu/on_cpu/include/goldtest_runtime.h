@@ -1,6 +1,9 @@
 // What a kernel can ask of the launcher. It includes nothing, because Metal has no C library.
 #pragma once
 
+// A finding in such a function has the line of the kernel that calls it.
+#define GOLDTEST_INLINE inline __attribute__((always_inline))
+
 namespace goldtest {
 
 using Size = decltype(sizeof(0));
@@ -32,6 +35,12 @@ extern Position position;
 // Waits for the whole block, and returns how many of its threads voted true.
 int barrier(int line, bool vote = false);
 
+// Waits until `count` threads have come to the barrier of this name.
+void named_barrier(unsigned name, unsigned count, int line);
+
+// The thread is about to return early, and holds up no more barriers.
+void leave_block();
+
 // The lanes that met, and the value that each brought. It holds until the thread next waits.
 struct Meeting {
   Lanes lanes;
@@ -51,12 +60,15 @@ Meeting meet_lanes(Lanes mask, int line, const void* value, Size size);
 // Waits for the lanes that a warp in lockstep would have at this line.
 Meeting meet_active_lanes(int line, const void* value = nullptr, Size size = 0);
 
+void note_volatile(const volatile void* address);
+
 // A cast through this type keeps the lanes in step at an access to volatile memory. TVM's
 // reductions within a warp rely on that, and have no barrier.
 struct InStep {
   const volatile void* address;
 
   InStep(const volatile void* address, int line = __builtin_LINE()) : address(address) {
+    note_volatile(address);
     meet_active_lanes(line);
   }
   template <class T>
@@ -69,6 +81,10 @@ struct InStep {
 
 void* shared_memory(const char* name, int line, Size size);
 void* dynamic_shared_memory();
+
+// The 32 bits by which PTX names a place in shared memory, and the inverse.
+unsigned shared_address(const void* pointer);
+void* shared_pointer(unsigned address);
 
 template <class T>
 T& shared(const char* name, int line = __builtin_LINE()) {
@@ -100,14 +116,17 @@ void update(T& element, Value value, int line = __builtin_LINE()) {
   element = value;
 }
 
+// The kernel has stored in a way that `update` does not see, so the sanitizer must look for races.
+void follow_accesses();
+
 // Threads change only where they wait, so a read and a write in a row are atomic.
 void atomic_read(void* value, const volatile void* address, Size size);
 void atomic_write(volatile void* address, const void* value, Size size);
-void memory_fence();
+void memory_fence(bool is_for_grid = true);
 
 // Stores change(old value), and returns the old value.
 template <class T, class Change>
-T atomically(T* address, Change change) {
+GOLDTEST_INLINE T atomically(T* address, Change change) {
   T old;
   atomic_read(&old, address, sizeof(T));
   T changed = change(old);

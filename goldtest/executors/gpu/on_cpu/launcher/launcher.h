@@ -33,6 +33,9 @@ struct Region {
   Size size;
   bool shared;
   Size band_after, reach;
+  bool is_volatile = false;
+  // In any order of threads so far. The reads of a mere input need no history.
+  bool is_written = false;
 
   bool is_near(const volatile void* address) const;
   // "past the end of NAME, at byte 24 of 24"
@@ -47,8 +50,6 @@ void begin_shared_memory();
 void end_shared_memory();
 void catch_signals();
 
-extern bool used_atomics, used_fences;
-
 // --- threads.cc ---
 
 enum class Order { kAscending, kDescending, kShuffled };
@@ -56,17 +57,34 @@ using Entry = void (*)(Cell*);
 
 void run_grid(Entry entry, Cell* arguments, Index grid, Index block, Order order);
 
-// When the running thread is: how many blocks, barriers and meetings of its warp have passed.
+// When the running thread is: how many blocks, barriers, meetings of its warp and fences of its own
+// have passed.
 struct Moment {
-  uint32_t block, barriers, meetings;
+  uint32_t block, barriers, meetings, fences;
   uint16_t thread;
 };
 Moment now();
+void count_fence();
+
+// --- ordering.cc ---
+
+// Whether the kernel has used an atomic or a fence.
+extern bool communicates;
+// Whether it has done anything whose races only the sanitizer finds.
+extern bool needs_following;
+// Whether an earlier access comes before what the running thread does now, in every order.
+bool is_ordered(Moment earlier, bool in_shared_memory);
+// The running thread passes a fence, of the grid or of its block.
+void note_fence(bool is_for_grid);
+// The running thread raises a flag. Gives its last fence, or a block of 0 if it has had none.
+Moment release();
+// The running thread has seen a flag.
+void acquire();
+void forget_flags();
 
 // --- sanitizer.cc ---
 
 extern bool sanitizing;
-void check_bounds(const volatile void* address, Size size, const char* verb);
 // Must be called before another thread runs.
 void judge_last_write();
 void forget_accesses();

@@ -78,8 +78,7 @@ bool differs_from_first_result(const Buffer& buffer) {
   const Region& region = *buffer.region;
   for (Size i = 0; i < region.size; ++i) {
     if (region.data[i] != buffer.first_result[i]) {
-      // With atomics the order may rightly show, so running.py has the sanitizer decide.
-      report(used_atomics ? "order" : "race", 0,
+      report("race", 0,
              format("data race: byte %zu of %s depends on the order in which the threads run; "
                     "is a barrier missing?", i, region.name.c_str()));
       return true;
@@ -109,6 +108,7 @@ void serve(const char* library, const char* entry_name, const char* kernel) {
       memcpy(buffer.region->data, buffer.initial.data(), buffer.initial.size());
     }
     forget_accesses();
+    forget_flags();
     run_grid(entry, arguments.data(), grid, block, order);
     silence_kernel();
     for (Buffer& buffer : buffers) {
@@ -116,11 +116,13 @@ void serve(const char* library, const char* entry_name, const char* kernel) {
       region.check_bands();
       if (order == Order::kAscending) {
         buffer.first_result.assign(region.data, region.data + region.size);
-      } else if (!racy) {
+      } else if (!racy && !communicates) {
         racy = differs_from_first_result(buffer);
       }
     }
   }
+  // With atomics the order may rightly show, so running.py has the sanitizer look for races.
+  if (communicates || needs_following) report("follow", 0, "");
   report_race();
   reply_with_bytes("buffers\n", 8);
   for (Buffer& buffer : buffers) reply_with_bytes(buffer.region->data, buffer.region->size);

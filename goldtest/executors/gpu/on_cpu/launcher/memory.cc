@@ -9,8 +9,6 @@
 
 namespace goldtest {
 
-bool used_atomics = false, used_fences = false;
-
 namespace {
 
 // Farther than a 32-bit index of floats goes, so that a stray access hits no other buffer.
@@ -141,6 +139,21 @@ void* dynamic_shared_memory() {
   return dynamic_region->data;
 }
 
+// Each region has a window of addresses, and starts in the middle of it. The first holds none.
+constexpr unsigned kWindow = 1 << 22;
+
+unsigned shared_address(const void* pointer) {
+  const Region* region = region_near(pointer);
+  if (!region || !region->shared) return 0;
+  return (salt_of(region) + 1) * kWindow + kWindow / 2 + (intptr_t(pointer) - intptr_t(region->data));
+}
+
+void* shared_pointer(unsigned address) {
+  Size index = address / kWindow - 1;
+  if (index >= regions.size() || !regions[index]->shared) return nullptr;
+  return regions[index]->data + (long(address % kWindow) - kWindow / 2);
+}
+
 void begin_shared_memory() {
   for (Region* region : regions) {
     if (region->shared) memset(region->data, kPoison, region->size);
@@ -170,21 +183,6 @@ void close_local(const void* data, Size size, const char* name) {
     report("bounds", 0, "out-of-bounds write " + outside(format("the local array %s", name), byte, size));
   }
 }
-
-// --- Atomics ---
-
-void atomic_read(void* value, const volatile void* address, Size size) {
-  used_atomics = true;
-  judge_last_write();
-  if (sanitizing) check_bounds(address, size, "atomic access");
-  memcpy(value, const_cast<const void*>(address), size);
-}
-
-void atomic_write(volatile void* address, const void* value, Size size) {
-  memcpy(const_cast<void*>(address), value, size);
-}
-
-void memory_fence() { used_fences = true; }
 
 // --- Faults ---
 

@@ -17,10 +17,11 @@ bool sanitizing = false;
 
 namespace {
 
-// A byte's last write, and a read that nothing is known to follow. A block of 0 means none.
+// A byte's last write, and a read and an atomic change that nothing is known to follow. A block of
+// 0 means none.
 struct History {
-  Moment write, read;
-  bool changed;
+  Moment write, read, atomic;
+  bool changed, is_flag;
 };
 
 struct Shadow {
@@ -63,21 +64,13 @@ int line_for(Site site) {
   return -int(static_cast<char*>(site.code) - 1 - static_cast<char*>(library.dli_fbase));
 }
 
-// Whether nothing makes the earlier access come before what the running thread does now.
-bool is_unordered(Moment earlier, const Region* region) {
-  Moment present = now();
-  if (earlier.block == 0) return false;
-  if (earlier.block != present.block) return !region->shared;
-  if (earlier.thread == present.thread || earlier.barriers != present.barriers) return false;
-  bool same_warp = earlier.thread / kWarpSize == present.thread / kWarpSize;
-  return !same_warp || earlier.meetings == present.meetings;
-}
+bool is_unordered(Moment earlier, const Region* region) { return !is_ordered(earlier, region->shared); }
 
 void note_race(const char* verb, const char* earlier_verb, Moment earlier, const Region* region,
                const void* address, Site site) {
   if (!first_race.empty()) return;
   const char* other = earlier.block == now().block ? "another thread" : "another block";
-  first_race = format("data race: a %s %s, %s, and a %s by %s have no barrier between them", verb,
+  first_race = format("data race: %s %s, %s, and %s by %s have no barrier between them", verb,
                       region->place(address).c_str(), running_thread().c_str(), earlier_verb, other);
   first_race_site = site;
 }
@@ -100,17 +93,20 @@ const Region* region_of(const volatile void* address, Size size, const char* ver
 
 void on_read(void* pointer, Size size, Site site) {
   const Region* region = region_of(pointer, size, "read", site);
-  if (!region) return;
+  if (!region || !(region->shared || region->is_written)) return;
   unsigned char* address = static_cast<unsigned char*>(pointer);
   // Other reads may come between the call for a structure's write and the write itself.
   bool reads_last_write = last_write.region && address < last_write.address + last_write.old.size() &&
                           last_write.address < address + size;
   if (reads_last_write) judge_last_write();
   History* history = history_of(region, address);
+  if (region->is_volatile && history->is_flag) return acquire();
   for (Size i = 0; i < size; ++i) {
     History& byte = history[i];
     if (byte.changed && is_unordered(byte.write, region)) {
-      note_race("read", "write", byte.write, region, address + i, site);
+      note_race("a read", "a write", byte.write, region, address + i, site);
+    } else if (!region->is_volatile && is_unordered(byte.atomic, region)) {
+      note_race("a read", "an atomic", byte.atomic, region, address + i, site);
     }
     if (!is_unordered(byte.read, region)) byte.read = now();
   }
@@ -120,6 +116,7 @@ void on_write(void* pointer, Size size, Site site) {
   const Region* region = region_of(pointer, size, "write", site);
   if (!region) return;
   judge_last_write();
+  region_near(pointer)->is_written = true;
   last_write.region = region;
   last_write.address = static_cast<unsigned char*>(pointer);
   last_write.old.assign(last_write.address, last_write.address + size);
@@ -140,8 +137,49 @@ struct Check {
 
 }  // namespace
 
-void check_bounds(const volatile void* address, Size size, const char* verb) {
-  region_of(address, size, verb, {nullptr});
+// Atomics do not race with each other.
+void atomic_read(void* value, const volatile void* address, Size size) {
+  communicates = true;
+  judge_last_write();
+  memcpy(value, const_cast<const void*>(address), size);
+  Site site{__builtin_return_address(0)};
+  const Region* region = sanitizing ? region_of(address, size, "atomic access", site) : nullptr;
+  if (!region) return;
+  const unsigned char* start = (const unsigned char*)address;
+  History* history = history_of(region, start);
+  if (history->is_flag) acquire();
+  for (Size i = 0; i < size; ++i) {
+    History& byte = history[i];
+    if (byte.changed && is_unordered(byte.write, region)) {
+      note_race("an atomic", "a write", byte.write, region, start + i, site);
+    }
+  }
+}
+
+void atomic_write(volatile void* address, const void* value, Size size) {
+  communicates = true;
+  unsigned char* start = (unsigned char*)address;
+  Site site{__builtin_return_address(0)};
+  const Region* region = sanitizing ? region_of(address, size, "atomic access", site) : nullptr;
+  bool changed = memcmp(start, value, size);
+  memcpy(start, value, size);
+  if (!region) return;
+  region_near(address)->is_written = true;
+  Moment fence = release();
+  History* history = history_of(region, start);
+  for (Size i = 0; i < size; ++i) {
+    History& byte = history[i];
+    if (changed && !region->is_volatile && is_unordered(byte.read, region)) {
+      note_race("an atomic", "a read", byte.read, region, start + i, site);
+    }
+    // Whoever sees a flag comes after the flag too.
+    if (changed && !is_unordered(byte.atomic, region)) byte.atomic = fence.block ? fence : now();
+    byte.is_flag |= fence.block != 0;
+  }
+}
+
+void note_volatile(const volatile void* address) {
+  if (Region* region = region_near(address)) region->is_volatile = true;
 }
 
 void before_update(void* address, Size size, int line) {
@@ -158,14 +196,19 @@ void judge_last_write() {
   unsigned char* address = last_write.address;
   bool changed = memcmp(address, last_write.old.data(), last_write.old.size());
   History* history = history_of(region, address);
+  Moment fence = region->is_volatile ? release() : Moment{};
+  bool is_flag = fence.block != 0;
   for (Size i = 0; i < last_write.old.size(); ++i) {
     History& byte = history[i];
     if (changed && is_unordered(byte.write, region)) {
-      note_race("write", "write", byte.write, region, address + i, last_write.site);
-    } else if (changed && is_unordered(byte.read, region)) {
-      note_race("write", "read", byte.read, region, address + i, last_write.site);
+      note_race("a write", "a write", byte.write, region, address + i, last_write.site);
+    } else if (changed && !is_flag && is_unordered(byte.read, region)) {
+      note_race("a write", "a read", byte.read, region, address + i, last_write.site);
+    } else if (changed && is_unordered(byte.atomic, region)) {
+      note_race("a write", "an atomic", byte.atomic, region, address + i, last_write.site);
     }
-    byte.write = now();
+    byte.write = is_flag ? fence : now();
+    byte.is_flag = is_flag;
     byte.changed = changed;
   }
 }
@@ -176,8 +219,7 @@ void forget_accesses() {
 }
 
 void report_race() {
-  // Threads can be ordered by a fence and a flag, which is not followed here.
-  if (!first_race.empty() && !used_fences) report("race", line_for(first_race_site), first_race);
+  if (!first_race.empty()) report("race", line_for(first_race_site), first_race);
 }
 
 #define CALLER Site{__builtin_return_address(0)}

@@ -21,15 +21,18 @@ constexpr Size kStack = 1 << 20, kStackGuard = 1 << 16;
 // After so many meetings the other warps get a turn, in case this one is polling for them.
 constexpr int kMeetingsInATurn = 4096;
 
-enum class State { kReady, kAtBarrier, kWaitingForMask, kWaitingForActive, kDone };
+enum class State { kReady, kAtBarrier, kAtNamedBarrier, kWaitingForMask, kWaitingForActive, kDone };
 
 struct Thread {
   Index index;
   int number;
   State state;
+  bool has_returned;
+  uint32_t fences;
   // What it waits with.
   int line;
   bool vote;
+  unsigned barrier_name, barrier_count;
   Lanes mask;
   const void* value;
   Size size;
@@ -210,6 +213,36 @@ Meeting meet(State state, int line, const void* value, Size size) {
               instead.c_str()));
 }
 
+// Called when no thread can run. Lets the threads of one named barrier pass; false if none waits.
+bool pass_named_barrier() {
+  const Thread* stuck = nullptr;
+  for (Size each : in_order(warps.size())) {
+    const Thread& first = *warps[each].threads;
+    if (first.state != State::kAtNamedBarrier) continue;
+    std::vector<Thread*> arrived;
+    for (Size number : in_order(warps.size())) {
+      for (int lane = 0; lane < warps[number].width; ++lane) {
+        Thread& thread = warps[number].threads[lane];
+        if (thread.state == first.state && thread.barrier_name == first.barrier_name) arrived.push_back(&thread);
+      }
+    }
+    stuck = &first;
+    if (arrived.size() < first.barrier_count) continue;
+    // If more have come than it counts, the first to come pass together.
+    arrived.resize(first.barrier_count);
+    for (Thread* thread : arrived) {
+      running = thread;
+      release();
+      thread->state = State::kReady;
+    }
+    return true;
+  }
+  if (!stuck) return false;
+  stop("barrier", stuck->line,
+       format("fewer than the %u threads that barrier %u waits for reach it, in block %s",
+              stuck->barrier_count, stuck->barrier_name, describe(position.block_index).c_str()));
+}
+
 // Called when no thread can run. Lets all pass their barrier; false if all have ended.
 bool pass_barrier() {
   const Thread* waiting = nullptr;
@@ -224,12 +257,14 @@ bool pass_barrier() {
   }
   if (!waiting) return false;
   for (const Thread& thread : threads) {
+    if (thread.has_returned) continue;
     if (thread.state != State::kAtBarrier || thread.line != waiting->line) {
       stop_at_barrier(*waiting, thread);
     }
   }
   votes = 0;
   for (Thread& thread : threads) {
+    if (thread.has_returned) continue;
     votes += thread.vote;
     thread.state = State::kReady;
   }
@@ -240,12 +275,15 @@ bool pass_barrier() {
 void run_block() {
   ++blocks_run;
   begin_shared_memory();
-  for (Thread& thread : threads) thread.state = State::kReady;
+  for (Thread& thread : threads) {
+    thread.state = State::kReady;
+    thread.has_returned = false;
+  }
   bool unfinished;
   do {
     unfinished = false;
     for (Size warp : in_order(warps.size())) unfinished |= take_turn(warps[warp]);
-  } while (unfinished || pass_barrier());
+  } while (unfinished || pass_named_barrier() || pass_barrier());
   end_shared_memory();
 }
 
@@ -278,13 +316,26 @@ void run_grid(Entry kernel, Cell* cells, Index grid, Index block, Order chosen) 
 
 Moment now() {
   const Warp& warp = warps[running->number / kWarpSize];
-  return {blocks_run, barriers_passed, warp.meetings, uint16_t(running->number)};
+  return {blocks_run, barriers_passed, warp.meetings, running->fences, uint16_t(running->number)};
 }
+
+void count_fence() { ++running->fences; }
+
+void leave_block() { running->has_returned = true; }
 
 int barrier(int line, bool vote) {
   running->vote = vote;
   wait(State::kAtBarrier, line);
   return votes;
+}
+
+void named_barrier(unsigned name, unsigned count, int line) {
+  if (count == 0 || count % kWarpSize) fail(line, "a named barrier must count whole warps");
+  running->barrier_name = name;
+  running->barrier_count = count;
+  note_fence(false);
+  wait(State::kAtNamedBarrier, line);
+  acquire();
 }
 
 Meeting meet_lanes(Lanes mask, int line, const void* value, Size size) {

@@ -41,16 +41,22 @@ T min(A a, B b) {
 #define __cosf cosf
 #define __tanf tanf
 #define __tanhf tanhf
-#define __powf powf
 #define __fmaf_rn fmaf
 #define __fsqrt_rn sqrtf
 #define __frsqrt_rn rsqrtf
 #define rsqrtf(x) (1.0f / sqrtf(x))
 #define rsqrt(x) (1 / sqrt(x))
 
+// TVM compiles with fast maths, in which a power is exp2(y * log2(x)): NaN for any negative x.
+inline float __powf_fast(float x, float y) { return isnan(y * log2f(x)) ? NAN : powf(x, y); }
+#define __powf __powf_fast
+#define powf(x, y) (GOLDTEST_FAST_MATH ? __powf_fast(x, y) : powf(x, y))
+
 inline float __fadd_rn(float a, float b) { return a + b; }
 inline float __fsub_rn(float a, float b) { return a - b; }
 inline float __fmul_rn(float a, float b) { return a * b; }
+inline float2 __fadd2_rn(float2 a, float2 b) { return {a.x + b.x, a.y + b.y}; }
+inline float2 __fmul2_rn(float2 a, float2 b) { return {a.x * b.x, a.y * b.y}; }
 inline float __fdiv_rn(float a, float b) { return a / b; }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float __frcp_rn(float x) { return 1.0f / x; }

@@ -11,7 +11,7 @@ inline int __syncthreads_or(int vote, GOLDTEST_LINE) { return goldtest::barrier(
 inline int __syncthreads_and(int vote, GOLDTEST_LINE) { return !goldtest::barrier(line, !vote); }
 
 inline void __threadfence() { goldtest::memory_fence(); }
-inline void __threadfence_block() { goldtest::memory_fence(); }
+inline void __threadfence_block() { goldtest::memory_fence(false); }
 inline void __threadfence_system() { goldtest::memory_fence(); }
 
 // --- The warp ---
@@ -77,7 +77,7 @@ T __shfl_xor_sync(unsigned mask, T value, int bits, int width = 32, GOLDTEST_LIN
 
 #define GOLDTEST_ATOMIC(name, result)                                      \
   template <class T>                                                       \
-  T name(T* address, std::common_type_t<T> value) {                        \
+  GOLDTEST_INLINE T name(T* address, std::common_type_t<T> value) {        \
     return goldtest::atomically(address, [&](T old) { return T(result); }); \
   }
 GOLDTEST_ATOMIC(atomicAdd, old + value)
@@ -93,6 +93,6 @@ GOLDTEST_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
 #undef GOLDTEST_ATOMIC
 
 template <class T>
-T atomicCAS(T* address, std::common_type_t<T> expected, std::common_type_t<T> value) {
+GOLDTEST_INLINE T atomicCAS(T* address, std::common_type_t<T> expected, std::common_type_t<T> value) {
   return goldtest::atomically(address, [&](T old) { return old == expected ? value : old; });
 }

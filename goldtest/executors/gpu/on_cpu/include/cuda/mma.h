@@ -17,11 +17,10 @@ template <class Use, int M, int N, int K, class T, class Layout = void>
 struct fragment : goldtest::Tile<T, std::is_same_v<Use, matrix_b> ? K : M,
                                  std::is_same_v<Use, matrix_a> ? K : N> {};
 
-// The hardware moves rows in pieces of 16 bytes.
 template <class T>
 void require_alignment(const T* memory, unsigned stride, int line) {
-  if (uintptr_t(memory) % 16 || stride * sizeof(T) % 16) {
-    goldtest::fail(line, "misaligned address: a wmma matrix or its stride is no multiple of 16 bytes");
+  if (uintptr_t(memory) % 32 || stride * sizeof(T) % 16) {
+    goldtest::fail(line, "misaligned address: a wmma matrix needs 32 bytes, and its stride 16");
   }
 }
 

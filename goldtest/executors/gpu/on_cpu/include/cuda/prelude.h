@@ -16,6 +16,7 @@
 #include "arithmetic.h"
 #include "cooperation.h"
 #include "mma.h"
+#include "ptx.h"
 
 #define __CUDACC_VER_MAJOR__ (CUDA_VERSION / 1000)
 #define __CUDACC_VER_MINOR__ (CUDA_VERSION % 1000 / 10)
@@ -36,9 +37,6 @@ constexpr int warpSize = goldtest::kWarpSize;
 // Each declaration is rewritten. One that was missed must not become a variable of the thread.
 #undef __shared__
 #define __shared__ this_form_of_shared_declaration
-
-// Each `asm` statement is rewritten to this.
-#define GOLDTEST_PTX(...) goldtest::unsupported(__LINE__, "inline PTX")
 
 #define __trap() goldtest::fail(__LINE__, "the kernel trapped")
 #undef assert

@@ -12,12 +12,15 @@ inline void simdgroup_barrier(mem_flags, GOLDTEST_LINE) { goldtest::meet_active_
 
 // --- Shuffles. A lane that takes no part gives poison. ---
 
+template <class T>
+constexpr bool can_shuffle = !__is_same(T, long) && !__is_same(T, ulong) && !__is_same(T, bfloat);
+template <class T, int N, bool Packed>
+constexpr bool can_shuffle<vec<T, N, Packed>> = can_shuffle<T>;
+
 // TVM's reductions name lanes beyond the last, and rely on the number to wrap around.
 template <class T>
 T simd_shuffle(T value, ushort lane, GOLDTEST_LINE) {
-  if (__is_same(T, long) || __is_same(T, ulong) || __is_same(T, bfloat)) {
-    goldtest::fail(line, "Metal shuffles neither 64-bit integers nor bfloat");
-  }
+  static_assert(can_shuffle<T>, "Metal shuffles neither 64-bit integers nor bfloat");
   goldtest::Meeting meeting = goldtest::meet_active_lanes(line, &value, sizeof value);
   return meeting.of<T>(lane % goldtest::kWarpSize);
 }

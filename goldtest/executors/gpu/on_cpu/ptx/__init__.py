@@ -1,0 +1,1 @@
+"""Turns CUDA's `asm` statements into C++, which include/cuda/ptx.h completes."""
