@@ -10,7 +10,7 @@ import signal
 import time
 from dataclasses import dataclass, replace
 
-from goldtest.fuzz.examiner import Workbench, culprit_of, cut
+from goldtest.fuzz.examiner import Workbench, culprit_in, cut
 from goldtest.fuzz.model import Finding, FuzzSettings, Harvest, TrialEnd, TrialSteps
 from goldtest.fuzz.trials import TrialSeries
 from goldtest.process import channel
@@ -23,6 +23,8 @@ _HEADER_BYTES = 16
 _NO_STEP = -1
 # A step that waits uses no CPU time, so it has this many times its limit by the clock.
 _CLOCK_FACTOR = 4
+# A build and its runs have this many times the limit of a step.
+BUILD_FACTOR = 10
 
 
 class Tracker:
@@ -51,6 +53,8 @@ class Tracker:
             self._written = recipe
         self._numbers[1] = _NO_STEP if position is None else position
         seconds = 0 if position is None else self._step_seconds
+        if position == len(recipe.steps):
+            seconds *= BUILD_FACTOR
         signal.setitimer(signal.ITIMER_PROF, seconds)
         signal.setitimer(signal.ITIMER_REAL, seconds * _CLOCK_FACTOR)
 
@@ -59,9 +63,10 @@ class Tracker:
         if self._numbers[1] == _NO_STEP or isinstance(ending, TimedOut):
             return None
         recipe = cut(pickle.loads(self._memory[_HEADER_BYTES:]), self._numbers[1])
-        culprit = culprit_of(recipe.steps[-1])
+        culprit = culprit_in(recipe)
         if -ending.code in (signal.SIGPROF, signal.SIGALRM) or ending.over_mb is not None:
-            message = f"it takes over {self._step_seconds:g} s, or over {MEMORY_MB:.0f} MB"
+            seconds = self._step_seconds * (BUILD_FACTOR if recipe.build else 1)
+            message = f"it takes over {seconds:g} s, or over {MEMORY_MB:.0f} MB"
             return Finding(self.trial, Cause(culprit, Effect.HANG), recipe, message)
         return Finding(
             self.trial, Cause(culprit, Effect.CRASH), recipe, f"the process {ending.how}"
@@ -99,7 +104,7 @@ def run_batch(settings: FuzzSettings, bench: Workbench, batch: Batch) -> Harvest
 
     while remaining:
         tracker.start(remaining[0])
-        seconds = 60 + len(remaining) + settings.step_seconds * _CLOCK_FACTOR
+        seconds = 60 + len(remaining) + settings.step_seconds * _CLOCK_FACTOR * BUILD_FACTOR
         ending = guarded(run, Limits(seconds, MEMORY_MB), count)
         if isinstance(ending, Returned):
             break

@@ -9,18 +9,20 @@ from dataclasses import dataclass, replace
 
 from goldtest.bug import general_error
 from goldtest.engine.pipeline import Stage
-from goldtest.failure import Span
+from goldtest.failure import Kind, Span
 from goldtest.fuzz import pipelines
 from goldtest.fuzz.model import TrialSteps
 from goldtest.judge.baseline import Baseline, CannotJudge
 from goldtest.judge.stages import first_wrong_stage
 from goldtest.judge.verdict import ALL_SETS
 from goldtest.reduce.causes import Cause, Effect, effect_of
+from goldtest.semantics.model import tir, walk
 from goldtest.tvmapi.fuzzing import graphs, primitives, refusals
 from goldtest.tvmapi.ir import errors, modules, wellformed
+from goldtest.tvmapi.ir.to_model import to_model
 from goldtest.tvmapi.passes import catalog, context
 from goldtest.tvmapi.runtime import targets
-from goldtest.tvmapi.types import Module
+from goldtest.tvmapi.types import Module, Target
 
 
 class StepRefused(Exception):
@@ -77,12 +79,41 @@ class Workbench:
 @contextmanager
 def environment_of(recipe: TrialSteps) -> Iterator[None]:
     """Makes the recipe's PassContext and target the current ones."""
-    target = targets.make(recipe.target, {}, None, Span("<fuzz>", 1)) if recipe.target else None
+    target = _target_of(recipe.target) if recipe.target else None
     with (
         target or nullcontext(),
         context.pass_context(context.Settings(config=dict(recipe.config))),
     ):
         yield
+
+
+def _target_of(kind: str) -> Target:
+    return targets.make(kind, {}, None, Span("<fuzz>", 1))
+
+
+def _general_error(error: str) -> str:
+    return re.split(r"(?<=\)) is false|: _(?! \w)", general_error(error))[0]
+
+
+def _only_operation(module: Module) -> str:
+    """The outermost operation of a module's one store, such as "T.floordiv". Else empty."""
+    kernels = [
+        each for each in to_model(module).functions.values() if isinstance(each, tir.PrimFunc)
+    ]
+    statements = [each for kernel in kernels for each in walk.statements(kernel.body)]
+    values = [each.value for each in statements if isinstance(each, tir.Store)]
+    if len(values) != 1:
+        return ""
+    if isinstance(values[0], tir.Binary):
+        return f"T.{values[0].op}"
+    return (
+        f"T.{values[0].name if isinstance(values[0], tir.Intrinsic) else type(values[0]).__name__}"
+    )
+
+
+def culprit_in(recipe: TrialSteps) -> str:
+    """The name of what a recipe does last."""
+    return f"the build for {recipe.build}" if recipe.build else culprit_of(recipe.steps[-1])
 
 
 def culprit_of(step: str) -> str:
@@ -114,9 +145,27 @@ class Examiner:
         recipe = self._without_needless_steps(cut(recipe, breakdown.position), breakdown.effect)
         cause = Cause(culprit_of(recipe.steps[-1]), breakdown.effect, self._context(recipe))
         if breakdown.effect is Effect.ERROR:
-            error = general_error(breakdown.message)
-            cause = replace(cause, error=re.split(r"(?<=\)) is false|: _", error)[0])
+            cause = replace(cause, error=_general_error(breakdown.message))
         return Diagnosis(cause, recipe, breakdown.message)
+
+    def examine_build(self, recipe: TrialSteps) -> Diagnosis | None:
+        """Judges the build of an output that `examine` has found right. Raises CannotJudge."""
+        output = self._bench.output(recipe, self._baseline.module)
+        stages = [Stage(recipe.steps[-1], output)] if recipe.steps else []
+        self._bench.before_step(recipe, len(recipe.steps))
+        try:
+            failure = self._baseline.failure(stages, self._added, _target_of(recipe.build))
+        finally:
+            self._bench.before_step(recipe, None)
+        if failure is None:
+            return None
+        if failure.kind in (Kind.BUILD, Kind.EXECUTION):
+            error = _general_error(failure.error)
+            cause = Cause(culprit_in(recipe), Effect.INVALID_CODE, error=error)
+        else:
+            culprit = failure.in_build or culprit_in(recipe)
+            cause = Cause(culprit, effect_of(failure) or Effect.WRONG, _only_operation(output))
+        return Diagnosis(cause, recipe, failure.message)
 
     def _first_breakdown(
         self, recipe: TrialSteps, made: Sequence[Module] = ()
@@ -233,5 +282,7 @@ class Examiner:
 
 def cut(recipe: TrialSteps, position: int) -> TrialSteps:
     """The recipe up to and with the step at `position`."""
+    if position >= len(recipe.steps):
+        return recipe
     lowering = recipe.lowering[: max(0, position + 1 - len(recipe.chosen))]
-    return replace(recipe, chosen=recipe.chosen[: position + 1], lowering=lowering)
+    return replace(recipe, chosen=recipe.chosen[: position + 1], lowering=lowering, build="")

@@ -46,13 +46,15 @@ class FuzzSettings:
 class TrialSteps:
     """Steps as RUN writes them: those that a trial is about, and then TVM's own lowering.
 
-    `target` is the kind of the current target, if there is one.
+    `target` is the kind of the current target, if there is one. `build` is the kind for which the
+    output is then built and run, in the position after the last step.
     """
 
     chosen: tuple[str, ...] = ()
     lowering: tuple[str, ...] = ()
     config: Config = ()
     target: str = ""
+    build: str = ""
 
     @property
     def steps(self) -> tuple[str, ...]:
@@ -61,7 +63,7 @@ class TrialSteps:
 
 @dataclass(frozen=True)
 class Finding:
-    """A trial that failed. The last step of `recipe` is the one at fault."""
+    """A trial that failed. The build of `recipe` is at fault, or else its last step."""
 
     trial: int
     cause: Cause

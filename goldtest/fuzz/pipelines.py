@@ -60,6 +60,9 @@ MEMORY_PASSES = (
     "relax.CallTIRRewrite",
     "relax.StaticPlanBlockMemory",
 )
+# The kinds of target that trials build for. The quick ones occur more often.
+CPU_BUILDS = ("llvm",) * 7 + ("c",)
+GPU_BUILDS = ("cuda", "cuda", "metal", "metal", "webgpu", "webgpu", "webgpu", "opencl")
 # What a golden file writes for the passes of TIR's lowering.
 WHOLE_LOWERING = 'pipeline("tirx.default")'
 

@@ -78,7 +78,7 @@ def prepare(
     ]
     expected = [unit for unit in units if unit.case and rules.expects_failure(unit.case)]
     examinations = [
-        pool.submit(Task("goldtest.fuzz.seed_cases:known_cause", (unit, settings)))
+        pool.submit(Task("goldtest.fuzz.seed_cases:known_causes", (unit, settings)))
         for unit in expected
     ]
     seeds: dict[str, SeedCase] = {}
@@ -94,8 +94,8 @@ def prepare(
     known: dict[Cause, str] = {}
     for unit, examination in zip(expected, examinations, strict=True):
         ending = examination.result()
-        if isinstance(ending, Returned) and ending.value is not None:
-            known.setdefault(ending.value, unit.tests[0].id)
+        for cause in ending.value if isinstance(ending, Returned) else ():
+            known.setdefault(cause, unit.tests[0].id)
     return replace(settings, seeds=tuple(seeds.values())), known
 
 

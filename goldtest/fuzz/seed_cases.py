@@ -116,24 +116,24 @@ def code_for(aim: Sequence[str], units: Sequence[Unit]) -> tuple[str, ...]:
     return tuple(code)
 
 
-def known_cause(unit: Unit, settings: FuzzSettings) -> Cause | None:
-    """The cause that a trial would give to an XFAIL case; None if it would find nothing."""
+def known_causes(unit: Unit, settings: FuzzSettings) -> list[Cause]:
+    """The causes that trials would give to an XFAIL case: of its steps, or else of its builds."""
     tracker = batches.Tracker(settings.step_seconds)
     tracker.start(0)
 
-    def examine() -> Cause | None:
+    def examine() -> list[Cause]:
         with contextlib.suppress(Verdict, StepRefused, CannotJudge), _preloaded(unit) as view:
-            return _cause_of(view, settings, tracker)
-        return None
+            return _causes_of(view, settings, tracker)
+        return []
 
     ending = guarded(examine, Limits(60, batches.MEMORY_MB))
     if isinstance(ending, Returned):
         return ending.value
     finding = None if isinstance(ending, Raised) else tracker.finding(ending)
-    return finding.cause if finding else None
+    return [finding.cause] if finding else []
 
 
-def _cause_of(view: CaseView, settings: FuzzSettings, tracker: batches.Tracker) -> Cause | None:
+def _causes_of(view: CaseView, settings: FuzzSettings, tracker: batches.Tracker) -> list[Cause]:
     case = view.case
     written = [step for step in case.steps if step.text != pipelines.WHOLE_LOWERING]
     own = {}
@@ -154,8 +154,20 @@ def _cause_of(view: CaseView, settings: FuzzSettings, tracker: batches.Tracker) 
         tracker.before_step,
         settings.aim,
     )
-    diagnosis = Examiner(Baseline(view.code.input), bench).examine(recipe)
-    return diagnosis.cause if diagnosis else None
+    examiner = Examiner(Baseline(view.code.input), bench)
+    with contextlib.suppress(StepRefused, CannotJudge):
+        if diagnosis := examiner.examine(recipe):
+            return [diagnosis.cause]
+    lines = [
+        line for line in case.named("EXEC") if isinstance(line, nodes.Exec) and not settings.aim
+    ]
+    kinds = {each.name for line in lines for each in line.targets}
+    causes = []
+    for kind in sorted(kinds & {*pipelines.CPU_BUILDS, *pipelines.GPU_BUILDS}):
+        with contextlib.suppress(CannotJudge):
+            if diagnosis := examiner.examine_build(replace(recipe, lowering=(), build=kind)):
+                causes.append(diagnosis.cause)
+    return causes
 
 
 def _with_schedule_source(step: nodes.Step, case: Case) -> str:

@@ -26,6 +26,12 @@ def reproducer_of(settings: FuzzSettings, finding: Finding) -> Reproducer | None
     bench = step_texts.workbench(settings.aim, settings.code)
     module = draw_specimen(settings, finding.trial).module
     recipe = finding.recipe
+    if recipe.build:
+        script = script_of(bench.output(recipe, module), stem=f"trial{finding.trial}")
+        lines = [f"EXEC: {recipe.build}"]
+        if finding.cause.effect is Effect.HANG:
+            lines.append(f"TIMEOUT: {settings.step_seconds * batches.BUILD_FACTOR:g}")
+        return script and Reproducer(script[0], (), tuple(lines), files=script[1])
     last = recipe.steps[-1]
     if recipe.lowering and last in pipelines.BLOCK_PASSES and finding.cause.context:
         run = (*recipe.chosen, pipelines.WHOLE_LOWERING)

@@ -9,28 +9,38 @@ from random import Random
 from goldtest.fuzz import pipelines
 from goldtest.fuzz.examiner import Diagnosis, Examiner, StepRefused, Workbench
 from goldtest.fuzz.model import Finding, FuzzSettings, SeedCase, TrialEnd, TrialSteps
-from goldtest.fuzz.programs import kernels, loops, operators, variation
+from goldtest.fuzz.programs import elementwise, kernels, loops, operators, variation
 from goldtest.judge.baseline import Baseline, CannotJudge
 from goldtest.judge.verdict import ALL_SETS
 from goldtest.reduce.causes import Effect
-from goldtest.tvmapi.fuzzing import graphs, primitives
+from goldtest.tvmapi.fuzzing import gpu_schedules, graphs, primitives
 from goldtest.tvmapi.host import host, host_script
 from goldtest.tvmapi.ir import modules, wellformed
 from goldtest.tvmapi.parsing import parse
 from goldtest.tvmapi.printing import render
+from goldtest.tvmapi.runtime import targets
 from goldtest.tvmapi.types import Module
 
 # Consecutive trials share their module, which takes as long to make as a trial does to run.
 TRIALS_PER_MODULE = 6
 _ATTEMPTS_PER_PRIMITIVE = 4
+# Of a module's trials, this one schedules it for a GPU.
+_GPU_TURN = TRIALS_PER_MODULE - 1
+# A build costs as much as ten other trials on the CPU, and as a hundred for a GPU.
+_SHARE_BUILT = 0.1
+_SHARE_ELEMENTWISE = 0.15
 
 
 @dataclass(frozen=True)
 class Specimen:
-    """The module of some trials. `seed` is the suite's case that it is a variation of."""
+    """The module of some trials. `seed` is the suite's case that it is a variation of.
+
+    One that has a `build` is only built, for that kind of target.
+    """
 
     module: Module
     seed: SeedCase | None = None
+    build: str = ""
 
     @cached_property
     def is_relax(self) -> bool:
@@ -62,10 +72,19 @@ def parsed(source: str) -> Module:
     return module
 
 
+def _builds(settings: FuzzSettings) -> bool:
+    """Whether trials run the code generators. Host code needs LLVM."""
+    return not settings.aim and targets.has_llvm()
+
+
 def draw_specimen(settings: FuzzSettings, trial: int) -> Specimen:
     """A variation of a seed, or a new program in a language that a seed has. Raises CannotJudge."""
     random = Random(f"module {settings.seed} {trial // TRIALS_PER_MODULE}")
     seed = random.choice(settings.seeds)
+    if _builds(settings) and random.random() < _SHARE_ELEMENTWISE:
+        kind = random.choice(random.choice((pipelines.CPU_BUILDS, pipelines.GPU_BUILDS)))
+        source = elementwise.random_elementwise(random, kind in pipelines.GPU_BUILDS)
+        return Specimen(parsed(source), build=kind)
     if random.random() < (0.6 if settings.aim else 0.3):
         return Specimen(parsed(variation.varied(seed.source, random)), seed)
     if seed.is_relax and random.random() < 0.5:
@@ -101,11 +120,14 @@ class TrialSeries:
                 recipe, made = self._aimed_recipe(specimen, turn, random)
             else:
                 recipe, made = self._recipe(specimen, turn, random)
-            if not recipe.steps:
+            if not (recipe.steps or recipe.build):
                 return None
             # Only a trial on the module as it is gets all the added sets. The others share them.
             added = ALL_SETS[turn::TRIALS_PER_MODULE] if made or turn else ALL_SETS
-            diagnosis = Examiner(baseline, self._bench, added).examine(recipe, made)
+            examiner = Examiner(baseline, self._bench, added)
+            diagnosis = examiner.examine(replace(recipe, build=""), made) if recipe.steps else None
+            if diagnosis is None and recipe.build:
+                diagnosis = examiner.examine_build(replace(recipe, lowering=(), config=()))
         except StepRefused:
             return TrialEnd.REFUSED
         except CannotJudge:
@@ -130,6 +152,10 @@ class TrialSeries:
     ) -> tuple[TrialSteps, list[Module]]:
         """The steps of a trial, and the outputs of those that had to run to be drawn."""
         seed = specimen.seed
+        if specimen.build:
+            return TrialSteps(build="" if turn else specimen.build), []
+        if turn == _GPU_TURN and (specimen.can_schedule or specimen.is_relax):
+            return self._gpu_recipe(specimen, random)
         if turn == 0 and seed is not None and seed.steps:
             return TrialSteps(seed.steps, (), seed.config, seed.target), []
         chosen: list[str] = []
@@ -146,7 +172,41 @@ class TrialSeries:
                 return TrialSteps(tuple(chosen)), []
             chosen = chosen[:2]
         lowering = specimen.lowering(random)
-        return TrialSteps(tuple(chosen), lowering.steps, lowering.config), made
+        build = self._build(specimen.has_threads, random)
+        return TrialSteps(tuple(chosen), lowering.steps, lowering.config, build=build), made
+
+    def _build(self, has_threads: bool, random: Random) -> str:
+        """The kind of target to build for, which is mostly none."""
+        kind = random.choice(pipelines.GPU_BUILDS if has_threads else pipelines.CPU_BUILDS)
+        return kind if _builds(self._settings) and random.random() < _SHARE_BUILT else ""
+
+    def _gpu_recipe(self, specimen: Specimen, random: Random) -> tuple[TrialSteps, list[Module]]:
+        """Steps that bind threads, and the outputs of those that had to run to be drawn."""
+        build = self._build(True, random)
+        if specimen.is_relax:
+            chosen = (pipelines.LEGALIZE, gpu_schedules.automatic(random))
+            return TrialSteps(chosen, target=build or "cuda", build=build), []
+        steps: list[str] = []
+        made: list[Module] = []
+        if random.random() < 0.6:
+            for step in gpu_schedules.by_hand(specimen.module, random):
+                if not self._tried(step, specimen.module, steps, made) and "bind(sch.get" in step:
+                    raise StepRefused
+        lowering = pipelines.tir_lowering(True, random)
+        if steps:
+            return TrialSteps(tuple(steps), lowering.steps, lowering.config, build=build), made
+        chosen_step = (gpu_schedules.automatic(random),)
+        return TrialSteps(chosen_step, lowering.steps, lowering.config, build or "cuda", build), []
+
+    def _tried(self, step: str, first: Module, steps: list[str], made: list[Module]) -> bool:
+        """Appends a primitive to `steps` and its output to `made`, if TVM accepts it."""
+        recipe = TrialSteps((*steps, step))
+        try:
+            made.append(self._bench.apply(recipe, len(steps), made[-1] if made else first))
+        except Exception:
+            return False
+        steps.append(step)
+        return True
 
     def _aimed_recipe(
         self, specimen: Specimen, turn: int, random: Random
@@ -172,24 +232,17 @@ class TrialSeries:
         steps: list[str] = []
         made: list[Module] = []
         for _ in range(random.choice((1, 2, 2, 3, 3, 4, 5))):
-            source = primitives.PrimitiveSource(module)
+            source = primitives.PrimitiveSource(made[-1] if made else module)
             for _ in range(_ATTEMPTS_PER_PRIMITIVE):
                 step = source.draw(random)
-                if step is None:
-                    continue
-                try:
-                    module = self._bench.apply(TrialSteps((*steps, step)), len(steps), module)
-                except Exception:
-                    continue
-                steps.append(step)
-                made.append(module)
-                break
+                if step is not None and self._tried(step, module, steps, made):
+                    break
         return steps, made
 
     def _is_meant(self, specimen: Specimen, diagnosis: Diagnosis) -> bool:
         """Whether a case's own steps do the same to its own input, which its test accepts."""
         seed, recipe = specimen.seed, diagnosis.recipe
-        if seed is None or self._settings.aim or recipe.lowering:
+        if seed is None or self._settings.aim or recipe.lowering or recipe.build:
             return False
         if recipe.steps[-1] not in seed.steps or primitives.is_primitive(recipe.steps[-1]):
             return False

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from goldtest.engine.pipeline import Stage
 from goldtest.executors.interpreter import why_not_run
-from goldtest.failure import Failed, Failure, Span, Undiagnosed, Verdict
+from goldtest.failure import Failed, Failure, Kind, Span, Undiagnosed, Verdict
 from goldtest.judge import intent
 from goldtest.judge.inputs import InputPlan
 from goldtest.judge.question import Question, Specification
@@ -16,8 +16,9 @@ from goldtest.judge.subject import follow
 from goldtest.judge.verdict import ALL_SETS, Judge, Rules
 from goldtest.numeric import noise
 from goldtest.semantics.outcome import Faulted, Finished
+from goldtest.tvmapi.fuzzing import refusals
 from goldtest.tvmapi.runtime import signatures
-from goldtest.tvmapi.types import Module
+from goldtest.tvmapi.types import Module, Target
 
 # How many times the input's operations an output may take.
 _GROWTH = 10
@@ -71,22 +72,31 @@ class Baseline:
             if not noise.is_finite((ending.returned, ending.arguments)):
                 raise CannotJudge("the input's results are not finite")
 
-    def failure(self, stages: Sequence[Stage], added: range = ALL_SETS) -> Failure | None:
+    def failure(
+        self, stages: Sequence[Stage], added: range = ALL_SETS, target: Target | None = None
+    ) -> Failure | None:
         """What is wrong with the last stage, and the step to blame. Raises CannotJudge.
 
-        `added` has the numbers of the added input sets to try.
+        `added` has the numbers of the added input sets to try. With a `target` the output is built
+        and run, and one that the build declines cannot be judged.
         """
-        if intent.interface_change(self.module, stages[-1].module, self._entry):
+        if stages and intent.interface_change(self.module, stages[-1].module, self._entry):
             raise CannotJudge("the function takes other arguments")
         question = self._plan.question.after(stages)
+        job = replace(question.output_job, target=target)
         try:
-            Judge(
-                question, self._plan, question.output_job, Rules(locates=False, added=added)
-            ).check()
+            Judge(question, self._plan, job, Rules(locates=False, added=added)).check()
         except Undiagnosed as wrong:
             return wrong.diagnose()[-1]
         except Failed as wrong:
+            if wrong.failures[-1].kind is Kind.BUILD and _declines(wrong.__cause__):
+                raise CannotJudge(str(wrong)) from None
             return wrong.failures[-1]
         except Verdict as verdict:
             raise CannotJudge(str(verdict)) from None
         return None
+
+
+def _declines(error: BaseException | None) -> bool:
+    """Whether a build that failed with this exception, or with none, meant to."""
+    return not isinstance(error, Exception) or refusals.is_refusal(error)

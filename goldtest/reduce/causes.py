@@ -19,6 +19,13 @@ class Effect(enum.Enum):
     CRASH = "crashes"
     HANG = "hangs"
     ANSWER = "gives a wrong answer"
+    INVALID_CODE = "gives no code that runs"
+
+    def is_shown_by(self, failure: Failure) -> bool:
+        """Whether a test's failure is of this effect."""
+        if self is Effect.INVALID_CODE:
+            return failure.kind in (Kind.BUILD, Kind.EXECUTION)
+        return effect_of(failure) is self
 
 
 _EFFECTS = {
@@ -43,8 +50,9 @@ def effect_of(failure: Failure) -> Effect | None:
 class Cause:
     """Findings with equal causes count as one bug.
 
-    `culprit` is a pass or a schedule primitive. `context` is the operator that it fails on, or the
-    primitive without which it does not fail. `error` is an exception's text without particulars.
+    `culprit` is a pass, a schedule primitive or a part of a build. `context` is the operator that
+    it fails on, or the primitive without which it does not fail.
+    `error` is an exception's text without particulars.
     """
 
     culprit: str
@@ -56,4 +64,5 @@ class Cause:
         text = f"{self.culprit} {self.effect.value}"
         if not self.context:
             return text
-        return f"{text} {'of' if self.context.startswith('relax.') else 'after'} {self.context}"
+        is_operator = self.context.startswith(("relax.", "T."))
+        return f"{text} {'of' if is_operator else 'after'} {self.context}"

@@ -13,7 +13,7 @@ from pathlib import Path
 from goldtest.failure import UsageError
 from goldtest.failure_text import shown_path
 from goldtest.reduce import golden_file
-from goldtest.reduce.causes import Cause, Effect, effect_of
+from goldtest.reduce.causes import Cause, Effect
 from goldtest.reduce.reduction import NotReducible, shrink
 from goldtest.reduce.reproducer import Reproducer
 from goldtest.reduce.runs import TrialRunner
@@ -123,4 +123,4 @@ def _shows(result: Result, effect: Effect) -> bool:
     if result.status not in (Status.FAIL, Status.CRASH, Status.TIMEOUT):
         return False
     failure = result.failures[0]
-    return effect_of(failure) is effect and "Schedule verification failed" not in failure.error
+    return effect.is_shown_by(failure) and "Schedule verification failed" not in failure.error

@@ -10,11 +10,11 @@ from goldtest.engine.pipeline import Stage
 from goldtest.fuzz import batches, pipelines, step_texts
 from goldtest.fuzz.examiner import Examiner, StepRefused, Workbench
 from goldtest.fuzz.model import FuzzSettings, SeedCase, TrialSteps
-from goldtest.fuzz.programs import kernels, loops, operators, variation
+from goldtest.fuzz.programs import elementwise, kernels, loops, operators, variation
 from goldtest.fuzz.trials import parsed
 from goldtest.judge.baseline import Baseline, CannotJudge
 from goldtest.reduce.causes import Cause, Effect
-from goldtest.tvmapi.fuzzing import graphs
+from goldtest.tvmapi.fuzzing import gpu_schedules, graphs
 from goldtest.tvmapi.passes import builtin_steps, catalog, context
 
 ROW_SUM = """\
@@ -70,6 +70,36 @@ def test_the_operator_that_is_legalised_wrongly_is_named():
     assert diagnosis.cause == Cause(pipelines.LEGALIZE, Effect.WRONG, "relax.logical_xor")
 
 
+def test_a_build_is_blamed_with_its_operation(need):
+    need("metal_on_cpu")
+
+    def cause(statement, kind, dtype, iterator="range(4)"):
+        examiner = Examiner(
+            Baseline(loop(statement, dtype, iterator)), step_texts.workbench((), ())
+        )
+        diagnosis = examiner.examine_build(TrialSteps(build=kind))
+        return diagnosis and str(diagnosis.cause)
+
+    assert cause("A[i] = A[i] // 3", "llvm", "int32") is None
+    wrong = cause("A[i] = (A[i] * T.int8(100)) >> T.int8(1)", "c", "int8")
+    assert wrong == "the code generator for c changes the result of T.shift_right"
+    threads = 'T.thread_binding(4, "threadIdx.x")'
+    invalid = cause("A[i] = T.atan2(A[i], A[i])", "metal", "float32", threads)
+    assert invalid == "the build for metal gives no code that runs"
+    with pytest.raises(CannotJudge, match="Memory verification failed"):
+        cause("A[i] = 1", "metal", "int32")
+
+
+def test_schedules_by_hand_bind_threads():
+    bench = step_texts.workbench((), ())
+    texts = []
+    for seed in range(6):
+        steps = tuple(gpu_schedules.by_hand(parsed(ROW_SUM), Random(seed)))
+        texts.append(bench.output(TrialSteps(steps), parsed(ROW_SUM)).script())
+    assert all("blockIdx.x" in text and "threadIdx.x" in text for text in texts)
+    assert any('scope="shared"' in text for text in texts)
+
+
 def test_a_schedule_error_is_no_finding():
     with pytest.raises(StepRefused):
         examine(parsed(ROW_SUM), primitive("parallel", 1))
@@ -107,6 +137,7 @@ def test_a_step_that_hangs_costs_only_its_trial(wait):
     "make",
     [
         lambda random: parsed(kernels.random_kernel(random)),
+        lambda random: parsed(elementwise.random_elementwise(random, has_threads=True)),
         lambda random: parsed(loops.random_loops(random)),
         lambda random: parsed(variation.varied(ROW_SUM, random)),
         lambda random: graphs.random_graph(random, operators.random_call),

@@ -1,25 +1,28 @@
 """Draws schedule primitives as steps of RUN, each of which finds its own blocks and loops.
 
-Left out is all that leaves correctness to the caller: the `unsafe_` primitives, thread binding,
-`disable_predication`, and annotations that state facts.
+Left out is all that leaves correctness to the caller: the `unsafe_` primitives,
+`disable_predication`, and annotations that state facts. gpu_schedules.py binds threads.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
 from goldtest.tvmapi.host import s_tir, tirx, tvm
 from goldtest.tvmapi.ir import modules, nodes
-from goldtest.tvmapi.types import Module, Schedule
+from goldtest.tvmapi.types import Module, Node, Schedule
 
 # 0.27 moved blocks to s_tir.
 _PREFIX = "schedule(lambda sch: "
 _CALLED = re.compile(r"\bsch\.(?!get|work_on|sample_|mod\b|show)(\w+)\(")
 # These only rearrange loops, so what goes wrong after them is the fault of what follows.
-PLAIN_PRIMITIVES = frozenset({"split", "fuse", "reorder", "add_unit_loop", "unroll", "annotate"})
+PLAIN_PRIMITIVES = frozenset(
+    {"split", "fuse", "reorder", "add_unit_loop", "unroll", "annotate", "bind"}
+)
 
 
 class _Picker:
@@ -67,8 +70,7 @@ class _Picker:
     def rank_of_temporary(self) -> int:
         """The rank of the buffer that the block writes, unless callers can see its layout."""
         region = self._node.writes[0]
-        buffer = getattr(region, "buffer", None)
-        buffer = region.source if buffer is None else buffer
+        buffer = _buffer_of(region)
         (function,) = self._schedule.mod.functions.values()
         parameters = [*function.params, *getattr(function, "buffer_map", {}).values()]
         if any(buffer.same_as(parameter) for parameter in parameters):
@@ -198,11 +200,47 @@ class PrimitiveSource:
             arguments = _PRIMITIVES[name][1](_Picker(self._schedule, self._names, random))
         except (IndexError, s_tir.ScheduleError, tvm.error.InternalError):
             return None
-        return f"{_PREFIX}sch.{name}({arguments}))"
+        return step_of(f"{name}({arguments})")
 
     @cached_property
     def _schedule(self) -> Schedule:
         return _schedule_of(self._module)
+
+
+@dataclass(frozen=True)
+class PlainNest:
+    """A block under a loop for each of its axes, the spatial first. `reads` names buffers."""
+
+    block: str
+    spatial: int
+    reduced: int
+    reads: tuple[str, ...]
+
+
+def plain_nests(module: Module) -> list[PlainNest]:
+    """The blocks of a module that `can_schedule`. Empty unless each is alone in plain loops."""
+    schedule = _schedule_of(module)
+    nests = []
+    for handle in schedule.get_child_blocks(schedule.get_sblock("root")):
+        block, loops = schedule.get(handle), schedule.get_loops(handle)
+        kinds = "".join("S?R"[min(int(axis.iter_type), 2)] for axis in block.iter_vars)
+        if len(loops) != len(kinds) or not re.fullmatch("S+R*", kinds):
+            return []
+        if len(nodes.find(schedule.get(loops[0]), _block_class())) > 1:
+            return []
+        reads = tuple(nodes.name(_buffer_of(region)) for region in block.reads)
+        nests.append(PlainNest(str(block.name_hint), kinds.count("S"), kinds.count("R"), reads))
+    return nests
+
+
+def step_of(call: str) -> str:
+    """The step that calls a method of a schedule."""
+    return f"{_PREFIX}sch.{call})"
+
+
+def _buffer_of(region: Node) -> Node:
+    buffer = getattr(region, "buffer", None)
+    return region.source if buffer is None else buffer
 
 
 def _schedule_of(module: Module) -> Schedule:
