@@ -86,7 +86,7 @@ def test_a_build_is_blamed_with_its_operation(need):
     threads = 'T.thread_binding(4, "threadIdx.x")'
     invalid = cause("A[i] = T.atan2(A[i], A[i])", "metal", "float32", threads)
     assert invalid == "the build for metal gives no code that runs"
-    with pytest.raises(CannotJudge, match="Memory verification failed"):
+    with pytest.raises(CannotJudge, match="holds no kernel"):
         cause("A[i] = 1", "metal", "int32")
 
 

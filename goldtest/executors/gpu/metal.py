@@ -12,7 +12,7 @@ from goldtest.executors.base import Job, Runner, require
 from goldtest.executors.gpu import emulated
 from goldtest.executors.gpu.on_cpu import rewriting, running, toolchain
 from goldtest.failure import MemoryFault, Unsupported
-from goldtest.numeric.launch import DeviceError, Launch
+from goldtest.numeric.launch import DeviceError, InvalidSource, Launch
 from goldtest.tvmapi.runtime.emulation import DeviceSource, Emulated
 
 FEATURE = "metal_on_cpu"
@@ -79,7 +79,7 @@ _MOST_BUFFERS = 31
 _MOST_SHARED_BYTES = 32 << 10
 
 
-class InvalidMetal(Exception):
+class InvalidMetal(InvalidSource):
     """The generated source is no valid Metal."""
 
 
