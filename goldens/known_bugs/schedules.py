@@ -279,3 +279,79 @@ def before(A: T.Buffer((2,), "int32"), C: T.Buffer((2,), "int32")):
         with T.sblock("add"):
             vi = T.axis.spatial(2, i)
             C[vi] = B[vi] + 1
+
+# CASE: epilogue_that_clamps
+# The clamp belongs after the whole sum.
+# XFAIL: *, reason="the clamp is applied to each partial sum", \
+#        match="'C' differs {{.*}} in 1 of 2 elements"
+# RUN: schedule(lambda sch: sch.fuse_reduction_epilogue("sum", "clamp"))
+# EXEC: llvm
+# INPUT: A=[[-3, 2], [1, 1]], bias=0 => C=[0, 2]
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((2, 2), "int32"), bias: T.Buffer((2,), "int32"), C: T.Buffer((2,), "int32")):
+    B = T.sblock_alloc_buffer((2,), "int32")
+    for i, k in T.grid(2, 2):
+        with T.sblock("sum"):
+            vi, vk = T.axis.remap("SR", [i, k])
+            with T.init():
+                B[vi] = 0
+            B[vi] = B[vi] + A[vi, vk]
+    for i in range(2):
+        with T.sblock("clamp"):
+            vi = T.axis.spatial(2, i)
+            C[vi] = T.max(B[vi] + bias[vi], 0)
+
+# CASE: epilogue_beside_another_consumer
+# The second consumer still needs the sum.
+# XFAIL: *, reason="nothing stores the sum any more", match="uninitialised"
+# RUN: schedule(lambda sch: sch.fuse_reduction_epilogue("sum", "add"))
+# PROVE:
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((2, 2), "int32"), bias: T.Buffer((2,), "int32"), C: T.Buffer((2,), "int32"), D: T.Buffer((2,), "int32")):
+    B = T.sblock_alloc_buffer((2,), "int32")
+    for i, k in T.grid(2, 2):
+        with T.sblock("sum"):
+            vi, vk = T.axis.remap("SR", [i, k])
+            with T.init():
+                B[vi] = 0
+            B[vi] = B[vi] + A[vi, vk]
+    for i in range(2):
+        with T.sblock("add"):
+            vi = T.axis.spatial(2, i)
+            C[vi] = B[vi] + bias[vi]
+    for i in range(2):
+        with T.sblock("copy"):
+            vi = T.axis.spatial(2, i)
+            D[vi] = B[vi]
+
+# CASE: write_cache_of_two_guarded_stores
+# Element 1 is not stored to, and has to keep its value.
+# XFAIL: *, reason="the whole cache is copied back", match="uninitialised"
+# RUN: schedule(lambda sch: sch.cache_write("ends", 0, "local"))
+# PROVE:
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((3,), "int32")):
+    for i in range(3):
+        with T.sblock("ends"):
+            vi = T.axis.spatial(3, i)
+            with T.sblock("first"):
+                T.where(vi < 1)
+                A[vi] = 1
+            with T.sblock("last"):
+                T.where(1 < vi)
+                A[vi] = 2
+
+# CASE: rfactor_under_a_split_with_a_tail
+# The block that adds up the partial sums needs the guard of the split too.
+# XFAIL: *, reason="that block loses the predicate", match="out of bounds"
+# RUN: schedule(lambda sch: sch.split(sch.get_loops("sum")[0], [None, 2])) | \
+#      schedule(lambda sch: sch.rfactor(sch.get_loops("sum")[2], 0))
+# PROVE:
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((3, 2), "int32"), B: T.Buffer((3,), "int32")):
+    for i, k in T.grid(3, 2):
+        with T.sblock("sum"):
+            vi, vk = T.axis.remap("SR", [i, k])
+            with T.init():
+                B[vi] = 0
+            B[vi] = B[vi] + A[vi, vk]
