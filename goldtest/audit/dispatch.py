@@ -67,13 +67,11 @@ class Dispatcher:
 
     def settle(self, pool: TaskPool) -> None:
         """Judges what later primitives have made of each wrong one. Call it once, at the end."""
-        self._judgements.update(LogReader(self._spool.log(JUDGEMENTS)))
+        self._judgements.update(self._answers)
         self._sequels = mending.sequels(self.results())
-        try:
-            for future in [pool.submit(self._task([call])) for call in self._sequels.values()]:
-                _require_returned(future.result())
-        finally:
-            self._judgements.update(LogReader(self._spool.log(JUDGEMENTS)))
+        for future in [pool.submit(self._task([call])) for call in self._sequels.values()]:
+            _require_returned(future.result())
+        self._judgements.update(self._answers)
 
     def results(self) -> Iterator[tuple[AuditRecord, Judgement]]:
         """Every record in the program's order, with what is known of it by now."""

@@ -8,8 +8,10 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from goldtest.audit import findings, program, summary
@@ -88,20 +90,23 @@ def _audit(flags: argparse.Namespace, spool: Spool, launcher: launch.Launcher) -
     with closing(TaskPool(launcher, jobs)) as pool:
         dispatcher = Dispatcher(spool, pool, jobs, flags.timeout, flags.skip)
         code, is_interrupted = _run(program.command(spool, flags.program), dispatcher)
-    with closing(TaskPool(launcher, jobs)) as pool:
-        try:
-            dispatcher.settle(pool)
-        except KeyboardInterrupt:
-            is_interrupted = True
 
-    with closing(TaskPool(launcher, 1)) as pool, closing(TrialRunner(launcher, jobs)) as runner:
+    with closing(TaskPool(launcher, jobs)) as pool, closing(TrialRunner(launcher, jobs)) as runner:
         filer = Filer(runner, flags.output, _say)
-        files = findings.file_findings(dispatcher.results(), spool, pool, filer)
-        if flags.json:
-            heading = {"program": flags.program, "exit_code": code, "interrupted": is_interrupted}
-            results = findings.confirmed(dispatcher.results(), files)
-            summary.write_json(flags.json, heading, results, files)
-        table = summary.AuditTable(findings.confirmed(dispatcher.results(), files))
+        with _holding_back_interrupt() as interrupt:
+            dispatcher.settle(pool)
+            files = findings.file_findings(dispatcher.results(), spool, pool, filer)
+            is_interrupted |= interrupt.is_set()
+            if flags.json:
+                heading = {
+                    "program": flags.program,
+                    "exit_code": code,
+                    "interrupted": is_interrupted,
+                }
+                results = findings.confirmed(dispatcher.results(), files)
+                summary.write_json(flags.json, heading, results, files)
+            table = summary.AuditTable(findings.confirmed(dispatcher.results(), files))
+        is_interrupted |= interrupt.is_set()
         try:
             if not (flags.no_reduce or is_interrupted):
                 filer.reduce(flags.reduce_seconds)
@@ -137,6 +142,23 @@ def _run(command: list[str], dispatcher: Dispatcher) -> tuple[int, bool]:
         if sys.stderr.isatty():
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
     return process.returncode, False
+
+
+@contextmanager
+def _holding_back_interrupt() -> Iterator[threading.Event]:
+    """Lets one Ctrl-C only set the event. A second interrupts."""
+    interrupt = threading.Event()
+
+    def hold_back(*_: object) -> None:
+        interrupt.set()
+        signal.signal(signal.SIGINT, usual)
+        os.write(2, b"goldtest: writing what was found; another Ctrl-C gives that up\n")
+
+    usual = signal.signal(signal.SIGINT, hold_back)
+    try:
+        yield interrupt
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def _end(process: subprocess.Popen[bytes]) -> int:

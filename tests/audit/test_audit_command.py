@@ -1,6 +1,7 @@
 """`goldtest audit` on programs with right and wrong passes."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -95,6 +96,7 @@ for _ in range(3):
 print(sys.argv, sys.path[0], __name__, sys.stdin.read())
 """
 
+SECOND = "tirx.transform.prim_func_pass(lambda f, *_: floors.with_floor(f, 4), opt_level=0)(mod)"
 WRONG = {"in_script", "nested", "Imported", "anonymous"}
 
 
@@ -195,3 +197,18 @@ time.sleep(600)
     assert report["interrupted"]
     assert (run.folder / report["calls"][0]["file"]).exists()
     assert [path.name for path in (run.folder / "scratch").iterdir()] == ["keep"]
+
+
+def test_an_interrupt_while_findings_are_written_loses_none(run):
+    run.write(
+        {"p.py": f"{KERNEL}import floors\nfloors.Imported(3)(mod)\n{SECOND}", "floors.py": FLOORS}
+    )
+    command = [sys.executable, "-m", "goldtest", "audit", "-o", "found", "--json", "a.json", "p.py"]
+    options = {"cwd": run.folder, "env": run.environment(None), "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, start_new_session=True, **options) as child:
+        assert child.stderr.readline().startswith(b"FOUND")
+        os.killpg(child.pid, signal.SIGINT)
+        assert b"judged 2 of 2" in child.stderr.read()
+        assert child.wait(120) == 130
+    calls = json.loads((run.folder / "a.json").read_text())["calls"]
+    assert [(run.folder / call["file"]).exists() for call in calls] == [True, True]
