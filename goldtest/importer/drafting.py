@@ -7,7 +7,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from goldtest.importer import assertions, errors, modules, registrations, schedules, steps
+from goldtest.importer import (
+    assertions,
+    errors,
+    front_ends,
+    modules,
+    registrations,
+    schedules,
+    steps,
+)
 from goldtest.importer.model import SYMBOL_IGNORED, TRACE_AS_JSON, Reason, Unwritable
 from goldtest.importer.scope import Scope
 from goldtest.tvmapi.compare import difference
@@ -162,6 +170,10 @@ def _compared(
 ) -> Draft:
     expectation = comparisons.read(comparison, recorder.trace)
     used.update(expectation.chain, expectation.after)
+    if expectation.chain[0].conversion and expectation.after:
+        # A helper may bind the weights of every expectation, though this one has none.
+        if difference.equal(expectation.expected, expectation.after[-1].output):
+            expectation = replace(expectation, after=[])
     renamed = any(side.origin and side.origin.renamed for side in comparison.sides)
     if renamed and expectation.chain[-1].is_schedule:
         expectation = replace(expectation, notes=(*expectation.notes, SYMBOL_IGNORED))
@@ -216,7 +228,12 @@ def _running(
 ) -> tuple[Scope, Draft]:
     """A case up to its check. Unless the `whole` chain is needed, it may start further on."""
     refusal = None
-    for start in range(1 if whole or after else len(chain)):
+    conversion = chain[0].conversion
+    conversions = [each for each in recorder.trace.applications if each.conversion]
+    if conversions and not conversion:
+        name = comparisons.step_name(conversions[0])
+        raise _Refused("its case would leave the front end out", f"the test calls {name}")
+    for start in range(1 if whole or after or conversion else len(chain)):
         scope = Scope(recorder, subject.stem, modules.define)
         doing = "its input cannot be written down"
         try:
@@ -252,6 +269,9 @@ def _running(
         if any(wellformed.ill_formed(module, free_vars) for module in given):
             allow.append("ill_formed")
         made = replace(subject.blank, run=run, config=config, target=target)
+        if conversion:
+            library = f"module={front_ends.format_of(conversion).library}"
+            made = replace(made, requires=tuple(dict.fromkeys([*made.requires, library])))
         return scope, replace(made, allow=tuple(allow), notes=tuple(notes))
     raise _Refused(*refusal or ())
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from goldtest import stored
 from goldtest.failure import Verdict
-from goldtest.importer import builders, excerpts
+from goldtest.importer import builders, excerpts, front_ends
 from goldtest.importer.model import Unwritable
 from goldtest.importer.scope import Scope
 from goldtest.syntax import python
@@ -48,7 +48,9 @@ def write(scope: Scope, module: Any, name: str, free_vars: bool) -> tuple[Piece,
 
 
 def write_input(scope: Scope, first: Application, free_vars: bool) -> Piece:
-    """The code that defines the module given to the first pass. Raises Unwritable."""
+    """The code that defines what the first step was given. Raises Unwritable."""
+    if first.conversion:
+        return front_ends.write_input(scope, first.conversion)
     piece, reason = write_or_build(scope, first.given, "Before", free_vars, first.callers)
     if reason:
         raise Unwritable(reason)

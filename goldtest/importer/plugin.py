@@ -16,6 +16,7 @@ from goldtest.process import channel, linux
 from goldtest.process.endings import Returned
 from goldtest.tvmapi.ir.errors import describe_error
 from goldtest.tvmapi.parsing.fast.shortcuts import SHORTCUTS
+from goldtest.tvmapi.recording import conversions
 from goldtest.tvmapi.recording.hooks import Recorder
 from goldtest.update.new_file import naming
 from goldtest.update.new_file.draft import Draft
@@ -185,6 +186,7 @@ def main() -> None:
     linux.die_with_parent()
     arguments, done = channel.next_order()
     plugin = Plugin(done)
+    conversions.watch(plugin.recorder)
     with SHORTCUTS, plugin.recorder.hooks, errors.hooks(plugin.caught.append):
         code = pytest.main(arguments, [plugin])
     channel.tell(Returned(int(code)))

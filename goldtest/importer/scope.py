@@ -168,6 +168,11 @@ class Scope:
             return self._library(path, value)
         if method := paths.static_method(value):
             return f"{self.expression(method[0])}.{method[1]}"
+        if type(value).__module__.partition(".")[0] == "torch":
+            from goldtest.frontends import torch_source
+
+            if found := torch_source.expression(value, self.expression):
+                return found
         if inspect.isfunction(value) or inspect.isclass(value):
             return self._own(value, value)
         if isinstance(value, functools.partial):

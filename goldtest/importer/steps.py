@@ -14,7 +14,7 @@ from goldtest.importer.scope import Scope
 from goldtest.tvmapi.passes import catalog
 from goldtest.tvmapi.passes.context import Settings
 from goldtest.tvmapi.recording import comparisons, to_python
-from goldtest.tvmapi.recording.trace import Application
+from goldtest.tvmapi.recording.trace import Application, Recipe
 from goldtest.update.new_file import wrapping
 
 MOST_INLINE = 70
@@ -34,6 +34,9 @@ def steps(scope: Scope, chain: Sequence[Application], row: Mapping[str, Any]) ->
         if one.is_schedule:
             found.append(schedules.step(scope, one))
             continue
+        if one.conversion:
+            found.append(_call(scope, one.conversion.name, one.conversion.call, row))
+            continue
         with one.rewound():
             found.append(_step(scope, one.pass_, row))
     return found
@@ -51,6 +54,11 @@ def _step(scope: Scope, pass_: Any, row: Mapping[str, Any]) -> str:
         if len(text) <= MOST_INLINE and "lambda" not in text:
             return text
         return scope.assign(scope.fresh("step"), text, pass_)
+    return _call(scope, name, recipe, row)
+
+
+def _call(scope: Scope, name: str, recipe: Recipe, row: Mapping[str, Any]) -> str:
+    """The step `name` with a recipe's arguments, less some that are defaults."""
     parameters = _parameters(recipe.factory)
     hints = [*parameters, *["argument"] * len(recipe.args)]
     given = list(zip(hints, recipe.args, strict=False))

@@ -58,6 +58,7 @@ def read(comparison: Comparison, trace: Trace) -> ExpectedResult:
             raise NotConvertible("it changes the pass's output before comparing it")
         raise NotConvertible("neither side of the comparison is a pass's output")
     chain, name = output.origin.application.chain, output.origin.function
+    _refuse_lost_subject(chain, other, trace)
     if other.origin and other.origin.application.is_schedule and not chain[-1].is_schedule:
         # The test is about the pass, and the schedule only builds its input or its expectation.
         if other.origin.application in chain:
@@ -96,6 +97,19 @@ def read(comparison: Comparison, trace: Trace) -> ExpectedResult:
     return ExpectedResult(chain, module, [], None if whole else name, notes)
 
 
+def _refuse_lost_subject(chain: list[Application], other: Side, trace: Trace) -> None:
+    """Raises NotConvertible if a case of `chain` would not depend on what the test is about."""
+    if other.origin and other.origin.application.chain[0].conversion:
+        raise NotConvertible("it compares the outputs of two conversions")
+    is_expected = other.origin is None and _starts_from_expectation(chain, trace)
+    if is_expected and not trace.written(other.value):
+        raise NotConvertible("its passes make the expectation, and none makes the tested module")
+
+
+def _starts_from_expectation(chain: list[Application], trace: Trace) -> bool:
+    return any(re.search("(?i)expect", each.name) for each in trace.definitions(chain[0].given))
+
+
 def with_usual_symbol(chain: list[Application]) -> list[Application]:
     """The chain with `main` as its input's symbol, if it is all schedules, which do not read that.
 
@@ -118,22 +132,23 @@ def _named_main(value: ModuleOrFunction) -> ModuleOrFunction:
 
 
 def step_name(application: Application) -> str:
-    """What a note calls a pass or a schedule."""
+    """What a note calls a pass, a schedule or a converter."""
+    if application.conversion:
+        return application.conversion.name
     return "a schedule" if application.is_schedule else catalog.own_name(application.pass_)
 
 
-def _rank(side: Side, trace: Trace) -> tuple[bool, bool, bool, int]:
+def _rank(side: Side, trace: Trace) -> tuple[bool, bool, bool, bool, int]:
     """Greatest for the side under test. Tests put it on either hand, and run passes on both."""
     if side.origin is None:
-        return False, False, False, 0
+        return False, False, False, False, 0
     chain = side.origin.application.chain
-    names = [definition.name for definition in trace.definitions(chain[0].given)]
     length = sum(1 for application in chain for _ in single_passes(application, trace))
     last = chain[-1].pass_
     if isinstance(last, Scheduling):
         length += len(last.primitives)
-    is_expected = any(re.search("(?i)expect", name) for name in names)
-    return True, not chain[-1].is_schedule, not is_expected, length
+    is_expected = _starts_from_expectation(chain, trace)
+    return True, bool(chain[0].conversion), not chain[-1].is_schedule, not is_expected, length
 
 
 def _new_bodies(application: Application) -> set[int]:
@@ -205,7 +220,9 @@ def single_passes(application: Application, trace: Trace) -> Iterator[Applicatio
 
 def is_forced(application: Application, trace: Trace) -> bool:
     """Whether it is one pass by itself, which TVM runs even if `disabled_pass` names it."""
-    return not application.is_schedule and list(single_passes(application, trace)) == [application]
+    if application.is_schedule or application.conversion:
+        return False
+    return list(single_passes(application, trace)) == [application]
 
 
 def foreign_instruments(application: Application) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import sys
 import sysconfig
@@ -20,6 +21,8 @@ _PACKAGES = tuple(
         os.path.dirname(tvm.__file__),
         os.path.dirname(tvm_ffi.__file__),
         os.path.dirname(os.path.dirname(__file__)),
+        # Packages may be installed anywhere, as by `pip install --target`.
+        *(entry for entry in sys.path if entry and glob.glob("*.dist-info", root_dir=entry)),
         *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     )
 )

@@ -89,6 +89,18 @@ class Scheduling:
 
 
 @dataclass(frozen=True)
+class Conversion:
+    """A call of one of TVM's front ends. `call` has the arguments other than the `model`."""
+
+    call: Recipe
+    model: Any
+
+    @property
+    def name(self) -> str:
+        return str(self.call.factory.__name__)
+
+
+@dataclass(frozen=True)
 class RoundTrip:
     """A call of TVM's `verify_trace_roundtrip`, and the formats that it went through."""
 
@@ -108,8 +120,9 @@ class TensorIntrinsic:
 
 @dataclass(eq=False)
 class Application:
-    """One call of a pass, or a Scheduling. Modules can change in place, so both are copies.
+    """One call of a pass, a Scheduling, or one call of a converter.
 
+    Modules can change in place, so both are copies. A `conversion` is `given` an empty one.
     `cells` are the variables that the pass's callbacks enclose, with the values that they had.
     """
 
@@ -123,6 +136,7 @@ class Application:
     output: Module = None
     error: BaseException | None = None
     serialised: bool = False
+    conversion: Conversion | None = None
 
     @property
     def is_schedule(self) -> bool:
