@@ -3,6 +3,8 @@
 import pytest
 
 HEADER = """
+import dataclasses
+Pair = dataclasses.make_dataclass("Pair", ["a", "b"])
 arith = getattr(tvm, "sym", None) or tvm.arith
 x, y = tirx.Var("x", "int32"), tirx.Var("y", "int32")
 n = tirx.Var("n", "int64")
@@ -34,6 +36,11 @@ LINES = {
     "arith.IntervalSet(x, 3) => arith.IntervalSet(x, 3)": "PASS",
     "arith.IntervalSet(x, 3) => arith.IntervalSet(x, 4)": "max_value=4",
     'np.array([[1, np.nan]]) => [[1, float("nan")]]': "PASS",
+    'np.array(np.nan, "bfloat16") => float("nan")': "PASS",
+    "Pair(x + 1, 2) => Pair(x + 1, 2)": "PASS",
+    "Pair(x + 1, 2) => Pair(y + 1, 2)": "the line says",
+    "{1: x}.values() => [x]": "PASS",
+    "R.const([1, 2]) => R.const([1, 3])": 'the value is `R.const([1, 2], "int32")`',
     "np.ones(3) => 1": "the value is `[1.0, 1.0, 1.0]`",
     "np.int64(1) => [1]": "the value is `1`",
     '"a => b # c" => "a => b # c"': "PASS",
@@ -53,6 +60,8 @@ TYPOS = [
     'int("x") => raises ValueError',
     'tirx.Var("v", "flaot32") => raises ValueError',
     'tvm.ir.Op.get("relax.ad") => raises Error',
+    'tvm.target.Target("llvmm") => raises ValueError',
+    "simplify(x < y and y < 3) => raises ValueError",
     "x => xx",
     "1 // 0 => 1",
 ]
@@ -63,6 +72,17 @@ PROOFS = {
     "needs_the_scope": ("within(x > 4, lambda: ranged.can_prove(x > 3)) => True", "PASS", ""),
     "needs_the_clone": ("ranged.clone().const_int_bound(x).max_value => 7", "PASS", ""),
     "type": ('type_of(R.sum(table, 0)) => R.Tensor((4,), "float32")', "PASS", "results have: 1"),
+    "type_needs_a_size": ("len(type_of(R.topk(table, 5, 0)).fields) => 2", "PASS", ""),
+    "type_needs_room": (
+        "type_of(R.strided_slice(table, [0], [0], [5], assume_inbound=True)).ndim => 2",
+        "PASS",
+        "",
+    ),
+    "both_sides_divide": (
+        "ranged.can_prove_equal(x, x + x // y * 0 + x // y - x // y) => True",
+        "PASS",
+        "",
+    ),
     "wrong_type": ("type_of(R.arange(5, -3, -3)).ndim => 1", "FAIL", "of shape (3,)"),
     "wrong_emitted_type": ("emitted(R.arange(5, -3, -3)).ty.ndim => 1", "FAIL", "of shape (3,)"),
     "open": ("simplify(T.vscale() * 0 + T.vscale()) is None => False", "FAIL", "no counterexample"),
@@ -99,6 +119,16 @@ PROOFS = {
         "lie('AnalyzerIntSet', arith.IntervalSet(y, y + 2), lambda: ranged.int_set(x + y, {x: arith.IntervalSet(0, 3)}))",
         "FAIL",
         "x=3",
+    ),
+    "new_division": (
+        "lie('AnalyzerSimplify', x * y // y, lambda: simplify(x))",
+        "FAIL",
+        "divides by zero",
+    ),
+    "wider": (
+        "lie('AnalyzerSimplify', x.astype('int64') + 2**32, lambda: simplify(x))",
+        "FAIL",
+        "is wrong",
     ),
     "float": (
         "lie('AnalyzerSimplify', f, lambda: simplify(f * 2))",

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.interpreter.tir import evaluate
 from goldtest.semantics.model import Module, tir, walk
 from goldtest.semantics.model.types import BOOL
-from goldtest.semantics.outcome import Faulted, InterpreterSettings, NotInterpreted, Stop
+from goldtest.semantics.outcome import Faulted, FaultKind, InterpreterSettings, NotInterpreted, Stop
 from goldtest.semantics.prover.definedness import Definedness
 from goldtest.semantics.prover.solver import Solver
 from goldtest.semantics.prover.symbolic import Path, SymbolicExecution
@@ -31,6 +33,17 @@ from goldtest.semantics.prover.verdicts import (
 _SMALL = (2, 32)
 # Floats that are closer than this, as a share of their size, may differ by rounding alone.
 _ROUNDING = 1e-2
+_Inputs = Mapping[Term, Value]
+
+
+@dataclass(frozen=True)
+class _ClaimTerms:
+    """`given` includes that the left side is defined. The right one `runs` if no division traps."""
+
+    given: list[Term]
+    right_runs: Term
+    right_is_defined: Term
+    equal: Term
 
 
 def decide(claim: ArithmeticClaim) -> ProofResult:
@@ -60,32 +73,44 @@ def _decide(claim: ArithmeticClaim, variables: list[tir.Var]) -> ProofResult:
         return Undecided("a variable is a vector or a pointer")
     table = TermTable()
     inputs = {v: table.make("input", v.type, (), index) for index, v in enumerate(variables)}
-    given, equal = _as_terms(claim, inputs, table)
-    if equal is table.true:
-        return Proved({})
+    terms = _as_terms(claim, inputs, table)
     solver = Solver(Budget(DEFAULT_PROOF_BUDGET), reals=True)
-    answer = solver.ask(given, equal)
-    if answer.follows:
-        return Proved({})
 
-    def candidates() -> Iterator[Mapping[Term, Value] | None]:
-        for limit in _SMALL:
-            bounds = [_is_small(term, limit) for term in inputs.values() if term.type.is_integer]
-            yield solver.ask([*given, *bounds], equal).inputs
-        yield answer.inputs
-
-    for found in candidates():
-        if found is not None:
+    def refutation(given: list[Term], goal: Term, any_size: _Inputs | None) -> Refuted | None:
+        for found in itertools.chain(_small_inputs(solver, given, goal, inputs), [any_size]):
+            if found is None:
+                continue
             values = {v: table.constant(found.get(t, 0), v.type).value for v, t in inputs.items()}
             if message := _replay(claim, values):
                 return Refuted({v.name: value for v, value in values.items()}, {}, message)
-    return Undecided("z3 finds neither a proof nor a counterexample")
+        return None
+
+    # The right side may overflow where the left does not, but it may not divide by zero there.
+    if terms.right_runs is not table.true:
+        if refuted := refutation(terms.given, terms.right_runs, None):
+            return refuted
+    if terms.equal is table.true:
+        return Proved({})
+    given = [*terms.given, terms.right_runs, terms.right_is_defined]
+    answer = solver.ask(given, terms.equal)
+    if answer.follows:
+        return Proved({})
+    undecided = Undecided("z3 finds neither a proof nor a counterexample")
+    return refutation(given, terms.equal, answer.inputs) or undecided
+
+
+def _small_inputs(
+    solver: Solver, given: list[Term], goal: Term, inputs: Mapping[tir.Var, Term]
+) -> Iterator[_Inputs | None]:
+    """Values at which the goal is false, within each of the small sizes."""
+    for limit in _SMALL:
+        bounds = [_is_small(term, limit) for term in inputs.values() if term.type.is_integer]
+        yield solver.ask([*given, *bounds], goal).inputs
 
 
 def _as_terms(
     claim: ArithmeticClaim, inputs: Mapping[tir.Var, Term], table: TermTable
-) -> tuple[list[Term], Term]:
-    """What may be assumed, and the condition that the two sides are equal."""
+) -> _ClaimTerms:
     defined = Definedness(table)
     run = SymbolicExecution(Module({}), InterpreterSettings(), table, defined, Path(()))
 
@@ -93,17 +118,29 @@ def _as_terms(
         value = np.asarray(evaluate(run, expr, inputs), object)
         return [table.lift(item, expr.type.scalar) for item in value.flat]
 
+    def checks(start: int) -> list[Term]:
+        arrays = (np.asarray(condition.holds, object) for condition in run.conditions[start:])
+        return [table.lift(item, BOOL) for array in arrays for item in array.flat]
+
     given = [table.cast(term, BOOL) for condition in claim.given for term in lanes(condition)]
-    left, right = lanes(claim.left), lanes(claim.right)
-    given += [defined.of(term) for term in (*given, *left, *right)]
-    for condition in run.conditions:
-        given += [table.lift(item, BOOL) for item in np.asarray(condition.holds, object).flat]
+    left = lanes(claim.left)
+    given += [*map(defined.of, (*given, *left)), *checks(0)]
+    checks_so_far = len(run.conditions)
+    right = lanes(claim.right)
     pairs = np.broadcast(np.array(left, object), np.array(right, object))
-    return given, table.all_of(_equal(a, b) for a, b in pairs)
+    return _ClaimTerms(
+        given,
+        table.all_of(checks(checks_so_far)),
+        table.all_of(map(defined.of, right)),
+        table.all_of(_equal(a, b) for a, b in pairs),
+    )
 
 
 def _equal(a: Term, b: Term) -> Term:
-    return a.table.true if a is b else a.table.binary("eq", a, a.table.cast(b, a.type))
+    """Compares in the type that holds more, since a cast to the other would hide a difference."""
+    table = a.table
+    kind = max(a.type, b.type, key=lambda each: (each.kind == "float", each.bits))
+    return table.true if a is b else table.binary("eq", table.cast(a, kind), table.cast(b, kind))
 
 
 def _is_small(term: Term, limit: int) -> Term:
@@ -118,9 +155,17 @@ def _replay(claim: ArithmeticClaim, values: Mapping[tir.Var, Value]) -> str:
     try:
         if not all(np.all(evaluate(run, condition, values)) for condition in claim.given):
             return ""
-        left, right = (np.asarray(evaluate(run, e, values)) for e in (claim.left, claim.right))
+        left = np.asarray(evaluate(run, claim.left, values))
     except Stop:
         return ""
+    place = ", ".join(f"{variable.name}={value}" for variable, value in values.items())
+    lead = f"at {place}, " if place else ""
+    try:
+        right = np.asarray(evaluate(run, claim.right, values))
+    except Stop as stop:
+        fault = stop.outcome
+        divides = isinstance(fault, Faulted) and fault.kind is FaultKind.DIVISION_BY_ZERO
+        return f"{lead}{walk.show(claim.right)} divides by zero" if divides else ""
     if claim.left.type.kind == "float":
         a, b = left.astype(np.float64), right.astype(np.float64)
         if not np.isfinite(a).all() or np.allclose(a, b, _ROUNDING, _ROUNDING):
@@ -133,5 +178,4 @@ def _replay(claim: ArithmeticClaim, values: Mapping[tir.Var, Value]) -> str:
         for expr in shown
         if not isinstance(expr, tir.Const)
     ]
-    place = ", ".join(f"{variable.name}={value}" for variable, value in values.items())
-    return (f"at {place}, " if place else "") + (" and ".join(facts) or "they differ")
+    return lead + (" and ".join(facts) or "they differ")

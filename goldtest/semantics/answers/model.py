@@ -11,6 +11,7 @@ from goldtest.semantics.model import relax, tir
 class ArithmeticClaim:
     """Wherever all of `given` holds and both sides are defined, `left` equals `right`.
 
+    And `right` divides by zero only where `left` is undefined.
     A counterexample shows the value of `subject`, or else those of both sides.
     """
 

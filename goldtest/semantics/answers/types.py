@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -40,8 +40,6 @@ class _OperandChoice:
 
 _SIZES = ((6, 5, 4, 7, 9, 8), (7, 8, 9, 4, 5, 6), (4,), (3,), (1,))
 _RANKS = (2, 1, 3, 4, 5)
-#: The type of these takes for granted that the symbolic sizes which they remove are 1.
-_REMOVE_ONES = ("squeeze",)
 
 
 def decide(claim: TypeClaim) -> ProofResult:
@@ -54,14 +52,23 @@ def decide(claim: TypeClaim) -> ProofResult:
         if call.legalized is not None:
             return Undecided(f"the interpreter has no definition of R.{call.name}")
         claim = replace(claim, expression=replace(call, is_typed=False))
-    is_about_ones = isinstance(call, relax.OperatorCall) and call.name in _REMOVE_ONES
     results = []
-    tried = _SIZES if _has_open_sizes(claim) else _SIZES[:1]
-    for sizes in [(1,)] if is_about_ones else tried:
+    for sizes in _sizes_to_try(claim):
         results.append(_at_sizes(claim, sizes))
         if isinstance(results[-1], Refuted):
             return results[-1]
     return next((result for result in results if isinstance(result, Proved)), results[0])
+
+
+def _sizes_to_try(claim: TypeClaim) -> Sequence[tuple[int, ...]]:
+    """A type takes for granted that a size which is squeezed is 1, and that a top k has k."""
+    tried = _SIZES if _has_open_sizes(claim) else _SIZES[:1]
+    match claim.expression:
+        case relax.OperatorCall(name="squeeze"):
+            return [(1,)]
+        case relax.OperatorCall(name="topk", attributes={"k": int(k)}):
+            return [tuple(size + max(k - 1, 0) for size in sizes) for sizes in tried]
+    return tried
 
 
 def _at_sizes(claim: TypeClaim, sizes: tuple[int, ...]) -> ProofResult:

@@ -61,6 +61,8 @@ class _ClaimReader:
 
     def can_prove_equal(self, answer: bool, a: Expr, b: Expr) -> _Claims:
         if answer:
+            # Both sides are the asker's, so both may be taken to be defined.
+            self._given.append(_compared("eq", self._model(b), self._model(b)))
             yield from self.simplify(b, a)
 
     def try_compare(self, answer: int, a: Expr, b: Expr, *_: Any) -> _Claims:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence, Set
+import dataclasses
+from collections.abc import Mapping, Sequence, Set, ValuesView
 from typing import Any
 
 import numpy as np
 import tvm_ffi
 
+from goldtest.numeric.dtypes import is_float
 from goldtest.tvmapi.compare import difference
 from goldtest.tvmapi.ir import nodes
 
@@ -22,6 +24,8 @@ def plain(value: Any) -> Any:
         value = value.numpy()
     if isinstance(value, np.ndarray):
         return [*value] if value.ndim else value[()]
+    if isinstance(value, ValuesView):
+        return [*value]
     return value
 
 
@@ -47,11 +51,15 @@ def same(a: Any, b: Any) -> bool:
         return _stands_for(b, a)
     if is_sequence(a) or is_sequence(b):
         return False  # NumPy would compare a number with each item.
+    if type(a) is type(b) and dataclasses.is_dataclass(a) and not isinstance(a, type):
+        names = [field.name for field in dataclasses.fields(a) if field.compare]
+        return all(same(getattr(a, name), getattr(b, name)) for name in names)
     return bool(a == b) or (_is_nan(a) and _is_nan(b))
 
 
 def _is_nan(value: Any) -> bool:
-    return isinstance(value, float | np.floating) and bool(np.isnan(value))
+    is_numpys = isinstance(value, np.generic) and is_float(value.dtype)
+    return (is_numpys or isinstance(value, float)) and bool(np.isnan(value))
 
 
 def _same_in_any_order(ours: list[Any], theirs: list[Any]) -> bool:

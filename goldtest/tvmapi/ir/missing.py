@@ -10,9 +10,10 @@ _SENTENCE = re.compile(
     r"|Could not find buffer .*"
     r"|TensorIntrin '.*' is not registered"
 )
-# What a misspelt string gives in an expression that builds IR.
+# What a misspelt string gives in an expression that builds IR, or Python's `and` between two.
 _IN_EXPRESSION = re.compile(
     r"unknown dtype .*|Operator \S+ is not registered|Cannot find global function .*"
+    r"|Target kind .* is not defined.*|Cannot use and / or / not operator.*"
 )
 _PARTICULARS = re.compile(rf"{_SENTENCE.pattern}|'get-block'|candidates are: .*")
 _LOOKUP = re.compile(r"schedule\(lambda \w+: \w+\.(get_sblock|work_on)\([^()]*\)\)")

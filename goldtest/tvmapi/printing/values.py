@@ -17,6 +17,7 @@ from goldtest.tvmapi.arithmetic import ARITHMETIC_NAME
 from goldtest.tvmapi.compare.values import is_sequence, plain, same
 from goldtest.tvmapi.host import host
 from goldtest.tvmapi.ir import nodes
+from goldtest.tvmapi.printing import constants
 
 _NAME_OR_STRING = re.compile(r'"[^"]*"|(?<![\w.])[^\W\d]\w*(?![\w.(]|=[^=])')
 
@@ -29,6 +30,8 @@ def shown(value: Any) -> str:
             return "{" + ", ".join(f"{shown(k)}: {shown(v)}" for k, v in value.items()) + "}"
         if is_sequence(value):
             return _bracketed(value, [shown(item) for item in value])
+        if (tensor := constants.tensor_of(value)) is not None:
+            return f'R.const({shown(tensor)}, "{tensor.dtype}")'
         return str(value) if isinstance(value, np.generic) else repr(value)
     except Exception as error:  # TVM's printer throws on some IR
         return f"a {type(value).__name__} that cannot be printed ({type(error).__name__})"

@@ -114,7 +114,10 @@ def strided_slice(
     assume_inbound: bool = False,
 ) -> Tensor:
     for axis, start, stop, step in zip(axes, begin, end, strides or [1] * len(axes), strict=True):
+        length = x.shape[axis]
         x = x.slice(axis, slice(start, stop, step))
+        if assume_inbound and x.shape[axis] != len(range(start, stop, step)):
+            raise x.context.mismatch(f"assume that {start}:{stop} is within {length} elements")
     return x
 
 
