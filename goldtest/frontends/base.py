@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import abc
 import ast
+import math
 import pkgutil
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from goldtest.failure import Unsupported
 from goldtest.frontends.formats import FORMATS, ModelFormat
 from goldtest.numeric.dtypes import Array, DType
+from goldtest.numeric.probes import Landmarks
 from goldtest.numeric.references import Tree
 from goldtest.numeric.signature import Extent, Signature
 
@@ -74,6 +77,28 @@ class FrontEndModel(abc.ABC):
     @abc.abstractmethod
     def nodes(self) -> Sequence[ModelNode]:
         """The operations, each after those that it reads."""
+
+    @property
+    @abc.abstractmethod
+    def operators(self) -> Collection[str]:
+        """The names of its operators, with those inside branches and functions."""
+
+    @property
+    @abc.abstractmethod
+    def numbers(self) -> Iterable[float]:
+        """The single numbers that its nodes are given."""
+
+    def uses(self, operator: str) -> bool:
+        """Whether a regex fits a part of some operator's name, in either case."""
+        return any(re.search(operator, name, re.IGNORECASE) for name in self.operators)
+
+    @cached_property
+    def landmarks(self) -> Landmarks:
+        """What it mentions, and a wrong conversion may not."""
+        return Landmarks(
+            tuple(dict.fromkeys(filter(math.isfinite, self.numbers))),
+            tests_specials=self.uses("isnan|is(pos|neg)?inf|isfinite|nan_to_num"),
+        )
 
     @property
     @abc.abstractmethod

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -58,6 +59,21 @@ class OnnxModel(FrontEndModel):
     @cached_property
     def nodes(self) -> Sequence[ModelNode]:
         return [_model_node(node) for node in self._graph.node]
+
+    @cached_property
+    def operators(self) -> Collection[str]:
+        return {node.op_type for node in _all_nodes(self._model)}
+
+    @property
+    def numbers(self) -> Iterator[float]:
+        for part, field in _typed_parts(self._model):
+            if field == "data_type" and math.prod(part.dims) == 1:
+                if isinstance(number := numpy_helper.to_array(part).item(), int | float):
+                    yield number
+        for node in _all_nodes(self._model):
+            for attribute in node.attribute:
+                if attribute.HasField("f") or attribute.name == "value_int":
+                    yield helper.get_attribute_value(attribute)
 
     @property
     def input_names(self) -> Sequence[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import importlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -81,6 +81,25 @@ class TorchModel(FrontEndModel):
     def nodes(self) -> Sequence[ModelNode]:
         return [_model_node(n) for n in self._module.graph.nodes if n.op == "call_function"]
 
+    @cached_property
+    def operators(self) -> Collection[str]:
+        return {str(node.target) for node in self._calls()}
+
+    @property
+    def numbers(self) -> Iterator[float]:
+        for node in self._calls():
+            for argument in (*node.args, *node.kwargs.values()):
+                # Any other integer is an axis or a size.
+                is_value = type(argument) is int and _is_pointwise(node)
+                if is_value or type(argument) is float:
+                    yield argument
+
+    def _calls(self) -> Iterator[torch.fx.Node]:
+        """The operations of the graph, and of the branches and bodies inside it."""
+        for module in self._module.modules():
+            if isinstance(module, torch.fx.GraphModule):
+                yield from (node for node in module.graph.nodes if node.op == "call_function")
+
     @property
     def input_names(self) -> Sequence[str]:
         return [node.name for node in self._inputs]
@@ -153,6 +172,10 @@ def _gives_open_indices(node: torch.fx.Node) -> bool:
     if name not in _ORDER_TIES_AT_WILL or node.kwargs.get("stable"):
         return False
     return name == "argsort" or any(user.args[1:] == (1,) and user.users for user in node.users)
+
+
+def _is_pointwise(node: torch.fx.Node) -> bool:
+    return torch.Tag.pointwise in getattr(node.target, "tags", ())
 
 
 def _has_ties(tensor: torch.Tensor) -> bool:

@@ -35,15 +35,16 @@ from goldtest.tvmapi.runtime import domains, signatures
 
 THE_MODEL = "the model"
 
-# A model's runtime may well give some result here, although the model defines none.
-_UNCHECKED = (
-    FaultKind.RACE,
-    FaultKind.DIVISION_BY_ZERO,
-    FaultKind.OVERFLOW,
-    FaultKind.BAD_SHIFT,
-    FaultKind.BAD_CAST,
-    FaultKind.BAD_OPERAND,
-)
+# A model's runtime may well give some result here, although the model defines none. That takes an
+# operator which fits the regex: in a model with none, the fault is the converter's.
+_UNCHECKED = {
+    FaultKind.RACE: ".",
+    FaultKind.OVERFLOW: ".",
+    FaultKind.BAD_OPERAND: ".",
+    FaultKind.DIVISION_BY_ZERO: "div|mod|remainder|pow|reciprocal|mean|range",
+    FaultKind.BAD_SHIFT: "shift",
+    FaultKind.BAD_CAST: r"cast|\.to\.|copy|type_as|quant|pow|range|hot|sampl|roi|resize",
+}
 
 
 def with_model(subject: Subject, model: FrontEndModel, may_bind_sizes: bool) -> Subject:
@@ -136,7 +137,8 @@ class ModelReference:
     def definition(self, inputs: InputSet, converted: Interpretation) -> Interpretation:
         """Whether the model is defined on a set, given how the converted function ends on it."""
         if isinstance(converted, Faulted) and converted.kind in _UNCHECKED:
-            return converted
+            if self.model.uses(_UNCHECKED[converted.kind]):
+                return converted
         run = self._run(inputs)
         if isinstance(run, InputsRefused):
             suspects = self._suspects(inputs, converted)

@@ -76,6 +76,8 @@ class InputPlan:
             return
         runs = self.question.runs
         known = runs.landmarks_of(output).joined(runs.landmarks_of(self.question.subject.input))
+        if model := self.question.subject.model:
+            known = known.joined(model.landmarks)
         last_of_each_line = {inputs.key: inputs for inputs in self.usual}
         for usual in last_of_each_line.values():
             is_open = usual.left_out or usual.open_sizes

@@ -174,6 +174,21 @@ before = parse("(float[4, 4096] a, float[4096, 4] b) => (float[4, 4] y) { y = Ma
 # is PASS
 before = parse("(int32[8] a, int32[8] b) => (int32[8] y) { y = Div(a, b) }")
 
+# CASE: division_of_the_converter
+# is FAIL: division by zero
+# RUN: converting("(int32[8] a) => (int32[8] y) { one = Div(a, a) y = Mul(a, one) }")
+before = parse("(int32[8] a) => (int32[8] y) { y = Identity(a) }")
+
+# CASE: test_for_infinity_is_lost
+# is FAIL: infinities
+# RUN: converting("(float[8] x) => (float[8] y) { y = Identity(x) }")
+before = parse("(float[8] x) => (float[8] y) <float z = {0}> { i = IsInf(x) y = Where(i, z, x) }")
+
+# CASE: special_number_is_lost
+# is FAIL: differs from the model
+# RUN: converting("(int64[8] x) => (int64[8] y) { y = Identity(x) }")
+before = parse("(int64[8] x) => (int64[8] y) <int64 pad = {50256}, int64 z = {0}> { i = Equal(x, pad) y = Where(i, z, x) }")
+
 # CASE: type_that_onnxruntime_lacks
 # is PASS: run by the reference evaluator
 before = parse(SUB.replace("float", "bfloat16"))

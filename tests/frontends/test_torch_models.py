@@ -54,6 +54,11 @@ before = export(lambda a, b: (torch.cat([a, b]), {"sum": a.sum(0)}), X, torch.ze
 BATCH = ({0: torch.export.Dim("n")},)
 before = export(lambda x: x.mean(0), X, dynamic_shapes=BATCH)
 
+# CASE: special_number_is_lost
+# is FAIL: differs from the model
+# RUN: converting(lambda x: x * 1, X.long())
+before = export(lambda x: x * (x != -100), X.long())
+
 # CASE: token_ids_fit
 # is PASS
 before = export(nn.Embedding(5, 4), torch.zeros(2, 3, dtype=torch.int64))
