@@ -4,6 +4,7 @@
 # TARGET: llvm
 # EXEC: llvm
 # INPUT: input_ids=integers(50257), attention_mask=1
+# TIMEOUT: 600
 import torch
 from transformers import AutoModelForCausalLM
 
