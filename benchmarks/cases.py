@@ -163,3 +163,18 @@ def write_large(folder: Path, lines: int, stale: bool) -> Path:
     return _write(
         folder, "g{}.py", "", [text + module("Expected", _kernel(lines, "\n".join(stores)))], 1
     )
+
+
+def write_wrong_graph(folder: Path, bindings: int) -> Path:
+    """One case whose step turns a binding near the end of a chain into something else."""
+    chain = ["v0 = R.add(x, y)"]
+    for number in range(1, bindings):
+        operator = "minimum" if number == bindings * 4 // 5 else ("add", "subtract")[number % 2]
+        chain.append(f"v{number} = R.{operator}(v{number - 1}, {'xy'[number % 3 % 2]})")
+    before = _graph(8, *chain, f"out = R.negative(v{bindings - 1})")
+    head = """# RUN: wrong
+# EXEC: llvm
+def wrong(module):
+    return tvm.ir.load_json(tvm.ir.save_json(module).replace("relax.minimum", "relax.maximum"))
+"""
+    return _write(folder, "g{}.py", head, [module("Before", before)], 1)

@@ -1,6 +1,6 @@
 """Times whole processes side by side: goldtest, its pytest plugin, plain pytest and lit.
 
-    python benchmarks/speed.py [compare] [forks] [latency] [numeric] [scale] [large]
+    python benchmarks/speed.py [compare] [numeric] [commands] [scale]
     python benchmarks/speed.py --imported TEST_FILE... [--keep DIR]
 
 Every run is cold: it gets freshly written files, and no cache of an earlier run.
@@ -24,7 +24,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cases
-import edited_tvm
 import psutil
 
 BIN = Path(sys.executable).parent
@@ -103,26 +102,6 @@ def compare(repeats: int) -> None:
     print(f"  lit with {Path(filecheck).name}, from 20 cases: {lit.seconds * 15:.0f} s")
 
 
-def forks(repeats: int) -> None:
-    print("the 300 cases on the released TVM, and on copies of it whose parser differs")
-    goldens = functools.partial(cases.write_goldens, count=300, files=20)
-    tests = functools.partial(cases.write_pytest, count=300, files=20)
-
-    def run(*settings: str) -> Callable[[], Timing]:
-        return lambda: timed(["env", *settings, *GOLDTEST, "."], goldens)
-
-    with tempfile.TemporaryDirectory() as scratch:
-        added = edited_tvm.write(Path(scratch, "added"), edited_tvm.FUNCTION_ADDED)
-        edited = edited_tvm.write(Path(scratch, "edited"), edited_tvm.EVALUATOR_EDITED)
-        runs = {
-            "pytest": lambda: timed(PYTEST, tests),
-            "goldtest": run(),
-            "goldtest, a function added to 12 parser files": run(f"PYTHONPATH={added}"),
-            "goldtest, the evaluator edited": run(f"PYTHONPATH={edited}"),
-        }
-        show_ratios(medians(runs, repeats))
-
-
 def imported(repeats: int, files: Sequence[Path], keep: Path | None) -> None:
     """pytest runs only the tests that were imported in full. goldtest runs every case."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -151,19 +130,44 @@ def show_ratios(found: dict[str, float]) -> None:
             print(f"  {name}: {found['pytest'] / seconds:.1f} times as fast as pytest")
 
 
-def latency(repeats: int) -> None:
-    print("one test, and commands that run none, on the same 300 cases")
-    commands = {
-        'python -c "import tvm"': [sys.executable, "-c", "import tvm"],
-        "goldtest g0.py::c0": [*GOLDTEST, "g0.py::c0"],
-        "goldtest --list .": [*GOLDTEST, "--list", "."],
-        "goldtest lint .": [*GOLDTEST, "lint", "."],
-    }
+def commands(repeats: int) -> None:
+    print("each command on a small and a large input: seconds, and processor seconds")
+    api = [sys.executable, "-c", "import goldtest; assert goldtest.run(['.']).ok"]
+    pytest = [*PYTEST, "."]
 
-    def run(command: Sequence[str]) -> Callable[[], Timing]:
-        return lambda: timed(command, lambda folder: cases.write_goldens(folder, 300, 20))
+    def suites(with_goldens: bool = True) -> list[Callable[[Path], object]]:
+        write = functools.partial(cases.write_goldens, with_goldens=with_goldens)
+        return [functools.partial(write, count=n, files=1 + n // 20) for n in (1, 500)]
 
-    medians({name: run(command) for name, command in commands.items()}, repeats * 3)
+    def modules(stale: bool) -> list[Callable[[Path], object]]:
+        return [functools.partial(cases.write_large, lines=n, stale=stale) for n in (50, 5000)]
+
+    graphs = [functools.partial(cases.write_wrong_graph, bindings=n) for n in (10, 500)]
+    tests = [functools.partial(cases.write_pytest, count=n, files=1) for n in (1, 100)]
+    table = [
+        ("1 and 500 cases: goldtest", [*GOLDTEST, "."], suites(), 0),
+        ("pytest", pytest, suites(), 0),
+        ("pytest -n2", [*pytest, "-n2"], suites(), 0),
+        ("goldtest.run", api, suites(), 0),
+        ("--prove", [*GOLDTEST, ".", "--prove"], suites(), 0),
+        ("--html", [*GOLDTEST, ".", "--html", "r.html"], suites(), 0),
+        ("--update-goldens", [*GOLDTEST, ".", "--update-goldens"], suites(False), 0),
+        ("lint", [*GOLDTEST, "lint", "."], suites(), 0),
+        ("50 and 5,000 lines: goldtest", [*GOLDTEST, "."], modules(False), 0),
+        ("one line differs", [*GOLDTEST, "."], modules(True), 1),
+        ("--update-goldens", [*GOLDTEST, ".", "--update-goldens"], modules(True), 0),
+        ("opt", [*GOLDTEST, "opt", "g0.py"], modules(False), 0),
+        ("10 and 500 bindings: reduce", [*GOLDTEST, "reduce", "g0.py", "-o", "r.py"], graphs, 0),
+        ("1 and 100 pytest tests: import", [*GOLDTEST, "import", ".", "-o", "../o"], tests, 0),
+        ("audit", [*GOLDTEST, "audit", "-o", "../o", "-m", "pytest", "-q", "."], tests, 0),
+    ]
+    for label, command, writers, code in table:
+        figures = ""
+        for write in writers:
+            runs = [timed(command, write, code) for _ in range(repeats)]
+            median = sorted(runs, key=lambda run: run.seconds)[repeats // 2]
+            figures += f" {median.seconds:7.2f} {median.seconds * median.cores:7.2f}"
+        print(f"  {label:32}{figures}", flush=True)
 
 
 def numeric(repeats: int) -> None:
@@ -196,23 +200,8 @@ def scale(repeats: int) -> None:
             print(f"  {label:48} {figures} {one.worker_mb:4.0f} MB", flush=True)
 
 
-def large(repeats: int) -> None:
-    print("one module of many lines, from one run each")
-    for lines in (500, 5000):
-        for label, flags, stale, code in (
-            ("equal", [], False, 0),
-            ("one line differs", [], True, 1),
-            ("--update-goldens", ["--update-goldens"], True, 0),
-        ):
-            write = functools.partial(cases.write_large, lines=lines, stale=stale)
-            one = timed([*GOLDTEST, ".", *flags], write, code)
-            print(
-                f"  {f'{lines} lines, {label}':48} {one.seconds:7.2f} s {one.lines:4} lines shown"
-            )
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (compare, forks, latency, numeric, scale, large)}
+    parts = {part.__name__: part for part in (compare, numeric, commands, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)} (default: all)")
     parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
