@@ -3,7 +3,6 @@
 import ast
 import importlib
 import importlib.util
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -85,11 +84,10 @@ def test_script_runs(benchmark_output, command, words):
 def test_the_timed_suites_pass(monkeypatch):
     monkeypatch.syspath_prepend(BENCHMARKS)
     speed = importlib.import_module("speed")
-    against_release = importlib.import_module("against_release")
 
     def write(folder):
-        against_release.write_suites(folder / "small", 0.03)
-        shutil.rmtree(folder / "small/unused")
+        speed.cases.write_goldens(folder / "small", 10, 2)
+        speed.cases.write_numeric(folder / "numeric", folder.with_name("unused"), 3, 1)
         speed.cases.write_large(folder / "large", lines=20, stale=False)
 
     # It exits if the command fails.

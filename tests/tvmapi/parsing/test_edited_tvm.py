@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 _spec = importlib.util.spec_from_file_location(
-    "edited_tvm", Path(__file__).parents[3] / "benchmarks" / "edited_tvm.py"
+    "edited_tvm", Path(__file__).with_name("edited_tvm.py")
 )
 edited_tvm = importlib.util.module_from_spec(_spec)
 _spec.loader.exec_module(edited_tvm)
