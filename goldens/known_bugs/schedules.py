@@ -355,3 +355,22 @@ def before(A: T.Buffer((3, 2), "int32"), B: T.Buffer((3,), "int32")):
             with T.init():
                 B[vi] = 0
             B[vi] = B[vi] + A[vi, vk]
+
+# CASE: rfactor_of_a_sum_shorter_than_its_tile
+# A partial sum that gets no term has to be zero.
+# XFAIL: *, reason="the guard of the split covers the init too", match="uninitialised"
+# RUN: partial_sums
+# PROVE:
+def partial_sums(mod):
+    sch = s_tir.Schedule(mod)  # Without the debugging checks, which would raise.
+    sch.rfactor(sch.split(sch.get_loops("sum")[0], [None, 4])[1], 0)
+    return sch.mod
+
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((3,), "int32"), B: T.Buffer((1,), "int32")):
+    for k in range(3):
+        with T.sblock("sum"):
+            vk = T.axis.reduce(3, k)
+            with T.init():
+                B[0] = 0
+            B[0] = B[0] + A[vk]
