@@ -50,7 +50,7 @@ def judge_call(spool: Spool, call: RecordedCall) -> Judgement:
     if may_change_meaning:
         # Such a pass often finds nothing to do, so it is judged as any other, but never accused.
         stage = Stage("the pass", after)
-    found = [Judgement(Standing.PROVED, "what the module's callers reach is unchanged")]
+    found = [Judgement(Standing.PROVED, "each function that callers reach is unchanged")]
     for judgement in _CallJudge(spool, call, before, stage).judgements():
         if may_change_meaning and _is_change(before, after, judgement):
             return not_judged("it changes the meaning on purpose", judgement.function)
@@ -86,17 +86,32 @@ class _CallJudge:
     def judgements(self) -> Iterator[Judgement]:
         """One for each entry that has changed, and for each that is new."""
         before, after = self._before, self._stage.module
+        selects = meaning.selects_functions(self._call.names)
         followed = []
         for name in _entries(before):
             counterpart = intent.counterpart(before, after, name)
-            if counterpart is None and name not in intent.entry_points(before):
+            if counterpart is None and (selects or name not in intent.entry_points(before)):
                 continue
             followed.append(counterpart or name)
             if not facts.is_identical(before, after, name):
-                yield replace(self._of_function(name), function=name)
+                yield self._of_entry(name)
         known = {*modules.function_names(before), *facts.reachable(after, followed)}
         for name in sorted({*facts.public_names(after)} - known):
             yield not_judged("it adds a function, which has nothing to be compared with", name)
+
+    def _of_entry(self, name: str) -> Judgement:
+        """Where a model is out of reach and only its kernels have changed, those are judged."""
+        whole = replace(self._of_function(name), function=name)
+        if whole.standing is not Standing.NOT_JUDGED:
+            return whole
+        found = []
+        for kernel in facts.only_changed_kernels(self._before, self._stage.module, name):
+            found.append(replace(self._of_function(kernel), function=kernel))
+            if found[-1].standing is Standing.WRONG:
+                return found[-1]
+        if not found or worst(found).standing is Standing.NOT_JUDGED:
+            return whole
+        return Judgement(Standing.TESTED, "each changed kernel is right by itself", name)
 
     def _of_function(self, name: str) -> Judgement:
         before, after = self._before, self._stage.module

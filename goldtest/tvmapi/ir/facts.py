@@ -8,7 +8,7 @@ import tvm_ffi
 
 from goldtest.tvmapi.host import tvm
 from goldtest.tvmapi.ir import nodes
-from goldtest.tvmapi.ir.modules import fingerprint, function_names, global_symbol
+from goldtest.tvmapi.ir.modules import fingerprint, function_names, global_symbol, is_prim_func
 from goldtest.tvmapi.types import Function, Module
 
 
@@ -50,6 +50,19 @@ def is_unchanged(before: Module, after: Module, name: str) -> bool:
 def is_identical(before: Module, after: Module, name: str) -> bool:
     """As `is_unchanged`, but it compares the functions themselves, and not their hashes."""
     return bool(tvm_ffi.structural_equal(_only(before, name), _only(after, name)))
+
+
+def only_changed_kernels(before: Module, after: Module, name: str) -> list[str]:
+    """The changed PrimFuncs that a Relax function reaches. Empty if more has changed."""
+    old, new = (reachable(module, [name]) for module in (before, after))
+    if old.keys() != new.keys() or is_prim_func(old[name]):
+        return []
+    kernels = [each for each in old if is_prim_func(old[each]) and is_prim_func(new[each])]
+    changed = [each for each in kernels if not is_identical(before, after, each)]
+    restored = _only(after, name)
+    for each in changed:
+        restored[restored.get_global_var(each)] = old[each]
+    return changed if tvm_ffi.structural_equal(_only(before, name), restored) else []
 
 
 def _only(module: Module, name: str) -> Module:

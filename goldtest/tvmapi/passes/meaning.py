@@ -103,6 +103,11 @@ def may_change_signatures(names: Iterable[str]) -> bool:
     return _any_in(_NEW_SIGNATURES, names)
 
 
+def selects_functions(names: Iterable[str]) -> bool:
+    """Whether one of these passes is there to drop functions."""
+    return _any_in(frozenset({"Filter"}), names)
+
+
 def dropped_checks(names: Collection[str]) -> frozenset[CheckKind]:
     """The kinds of check that these passes may drop on purpose. None may drop an R.assert_op."""
     tables: dict[CheckKind, frozenset[str]] = {
