@@ -47,6 +47,16 @@ class Group:
         title = f"{count} test{'' if count == 1 else 's'}: this {what}"
         return f"{title}, with the meaning {self.meaning.value}" if self.meaning else title
 
+    @property
+    def example(self) -> list[str]:
+        """The first line that its first test removes and the first that it adds, or its error."""
+        first = self.results[0]
+        diff = diff_of(first)
+        if diff is None:
+            return [first.failures[0].message.partition("\n")[0]]
+        sides = zip("-+", next(_hunks(diff.text), ([], [])), strict=True)
+        return [f"{sign} {lines[0].strip()}" for sign, lines in sides if lines]
+
 
 def groups(results: Iterable[Result]) -> list[Group]:
     """The results that can be grouped: the largest group first, and refuted changes last."""

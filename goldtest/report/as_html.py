@@ -10,7 +10,7 @@ from string import Template
 from typing import Any
 
 from goldtest import failure_text, grouping
-from goldtest.failure import Block, Failure
+from goldtest.failure import Block, Failure, Kind
 from goldtest.failure_text import printable
 from goldtest.report import sides, text
 from goldtest.result import Report, Result, Status, commands
@@ -39,11 +39,16 @@ def _data(report: Report) -> _Data:
         "totals": text.totals(report),
         "statuses": {status.value: status.bad for status in Status},
         "tests": [_test(result, blocks) for result in report.results],
-        "groups": [
-            {"title": group.title, "tests": [printable(result.id) for result in group.results]}
-            for group in grouping.groups(report.results)
-        ],
+        "groups": [_group(group) for group in grouping.groups(report.results)],
         "blocks": blocks.data,
+    }
+
+
+def _group(group: grouping.Group) -> _Data:
+    return {
+        "tests": [printable(result.id) for result in group.results],
+        "meaning": group.meaning and group.meaning.value,
+        "example": [failure_text.cut(printable(line)) for line in group.example],
     }
 
 
@@ -78,7 +83,8 @@ def _test(result: Result, blocks: _Blocks) -> _Data:
         "row": printable(result.row),
         "column": printable(suffix.removeprefix(result.row).removeprefix("-")),
         "reason": printable(result.reason),
-        "meaning": printable(result.meaning.summary) if result.meaning else "",
+        "meaning": result.meaning.meaning.value if result.meaning else "",
+        "proof": printable(result.meaning.summary) if result.meaning else "",
         "diff": [blocks.number(result.diff)] if result.diff else [],
         "notes": [printable(note) for note in result.notes],
         "failures": [_failure(failure, blocks) for failure in result.failures],
@@ -87,9 +93,19 @@ def _test(result: Result, blocks: _Blocks) -> _Data:
         if result.output.strip() and result.status.bad
         else [],
         "steps": [blocks.number(block, MAX_STEP_LINES) for block in result.steps],
+        "blamed": _blamed_steps(result),
         "commands": [printable(line) for line in commands(result)],
     }
     return {name: value for name, value in fields.items() if value}
+
+
+def _blamed_steps(result: Result) -> list[int]:
+    """The places in `result.steps` of the blamed step. RUN may name it more than once."""
+    kinds = {failure.kind for failure in result.failures if failure.step}
+    if not kinds or kinds & {Kind.STEP_RAISED, Kind.MUTATION, Kind.ILL_FORMED}:
+        return []  # Such a step has no output there.
+    title = f"after {result.step}"
+    return [at for at, step in enumerate(result.steps) if f"{step.title}:".startswith(f"{title}:")]
 
 
 def _failure(failure: Failure, blocks: _Blocks) -> _Data:

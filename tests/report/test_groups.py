@@ -63,7 +63,7 @@ def test_the_page_has_the_same_groups(failing):
     page = (failing.folder / "report.html").read_text()
     data = json.loads(re.search(r'application/json">(.*?)</script>', page)[1])
     assert [len(group["tests"]) for group in data["groups"]] == [COUNT - 1, 1]
-    assert "computes something else" in data["tests"][7]["meaning"]
+    assert "computes something else" in data["tests"][7]["proof"]
 
 
 def review(run, source, answers):
