@@ -8,6 +8,7 @@ takes the first row, or the second if the first calls no kernel, or else N rows.
 there is a Blackwell, and makes each compiled function an interpretation: once as written, and once
 after LowerTIRx. A test counts as passed only if it calls a kernel. The kernels are kept in the
 folder KEPT, with their arguments.
+With `--stand-in`, the generated CUDA runs on the CPU instead.
 
 `barriers` removes each barrier, wait and proxy fence of the kept kernels in turn, and lists those
 whose loss is not reported.
@@ -23,22 +24,31 @@ import statistics
 import time
 from collections import Counter, defaultdict
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 import tvm
 import tvm.testing
 
+from goldtest.engine.run import run as run_job
+from goldtest.executors.base import Job
 from goldtest.executors.interpreter import why_not_run
+from goldtest.failure import Span, Unsupported, Verdict
 from goldtest.semantics import faults, model
 from goldtest.semantics.implied_barriers import BarrierHistory
 from goldtest.semantics.interpreter import interpret
 from goldtest.semantics.model import gpu, tir, walk
 from goldtest.semantics.model.gpu import GpuOp
 from goldtest.semantics.outcome import Faulted, Finished, InterpreterSettings, NotInterpreted, Site
+from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.ir.to_model import to_model, underlined
+from goldtest.tvmapi.runtime import signatures
+from goldtest.tvmapi.runtime.pipelines import Pipelines
 
 STAGES = ("written", "lowered")
+STAND_IN = "stand-in"
+TIRX = Pipelines(tir="tirx")
 BLACKWELL = {"kind": "cuda", "arch": "sm_100a"}
 NEED_A_DEVICE = ("codegen_nvshmem.", "iket_profiler.", "bench_utils.")
 NAME = pytest.StashKey[str]()
@@ -76,6 +86,8 @@ class Interpreted:
         return self
 
     def __call__(self, *values):
+        if self._plugin.stage == STAND_IN:
+            return self._call_on_the_stand_in(values)
         module = self._lowered if self._plugin.stage == "lowered" else self._written
         arguments = [v.numpy() if isinstance(v, tvm.runtime.Tensor) else v for v in values]
         started = time.process_time()
@@ -91,6 +103,25 @@ class Interpreted:
             if isinstance(value, tvm.runtime.Tensor):
                 value.copyfrom(after)
 
+    def _call_on_the_stand_in(self, values):
+        (name,) = modules.function_names(self._written)
+        signature = signatures.read(self._written, name)
+        job = Job(self._written, name, signature, self._target, Span("", 1), pipelines=TIRX)
+        given = dict(zip(signature.parameters, values, strict=True))
+        tensors = {key: v for key, v in given.items() if isinstance(v, tvm.runtime.Tensor)}
+        arguments = given | {key: tensor.numpy() for key, tensor in tensors.items()}
+        self._plugin.calls.append(None)
+        try:
+            with self._target, mock.patch.object(tvm, "compile", self._plugin.compile):
+                outcome = run_job(job, arguments)
+        except Verdict as verdict:
+            kind = "unsupported" if isinstance(verdict, Unsupported) else "accused"
+            raise NoResult(kind, " ".join(str(verdict).split())[:300]) from None
+        if outcome.faults:
+            raise NoResult("accused", outcome.faults[0].message)
+        for key, tensor in tensors.items():
+            tensor.copyfrom(outcome.values[key])
+
 
 def run(module: model.Module, arguments):
     (name,) = module.functions
@@ -101,10 +132,10 @@ def run(module: model.Module, arguments):
 class OnTheInterpreter:
     """The pytest plugin."""
 
-    def __init__(self, kept: Path, rows: int):
+    def __init__(self, kept: Path, rows: int, stages):
         self.kept, self.rows, self.compile = kept, rows, tvm.compile
         self.stage, self.calls = "", []
-        self.outcomes = {stage: {} for stage in STAGES}
+        self.outcomes = {stage: {} for stage in stages}
 
     def pytest_configure(self):
         make_target = tvm.target.Target.__init__
@@ -119,7 +150,10 @@ class OnTheInterpreter:
         tvm.testing.env._cuda_compute_version = lambda: (10, 0)
         tvm.testing.run_with_gpu_lock = lambda function, *args, **kw: function(*args, **kw)
 
-    @pytest.fixture(autouse=True, params=STAGES)
+    def pytest_generate_tests(self, metafunc):
+        metafunc.parametrize("_stage", list(self.outcomes), indirect=True)
+
+    @pytest.fixture(autouse=True)
     def _stage(self, request):
         self.stage, self.calls = request.param, []
         np.random.seed(0)
@@ -157,6 +191,8 @@ class OnTheInterpreter:
             words = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
             outcome = ("disagrees" if self.calls else "calls no kernel", words)
         outcomes[name] = outcome
+        if self.stage == STAND_IN:
+            return
         folder = self.kept / outcome[0].replace(" ", "_")
         folder.mkdir(parents=True, exist_ok=True)
         for earlier in self.kept.glob(f"*/{name}.{self.stage}"):
@@ -168,8 +204,8 @@ def name_of(item) -> str:
     return f"{item.path.stem.removeprefix('test_')}.{item.originalname.removeprefix('test_')}"
 
 
-def run_tests(tests: Path, kept: Path, rows: int, options: list[str]) -> None:
-    plugin = OnTheInterpreter(kept, rows)
+def run_tests(tests: Path, kept: Path, rows: int, stages, options: list[str]) -> None:
+    plugin = OnTheInterpreter(kept, rows, stages)
     quiet = ["-qq", "--tb=line", "-p", "no:cacheprovider", "-W", "ignore"]
     pytest.main([str(tests), "--continue-on-collection-errors", *quiet, *options], [plugin])
     for stage, outcomes in plugin.outcomes.items():
@@ -223,10 +259,12 @@ def main() -> None:
     running.add_argument("tests", type=Path)
     running.add_argument("kept", type=Path)
     running.add_argument("--rows", type=int, default=1)
+    running.add_argument("--stand-in", action="store_true")
     removing.add_argument("kept", type=Path)
     arguments, rest = parser.parse_known_args()
     if arguments.command == "run":
-        run_tests(arguments.tests, arguments.kept, arguments.rows, rest)
+        stages = (STAND_IN,) if arguments.stand_in else STAGES
+        run_tests(arguments.tests, arguments.kept, arguments.rows, stages, rest)
     else:
         remove_barriers(arguments.kept, rest)
 

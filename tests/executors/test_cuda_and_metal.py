@@ -130,7 +130,8 @@ def before(A: T.Buffer((32,), "float32"), B: T.Buffer((32,), "float32")):
 
 LIKE_THE_DEVICES = f"""
 # CASE: shared_memory
-# PARAM: arch, static, dynamic in [("sm_70", 1, 95), ("sm_121", 30, 70), ("sm_80", 30, 30)]
+# PARAM: arch, static, dynamic in [("sm_70", 1, 95), ("sm_121", 30, 70), ("sm_80", 30, 30), \\
+#        ("sm_90a", 60, 1)]
 # EXEC: cuda(arch=arch)
 # REF: B=A * 2
 {DYNAMIC}
@@ -149,6 +150,25 @@ def before(A: T.Buffer((4,), "float32"), B: T.Buffer((4,), "float32")):
 def before(A: T.Buffer((2,), "float32")):
     for i in T.thread_binding(2, "threadIdx.x"):
         A[i] = T.pow(A[i], T.float32(2))
+
+# CASE: tiles
+# EXEC: cuda(arch="sm_100a"), pipeline=tirx
+# EMIT: cuda(arch="sm_100a"), pipeline=tirx, prefix=PTX
+# PTX-DAG: f32x2
+# PTX-DAG: st.shared
+# REF: A=(A * A)[::-1]
+@T.prim_func
+def before(A: T.Buffer((32, 4), "float32")):
+    T.device_entry()
+    _block = T.cta_id([1])
+    t = T.thread_id([32])
+    staged = T.alloc_buffer((32, 4), "float32", scope="shared")
+    row = T.alloc_buffer((4,), "float32", scope="local")
+    Tx.cta.copy(staged, A)
+    T.cuda.cta_sync()
+    Tx.copy(row, staged[31 - t])
+    Tx.mul(row, row, row)
+    Tx.copy(A[t], row)
 
 # CASE: foreign_host
 # RUN: tirx.BindTarget(Target("apple/m1-gpu"))
@@ -266,8 +286,8 @@ def test_the_stand_ins_do_as_the_devices(run, need):
     need("cuda_on_cpu")
     need("metal_on_cpu")
     out = run(LIKE_THE_DEVICES, "-j1")
-    fitting, too_much, unasked = (test for test in out.tests if test["case"] == "shared_memory")
-    assert fitting["status"] == "PASS", fitting["message"]
+    fitting, too_much, unasked, large = (t for t in out.tests if t["case"] == "shared_memory")
+    assert (fitting["status"], large["status"]) == ("PASS", "PASS"), out.text
     assert "30720 bytes of static and 71680 bytes of dynamic" in too_much["message"]
     assert "sm_121 allows 101376" in too_much["message"]
     assert "TVM leaves the limit at 49152" in unasked["message"]
@@ -275,6 +295,7 @@ def test_the_stand_ins_do_as_the_devices(run, need):
     check(out, "power", "FAIL", "pow of a negative number is NaN")
     check(out, "power", "FAIL", "the fault is in the code generator for cuda")
     assert "overflows" not in out.text
+    assert [t["status"] for t in out.tests if t["case"] == "tiles"] == ["PASS", "PASS"], out.text
     check(out, "foreign_host", "PASS", "a stand-in for Metal")
 
 

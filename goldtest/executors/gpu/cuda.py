@@ -128,7 +128,8 @@ def _check_limits(launch: Launch, architecture: int) -> None:
     static, dynamic = _static_shared_bytes(launch), launch.shared_bytes
     most = _SHARED_KIB[max(each for each in _SHARED_KIB if each <= architecture)] * 1024
     limit = f"sm_{architecture} allows {most}"
-    if dynamic < _SHARED_BYTES_UNASKED:
+    # The compiler accepts a larger static part only for an `arch` such as sm_90a, which allows it.
+    if dynamic < _SHARED_BYTES_UNASKED and static <= _SHARED_BYTES_UNASKED:
         most = _SHARED_BYTES_UNASKED
         limit = f"TVM leaves the limit at {most} unless the dynamic part alone is as large"
     if static + dynamic > most:
