@@ -13,6 +13,7 @@ import ml_dtypes
 import numpy as np
 
 from goldtest.numeric.dtypes import Array, DType
+from goldtest.semantics.interpreter import directed_rounding
 from goldtest.semantics.interpreter.mathematics import FLOAT_FUNCTIONS, FLOAT_TESTS
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.model.types import ValueType
@@ -172,6 +173,8 @@ class Arithmetic:
         if name == "nextafter":
             return np.nextafter(*args)
         wide = [np.asarray(arg).astype(np.float64) for arg in args]
+        if name in directed_rounding.NAMES:
+            return directed_rounding.rounded(name, wide, self.wide)
         if name in FLOAT_TESTS:
             return FLOAT_TESTS[name](*wide)
         return np.asarray(FLOAT_FUNCTIONS[name](*wide)).astype(self.dtype(kind))[()]

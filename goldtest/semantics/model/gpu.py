@@ -38,7 +38,6 @@ class GpuOp(Enum):
     ATOMIC = "gpu.atomic"  # op, address, value; for "cas", the expected value comes before it
     ADDRESS = "gpu.address"  # pointer to shared memory; gives a number
     IN_BLOCK = "gpu.in_block"  # address, rank; gives the same place in that block of the cluster
-    ROUNDED = "gpu.rounded"  # op, mode, whether denormals are flushed, operands
 
     THREAD_INDEX = "gpu.thread_index"  # the name of a thread
     THREAD_COUNT = "gpu.thread_count"  # the name of a thread

@@ -13,6 +13,7 @@ from typing import TypeAlias
 
 import ml_dtypes
 
+from goldtest.semantics.interpreter.directed_rounding import on_reals
 from goldtest.semantics.model.types import ValueType
 from goldtest.semantics.prover.terms import Term, in_order, may_be_infinite
 from goldtest.semantics.prover.verdicts import Budget
@@ -104,16 +105,17 @@ class NormalForms:
         kind, args = term.type, term.args
         first = self._polynomials[args[0]]
         last = self._polynomials[args[-1]]
-        match term.op:
+        op = on_reals(term.op)
+        match op:
             case "add" if len(last) > len(first):
                 return self._add(self._take(args[1]), first, 1)
             case "add" | "sub":
-                return self._add(self._take(args[0]), last, 1 if term.op == "add" else -1)
+                return self._add(self._take(args[0]), last, 1 if op == "add" else -1)
             case "mul":
                 return self._multiply(first, last, kind)
         if kind.kind != "float":
             return None
-        match term.op:
+        match op:
             case "div":
                 return self._multiply(first, self._inverse(last, kind), kind)
             case "fma":

@@ -12,6 +12,7 @@ import numpy as np
 
 from goldtest.semantics.interpreter import undefined
 from goldtest.semantics.interpreter.arithmetic import COMPARISONS, Arithmetic
+from goldtest.semantics.interpreter.directed_rounding import on_reals
 from goldtest.semantics.interpreter.mathematics import FLOAT_TESTS
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.model.types import BOOL, UINT8, ValueType
@@ -227,6 +228,10 @@ class TermTable:
             return self.constant(self._numbers.to_bytes(term.value, term.type)[position], UINT8)
         if term.type.bits == 8:
             return self.reinterpret(term, UINT8)
+        if term.op == "bytes":
+            return term.args[position]
+        if term.op == "reinterpret":
+            return self.byte(term.args[0], position)
         return self.make("byte", UINT8, (term,), position)
 
     def join_bytes(self, parts: Sequence[Term], kind: ValueType) -> Term:
@@ -280,7 +285,7 @@ def may_be_infinite(term: Term, infinite: Container[Term]) -> bool:
         loser = math.inf if term.op == "min" else -math.inf
         others = (arg for arg in term.args if arg.op != "const" or arg.value != loser)
         return any(arg in infinite for arg in others)
-    return term.op in _KEEP_INFINITY and any(arg in infinite for arg in term.args)
+    return on_reals(term.op) in _KEEP_INFINITY and any(arg in infinite for arg in term.args)
 
 
 def conjuncts(conditions: Iterable[Term]) -> list[Term]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from goldtest.semantics.interpreter import poison
+from goldtest.semantics.interpreter import directed_rounding, poison
 from goldtest.semantics.interpreter.arithmetic import INTEGER_FUNCTIONS
 from goldtest.semantics.interpreter.mathematics import FLOAT_FUNCTIONS, FLOAT_TESTS
 from goldtest.semantics.interpreter.memory import smallest_part
@@ -20,7 +20,6 @@ from goldtest.semantics.interpreter.tir import (
     mbarriers,
     named_barriers,
     pointers,
-    rounding,
     tensor_maps,
     warps,
 )
@@ -145,6 +144,7 @@ def _is_undef(expr: tir.Expr) -> bool:
 _WITHOUT_EFFECT = ("prefetch", "start_profile_intrinsic", "end_profile_intrinsic")
 _INTRINSICS: dict[str, Handler] = {
     **dict.fromkeys((*FLOAT_FUNCTIONS, *FLOAT_TESTS, *INTEGER_FUNCTIONS, "nextafter"), _function),
+    **dict.fromkeys(directed_rounding.NAMES, _function),
     **dict.fromkeys(("vectorlow", "vectorhigh", "vectorcombine"), _part_of_vectors),
     **dict.fromkeys(_WITHOUT_EFFECT, lambda m, call: 0),
     **asynchrony.INTRINSICS,
@@ -152,7 +152,6 @@ _INTRINSICS: dict[str, Handler] = {
     **mbarriers.INTRINSICS,
     **named_barriers.INTRINSICS,
     **pointers.INTRINSICS,
-    **rounding.INTRINSICS,
     **tensor_maps.INTRINSICS,
     **warps.INTRINSICS,
     **collectives.INTRINSICS,

@@ -108,8 +108,8 @@ def unused(value: tir.Expr) -> tir.Expr:
 def rounded(op: str, mode: object, flushes: object, operands: Sequence[tir.Expr]) -> tir.Expr:
     """Arithmetic on float32, or on pairs of them in 64 bits."""
     kind = FLOAT32 if operands[0].type.bits == 32 else _PAIR
-    modifiers = text(op), text(str(mode or "rn")), constant(bool(flushes))
-    return GpuOp.ROUNDED(*modifiers, *(bits_as(each, kind) for each in operands), result=kind)
+    name = f"{op}.{mode or 'rn'}{'.ftz' if flushes else ''}"
+    return tir.Intrinsic(kind, name, tuple(bits_as(each, kind) for each in operands))
 
 
 def extreme(op: str, operands: Sequence[tir.Expr]) -> tir.Expr:

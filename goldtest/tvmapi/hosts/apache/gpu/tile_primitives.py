@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from goldtest.semantics.model import gpu, tir
-from goldtest.semantics.model.gpu import Asynchronous, GpuOp
+from goldtest.semantics.model.gpu import Asynchronous
 from goldtest.semantics.model.tiles import (
     WHOLE_BLOCK,
     TileMap,
@@ -16,7 +16,14 @@ from goldtest.semantics.model.tiles import (
 )
 from goldtest.semantics.model.types import BOOL, FLOAT32, HANDLE, INT32, ValueType
 from goldtest.tvmapi import types
-from goldtest.tvmapi.hosts.apache.gpu.emitter import Emitter, binary, cast, constant, in_block, text
+from goldtest.tvmapi.hosts.apache.gpu.emitter import (
+    Emitter,
+    binary,
+    cast,
+    constant,
+    in_block,
+    rounded,
+)
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.to_model.expressions import ExpressionConverter
 
@@ -105,8 +112,7 @@ class _Primitive:
             return self._synchronised(self._map(usual))
         if usual.type is not FLOAT32 or op not in ("add", "sub", "mul", "fma"):
             raise NotImplementedError(f"{self._name} on {usual.type} with the rounding {mode}")
-        value = GpuOp.ROUNDED(text(op), text(mode), constant(0), *operands, result=FLOAT32)
-        return self._synchronised(self._map(value))
+        return self._synchronised(self._map(rounded(op, mode, False, operands)))
 
     def copy(self) -> TileMap:
         return self._map(*self._operands(1, kind=self._kind))

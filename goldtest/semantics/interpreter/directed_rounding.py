@@ -4,31 +4,30 @@ from __future__ import annotations
 
 import numpy as np
 
-from goldtest.semantics.interpreter.poison import Value, join, split, worst
-from goldtest.semantics.interpreter.tir import pointers
-from goldtest.semantics.interpreter.tir.machine import Handler, Machine
-from goldtest.semantics.model import tir
-from goldtest.semantics.model.gpu import GpuOp
-from goldtest.semantics.model.types import FLOAT32
-from goldtest.semantics.outcome import unsupported
+from goldtest.semantics.interpreter.poison import Value
 
 _SMALLEST_NORMAL = float(np.finfo(np.float32).smallest_normal)
 
+#: The names of these functions: an operator, a direction, and `ftz` if denormals are flushed.
+NAMES = frozenset(
+    f"{op}.{mode}{flush}"
+    for op in ("add", "sub", "mul", "fma")
+    for mode in ("rn", "rz", "rm", "rp")
+    for flush in ("", ".ftz")
+)
 
-def _rounded(m: Machine, call: tir.Intrinsic) -> Value:
-    op, mode = pointers.text(call.args[0]), pointers.text(call.args[1])
-    flushes = pointers.number(m, call.args[2], "a modifier")
-    values, codes = [], None
-    for arg in call.args[3:]:
-        value, more = split(m.evaluate(arg))
-        if m.arithmetic.is_symbolic(value) or call.type.scalar is not FLOAT32:
-            raise unsupported(f"{op}.{mode}{'.ftz' if flushes else ''} on {call.type}")
-        value = np.asarray(value, np.float64)
-        values.append(_flushed(value) if flushes else value)
-        codes = worst(codes, more)
-    nearest, error = _exact(op, values, mode)
-    result = nearest if m.arithmetic.wide else _to_float32(nearest, error, mode)
-    return join((_flushed(result) if flushes else result)[()], codes)
+
+def on_reals(name: str) -> str:
+    """The operator that a function is, but for its rounding. Any other name stays as it is."""
+    return name.partition(".")[0] if name in NAMES else name
+
+
+def rounded(name: str, operands: list[Value], wide: bool) -> Value:
+    """The result for float32 operands that are given as float64. If `wide`, it stays a float64."""
+    op, mode, *flushes = name.split(".")
+    nearest, error = _exact(op, [_flushed(x) if flushes else x for x in operands], mode)
+    result = nearest if wide else _to_float32(nearest, error, mode)
+    return (_flushed(result) if flushes else result)[()]
 
 
 def _flushed(value: Value) -> Value:
@@ -50,7 +49,8 @@ def _exact(op: str, values: list[Value], mode: str) -> tuple[Value, Value]:
 def _to_float32(nearest: Value, error: Value, mode: str) -> Value:
     # An inexact result is made odd, so that it is neither a float32 nor halfway between two.
     is_even = nearest.view(np.int64) % 2 == 0
-    value = np.where((error != 0) & is_even, np.nextafter(nearest, error * np.inf), nearest)
+    neighbour = np.nextafter(nearest, np.copysign(np.inf, error))
+    value: Value = np.where((error != 0) & is_even, neighbour, nearest)
     result = value.astype(np.float32)
     too_far = {
         "rn": False,
@@ -60,6 +60,3 @@ def _to_float32(nearest: Value, error: Value, mode: str) -> Value:
     }
     back = np.where(result > value, -np.inf, np.inf).astype(np.float32)
     return np.where(too_far[mode], np.nextafter(result, back), result)
-
-
-INTRINSICS: dict[str, Handler] = {GpuOp.ROUNDED.value: _rounded}
