@@ -20,6 +20,8 @@ _MOST_BYTES = 1 << 60
 _HUGE_BYTES = 1 << 36
 # Each lane's copy starts at a multiple of this, so that any type may view it.
 _ALIGNMENT = 8
+# The argument of a launch that has the bytes of its dynamic shared memory.
+_DYNAMIC_SHARED = "tirx.use_dyn_shared_memory"
 
 
 def allocate(m: Machine, buffer: tir.Buffer) -> None:
@@ -36,7 +38,8 @@ def allocate(m: Machine, buffer: tir.Buffer) -> None:
         count = layouts.span(buffer.layout, count - int(np.max(offset))) + int(np.max(offset))
     size = -(-count * scalar_bits(buffer.type) * buffer.type.lanes // 8)
     if buffer.scope == "shared.dyn":
-        size = max(size, m.frame.function.dynamic_shared_bytes)
+        given = m.frame.launch.get(_DYNAMIC_SHARED, m.frame.function.dynamic_shared_bytes)
+        size = max(size, given)
     data = new_memory(m, buffer.name, size, buffer.scope, m.frame.facts.across_threads.get(buffer))
     data.memory.is_volatile = buffer in m.frame.facts.volatile
     if m.kernel is not None and buffer.scope.startswith("shared"):

@@ -1,4 +1,4 @@
-"""The intrinsics of S-TIR that copy memory. A DMA is taken to finish at once."""
+"""The intrinsics of S-TIR that copy memory."""
 
 from __future__ import annotations
 
@@ -11,8 +11,6 @@ from goldtest.semantics.model import tir
 from goldtest.semantics.model.types import BOOL, UINT8
 from goldtest.semantics.outcome import unsupported
 
-_AT_ONCE = "DMA copies were taken to finish at once, so a missing wait is not found"
-
 
 def _size(m: Machine, expr: tir.Expr) -> int:
     size = m.integer(expr, "the size of a copy")
@@ -23,7 +21,6 @@ def _size(m: Machine, expr: tir.Expr) -> int:
 
 
 def _dma_copy(m: Machine, call: tir.Intrinsic) -> int:
-    m.execution.note(_AT_ONCE)
     positions = np.arange(_size(m, call.args[3]))
     value = access.read(m, access.through_pointer(m, call.args[2], UINT8, positions))
     access.write(m, access.through_pointer(m, call.args[1], UINT8, positions), value)
@@ -56,7 +53,6 @@ def _ldg32(m: Machine, call: tir.Intrinsic) -> None:
 
 INTRINSICS: dict[str, Handler] = {
     "dma_copy": _dma_copy,
-    **dict.fromkeys(("dma_start_group", "dma_end_group", "dma_wait"), lambda m, call: 0),
     "s_tir.cp_async_raw": _cp_async,
     "s_tir.ldg32": _ldg32,
 }

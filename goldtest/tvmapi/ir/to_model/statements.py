@@ -24,6 +24,7 @@ _JUMPS: dict[str, Literal["break", "continue", "return", "thread_return"]] = {
     "thread_return": "thread_return",
 }
 _REDUCE_AXIS = 2
+_DMA = ("dma_copy", "dma_start_group", "dma_end_group", "dma_wait")
 
 
 class FunctionConverter:
@@ -35,6 +36,7 @@ class FunctionConverter:
         self._device_type = 1
         self._hand_threaded = False
         self._queue = COPY_QUEUE
+        self._open_groups: set[str] = set()
         self._methods: dict[str, Callable[[int, types.Stmt], tir.Stmt]] = {
             "SeqStmt": lambda n, node: self._sequence(n, list(node.seq)),
             "Evaluate": self._evaluate,
@@ -110,7 +112,23 @@ class FunctionConverter:
                 return tir.Store(number, buffer, tuple(rest[:-1]), stored, rest[-1])
             case tir.Intrinsic(name="s_tir.cp_async_raw"):
                 return Asynchronous(number, tir.Evaluate(number, value), self._queue)
+            case tir.Intrinsic(name=name, args=(tir.Const(value=queue), *_)) if name in _DMA:
+                return self._dma(number, value, str(queue))
         return tir.Evaluate(number, value)
+
+    def _dma(self, number: int, call: tir.Intrinsic, queue: str) -> tir.Stmt:
+        """A DMA copy is committed at the end of its group, or else at once."""
+        commit = tir.Evaluate(number, GpuOp.COMMIT(tir.Text(HANDLE, queue)))
+        if call.name == "dma_wait":
+            return tir.Evaluate(number, GpuOp.WAIT(tir.Text(HANDLE, queue), call.args[1], ZERO))
+        if call.name == "dma_copy":
+            copy = Asynchronous(number, tir.Evaluate(number, call), queue)
+            return copy if queue in self._open_groups else tir.Seq(number, (copy, commit))
+        if call.name == "dma_start_group":
+            self._open_groups.add(queue)
+            return tir.Seq(number, ())
+        self._open_groups.discard(queue)
+        return commit
 
     def _bind(self, number: int, node: types.Stmt) -> tir.Stmt:
         return tir.Bind(number, self._exprs.var(node.var), self._exprs.convert(node.value))
@@ -193,9 +211,12 @@ class FunctionConverter:
             return Asynchronous(number, self._convert(node.body), self._queue)
         queue, inner = tir.Text(HANDLE, str(int(node.value))), node.body
         if key == "async_commit_queue_scope":
-            outer, self._queue = self._queue, queue.value
-            body, self._queue = self._convert(inner), outer
-            return tir.Seq(number, (body, tir.Evaluate(number, GpuOp.COMMIT(queue))))
+            outer = self._queue, self._open_groups
+            self._queue, self._open_groups = queue.value, {*self._open_groups, queue.value}
+            body = self._convert(inner)
+            self._queue, self._open_groups = outer
+            commit = tir.Evaluate(number, GpuOp.COMMIT(queue))
+            return body if queue.value in self._open_groups else tir.Seq(number, (body, commit))
         if getattr(inner, "attr_key", "") != "async_wait_inflight_count":
             raise NotImplementedError("a wait that does not say how many groups stay in flight")
         wait = GpuOp.WAIT(queue, self._exprs.convert(inner.value), ZERO)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from goldtest.semantics.model import gpu, tir
 from goldtest.semantics.model.gpu import GpuOp
@@ -173,6 +174,7 @@ VALUES: dict[str, ValueSpelling] = {
     **{f"ptx.{op}_f32x2": _pair_value for op in _ARITHMETIC},
     "ptx.reduce3_max_f32": lambda call: emitter.extreme("max", call.args),
     "ptx.reduce3_min_f32": lambda call: emitter.extreme("min", call.args),
+    "ptx.cp_async_raw": lambda call: replace(call, name="s_tir.cp_async_raw"),
     "ptx.atom_scalar": _atomic,
     "ptx.elect_sync": builtins.renamed(GpuOp.ELECT),
     "ptx.fetch_register": lambda call: builtins.special_register(literal(call.args[1]), call.type),
