@@ -97,7 +97,9 @@ class _CallJudge:
                 yield self._of_entry(name)
         known = {*modules.function_names(before), *facts.reachable(after, followed)}
         for name in sorted({*facts.public_names(after)} - known):
-            yield not_judged("it adds a function, which has nothing to be compared with", name)
+            # A kernel that is split off is launched by name, and judged with its host.
+            if getattr(self._runs.model_of(after).functions[name], "convention", "") != "kernel":
+                yield not_judged("it adds a function, which has nothing to be compared with", name)
 
     def _of_entry(self, name: str) -> Judgement:
         """Where a model is out of reach and only its kernels have changed, those are judged."""
