@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import queue
+import re
 import threading
 
 from goldtest.process.channel import END_OF_JOB
 
 KEPT_BYTES = 16 * 1024  # At each end of one job's output.
+_LOGGED_WARNING = re.compile(r"\[\d\d:\d\d:\d\d\] (\S+: Warning: .*\n)")
 
 
 class Capture:
@@ -50,9 +52,15 @@ class Capture:
 
     def _text(self) -> str:
         gap = f"\n... ({self._dropped:,} bytes left out)\n".encode() if self._dropped else b""
-        return (self._head + gap + self._tail).decode(errors="replace")
+        return _without_repeats((self._head + gap + self._tail).decode(errors="replace"))
 
     def _finish(self) -> None:
         self._finished.put(self._text())
         self._head = self._tail = b""
         self._dropped = 0
+
+
+def _without_repeats(text: str) -> str:
+    """Keeps each of TVM's warnings once: it logs them again for every kernel of every build."""
+    first = {found[1]: found.start() for found in reversed([*_LOGGED_WARNING.finditer(text)])}
+    return _LOGGED_WARNING.sub(lambda found: found[0] * (first[found[1]] == found.start()), text)
