@@ -3,9 +3,10 @@
     python benchmarks/onnx_operator_tests.py [--generated] [--every N] [--keep DIR] [NAME...]
 
 Each test is first converted, built and run with TVM alone, and held against its stored results at
-its own tolerance. That makes it right or wrong, or TVM refuses it. Then goldtest runs the right and
-the wrong ones on the stored inputs, and never sees the stored results. With --generated, goldtest
-draws the tensors of floats itself, so a test that was right may show a fault on other values.
+its own tolerance. That makes it right or wrong, or TVM refuses it. One that misses that tolerance
+but meets goldtest's default one is called close. Then goldtest runs them on the stored inputs, and
+never sees the stored results. With --generated, goldtest draws the tensors of floats itself, so a
+test that was right may show a fault on other values.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import tvm
+import tvm_ffi
 from onnx.backend.test.loader import load_model_tests
 from tvm import relax
 from tvm.relax.frontend.onnx import from_onnx
@@ -28,6 +30,7 @@ from tvm.relax.frontend.onnx import from_onnx
 import goldtest
 from goldtest.frontends.base import writable_name
 from goldtest.numeric.dtypes import is_float
+from goldtest.numeric.tolerance import Tolerance
 from goldtest.process.endings import Limits, Returned
 from goldtest.process.isolate import isolated
 
@@ -51,28 +54,39 @@ def plain(value):
         return value.numpy()
     if isinstance(value, list | tvm.ir.Array):
         return [plain(item) for item in value]
-    return np.asarray(value)
+    return np.asarray(value, np.int64 if isinstance(value, tvm_ffi.Shape) else None)
 
 
-def agrees(actual, expected, test) -> bool:
+def agrees(actual, expected, is_near) -> bool:
     if isinstance(expected, list):
         is_alike = isinstance(actual, list) and len(actual) == len(expected)
-        return is_alike and all(agrees(a, e, test) for a, e in zip(actual, expected, strict=True))
+        return is_alike and all(map(partial(agrees, is_near=is_near), actual, expected))
     if isinstance(actual, list) or (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
         return False
     if not is_float(expected.dtype):
         return np.array_equal(actual, expected)
+    return is_near(actual, expected)
+
+
+def meets_default_tolerance(actual, expected) -> bool:
+    return not Tolerance(few_steps=True).following(expected, ()).wrong(actual, expected).any()
+
+
+def meets_own_tolerance(test, actual, expected) -> bool:
     rtol = max(test.rtol, 2**-6) if expected.dtype.name == "bfloat16" else test.rtol
     wide = actual.astype(np.float64), expected.astype(np.float64)
     return np.allclose(*wide, rtol, test.atol, equal_nan=True)
 
 
-def is_right(test) -> bool:
-    """Whether TVM alone gives the stored results. Raises what TVM does."""
+def stored_verdict(test) -> str:
+    """How near TVM alone comes to the stored results. Raises what TVM does."""
     inputs, outputs = map(plain, map(list, test.data_sets[0]))
     machine = relax.VirtualMachine(tvm.compile(from_onnx(test.model), "llvm"), tvm.cpu())
     result = plain(machine["main"](*map(tvm.runtime.tensor, inputs)))
-    return agrees([result] if len(outputs) == 1 else result, outputs, test)
+    results = [result] if len(outputs) == 1 else result
+    if agrees(results, outputs, partial(meets_own_tolerance, test)):
+        return "right"
+    return "close" if agrees(results, outputs, meets_default_tolerance) else "wrong"
 
 
 def case_of(test, folder: Path, is_generated: bool) -> str:
@@ -101,9 +115,9 @@ def main() -> None:
 
     truth = {}
     for test in tests:
-        ending = isolated(partial(is_right, test), Limits(60))
+        ending = isolated(partial(stored_verdict, test), Limits(60))
         if isinstance(ending, Returned):
-            truth[test.name] = "right" if ending.value else "wrong"
+            truth[test.name] = ending.value
     print(f"onnx {onnx.__version__}: {len(tests)} tests, of which TVM runs {len(truth)}")
 
     with tempfile.TemporaryDirectory() as temporary:

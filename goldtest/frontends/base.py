@@ -19,6 +19,7 @@ from goldtest.numeric.references import Tree
 from goldtest.numeric.signature import Extent, Signature
 
 _ARITHMETIC = re.compile(r"\w+( ?([-+*]|//) ?\w+)+")
+_EQUALITIES = ("Equal", "aten.eq.Tensor", "aten.ne.Tensor")
 
 
 class InputsRefused(Exception):
@@ -95,10 +96,12 @@ class FrontEndModel(abc.ABC):
     @cached_property
     def landmarks(self) -> Landmarks:
         """What it mentions, and a wrong conversion may not."""
-        return Landmarks(
-            tuple(dict.fromkeys(filter(math.isfinite, self.numbers))),
-            tests_specials=self.uses("isnan|is(pos|neg)?inf|isfinite|nan_to_num"),
+        numbers = tuple(dict.fromkeys(filter(math.isfinite, self.numbers)))
+        asks = self.uses("isnan|is(pos|neg)?inf|isfinite|nan_to_num")
+        compares_with_itself = any(
+            node.operator in _EQUALITIES and len(node.inputs) == 1 for node in self.nodes
         )
+        return Landmarks(numbers, tests_specials=asks or compares_with_itself)
 
     @property
     @abc.abstractmethod

@@ -31,6 +31,10 @@ _NARROW = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 _TYPE_ATTRIBUTES = ("to", "dtype", "stash_type", "output_dtype")
 _MAY_BE_RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
 _RUNS_TO_SHOW_CHANCE = 16
+# In elements times nodes.
+_MOST_TO_CONFIRM = 100_000
+# A difference of this share of the largest element is no rounding, even in float16.
+_FAR = 0.05
 
 
 class OnnxModel(FrontEndModel):
@@ -42,6 +46,7 @@ class OnnxModel(FrontEndModel):
         self._graph = self._model.graph
         self._weights = {tensor.name: tensor for tensor in self._graph.initializer}
         self._inputs = [each for each in self._graph.input if each.name not in self._weights]
+        self._is_confirmed = False
 
     @cached_property
     def signature(self) -> Signature:
@@ -98,7 +103,9 @@ class OnnxModel(FrontEndModel):
                 _bits(self._outputs(feeds)) != _bits(outputs) for _ in range(_RUNS_TO_SHOW_CHANCE)
             ):
                 raise cannot_run("it gives other results on each run")
-        return ModelRun(outputs)
+        self._confirm(feeds, outputs)
+        scales = (node.inputs[1] for node in self.nodes if node.operator == "QuantizeLinear")
+        return ModelRun(outputs, are_open=any(not np.all(feeds.get(name, 1)) for name in scales))
 
     def trace(self, arguments: Sequence[Array]) -> Mapping[str, Array]:
         shown = copy.deepcopy(self._model)
@@ -108,6 +115,25 @@ class OnnxModel(FrontEndModel):
         results = onnx_runtimes.load(shown).run(dict(zip(self.input_names, arguments, strict=True)))
         named = zip((each.name for each in shown.graph.output), map(_tree, results), strict=True)
         return {name: value for name, value in named if isinstance(value, np.ndarray)}
+
+    def _confirm(self, feeds: Mapping[str, Array], outputs: tuple[Tree, ...]) -> None:
+        """Raises Unsupported if ONNX's evaluator contradicts onnxruntime.
+
+        Each has faults, and TVM shares some. The evaluator is slow, so it is asked only about a
+        small model, and only on the first inputs.
+        """
+        if self._is_confirmed or self._session.is_evaluator:
+            return
+        ours = trees.arrays(outputs)
+        elements = sum(array.size for array in (*feeds.values(), *ours.values()))
+        elements += sum(math.prod(weight.dims) for weight in self._weights.values())
+        if elements * len(self.nodes) > _MOST_TO_CONFIRM:
+            return
+        other = onnx_runtimes.second_opinion(self._model, feeds)
+        for place, array in trees.arrays(_tree(other)).items():
+            if place in ours and _contradict(ours[place], array):
+                raise cannot_run(f"{self.runtime} and ONNX's evaluator give different results")
+        self._is_confirmed = True
 
     def _outputs(self, feeds: Mapping[str, Array]) -> tuple[Tree, ...]:
         pairs = zip(self._session.run(feeds), self._graph.output, strict=True)
@@ -226,6 +252,17 @@ def _as_declared(result: Tree, declared: onnx.ValueInfoProto) -> Tree:
     if dtypes.named(dtype.name) is None:
         raise cannot_run(f"goldtest cannot compare {helper.printable_value_info(declared)}")
     return result.astype(dtype, copy=False)
+
+
+def _contradict(first: Array, second: Array) -> bool:
+    """Whether two results have other shapes, or floats that are finite and far apart."""
+    if first.shape != second.shape:
+        return True
+    if not dtypes.is_float(first.dtype):
+        return False
+    both = np.array([first, second], np.float64).reshape(2, -1)
+    both = both[:, np.isfinite(both).all(axis=0)]
+    return bool((np.abs(both[0] - both[1]) > _FAR * np.abs(both).max(initial=1e-3)).any())
 
 
 def _bits(outputs: tuple[Tree, ...]) -> list[bytes]:

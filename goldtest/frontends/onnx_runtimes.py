@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnx.reference.ops
+from onnx.reference.op_run import OpRun
 
 from goldtest.frontends.base import InputsRefused, cannot_run, first_line
 from goldtest.numeric.dtypes import Array
@@ -30,6 +32,7 @@ class OnnxSession:
 
     name: str
     call: Callable[[None, dict[str, Array]], list[Any]]
+    is_evaluator: bool = False
 
     def run(self, feeds: Mapping[str, Array]) -> list[Any]:
         """The outputs in order. Raises InputsRefused."""
@@ -51,6 +54,14 @@ def load(model: onnx.ModelProto) -> OnnxSession:
     raise cannot_run("; ".join(reasons))
 
 
+def second_opinion(model: onnx.ModelProto, feeds: Mapping[str, Array]) -> list[Any] | None:
+    """The outputs on ONNX's evaluator. None if it has none."""
+    try:
+        return _on_evaluator(model).run(feeds)
+    except Exception:
+        return None
+
+
 def _on_onnxruntime(model: onnx.ModelProto) -> OnnxSession:
     if onnxruntime is None:
         raise ImportError("onnxruntime is not installed")
@@ -70,5 +81,19 @@ def _on_onnxruntime(model: onnx.ModelProto) -> OnnxSession:
 
 
 def _on_evaluator(model: onnx.ModelProto) -> OnnxSession:
-    evaluator = onnx.reference.ReferenceEvaluator(model)
-    return OnnxSession(f"the reference evaluator of ONNX {onnx.__version__}", evaluator.run)
+    name = f"the reference evaluator of ONNX {onnx.__version__}"
+    return OnnxSession(name, _Evaluator(model).run, is_evaluator=True)
+
+
+class Erf(OpRun):  # type: ignore[misc]
+    """The evaluator's own rounds to float32, whatever it is given."""
+
+    def _run(self, x: Array) -> tuple[Array]:
+        return (np.vectorize(math.erf, [np.float64])(x.astype(np.float64)).astype(x.dtype),)
+
+
+class _Evaluator(onnx.reference.ReferenceEvaluator):  # type: ignore[misc]
+    """ONNX makes another of this class for each operator that is a function, such as Gelu."""
+
+    def __init__(self, *args: Any, new_ops: list[type] | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, new_ops=[Erf, *(new_ops or ())], **kwargs)

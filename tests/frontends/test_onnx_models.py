@@ -193,6 +193,18 @@ before = parse("(int64[8] x) => (int64[8] y) <int64 pad = {50256}, int64 z = {0}
 # is PASS: run by the reference evaluator
 before = parse(SUB.replace("float", "bfloat16"))
 
+# CASE: no_scale_is_zero
+# is PASS
+before = parse("(float[6] x, float s) => (uint8[6] y) <uint8 z = {128}> { y = QuantizeLinear(x, s, z) }")
+
+# CASE: erf_of_doubles
+# is PASS: run by the reference evaluator
+before = parse("(double[8] x, bfloat16[1] unused) => (double[8] y) { y = Gelu(x) }", 20)
+
+# CASE: onnxruntime_shares_the_fault
+# is UNSUPPORTED: ONNX's evaluator give different results
+before = parse('(float[1, 1, 6] x) => (float[1, 1, ?] y) { y = AveragePool<auto_pad = "SAME_UPPER", dilations = [2], kernel_shape = [3], strides = [2]>(x) }', 19)
+
 # CASE: unknown_operator
 # is UNSUPPORTED: the model cannot be run
 # RUN: converting(SUB)

@@ -59,6 +59,11 @@ before = export(lambda x: x.mean(0), X, dynamic_shapes=BATCH)
 # RUN: converting(lambda x: x * 1, X.long())
 before = export(lambda x: x * (x != -100), X.long())
 
+# CASE: test_for_nan_is_lost
+# is FAIL: an added set, for NaN
+# RUN: converting(lambda x: x * 1, X)
+before = export(lambda x: torch.where(x != x, 0, x), X)
+
 # CASE: token_ids_fit
 # is PASS
 before = export(nn.Embedding(5, 4), torch.zeros(2, 3, dtype=torch.int64))
