@@ -89,6 +89,21 @@ def before(
 ):
     return R.dynamic_strided_slice(x, begin, end, strides)
 
+# CASE: dynamic_slice_that_begins_from_the_end
+# REQUIRES: tvm<0.27
+# XFAIL: *, reason="only the length counts a negative start from the end", match="out of bounds"
+# EXEC: llvm
+# INPUT: begin=-3, end=4, strides=1
+# REF: x[-3:]
+@R.function
+def before(
+    x: R.Tensor((4,), "float32"),
+    begin: R.Tensor((1,), "int64"),
+    end: R.Tensor((1,), "int64"),
+    strides: R.Tensor((1,), "int64"),
+):
+    return R.dynamic_strided_slice(x, begin, end, strides)
+
 # CASE: layer_norm_sorts_its_axes
 # Type inference lays gamma out in the order of `axes`, so here it is transposed.
 # XFAIL: *, reason="the legalisation indexes gamma by the sorted axes", match="in 2 of 4 elements"
