@@ -17,6 +17,7 @@ from goldtest.tvmapi.watching.journal import Journal, program_place
 from goldtest.tvmapi.watching.records import PRIMITIVE, RecordedCall, ScheduleRecipe
 
 _MOST_SCHEDULES = 256
+_MOST_OUTPUTS = 16
 _NO_PRIMITIVES = ("get", "can_", "show", "copy", "seed", "fork_seed", "work_on", "remove_rv")
 
 
@@ -37,6 +38,8 @@ class PrimitiveWatcher:
         self._nesting = _Nesting()
         # Each recent schedule's first module, by its first instruction, which its copies share.
         self._starts: dict[Node, str] = {}
+        # Each recent schedule's last recorded module, by the schedule's address.
+        self._outputs: dict[int, Module] = {}
 
     def watch(self, module: ModuleType) -> None:
         for name, member in list(vars(module.Schedule).items()):
@@ -64,6 +67,11 @@ class PrimitiveWatcher:
         after = schedule.mod.clone()
         if not saving.is_changed(before, after):
             return
+        # A primitive that only renames is not recorded, and must leave no gap between the others.
+        last = self._outputs.pop(schedule.__chandle__(), None)
+        if last is not None and not saving.is_changed(last, before):
+            before = last
+        _remember(self._outputs, schedule.__chandle__(), after, _MOST_OUTPUTS)
         call = RecordedCall(PRIMITIVE + name, program_place(), names=(name,))
         call = self._journal.with_modules(call, before, after)
         with suppress(Exception):  # Not every schedule has a trace, nor can every trace be printed.
@@ -73,7 +81,13 @@ class PrimitiveWatcher:
     def _recipe(self, schedule: Schedule, before: str) -> ScheduleRecipe:
         trace = schedule.trace
         first = trace.insts[0]
-        start = self._starts[first] = self._starts.pop(first, before)
-        if len(self._starts) > _MOST_SCHEDULES:
-            del self._starts[next(iter(self._starts))]
+        start = self._starts.pop(first, before)
+        _remember(self._starts, first, start, _MOST_SCHEDULES)
         return ScheduleRecipe(start, tuple(map(str, trace.as_python())))
+
+
+def _remember(recent: dict[Any, Any], key: object, value: object, most: int) -> None:
+    """Adds an entry, and drops the oldest if there are too many."""
+    recent[key] = value
+    if len(recent) > most:
+        recent.pop(next(iter(recent)), None)
