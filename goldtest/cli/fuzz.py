@@ -117,7 +117,7 @@ def _file(
 ) -> None:
     """Prints a line for each cause, and writes the new ones."""
     for cause, examples in tally.examples.items():
-        share = f"{tally.counts[cause]} of the trials"
+        share = f"{tally.counts[cause]} of the trials, first {examples[0].trial}"
         if cause in known:
             _say(f"KNOWN        {cause} ({share}): {known[cause]}")
         else:

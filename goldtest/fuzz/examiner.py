@@ -159,6 +159,9 @@ class Examiner:
             self._bench.before_step(recipe, None)
         if failure is None:
             return None
+        if failure.step:
+            # The lowering had hidden what a step does wrong.
+            return self.examine(replace(recipe, build=""))
         if failure.kind in (Kind.BUILD, Kind.EXECUTION):
             error = _general_error(failure.error)
             cause = Cause(culprit_in(recipe), Effect.INVALID_CODE, error=error)

@@ -33,7 +33,8 @@ def reproducer_of(settings: FuzzSettings, finding: Finding) -> Reproducer | None
             lines.append(f"TIMEOUT: {settings.step_seconds * batches.BUILD_FACTOR:g}")
         return script and Reproducer(script[0], (), tuple(lines), files=script[1])
     last = recipe.steps[-1]
-    if recipe.lowering and last in pipelines.BLOCK_PASSES and finding.cause.context:
+    is_misled = recipe.lowering and last in pipelines.BLOCK_PASSES and finding.cause.context
+    if is_misled and finding.cause.effect is not Effect.ILL_FORMED:
         run = (*recipe.chosen, pipelines.WHOLE_LOWERING)
     elif primitives.is_primitive(last) or (finding.cause.context and last != pipelines.LEGALIZE):
         run = recipe.steps

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 _NEEDS_S_TIR = re.compile(
-    r"only for s_tir PrimFuncs|verifier does not support statement s_tir\.|\bs_tir\b.* is false"
-    r"|SBlock\w* is not allowed in tirx"
+    r"only for s_tir PrimFuncs|verifier does not support statement s_tir\."
+    r"|\bs_tir\b(?!\.).* is false|SBlock\w* is not allowed in tirx"
 )
 _S_TIR_DIFFERS = re.compile(r"^([-+]) *@T\.prim_func(?!.*s_tir=True)", re.M)
 _NOT_ALLOCATED = re.compile(
