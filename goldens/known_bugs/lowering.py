@@ -65,6 +65,21 @@ def before(A: T.Buffer((2, 4), "int32"), B: T.Buffer((2,), "int32")):
                         B[vi] = 0
                     B[vi] = B[vi] + A[vi, vk]
 
+# CASE: reduction_across_threads_with_no_block
+# Each thread needs a partial sum of its own.
+# XFAIL: *, reason="its local buffer is allocated outside the kernel, and all threads get the same", \
+#        match="{{data race|'B' differs}}"
+# EXEC: metal
+# INPUT: A=1 => B=[12]
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((12,), "float32"), B: T.Buffer((1,), "float32")):
+    for k in T.thread_binding(12, thread="threadIdx.x"):
+        with T.sblock("sum"):
+            vk = T.axis.reduce(12, k)
+            with T.init():
+                B[0] = T.float32(0)
+            B[0] = B[0] + A[vk]
+
 # CASE: quotient_of_a_quotient
 # XFAIL: *, reason="the pass copies the bindings of the inner division", \
 #        match="multiple definitions of variable rmod"

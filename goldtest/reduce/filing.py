@@ -122,5 +122,6 @@ def _shows(result: Result, effect: Effect) -> bool:
     """Whether a test fails with this effect."""
     if result.status not in (Status.FAIL, Status.CRASH, Status.TIMEOUT):
         return False
-    failure = result.failures[0]
-    return effect.is_shown_by(failure) and "Schedule verification failed" not in failure.error
+    if "Schedule verification failed" in result.failures[0].error:
+        return False
+    return any(map(effect.is_shown_by, result.failures))
