@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -46,7 +47,31 @@ def interpret(
     # An argument is read where it is used and again at the end, so these need not be copied.
     if (1 if chosen.in_bulk else 2) * _elements(tuple(arguments)) > chosen.budget:
         return OverBudget(chosen.budget)
-    return run_to_end(lambda: Execution(module, chosen), function_name, arguments, names)[0]
+
+    def start(reverses_atomics: bool) -> Execution:
+        execution = Execution(module, chosen)
+        execution.reverses_atomics = reverses_atomics
+        return execution
+
+    ending, execution = run_to_end(partial(start, False), function_name, arguments, names)
+    if not isinstance(ending, Finished) or not execution.uses_order_of_atomics:
+        return ending
+    again, _ = run_to_end(partial(start, True), function_name, arguments, names)
+    if not isinstance(again, Finished):
+        return again
+    pairs = enumerate(zip(ending.arguments, again.arguments, strict=True))
+    compared = [pair for index, pair in pairs if index not in chosen.ignored]
+    if all(_are_the_same(*pair) for pair in [*compared, (ending.returned, again.returned)]):
+        return ending
+    return NotInterpreted("atomic operations whose order decides the results")
+
+
+def _are_the_same(first: Datum, second: Datum) -> bool:
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        return all(map(_are_the_same, first, second))
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return first.tobytes() == second.tobytes()
+    return bool(first == second)
 
 
 def _elements(datum: Datum) -> int:

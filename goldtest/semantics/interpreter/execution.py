@@ -54,6 +54,8 @@ class Execution:
         self.branches: dict[tuple[Site, str], BranchCoverage] = {}
         self.conditions: list[TermCondition] = []
         self.printed: list[tuple[Datum, ...]] = []
+        self.uses_order_of_atomics = False
+        self.reverses_atomics = False
         self.privatised: frozenset[tir.Buffer] = frozenset()
 
     def spend(self, operations: int) -> None:

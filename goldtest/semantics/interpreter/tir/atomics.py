@@ -1,4 +1,4 @@
-"""Atomic operations. Threads take their turns in the order of their numbers."""
+"""Atomic operations. Threads take their turns in the order of their numbers, or against it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from goldtest.semantics.model.gpu import GpuOp
 from goldtest.semantics.model.types import VOID, ValueType
 from goldtest.semantics.outcome import unsupported
 
-_ONE_ORDER = "the results of atomic operations are those of one order of the threads, among many"
+_TWO_ORDERS = "atomic operations were tried in two orders of the threads, among many"
 
 
 def _atomic(m: Machine, call: tir.Intrinsic) -> Value:
@@ -35,7 +35,8 @@ def _atomic(m: Machine, call: tir.Intrinsic) -> Value:
     old = np.zeros(m.shape, values[0].dtype if not m.symbolic else object)
     old_codes = np.zeros(m.shape, np.int64)
     seen, seen_codes = old.T[running], old_codes.T[running]
-    for turn in _turns(cells):
+    turns = _turns(cells)
+    for turn in reversed(turns) if m.execution.reverses_atomics else turns:
         m.execution.spend(10 * NODE_COST)
         before, more = pointer.memory.read(kind, cells[turn])
         seen[turn], seen_codes[turn] = before, 0 if more is None else more
@@ -56,7 +57,8 @@ def _refuse_unknown_order(m: Machine, call: tir.Intrinsic, op: str, kind: ValueT
     if is_used and m.frame.facts.has_fences:
         raise unsupported("threads that wait for each other through atomics and fences")
     if is_used:
-        m.execution.note(_ONE_ORDER)
+        m.execution.uses_order_of_atomics = True
+        m.execution.note(_TWO_ORDERS)
 
 
 def _turns(cells: Value) -> list[Value]:

@@ -187,6 +187,13 @@ TENSOR_MEMORY = """
 D = T.decl_buffer((128, 32), "float32", scope="tmem", allocated_addr=0)
 B[0, t] = D[t, 0]
 """
+TICKETS = """
+count = T.alloc_shared((1,), "int32")
+count[0] = 0
+T.cuda.cta_sync()
+ticket: T.let = T.cuda.atomic_add(count.ptr_to([0]), 1)
+{}
+"""
 LANE = np.arange(32)
 E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6])
 RESULTS = {
@@ -271,6 +278,11 @@ def test_an_edit_is_found(run_body, name, old, new, words, is_lowered):
     assert re.search(words, ending.message)
 
 
+def test_each_thread_draws_another_ticket(run_body):
+    body = "t = T.thread_id([32])" + TICKETS.format("B[0, ticket] = A[0, ticket]")
+    np.testing.assert_array_equal(run_body(body).arguments[1][0], A[0])
+
+
 def test_a_missing_wait_has_both_places(run_body):
     ending = run_body(COPIES.replace("WAIT(1)", NOTHING))
     assert None not in (ending.site.statement, ending.other.statement)
@@ -279,6 +291,7 @@ def test_a_missing_wait_has_both_places(run_body):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
+        (TICKETS.format("B[0, ticket] = A[0, t]"), "whose order decides the results"),
         (TENSOR_MEMORY, "which is in tensor memory"),
         (
             'B[0, t] = T.cuda.func_call("f", t, source_code="", return_type="float32")',
