@@ -129,10 +129,14 @@ def exchange(m: Machine, kernel: KernelState, value: tir.Expr) -> None:
     That is all that a shuffle orders, and only if the whole warp takes part.
     """
     log = kernel.between_barriers
-    if m.ordering is None and not log.accesses:
-        return
-    names = m.frame.facts.shared_sources(value)
-    if not names:
+    loads = {
+        key: each
+        for key, each in log.accesses.items()
+        if not each.is_store and each.memory.scope.startswith("shared")
+    }
+    names = m.frame.facts.shared_sources(value) if loads or m.ordering else frozenset()
+    ended = [key for key, load in loads.items() if load.name in names]
+    if not (names if m.ordering else ended):
         return
     in_warp = kernel.threads - kernel.threads % kernel.warp_size
     if np.any(m.mask != take(m.mask, in_warp.ravel(), kernel.axis)):
@@ -140,16 +144,14 @@ def exchange(m: Machine, kernel: KernelState, value: tir.Expr) -> None:
     if m.ordering is not None:
         m.ordering.exchange(m.ordering.running(m.mask), names)
         return
-    ended = [key for key, a in log.accesses.items() if a.name in names and not a.is_store]
-    if ended:
-        check_races(m, [(each, kernel.threads) for each in log.accesses.values()], _NO_BARRIER)
-        kernel.between_block_barriers.accesses = (
-            log.accesses | kernel.between_block_barriers.accesses
-        )
+    check_races(m, [(each, kernel.threads) for each in log.accesses.values()], _NO_BARRIER)
+    of_warps = kernel.between_block_barriers
+    of_warps.accesses = log.accesses | of_warps.accesses
     for key in ended:
         load = log.accesses.pop(key)
         kept = replace(load, address=np.where(m.mask, races.IDLE, load.address))
-        log.add(kept.key(), kept)
+        if kept.address.max() != races.IDLE:
+            log.add(kept.key(), kept)
 
 
 def barrier(m: Machine, scope: str) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from goldtest.semantics.interpreter.poison import Poisoned, Value, join, split
 from goldtest.semantics.interpreter.tir import barriers, buffers
 from goldtest.semantics.interpreter.tir.expressions import choose
-from goldtest.semantics.interpreter.tir.lanes import Lane, along, both, negate, take
+from goldtest.semantics.interpreter.tir.lanes import Lane, along, negate, take
 from goldtest.semantics.interpreter.tir.machine import Handler, KernelState, Machine
 from goldtest.semantics.interpreter.tir.statements import store
 from goldtest.semantics.model import tir
@@ -97,8 +97,6 @@ def _shuffle(m: Machine, call: tir.Intrinsic) -> Value:
     value, amount = m.evaluate(value_expr), m.integer(amount_expr, "the lane of a shuffle")
     source = kernel.threads - lane + _source_lane(call.name, lane, amount % kernel.warp_size, width)
 
-    if both(m.mask, negate(runs)) is False:
-        barriers.exchange(m, kernel, value_expr)
     exists = source < kernel.threads.size
     source = source * exists
     received = gather(kernel, value, source)
@@ -111,6 +109,7 @@ def _shuffle(m: Machine, call: tir.Intrinsic) -> Value:
     takes_part = exists & runs & gather(kernel, runs, source)
     missing = m.poison(negate(takes_part), describe)
     if missing is None:
+        barriers.exchange(m, kernel, value_expr)
         return received
     return choose(m, takes_part, received, Poisoned(split(received)[0], missing), call.type.scalar)
 

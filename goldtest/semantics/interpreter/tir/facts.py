@@ -78,7 +78,7 @@ class Facts:
         self._outer_views: list[tir.Declare] = []
         self._reduced_in_kernel: dict[tir.Buffer, frozenset[str]] = {}
         self._texts: dict[tir.Expr, str] = {}
-        self._shared_sources: dict[tir.Expr, frozenset[str]] = {}
+        self._shared_sources: dict[Name, frozenset[str]] = {}
         self._statement(function.body)
         self._place_allocations()
 
@@ -101,11 +101,18 @@ class Facts:
 
     def shared_sources(self, expr: tir.Expr) -> frozenset[str]:
         """The names of the shared buffers whose values flow into an expression."""
-        if expr not in self._shared_sources:
-            buffers = [name for name in self.flowing_into(expr) if isinstance(name, tir.Buffer)]
-            names = (buffer.name for buffer in buffers if buffer.scope.startswith("shared"))
-            self._shared_sources[expr] = frozenset(names)
-        return self._shared_sources[expr]
+        found: frozenset[str] = frozenset()
+        for part in walk.subexpressions(expr):
+            name = part.buffer if isinstance(part, tir.Load) else part
+            if isinstance(name, tir.Var | tir.Buffer):
+                if name not in self._shared_sources:
+                    self._shared_sources[name] = frozenset(
+                        each.name
+                        for each in self.flowing_into(name)
+                        if isinstance(each, tir.Buffer) and each.scope.startswith("shared")
+                    )
+                found |= self._shared_sources[name]
+        return found
 
     def text(self, expr: tir.Expr) -> str:
         if expr not in self._texts:
