@@ -1,7 +1,7 @@
 """Runs the GPU tests of TVM's tile language on the interpreter, with their own assertions.
 
     python benchmarks/tirx_gpu_tests.py run TVM/tests/python/tirx KEPT [--rows N] [PYTEST OPTION...]
-    python benchmarks/tirx_gpu_tests.py barriers KEPT [NAME...]
+    python benchmarks/tirx_gpu_tests.py barriers KEPT [--stand-in] [NAME...]
 
 `run` needs the TVM that the tests were written for. Of each test function that is marked `gpu` it
 takes the first row, or the second if the first calls no kernel, or else N rows. It pretends that
@@ -11,7 +11,8 @@ folder KEPT, with their arguments.
 With `--stand-in`, the generated CUDA runs on the CPU instead.
 
 `barriers` removes each barrier, wait and proxy fence of the kept kernels in turn, and lists those
-whose loss is not reported.
+whose loss is not reported. With `--stand-in` it takes only the lowered kernels, and has the race
+detector of the CUDA stand-in, which shares no code with the interpreter, judge each loss too.
 """
 
 from __future__ import annotations
@@ -41,6 +42,7 @@ from goldtest.semantics.interpreter import interpret
 from goldtest.semantics.model import gpu, tir, walk
 from goldtest.semantics.model.gpu import GpuOp
 from goldtest.semantics.outcome import Faulted, Finished, InterpreterSettings, NotInterpreted, Site
+from goldtest.tvmapi.host import host_nodes
 from goldtest.tvmapi.ir import modules
 from goldtest.tvmapi.ir.to_model import to_model, underlined
 from goldtest.tvmapi.runtime import signatures
@@ -233,9 +235,31 @@ def without(node, unwanted: tir.Stmt):
     return dataclasses.replace(node, **{n: without(getattr(node, n), unwanted) for n in names})
 
 
-def remove_barriers(kept: Path, names: list[str]) -> None:
+def on_the_stand_in(module, wait: tir.Stmt, arguments) -> str:
+    """Whether the generated CUDA is faulty without a statement."""
+    (name,) = modules.function_names(module)
+    converter = host_nodes().converter()
+    converter.function(name, module[name])
+    unwanted = converter.statements[wait.number]
+
+    def dropped(stmt):
+        return tvm.tirx.Evaluate(0) if stmt.same_as(unwanted) else None
+
+    body = tvm.tirx.stmt_functor.ir_transform(module[name].body, dropped, None)
+    edited = tvm.IRModule({name: module[name].with_body(body)})
+    signature, target = signatures.read(edited, name), tvm.target.Target(BLACKWELL, host="llvm")
+    job = Job(edited, name, signature, target, Span("", 1), pipelines=TIRX, sanitize=True)
+    try:
+        with target:
+            outcome = run_job(job, dict(zip(signature.parameters, arguments, strict=True)))
+    except Verdict as verdict:
+        return "cannot run it" if isinstance(verdict, Unsupported) else "finds a fault"
+    return "finds a fault" if outcome.faults else "finds none"
+
+
+def remove_barriers(kept: Path, names: list[str], stand_in: bool) -> None:
     counts, seconds = Counter(), []
-    for path in sorted((kept / "passed").iterdir()):
+    for path in sorted((kept / "passed").glob("*.lowered" if stand_in else "*")):
         if names and not any(name in path.name for name in names):
             continue
         call = pickle.loads(path.read_bytes())[0]
@@ -244,9 +268,12 @@ def remove_barriers(kept: Path, names: list[str]) -> None:
         ((name, function),) = to_model(module).functions.items()
         for rank, wait in enumerate(filter(is_a_wait, walk.statements(function.body))):
             ending = run(model.Module({name: without(function, wait)}), call.arguments)
-            counts["reported" if faults.is_defect(ending) else "not reported"] += 1
+            verdict = "reported" if faults.is_defect(ending) else "not reported"
+            if stand_in:
+                verdict += f", and the stand-in {on_the_stand_in(module, wait, call.arguments)}"
+            counts[verdict] += 1
+            print(f"{path.name}, wait {rank}: {verdict}", flush=True)
             if not faults.is_defect(ending):
-                print(f"{path.name}, wait {rank}: {type(ending).__name__}")
                 print(underlined(module, Site(name, wait.number)), end="\n\n")
     print(f"{len(seconds)} kernels:", dict(counts))
     print(f"CPU seconds for one: median {statistics.median(seconds):.3f}, most {max(seconds):.2f}")
@@ -261,12 +288,13 @@ def main() -> None:
     running.add_argument("--rows", type=int, default=1)
     running.add_argument("--stand-in", action="store_true")
     removing.add_argument("kept", type=Path)
+    removing.add_argument("--stand-in", action="store_true")
     arguments, rest = parser.parse_known_args()
     if arguments.command == "run":
         stages = (STAND_IN,) if arguments.stand_in else STAGES
         run_tests(arguments.tests, arguments.kept, arguments.rows, stages, rest)
     else:
-        remove_barriers(arguments.kept, rest)
+        remove_barriers(arguments.kept, rest, arguments.stand_in)
 
 
 if __name__ == "__main__":
