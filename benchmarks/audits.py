@@ -3,10 +3,12 @@
     python benchmarks/audits.py program -m pytest -q TESTS...
     python benchmarks/resnet.py resnet18.json       # once; it needs PyTorch
     python benchmarks/audits.py resnet resnet18.json
+    python benchmarks/audits.py unswitching         # beside TileLang 0.1.11
 
 `program` runs a program alone, and then under an audit. `resnet` audits the compilation of
-resnet18 for LLVM, once as it is and once with a pass that plants a fault in one kernel. Each
-audit has one worker, and the CPU time is that of all its processes. Files go to --output.
+resnet18 for LLVM, once as it is and once with a pass that plants a fault in one kernel.
+`unswitching` audits a pass that TileLang 0.1.11 gets wrong. Each audit has one worker, and the CPU
+time is that of all its processes. Files go to --output.
 """
 
 import argparse
@@ -39,6 +41,22 @@ def leaky(mod, ctx):
 
 mod = relax.get_pipeline("zero")(tvm.ir.load_json(pathlib.Path(sys.argv[1]).read_text()))
 tvm.compile(leaky(mod) if "--fault" in sys.argv else mod, "llvm")
+"""
+UNSWITCHING = """\
+import tilelang
+import tilelang.language as T
+
+
+@T.prim_func
+def main(P: T.Tensor((1,), "int32"), Q: T.Tensor((1,), "int32"), A: T.Tensor((2, 8), "int32")):
+    for i in range(8):
+        if P[0] > 0:
+            A[0, i] = 1
+        if Q[0] > 0:
+            A[1, i] = 2
+
+
+tilelang.transform.LoopUnswitching()(tilelang.tvm.IRModule({"main": main}))
 """
 
 
@@ -73,7 +91,7 @@ def audited(label, program, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--output", type=Path, default=Path("audits"), metavar="DIR")
-    parser.add_argument("what", choices=["program", "resnet"])
+    parser.add_argument("what", choices=["program", "resnet", "unswitching"])
     parser.add_argument("arguments", nargs=argparse.REMAINDER)
     flags = parser.parse_args()
     folder = flags.output
@@ -81,6 +99,10 @@ def main():
     if flags.what == "program":
         alone = measured("alone", flags.arguments, folder / "alone.txt")
         print(f"{audited('audit', flags.arguments, folder) / alone:.1f} times the CPU time")
+    elif flags.what == "unswitching":
+        script = folder / "unswitch.py"
+        script.write_text(UNSWITCHING)
+        audited("unswitching", [script], folder)
     else:
         script = folder / "compile_resnet.py"
         script.write_text(RESNET)

@@ -30,6 +30,8 @@ from goldtest.workers import launch
 from goldtest.workers.tasks import TaskPool
 
 _POLL_SECONDS = 0.05
+# Each batch costs a fork, so the calls of a running program are gathered for so long.
+_GATHERING_SECONDS = 1
 # How often progress is shown where each report takes a line.
 _LOG_SECONDS = 15
 # How long an interrupted program has to end by itself, and then once it has been told again.
@@ -125,7 +127,8 @@ def _run(command: list[str], dispatcher: Dispatcher) -> tuple[int, bool]:
     try:
         while process.poll() is None:
             dispatcher.advance()
-            time.sleep(_POLL_SECONDS)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_GATHERING_SECONDS)
         logged = time.monotonic()
         while dispatcher.advance():
             progress = "judged {:,} of {:,} distinct calls".format(*dispatcher.progress)

@@ -20,7 +20,8 @@ def text_of(reproducer: Reproducer, comment: str = "") -> str:
     heading = wrapping.directive("RUN", reproducer.steps, " |")
     heading += "".join(map(_directive, reproducer.directives))
     if comment:
-        lines = [textwrap.fill(line, 98, break_on_hyphens=False) for line in comment.splitlines()]
+        wrapper = textwrap.TextWrapper(98, break_long_words=False, break_on_hyphens=False)
+        lines = [wrapper.fill(line) for line in comment.splitlines()]
         heading = comments.comment("\n".join(lines)) + "#\n" + heading
     return comments.without_coding_line(f"{heading}\n{python_of(reproducer)}")
 
