@@ -4,7 +4,7 @@
     python benchmarks/tirx_gpu_tests.py barriers KEPT [--stand-in] [NAME...]
 
 `run` needs the TVM that the tests were written for. Of each test function that is marked `gpu` it
-takes the first of its first three rows that calls a kernel, or else N rows. It pretends that
+takes the first row, or the middle or last if that calls no kernel, or else N rows. It pretends that
 there is a Blackwell, and makes each compiled function an interpretation: once as written, and once
 after LowerTIRx. A test counts as passed only if it calls a kernel. The kernels are kept in the
 folder KEPT, with their arguments.
@@ -170,8 +170,8 @@ class OnTheInterpreter:
                 functions[name_of(item), item.callspec.params["_stage"]].append(item)
         items.clear()
         for (name, _), rows in functions.items():
-            spread = np.unique(np.linspace(0, len(rows) - 1, self.rows).astype(int))
-            for row in range(min(len(rows), 3)) if self.rows == 1 else spread:
+            count = 3 if self.rows == 1 else self.rows
+            for row in np.unique(np.linspace(0, len(rows) - 1, count).astype(int)):
                 rows[row].stash[NAME] = name if self.rows == 1 else f"{name}.{row}"
                 items.append(rows[row])
                 for node in rows[row].listchain():

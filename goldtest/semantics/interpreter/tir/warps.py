@@ -107,9 +107,11 @@ def _load_matrices(m: Machine, call: tir.Intrinsic) -> Value:
 
 
 def _store_matrices(m: Machine, call: tir.Intrinsic) -> None:
+    """It is one store of the whole warp, which every lane waits for."""
     value = m.evaluate(call.args[2])
-    access.write(m, _matrix_elements(m, call, call.args[2].type.lanes // 2), value)
-    # It is one store of the whole warp, so each thread sees all of it.
+    target = _matrix_elements(m, call, call.args[2].type.lanes // 2)
+    barriers.synchronise_groups(m, WARP)
+    access.write(m, target, value)
     barriers.synchronise_groups(m, WARP)
 
 
