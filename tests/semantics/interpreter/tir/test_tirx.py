@@ -183,6 +183,20 @@ NIBBLES = """
     B[2, t] = T.Cast("float32", tiny[t % 2])
     B[3, t] = T.Cast("float32", T.Shuffle([T.reinterpret("float4_e2m1fnx4", words[t])], [3]))
 """
+# A word of the copy holds one element that was stored, and one that was not.
+RAGGED = """
+    block = T.cta_id([1])
+    t = T.thread_id([32])
+    staged = T.alloc_shared((32, 8), "float16")
+    other = T.alloc_shared((32, 8), "float16")
+    own = T.alloc_local((8,), "float16")
+    for i in range(3):
+        staged[t, i] = T.Cast("float16", A[i, 31 - t])
+    Tx.copy(own[:], staged[t, :], dispatch="vec_128b")
+    Tx.copy(other[t, :], own[:], dispatch="vec_128b")
+    for i in range(4):
+        B[i, t] = T.if_then_else(i < 3, T.Cast("float32", other[t, i]), A[3, 31 - t])
+"""
 TENSOR_MEMORY = """
 D = T.decl_buffer((128, 32), "float32", scope="tmem", allocated_addr=0)
 B[0, t] = D[t, 0]
@@ -197,6 +211,7 @@ ticket: T.let = T.cuda.atomic_add(count.ptr_to([0]), 1)
 LANE = np.arange(32)
 E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6])
 RESULTS = {
+    "RAGGED": A[:, ::-1],
     "NIBBLES": [
         sum((LANE - i) % 16 << 4 * i for i in range(4)),
         (LANE + 7) % 16 - 8,
@@ -211,6 +226,7 @@ RESULTS = {
 }
 NOTHING = "T.evaluate(0)"
 FAULTS = [
+    ("RAGGED", "i < 3", "i < 4", "uninitialised: staged"),
     ("NIBBLES", "halves[t, i] =", "halves[i * 8 + t // 4, t % 4] =", "race: the store to halves"),
     ("NIBBLES", "range(4)", "range(3)", r"uninitialised: words"),
     ("TILE", "T.cuda.cta_sync()", NOTHING, "race: "),

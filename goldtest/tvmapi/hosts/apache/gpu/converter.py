@@ -7,7 +7,7 @@ from dataclasses import replace
 import tvm
 
 from goldtest.semantics.model import tir
-from goldtest.semantics.model.types import VOID, ValueType
+from goldtest.semantics.model.types import UINT8, VOID, ValueType
 from goldtest.tvmapi import types
 from goldtest.tvmapi.hosts.apache.gpu import builtins, layouts, ptx_0_26, ptx_0_27, tile_primitives
 from goldtest.tvmapi.hosts.apache.gpu.emitter import Emitter, unused
@@ -22,8 +22,13 @@ _STATEMENTS = builtins.STATEMENTS | (ptx_0_26.STATEMENTS if _IS_0_26 else ptx_0_
 
 
 class _KernelExpressions(ExpressionConverter):
+    #: The bits of the narrowest elements so far. A pool of bytes only holds other buffers.
+    grain = 32
+
     def _new_buffer(self, name: str, ty: types.Node) -> tir.Buffer:
         buffer = super()._new_buffer(name, ty)
+        if buffer.type.bits >= 8 and (buffer.scope, buffer.type) != ("shared.dyn", UINT8):
+            self.grain = min(self.grain, buffer.type.bits)
         if buffer.scope == "tmem":
             return replace(buffer, offset=tir.Unknown(VOID, f"{name}, which is in tensor memory"))
         return buffer
@@ -48,6 +53,8 @@ class _KernelExpressions(ExpressionConverter):
 
 
 class KernelConverter(FunctionConverter):
+    _exprs: _KernelExpressions
+
     def __init__(self) -> None:
         super().__init__(_KernelExpressions())
         self._ids: ScopeIds | None = None
@@ -96,5 +103,5 @@ class KernelConverter(FunctionConverter):
 
     def _evaluated(self, number: int, value: tir.Expr) -> tir.Stmt:
         if isinstance(value, tir.Intrinsic) and value.name in _STATEMENTS:
-            return _STATEMENTS[value.name](Emitter(number), value)
+            return _STATEMENTS[value.name](Emitter(number, self._exprs.grain), value)
         return super()._evaluated(number, unused(value))

@@ -61,10 +61,21 @@ def joined(parts: Sequence[tir.Expr], kind: ValueType | None = None) -> tir.Expr
     """One vector of all `parts`. With `kind`, of their bits as elements of that type."""
     if kind is not None:
         lanes = [part.type.bits * part.type.lanes // kind.bits for part in parts]
-        parts = [bits_as(p, vector_type(kind, n)) for p, n in zip(parts, lanes, strict=True)]
+        parts = [_in_parts(p, vector_type(kind, n)) for p, n in zip(parts, lanes, strict=True)]
     count = sum(part.type.lanes for part in parts)
     whole = vector_type(parts[0].type.scalar, count)
     return parts[0] if len(parts) == 1 else tir.Shuffle(whole, tuple(parts), tuple(range(count)))
+
+
+def _in_parts(value: tir.Expr, kind: ValueType) -> tir.Expr:
+    """As `bits_as`, but an undefined part of a register leaves its other parts defined."""
+    if isinstance(value, tir.Load) and kind.bits < min(value.type.bits, 32):
+        return load(_address_of(value), kind)
+    return bits_as(value, kind)
+
+
+def _address_of(register: tir.Load) -> tir.Expr:
+    return tir.Intrinsic(HANDLE, "address_of", (register,))
 
 
 def split(vector: tir.Expr, count: int) -> list[tir.Expr]:
@@ -136,10 +147,20 @@ def load_matrices(address: tir.Expr, is_transposed: object, count: int) -> tir.E
 
 
 class Emitter:
-    """Makes the statements of one instruction, which all have its `number`."""
+    """Makes the statements of one instruction, which all have its `number`.
 
-    def __init__(self, number: int) -> None:
+    `grain` is the number of bits in the narrowest elements that it may move.
+    """
+
+    def __init__(self, number: int, grain: int = 32) -> None:
         self.number = number
+        self._grain = grain
+
+    def as_moved(self, kind: ValueType) -> ValueType:
+        """The type in which to move words, so that each element in them stays defined or not."""
+        if kind.kind != "uint" or self._grain >= min(kind.bits, 32):
+            return kind
+        return value_type(f"uint{self._grain}x{kind.bits * kind.lanes // self._grain}")
 
     def sequence(self, *statements: tir.Stmt) -> tir.Stmt:
         return statements[0] if len(statements) == 1 else tir.Seq(self.number, statements)
@@ -165,6 +186,8 @@ class Emitter:
             if not isinstance(register, tir.Load):
                 raise NotImplementedError("an instruction whose result is no element of a buffer")
             is_wider = register.type.bits > part.type.bits * part.type.lanes
+            if not is_wider and part.type.bits < min(register.type.bits, 32):
+                return self.store(_address_of(register), part)
             part = (cast if is_wider and part.type.is_integer else bits_as)(part, register.type)
             return tir.Store(self.number, register.buffer, register.indices, part)
 

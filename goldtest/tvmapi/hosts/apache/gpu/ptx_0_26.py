@@ -20,13 +20,16 @@ def _vector(vec: tir.Expr, name: tir.Expr) -> ValueType:
     return emitter.vector_type(emitter.ptx_type(literal(name)), int(str(literal(vec))[1:] or 1))
 
 
-def _loaded(call: tir.Intrinsic) -> tuple[Sequence[tir.Expr], tir.Expr]:
+def _loaded(
+    call: tir.Intrinsic, emit: Emitter | None = None
+) -> tuple[Sequence[tir.Expr], tir.Expr]:
     """The destinations of a load, and its value."""
     vec, name, _, count = call.args[-7:-3]
     address, space = call.args[int(literal(count))], "global"
     if call.name == "ptx.ld":
         space = str(literal(call.args[-9]))
-    return call.args[: int(literal(count))], emitter.load(address, _vector(vec, name), space)
+    kind = _vector(vec, name) if emit is None else emit.as_moved(_vector(vec, name))
+    return call.args[: int(literal(count))], emitter.load(address, kind, space)
 
 
 def _load_value(call: tir.Intrinsic) -> tir.Expr:
@@ -43,7 +46,7 @@ def _store(emit: Emitter, call: tir.Intrinsic) -> tir.Stmt:
     _, _, space, _, vec, name, *_, is_pointer = call.args[-10:]
     kind = _vector(vec, name)
     if literal(is_pointer):
-        return emit.store(address, emitter.load(values[0], kind), literal(space))
+        return emit.store(address, emitter.load(values[0], emit.as_moved(kind)), literal(space))
     value = emitter.joined([emitter.cast(each, kind.scalar) for each in values])
     return emit.store(address, value, literal(space))
 
@@ -181,8 +184,8 @@ VALUES: dict[str, ValueSpelling] = {
     "ptx.mapa": lambda call: emitter.cast(emitter.in_block(*call.args[:2]), call.type),
 }
 STATEMENTS: dict[str, StatementSpelling] = {
-    "ptx.ld": lambda emit, call: emit.assign_through(*_loaded(call)),
-    "ptx.ld_global_nc": lambda emit, call: emit.assign_through(*_loaded(call)),
+    "ptx.ld": lambda emit, call: emit.assign_through(*_loaded(call, emit)),
+    "ptx.ld_global_nc": lambda emit, call: emit.assign_through(*_loaded(call, emit)),
     "ptx.st": _store,
     **{f"ptx.{op}_f32": _scalar_arithmetic for op in _ARITHMETIC},
     "ptx.red_scalar": lambda emit, call: emit.discard(_atomic(call)),

@@ -65,6 +65,8 @@ _Meaning = Callable[[Emitter, _Instruction], tir.Stmt]
 def _load(emit: Emitter, it: _Instruction) -> tir.Stmt:
     it.take("sem", "weak")
     kind = emitter.vector_type(emitter.ptx_type(it.take("type")), len(it.all("d")))
+    if it["d"].type.bits == kind.bits:
+        kind = emit.as_moved(kind)
     return emit.assign(it.all("d"), emitter.load(it["addr"], kind, it.take("space")))
 
 
@@ -72,7 +74,8 @@ def _store(emit: Emitter, it: _Instruction) -> tir.Stmt:
     it.take("sem", "weak")
     kind = emitter.ptx_type(it.take("type"))
     values = [v if v.type.bits == kind.bits else emitter.cast(v, kind) for v in it.all("value")]
-    return emit.store(it["addr"], emitter.joined(values, values[0].type), it.take("space"))
+    moved = emit.as_moved(values[0].type).scalar
+    return emit.store(it["addr"], emitter.joined(values, moved), it.take("space"))
 
 
 def _move(emit: Emitter, it: _Instruction) -> tir.Stmt:
