@@ -48,7 +48,7 @@ test-frontends: .venv-frontends/.installed
 # goldtest beside another TVM, installed as users do it.
 test-tilelang test-tirx: test-%: .venv-%/.installed
 	.venv-$*/bin/python -m pip install -q ./without-tvm
-	.venv-$*/bin/pytest -q -n auto tests/hosts
+	.venv-$*/bin/pytest -q -n auto --dist loadfile tests/hosts
 	.venv-$*/bin/goldtest -q goldens-$*/
 
 .venv-tilelang/.installed:

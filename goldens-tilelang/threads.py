@@ -36,11 +36,10 @@ def before(A: T.Tensor((1,), "int32")):
 
 # CASE: iterations_of_a_parallel_loop_race
 # XFAIL: *, match="race"
-# REF: B=A.sum(keepdims=True)
+# REF: B=B + A.sum()
 @T.prim_func
 def before(A: T.Tensor((32,), "int32"), B: T.Tensor((1,), "int32")):
     with T.Kernel(1, threads=32):
-        T.clear(B)
         for i in T.Parallel(32):
             B[0] += A[i]
 

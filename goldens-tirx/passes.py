@@ -83,3 +83,14 @@ def shortened(mod):
         for i in range(2, 7):
             B[i] = A[i]
     return main
+
+# CASE: an_unsigned_loop_that_ends_before_it_starts
+# RUN: tirx.RemoveNoOp
+# EXEC: interp, llvm
+# REF: B=A
+@T.function
+def before(A: T.Tensor((8,), "int32"), B: T.Tensor((8,), "int32")):
+    for i in range(8):
+        B[i] = A[i]
+    for k in T.serial(T.uint32(5), T.uint32(3)):
+        B[k] = 0

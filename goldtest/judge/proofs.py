@@ -71,7 +71,7 @@ def prove_steps(module: Module, stages: Sequence[Stage], claim: Claim, runs: Run
     Raises Failed for a counterexample, NotProved if the question stays open, and Unsupported if a
     step changes the meaning on purpose.
     """
-    stretches, on_purpose = intent.stretches(module, guards.marked(stages))
+    stretches, on_purpose = intent.stretches(module, guards.marked(module, stages))
     proved: list[str] = []
     undecided: list[str] = []
     for stretch in stretches:

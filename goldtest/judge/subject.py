@@ -128,7 +128,7 @@ def follow(
     `bound` holds the values that `specialize` gave, which the output no longer shows. A function
     that `is_default` answers to the input's default one, even under another name.
     """
-    stages = guards.marked(stages)
+    stages = guards.marked(first, stages)
     last = stages[-1].module if stages else first
     after = _signature(first, stages, last, name)
     old_name = intent.counterpart(last, first, name)
@@ -151,7 +151,7 @@ def follow(
 
 def driven(first: Module, stages: Sequence[Stage], driver: Driver, span: Span) -> Subject:
     """A driver's calls as one function. Raises Changed if there is nothing for it to call."""
-    stages = guards.marked(stages)
+    stages = guards.marked(first, stages)
     name, signature = _driven_entry(stages[-1].module if stages else first)
     return Subject(first, stages, (name,), signature, span, driver=driver)
 

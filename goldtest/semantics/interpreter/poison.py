@@ -64,6 +64,7 @@ class Origins:
     def __init__(self) -> None:
         self._starts: list[int] = []
         self._describers: list[Callable[[int], Faulted]] = []
+        self._unknown: dict[int, str] = {UNDEF: "T.undef"}
         self._next = UNDEF + 1
 
     def add(self, count: int, describe: Callable[[int], Faulted]) -> int:
@@ -78,14 +79,20 @@ class Origins:
         """One new code."""
         return self.add(1, lambda rank: Faulted(kind, message, site))
 
+    def unknown(self, what: str) -> int:
+        """A new code for a value that is not known, and whose use is no fault."""
+        self._unknown[self._next] = what
+        self._next += 1
+        return self._next - 1
+
     def fault(self, code: int, use: str) -> Stop:
         """The exception to raise when poison reaches `use`, such as "the result B[3]"."""
         code = int(code) & ~(OUT_OF_BOUNDS | OVERFLOW)
         if code == NEVER_WRITTEN:
             message = f"{use} is uninitialised: nothing writes it"
             return Stop(Faulted(FaultKind.UNINITIALISED, message))
-        if code == UNDEF:
-            return Stop(NotInterpreted(f"T.undef, which reaches {use}"))
+        if code in self._unknown:
+            return Stop(NotInterpreted(f"{self._unknown[code]}, which reaches {use}"))
         index = bisect.bisect_right(self._starts, code) - 1
         origin = self._describers[index](code - self._starts[index])
         return Stop(replace(origin, message=f"{origin.message}; the value reaches {use}"))

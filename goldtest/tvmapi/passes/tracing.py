@@ -9,7 +9,7 @@ from dataclasses import replace
 import tvm_ffi
 
 from goldtest.tvmapi.host import host, relax, tvm
-from goldtest.tvmapi.ir import modules
+from goldtest.tvmapi.ir import modules, nodes
 from goldtest.tvmapi.passes import catalog, context
 from goldtest.tvmapi.passes.meaning import THREAD_SYNC
 from goldtest.tvmapi.types import Module, Node
@@ -61,6 +61,12 @@ def thread_sync_changes(module: Module, scope: str) -> bool:
         # Any error says that the pass cannot serve this module.
         return False
     return not tvm_ffi.structural_equal(module, synced, True)
+
+
+def barrier_count(module: Module) -> int:
+    """How many barriers are written in a module."""
+    calls = nodes.find(list(module.functions.values()), host.classes["Call"])
+    return sum(getattr(call.op, "name", "") == "tirx.tvm_storage_sync" for call in calls)
 
 
 def with_mark(module: Module, mark: str) -> Module:

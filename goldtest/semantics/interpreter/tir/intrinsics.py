@@ -127,7 +127,11 @@ def _part_of_vectors(m: Machine, call: tir.Intrinsic) -> Value:
 
 
 def _undef(m: Machine, call: tir.Intrinsic) -> Value:
-    return Poisoned(m.arithmetic.constant(0, call.type.scalar), poison.UNDEF)
+    """Poison that is no fault. An argument says what the value is."""
+    code = poison.UNDEF
+    if call.args:
+        code = m.execution.origins.unknown(m.evaluate(call.args[0]))
+    return Poisoned(m.arithmetic.constant(0, call.type.scalar), code)
 
 
 def _assume(m: Machine, call: tir.Intrinsic) -> Value:

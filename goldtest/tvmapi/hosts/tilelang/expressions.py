@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import tvm_ffi
@@ -10,6 +11,7 @@ import tvm_ffi
 from goldtest.semantics.model import tir
 from goldtest.semantics.model.types import HANDLE, VOID, ValueType, value_type
 from goldtest.tvmapi import types
+from goldtest.tvmapi.host import tvm
 from goldtest.tvmapi.hosts.tilelang import guards
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.to_model.expressions import ExpressionConverter
@@ -36,6 +38,7 @@ class TileExpressions(ExpressionConverter):
         self.fragments: set[tir.Buffer] = set()
         self.is_in_block_of_threads = False
         self.is_guarded = False
+        self._analyzer = tvm.arith.Analyzer()
         self._methods["Cast"] = self._cast
 
     def type_of(self, node: types.Expr) -> ValueType:
@@ -102,12 +105,31 @@ class TileExpressions(ExpressionConverter):
             return tir.Unknown(VOID, "a cast with annotations")
         return tir.Cast(self.type_of(node), self.convert(node.value))
 
+    def bind(self, variable: types.Var, start: types.Expr, extent: types.Expr) -> None:
+        """Notes the values that a loop's variable takes."""
+        self._analyzer.bind(variable, tvm.ir.Range.from_min_extent(start, extent), True)
+
+    def counted_from_the_end(
+        self, buffer: tir.Buffer, written: Sequence[types.Expr]
+    ) -> tuple[tir.Expr, ...]:
+        """The indices, with each that TileLang knows to be negative read as Python reads it."""
+        indices = self.convert_all(written)
+        if len(indices) != len(buffer.shape):
+            return indices
+        return tuple(
+            tir.Binary(index.type, "add", tir.Cast(index.type, extent), index)
+            if index.type.lanes == 1 and self._analyzer.const_int_bound(node).max_value < 0
+            else index
+            for node, index, extent in zip(written, indices, buffer.shape, strict=True)
+        )
+
     def plain_load(self, node: types.Expr) -> tir.Load:
         """The element that a load names, with no guard."""
         buffer = self.buffer(node.buffer)
-        indices = self.convert_all(node.indices)
         if self.is_guarded:
-            indices = guards.counted_from_the_end(buffer, indices)
+            indices = self.counted_from_the_end(buffer, node.indices)
+        else:
+            indices = self.convert_all(node.indices)
         return tir.Load(self.type_of(node), buffer, indices, self.optional(node.predicate))
 
     def _load(self, node: types.Expr, buffer: types.Buffer, mask: types.Expr | None) -> tir.Expr:

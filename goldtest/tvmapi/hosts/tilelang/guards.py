@@ -26,18 +26,6 @@ def guarded_store(store: tir.Store) -> tir.Stmt:
     return store if condition is None else tir.IfElse(store.number, condition, store, None)
 
 
-def counted_from_the_end(buffer: tir.Buffer, indices: tuple[tir.Expr, ...]) -> tuple[tir.Expr, ...]:
-    """The indices, with each negative constant read as Python reads it."""
-    if len(indices) != len(buffer.shape):
-        return indices
-    return tuple(
-        tir.Binary(extent.type, "add", extent, tir.Const(extent.type, index.value))
-        if isinstance(index, tir.Const) and index.value < 0
-        else index
-        for index, extent in zip(indices, buffer.shape, strict=True)
-    )
-
-
 def _is_inside(buffer: tir.Buffer, indices: tuple[tir.Expr, ...]) -> tir.Expr | None:
     """The condition under which an access takes place. None if it always does."""
     if buffer.scope != "global" or len(indices) != len(buffer.shape):

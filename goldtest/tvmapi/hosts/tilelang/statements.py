@@ -8,7 +8,7 @@ from dataclasses import replace
 from goldtest.semantics.model import tir
 from goldtest.semantics.model.types import BOOL, INT32
 from goldtest.tvmapi import types
-from goldtest.tvmapi.hosts.tilelang import collectives, guards
+from goldtest.tvmapi.hosts.tilelang import collectives, guards, tiles
 from goldtest.tvmapi.hosts.tilelang.expressions import TileExpressions
 from goldtest.tvmapi.hosts.tilelang.tiles import TileLoops, TileRegion
 from goldtest.tvmapi.ir import nodes
@@ -65,6 +65,7 @@ class TileConverter(FunctionConverter):
     def __init__(self) -> None:
         super().__init__(TileExpressions())
         self._guards_are_to_come = True
+        self._open_loops = 0
 
     def function(self, name: str, function: types.PrimFunc) -> tir.PrimFunc:
         self._guards_are_to_come = GUARDED not in (function.attrs or {})
@@ -91,11 +92,13 @@ class TileConverter(FunctionConverter):
     def _sequence(self, number: int, items: list[types.Stmt]) -> tir.Stmt:
         placeholders = [item for item in items if _is_thread_placeholder(item)]
         rest = [item for item in items if not _is_thread_placeholder(item)]
-        body = super()._sequence(number, rest)
         if not placeholders:
-            return body
+            return super()._sequence(number, rest)
         annotations = rest[0].block.annotations if nodes.kind(rest[0]) == "SBlockRealize" else {}
         extents = annotations.get("tl.launch_threads", _DEFAULT_THREADS)
+        for placeholder in placeholders:
+            self._exprs.bind(placeholder.var, 0, extents[int(placeholder.value.args[0])])
+        body = super()._sequence(number, rest)
         for placeholder in reversed(placeholders):
             axis = int(placeholder.value.args[0])
             extent = extents[axis]
@@ -107,7 +110,13 @@ class TileConverter(FunctionConverter):
     def _for(self, number: int, node: types.Stmt) -> tir.Stmt:
         if node.thread_binding is not None:
             self._exprs.is_in_block_of_threads = True
-        return super()._for(number, node)
+        self._exprs.bind(node.loop_var, node.min, node.extent)
+        repeats = node.thread_binding is None
+        self._open_loops += repeats
+        try:
+            return super()._for(number, node)
+        finally:
+            self._open_loops -= repeats
 
     def _attribute(self, number: int, node: types.Stmt) -> tir.Stmt:
         if node.attr_key == "thread_extent":
@@ -132,15 +141,23 @@ class TileConverter(FunctionConverter):
         if not isinstance(converted, tir.SBlock):
             return converted
         pairs = zip(block.alloc_buffers, allocated, strict=True)
-        zeros = [_zeroing(number, ours) for theirs, ours in pairs if _is_variable(theirs)]
+        zeros = [
+            self._start_of_variable(number, ours) for theirs, ours in pairs if _is_variable(theirs)
+        ]
         return replace(converted, body=tir.Seq(number, (*zeros, converted.body)))
 
     def _allocate(self, number: int, node: types.Stmt) -> tir.Stmt:
         buffer = self._exprs.allocated(node.buffer)
         allocation = super()._allocate(number, node)
         if _is_variable(node.buffer):
-            return tir.Seq(number, (allocation, _zeroing(number, buffer)))
+            return tir.Seq(number, (allocation, self._start_of_variable(number, buffer)))
         return allocation
+
+    def _start_of_variable(self, number: int, buffer: tir.Buffer) -> tir.Stmt:
+        """TileLang's passes move a variable into a loop and out again, and its zero with it."""
+        if self._open_loops:
+            return tiles.left_open(number, buffer, "a T.alloc_var with no init that lies in a loop")
+        return tir.Store(number, buffer, (ZERO,) * len(buffer.shape), tir.Const(buffer.type, 0))
 
     def _declare(self, number: int, node: types.Stmt) -> tir.Stmt:
         view = self._exprs.declared(node.buffer)
@@ -153,7 +170,7 @@ class TileConverter(FunctionConverter):
         store = super()._store(number, node)
         if not self._exprs.is_guarded or not isinstance(store, tir.Store):
             return store
-        indices = guards.counted_from_the_end(store.buffer, store.indices)
+        indices = self._exprs.counted_from_the_end(store.buffer, node.indices)
         return guards.guarded_store(replace(store, indices=indices))
 
     def _evaluate(self, number: int, node: types.Stmt) -> tir.Stmt:
@@ -218,7 +235,3 @@ def _is_thread_placeholder(stmt: types.Stmt) -> bool:
 def _is_variable(buffer: types.Buffer) -> bool:
     """Whether it is from `T.alloc_var`, which starts at zero."""
     return bool(buffer.scope() == "local.var")
-
-
-def _zeroing(number: int, buffer: tir.Buffer) -> tir.Stmt:
-    return tir.Store(number, buffer, (ZERO,) * len(buffer.shape), tir.Const(buffer.type, 0))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from goldtest.semantics.model import tir, walk
-from goldtest.semantics.model.types import BOOL, INT32, ValueType
+from goldtest.semantics.model.types import BOOL, HANDLE, INT32, ValueType
 from goldtest.tvmapi.hosts.tilelang import guards
 
 _COMBINERS = {
@@ -138,6 +138,13 @@ class TileLoops:
         for var, extent in reversed(list(zip(variables, extents, strict=True))):
             body = self._loop(var, extent, body, kind)
         return body
+
+
+def left_open(number: int, buffer: tir.Buffer, what: str) -> tir.Stmt:
+    """Fills a buffer with a value whose use is UNSUPPORTED, as `what`."""
+    whole = TileRegion(buffer, (tir.Const(INT32, 0),) * len(buffer.shape), buffer.shape)
+    value = tir.Intrinsic(buffer.type, "undef", (tir.Text(HANDLE, what),))
+    return TileLoops(number, [whole]).fill(whole, value)
 
 
 def _variables(extents: Sequence[tir.Expr]) -> list[tir.Var]:

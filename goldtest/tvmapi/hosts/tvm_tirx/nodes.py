@@ -106,5 +106,7 @@ class _TirxConverter(FunctionConverter):
 
 def _difference(end: tir.Expr, start: tir.Expr) -> tir.Expr:
     if isinstance(end, tir.Const) and isinstance(start, tir.Const):
-        return tir.Const(end.type, end.value - start.value)
+        return tir.Const(end.type, max(end.value - start.value, 0))
+    if end.type.kind == "uint":
+        end = tir.Binary(end.type, "max", end, start)
     return tir.Binary(end.type, "sub", end, start)
