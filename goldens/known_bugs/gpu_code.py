@@ -56,3 +56,13 @@ def before(A: T.Buffer((4,), "int32"), D: T.Buffer((4,), "int32")):
         C[t] = B[t] + 1
     for t in T.thread_binding(4, thread="threadIdx.x"):
         D[t] = C[t]
+
+# CASE: wgsl_has_no_literal_for_the_least_integer
+# It is where a maximum starts. WGSL reads the digits before it negates them.
+# XFAIL: *, reason="2147483648i is out of range", match="-2147483648i"
+# EXEC: webgpu
+# REF: A=-(2**31)
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((2,), "int32")):
+    for t in T.thread_binding(2, thread="threadIdx.x"):
+        A[t] = T.min_value("int32")

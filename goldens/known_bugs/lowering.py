@@ -1,4 +1,4 @@
-# Passes of the lowering that go wrong on branches, threads and buffers that are written in place.
+# Passes, dlight's rules and builds that go wrong on branches, threads and buffers that are written in place.
 
 # CASE: hoisting_loses_an_else
 # XFAIL: *, reason="the hoisted condition also guards the other branch of the if around it", \
@@ -153,3 +153,34 @@ def before(A: T.Buffer((2, 1), "int32"), C: T.Buffer((2,), "int32")):
 @R.function
 def before(x: R.Tensor((2, 2), "float32")):
     return R.mean(x)
+
+# CASE: partition_runs_past_the_loop
+# XFAIL: *, reason="the part before n is not clamped to the loop's extent", match="'A' differs {{.*}} in 2 of 4 elements"
+# CONFIG: s_tir.LoopPartition={"partition_const_loop": True}
+# RUN: s_tir.LoopPartition
+# EXEC: llvm
+# INPUT: A=0, n=4 => A=[1, 1, 0, 0]
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((4,), "int32"), n: T.int32):
+    for i in range(2):
+        if not T.likely(n <= i):
+            A[i] = 1
+
+# CASE: split_beyond_the_end
+# As in NumPy and in TVM's type inference, the parts past the end are empty.
+# XFAIL: *, reason="the legalisation does not clamp the indices", match="negative"
+# RUN: relax.LegalizeOps
+# EXEC: interp
+@R.function
+def before(x: R.Tensor((1,), "float32")):
+    return R.split(x, [1, 2])
+
+# CASE: unsigned_difference_does_not_wrap
+# It wraps on every other target, and here too where LLVM cannot see the 0.
+# XFAIL: *, reason="the subtraction is marked nuw", match="'B' differs {{.*}} in 1 of 2 elements"
+# EXEC: llvm
+# INPUT: A=1 => B=[0, 2**32 - 1]
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((1,), "uint32"), B: T.Buffer((2,), "uint32")):
+    B[0] = T.uint32(0)
+    B[1] = B[0] - A[0]

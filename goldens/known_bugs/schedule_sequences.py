@@ -191,3 +191,14 @@ def before(A: T.Buffer((2, 2), "int32")):
         with T.sblock("fill"):
             vi, vj = T.axis.remap("SS", [i, j])
             B[vi, vj] = A[vi, vj]
+
+# CASE: reindex_of_a_copy_of_one_element
+# XFAIL: *, reason="the primitive dies on a block that has no axis", match="SIGSEGV"
+# RUN: schedule(lambda sch: sch.reindex(sch.reindex("add", ("read", 1)), ("read", 0)))
+# VERIFY: well_formed
+@T.prim_func(s_tir=True)
+def before(A: T.Buffer((1,), "int32"), B: T.Buffer((2,), "int32"), C: T.Buffer((2,), "int32")):
+    for i in range(2):
+        with T.sblock("add"):
+            vi = T.axis.spatial(2, i)
+            C[vi] = B[vi] + A[0]
