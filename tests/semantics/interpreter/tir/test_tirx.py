@@ -157,6 +157,28 @@ CLUSTERS = """
     if rank == 0:
         B[x * 2 + 1, t] += T.float32(0)
 """
+# Each block of a cluster sends two rows to the other.
+REMOTE = """
+    block = T.cta_id([2])
+    rank = T.cta_id_in_cluster([2])
+    t = T.thread_id([32])
+    own = T.alloc_shared((2, 32), "float32", align=128)
+    got = T.alloc_shared((2, 32), "float32", align=128)
+    full = T.alloc_shared((1,), "uint64")
+    for i in range(2):
+        own[i, t] = A[2 - rank * 2 + i, t]
+    if t == 0:
+        INIT(full.ptr_to([0]), 1)
+    FENCE()
+    T.cuda.cluster_sync()  # ready
+    if t == 0:
+        EXPECT(full.ptr_to([0]), 256)
+        Tx.copy_async(got[:, :], own[:, :], mbar=full.ptr_to([0]), remote_cta_id=1 - rank)
+    PASS(full.ptr_to([0]), 0)
+    for i in range(2):
+        B[rank * 2 + i, t] = got[i, 31 - t]
+    T.cuda.cluster_sync()
+"""
 ATOMICS = """
     block = T.cta_id([1])
     w = T.warp_id([4])
@@ -211,6 +233,7 @@ ticket: T.let = T.cuda.atomic_add(count.ptr_to([0]), 1)
 LANE = np.arange(32)
 E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6])
 RESULTS = {
+    "REMOTE": A[:, ::-1],
     "RAGGED": A[:, ::-1],
     "NIBBLES": [
         sum((LANE - i) % 16 << 4 * i for i in range(4)),
@@ -226,6 +249,8 @@ RESULTS = {
 }
 NOTHING = "T.evaluate(0)"
 FAULTS = [
+    ("REMOTE", "T.cuda.cluster_sync()  # ready", "T.cuda.cta_sync()", "race: .* mbarrier"),
+    ("REMOTE", "PASS(full.ptr_to([0]), 0)", NOTHING, "load of got.* no wait between"),
     ("RAGGED", "i < 3", "i < 4", "uninitialised: staged"),
     ("NIBBLES", "halves[t, i] =", "halves[i * 8 + t // 4, t % 4] =", "race: the store to halves"),
     ("NIBBLES", "range(4)", "range(3)", r"uninitialised: words"),
