@@ -218,4 +218,5 @@ def _entries(module: Module) -> list[str]:
 
 def _without_advice(reason: str) -> str:
     """A reason without what it tells the author of a golden file to write."""
-    return re.sub(r" \(\w+ in goldtest.toml\)|; if those will do, .*|; give a value", "", reason)
+    advice = r" \(\w+ in goldtest.toml\)|; if those will do, .*|; give a value|: match it to a .*"
+    return re.sub(advice, "", reason)

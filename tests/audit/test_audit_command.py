@@ -66,6 +66,11 @@ def wrong(name):
 def pipeline(mod, ctx):
     return tvm.transform.Sequential([s_tir.transform.ConvertBlocksToOpaque(), enclosed(2)])(mod)
 
+@tvm.transform.module_pass(opt_level=0)
+def beside_an_idle_pass(mod, ctx):
+    floored = {name: floors.with_floor(function, 5) for name, function in mod.functions_items()}
+    return tvm.relax.transform.DecomposeOpsForInference()(tvm.IRModule(floored))
+
 @T.prim_func(s_tir=True)
 def undefined(A: T.Buffer((4,), "int32")):
     for i in range(4):
@@ -89,6 +94,7 @@ thread = threading.Thread(target=floors.Imported(3), args=[mod])
 thread.start()
 thread.join()
 wrong("anonymous")(mod)
+beside_an_idle_pass(mod)
 wrong("on_purpose")(mod)
 wrong("of_undefined")(tvm.IRModule({"undefined": undefined}))
 for _ in range(3):
@@ -97,7 +103,7 @@ print(sys.argv, sys.path[0], __name__, sys.stdin.read())
 """
 
 SECOND = "tirx.transform.prim_func_pass(lambda f, *_: floors.with_floor(f, 4), opt_level=0)(mod)"
-WRONG = {"in_script", "nested", "Imported", "anonymous"}
+WRONG = {"in_script", "nested", "Imported", "anonymous", "beside_an_idle_pass"}
 
 
 def audit(run, *arguments, stdin=""):
@@ -144,10 +150,10 @@ def test_each_finding_fails_and_passes_once_its_pass_is_fixed(audited, run_modul
     assert files.keys() == WRONG
     assert "# RUN: Imported(3)" in (run_module.folder / files["Imported"]).read_text()
     assert "could not be repeated" in (run_module.folder / files["anonymous"]).read_text()
-    assert "4 FAIL" in run_module.command("found", "-j1").stdout
+    assert f"{len(WRONG)} FAIL" in run_module.command("found", "-j1").stdout
     run_module.write({"floors.py": FLOORS.replace("const(floor,", "const(0 * floor,")})
     fixed = run_module.command("found", "-j1").stdout
-    assert "1 FAIL" in fixed and "3 PASS" in fixed
+    assert "1 FAIL" in fixed and f"{len(WRONG) - 1} PASS" in fixed
 
 
 def test_a_failed_program_keeps_its_own_traceback_and_its_calls(run):

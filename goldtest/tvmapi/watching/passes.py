@@ -28,14 +28,15 @@ class _OpenPass:
     """A pass that has started. `current` is its module, as the passes that it ran have left it.
 
     That is None for a pass inside one of TVM's named passes, which is judged only as a whole.
-    `ran` names the passes that it has run, and `aside` those of them that did not take `current`.
+    `changed` names the passes in it that changed a module, and `aside` those of them that did not
+    take `current`.
     """
 
     info: PassInfo
     recipe: PassRecipe | None
     current: Module | None
     continues_parent: bool = False
-    ran: set[str] = field(default_factory=set)
+    changed: set[str] = field(default_factory=set)
     aside: set[str] = field(default_factory=set)
 
     @property
@@ -136,6 +137,7 @@ class PassWatcher:
         output = module.clone()
         names = {ended.name, str(info.name)}
         if saving.is_changed(ended.current, output):
+            ended.changed |= names
             call = RecordedCall(
                 ended.name,
                 program_place(),
@@ -148,11 +150,11 @@ class PassWatcher:
             self._journal.note_milestone(str(info.name), output)
         if not stack:
             return
-        stack[-1].ran |= names | ended.ran
+        stack[-1].changed |= ended.changed
         if ended.continues_parent:
             stack[-1].current = output
         else:
-            stack[-1].aside |= names | ended.ran
+            stack[-1].aside |= ended.changed
 
     def _environment(self) -> tuple[int, dict[str, Any], Any]:
         context = self._transform.PassContext.current()
