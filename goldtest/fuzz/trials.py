@@ -122,6 +122,9 @@ class TrialSeries:
                 recipe, made = self._recipe(specimen, turn, random)
             if not (recipe.steps or recipe.build):
                 return None
+            if host.lowering and recipe.lowering:
+                # The passes of another TVM's lowering read the current target.
+                recipe = replace(recipe, target="cuda")
             # Only a trial on the module as it is gets all the added sets. The others share them.
             added = ALL_SETS[turn::TRIALS_PER_MODULE] if made or turn else ALL_SETS
             examiner = Examiner(baseline, self._bench, added)
