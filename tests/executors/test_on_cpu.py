@@ -92,6 +92,7 @@ def test_the_order_of_atomics_may_show(run_kernel):
         ("fence_for_a_barrier", "of the shared array S"),
         ("ptx_loses_updates", "at byte 0 of"),
         ("each_warp_has_its_own_barrier", "of the shared array S"),
+        ("clears_after_its_flag", "another block"),
         ("flag_with_no_fence", "another block"),
         ("fence_of_the_block_alone", "another block"),
     ],
@@ -102,7 +103,10 @@ def test_races_beside_atomics_fences_and_ptx_are_found_by_default(run_kernel, na
     assert "of the generated source" in fault.blocks[0].text
 
 
-@pytest.mark.parametrize(("name", "first"), [("last_block_adds", 20), ("volatile_flag", 0)])
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [("last_block_adds", 20), ("fence_before_the_barrier", 20), ("volatile_flag", 0)],
+)
 def test_a_fence_and_a_flag_order_threads(run_kernel, name, first):
     values, faults = run_kernel(name, blocks=2)
     assert (values[:3].tolist(), faults) == ([first, 10, 10], [])

@@ -55,6 +55,8 @@ class Execution:
         self.conditions: list[TermCondition] = []
         self.printed: list[tuple[Datum, ...]] = []
         self.uses_order_of_atomics = False
+        #: For a kernel and a memory, the kind of atomic operation that each element has had.
+        self.atomic_kinds: dict[object, dict[int, str]] = {}
         self.reverses_atomics = False
         self.privatised: frozenset[tir.Buffer] = frozenset()
 

@@ -179,6 +179,22 @@ extern "C" __global__ void flag_with_no_fence(int* A) {
 extern "C" __global__ void fence_of_the_block_alone(int* A) {
   LAST_BLOCK_ADDS(__threadfence_block())
 }
+extern "C" __global__ void fence_before_the_barrier(int* A) {
+  __shared__ alignas(64) int is_last[1];
+  if (threadIdx.x == 1) A[1 + blockIdx.x] = 10;
+  __threadfence();
+  __syncthreads();
+  if (threadIdx.x == 0) is_last[0] = atomicAdd(A, 1) == 1;
+  __syncthreads();
+  if (is_last[0] && threadIdx.x == 40) A[0] = A[1] + A[2];
+}
+extern "C" __global__ void clears_after_its_flag(int* A) {
+  if (threadIdx.x) return;
+  __threadfence();
+  atomicAdd(A, 1);
+  if (blockIdx.x == 0) A[1] = 0;
+  else atomicAdd(A + 1, 7);
+}
 extern "C" __global__ void volatile_flag(int* A) {
   __shared__ alignas(64) int S[1];
   __shared__ alignas(64) int F[1];

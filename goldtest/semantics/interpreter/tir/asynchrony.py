@@ -112,6 +112,10 @@ def _copy(m: Machine, call: tir.Intrinsic) -> None:
     target, source = (pointers.pointer(m, arg) for arg in call.args[:2])
     size = pointers.number(m, call.args[2], "the size of a copy")
     read = m.integer(call.args[3], "the size of a copy")
+    transfer = barriers.ordering_of(m, "a copy").transfer
+    if transfer is not None and transfer.is_bulk and size % 16:
+        text = f"the size of this bulk copy, {size} bytes, is no multiple of 16"
+        m.check(True, lambda lane: m.now().fault(FaultKind.MISALIGNED, text, lane))
     pointers.require_aligned(m, target, min(size, 16))
     with where(m, read > 0):
         pointers.require_aligned(m, source, min(size, 16))

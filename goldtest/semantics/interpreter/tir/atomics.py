@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from goldtest.numeric.dtypes import Array
 from goldtest.semantics.interpreter.arithmetic import wrap
+from goldtest.semantics.interpreter.memory import Memory
 from goldtest.semantics.interpreter.poison import Value, join, split, worst
 from goldtest.semantics.interpreter.tir import access, pointers
 from goldtest.semantics.interpreter.tir.machine import NODE_COST, Handler, Machine
@@ -32,6 +34,7 @@ def _atomic(m: Machine, call: tir.Intrinsic) -> Value:
     columns = [address, 0 if codes is None else codes]
     columns += [m.arithmetic.array(split(value)[0], kind) for value in operands]
     cells, codes, *values = (np.broadcast_to(column, m.shape).T[running] for column in columns)
+    _refuse_mixed(m, op, pointer.memory, cells)
     old = np.zeros(m.shape, values[0].dtype if not m.symbolic else object)
     old_codes = np.zeros(m.shape, np.int64)
     seen, seen_codes = old.T[running], old_codes.T[running]
@@ -59,6 +62,16 @@ def _refuse_unknown_order(m: Machine, call: tir.Intrinsic, op: str, kind: ValueT
     if is_used:
         m.execution.uses_order_of_atomics = True
         m.execution.note(_TWO_ORDERS)
+
+
+def _refuse_mixed(m: Machine, op: str, memory: Memory, cells: Array) -> None:
+    """Operations of different kinds on one element give a result that depends on their order."""
+    if m.kernel is None:
+        return
+    kinds = m.execution.atomic_kinds.setdefault((m.kernel.facts.loops[0], memory), {})
+    for cell in np.unique(cells).tolist():
+        if kinds.setdefault(cell, op) != op:
+            raise unsupported(f"an atomic {kinds[cell]} and an atomic {op} of one element")
 
 
 def _turns(cells: Value) -> list[Value]:

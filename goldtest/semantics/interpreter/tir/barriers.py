@@ -11,9 +11,9 @@ from goldtest.numeric.dtypes import Array
 from goldtest.semantics.interpreter.tir import races, unordered
 from goldtest.semantics.interpreter.tir.lanes import Lane, Mask, both, element_text, negate, take
 from goldtest.semantics.interpreter.tir.machine import KernelState, Machine
-from goldtest.semantics.interpreter.tir.ordering import NEVER, Ordering
+from goldtest.semantics.interpreter.tir.ordering import Ordering
 from goldtest.semantics.interpreter.tir.races import Access, AccessLog, Numbered
-from goldtest.semantics.model import gpu, tir
+from goldtest.semantics.model import tir
 from goldtest.semantics.outcome import Faulted, FaultKind, Stop, unsupported
 
 _NO_BARRIER = "has no barrier between it and"
@@ -96,19 +96,20 @@ def _by(size: int, loops: str) -> str:
 
 
 def end_of_kernel(m: Machine, kernel: KernelState) -> None:
-    """Checks what is left. A block's shared memory must outlast the bulk copies that read it."""
+    """Checks what is left. A block's shared memory must outlast the bulk copies that use it."""
     if m.ordering is None:
         synchronise(m, kernel)
         return
     settle(m, m.ordering, have_all_met=False)
     for event in m.ordering.events:
-        if event.transfer and event.transfer.queue == gpu.BULK_QUEUE and not event.access.is_store:
-            if event.ends.max() == NEVER:
+        if event.transfer and event.transfer.is_bulk and event.access.memory.scope != "global":
+            if len(issuers := m.ordering.outliving(event)):
+                verb = "writes" if event.access.is_store else "reads"
                 text = (
                     f"the block ends and gives up {event.access.memory.name}, with no wait for "
-                    "the asynchronous copy that reads it"
+                    f"the asynchronous copy that {verb} it"
                 )
-                lane = m.ordering.lane(int(event.ends.argmax()))
+                lane = m.ordering.lane(int(issuers[0]))
                 raise Stop(event.access.moment.fault(FaultKind.RACE, text, lane))
 
 

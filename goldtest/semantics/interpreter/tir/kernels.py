@@ -175,7 +175,10 @@ def only_threads(m: Machine, kernel: KernelState, members: Array) -> Iterator[bo
     m.mask, m.guard = both(True, take(mask, members, axis)), take(guard, members, axis)
     m.loops = tuple((name, take(value, members, axis)) for name, value in around)
     frame.variables = _Narrowed(variables, members, axis)
+    jumped = m.jumped
+    m.jumped = {kind: take(waiting, members, axis) for kind, waiting in jumped.items()}
     yield m.mask is not False
+    m.jumped = jumped
     frame.variables, m.mask, m.guard, m.loops = variables, mask, guard, around
     m.shape, m.lanes, kernel.watched, kernel.narrowed = shape, lanes, watched, False
 

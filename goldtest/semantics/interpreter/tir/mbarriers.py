@@ -115,8 +115,17 @@ def _arrive(m: Machine, call: tir.Intrinsic) -> None:
 def count_bytes(m: Machine, barrier: Mbarrier, members: Array, size: int) -> None:
     """Adds a copy that `members` have started to the open phase."""
     order = barriers.ordering_of(m, "an mbarrier")
+    known = order.release(members)
+    if known[barrier.column] < barrier.clocks[1][barrier.column]:
+        text = (
+            f"the bytes of this copy may count for phase {barrier.phase - 1} of {barrier.name}, "
+            "which then ends before its own copies do"
+        )
+        raise Stop(
+            m.now().fault(FaultKind.RACE, text, order.lane(members[0]), other=barrier.moment)
+        )
     barrier.received += size
-    barrier.clocks[-1] = np.maximum(barrier.clocks[-1], order.release(members))
+    barrier.clocks[-1] = np.maximum(barrier.clocks[-1], known)
     barrier.clocks[-1][barrier.column] = order.tick()
     _advance(m, order, barrier, members)
 

@@ -24,6 +24,7 @@ class CountingBarrier(Rendezvous):
     """Opens once `count` of the agents in `scope` have arrived, or with 0 all that are left.
 
     `clock` is what the `arrived` know. `last` has those that opened it before, when and where.
+    `may_wait` has those that have arrived at a cluster's barrier, and have yet to wait for it.
     """
 
     scope: range = range(0)
@@ -32,6 +33,7 @@ class CountingBarrier(Rendezvous):
     clock: Array | None = None
     moment: Moment | None = None
     last: tuple[Array, Array, Moment] | None = None
+    may_wait: set[int] = field(default_factory=set)
 
     def lacks(self) -> tuple[str, Moment | None]:
         count = self.count or len(self.scope)
@@ -140,13 +142,15 @@ def _of_clusters(m: Machine) -> list[tuple[CountingBarrier, Array]]:
 
 def _cluster_arrive(m: Machine, call: tir.Intrinsic) -> None:
     for barrier, members in _of_clusters(m):
+        barrier.may_wait.update(members.tolist())
         _arrive(m, barrier, members, 0, waits=False)
 
 
 def _cluster_wait(m: Machine, call: tir.Intrinsic) -> None:
     order = barriers.ordering_of(m, "the barrier of a cluster")
     for barrier, members in _of_clusters(m):
-        is_early = np.isin(members, barrier.arrived) | (barrier.last is None)
+        is_early = np.isin(members, barrier.arrived) | ~np.isin(members, [*barrier.may_wait])
+        barrier.may_wait.difference_update(members.tolist())
         if barrier.last is not None and not is_early.all():
             order.acquire(members[~is_early], barrier.last[1])
         if is_early.any():

@@ -278,7 +278,7 @@ class Ordering:
         if self.count > 1 or self.events or transfer is not None:
             self.events.append(event)
         if self.unfenced is not None and access.is_store and memory.scope.startswith("shared"):
-            if transfer is None:
+            if transfer is None or not transfer.is_bulk:
                 self.unfenced.append(event)
 
     def forget_ordered(self) -> None:
@@ -294,6 +294,25 @@ class Ordering:
         issuers = np.flatnonzero(transfer.bytes)
         known = zip(self.views[issuers].tolist(), transfer.columns[issuers].tolist(), strict=True)
         return any(self.clocks[view][column] < event.time for view, column in known)
+
+    def outliving(self, event: Event) -> Array:
+        """The agents that have started a copy, of whose end nobody near the memory knows.
+
+        A copy reads its own block's memory, and may write that of any block in its cluster.
+        """
+        transfer = event.transfer
+        assert transfer is not None
+        if (columns := transfer.columns) is None:
+            return np.flatnonzero(event.ends == NEVER)
+        size = self.width if event.access.is_store else self.threads
+
+        def is_known(issuer: int) -> bool:
+            first, column = issuer - issuer % size, columns[issuer]
+            views = set(self.views[first : first + size].tolist())
+            return any(self.clocks[view][column] >= event.time for view in views)
+
+        issuers = np.flatnonzero(transfer.bytes).tolist()
+        return np.array([each for each in issuers if not is_known(each)])
 
     def saved(self) -> tuple[list[Event], Array]:
         """What `restore` needs to forget a trial."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from goldtest.semantics.model import tir
-from goldtest.semantics.model.types import HANDLE, INT32, VOID, ValueType, value_type
+from goldtest.semantics.model.types import BOOL, HANDLE, INT32, VOID, ValueType, value_type
 from goldtest.tvmapi import types
 from goldtest.tvmapi.host import host
 from goldtest.tvmapi.ir import nodes
@@ -36,6 +36,13 @@ def type_of(ty: types.Node) -> ValueType:
     if kind == "PrimType":
         return value_type(str(ty.dtype) or "void")
     return HANDLE if kind == "PointerType" else VOID
+
+
+def as_condition(expr: tir.Expr) -> tir.Expr:
+    """An integer in place of a condition holds unless it is zero, as in C."""
+    if expr.type.kind not in ("int", "uint") or expr.type.lanes > 1:
+        return expr
+    return tir.Binary(BOOL, "ne", expr, tir.Const(expr.type, 0))
 
 
 class ExpressionConverter:
@@ -145,8 +152,9 @@ class ExpressionConverter:
         return tir.Intrinsic(self.type_of(node), name, (self.convert(node.a),))
 
     def _select(self, node: types.Expr) -> tir.Expr:
-        parts = self.convert_all((node.condition, node.true_value, node.false_value))
-        return tir.Select(self.type_of(node), parts[0], parts[1], parts[2], lazy=False)
+        condition = as_condition(self.convert(node.condition))
+        then, otherwise = self.convert_all((node.true_value, node.false_value))
+        return tir.Select(self.type_of(node), condition, then, otherwise, lazy=False)
 
     def _load(self, node: types.Expr, buffer: types.Buffer, mask: types.Expr | None) -> tir.Expr:
         indices = self.convert_all(node.indices)
@@ -186,7 +194,7 @@ class ExpressionConverter:
             return args[0]
         match name, args:
             case "if_then_else", (condition, then, otherwise):
-                return tir.Select(result, condition, then, otherwise, lazy=True)
+                return tir.Select(result, as_condition(condition), then, otherwise, lazy=True)
             case "large_uint_imm", (tir.Const(value=low), tir.Const(value=high)):
                 return tir.Const(result, int(high) << 32 | int(low))
             case "masked_load", (tir.Buffer() as buffer, *indices, mask):

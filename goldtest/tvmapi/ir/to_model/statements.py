@@ -13,7 +13,7 @@ from goldtest.tvmapi.host import host_nodes
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.modules import global_symbol
 from goldtest.tvmapi.ir.to_model import attributes
-from goldtest.tvmapi.ir.to_model.expressions import ZERO, ExpressionConverter, type_of
+from goldtest.tvmapi.ir.to_model.expressions import ZERO, ExpressionConverter, as_condition, type_of
 
 # By the numbers of TVM's ForKind. Unrolling changes no meaning.
 _LOOP_KINDS: tuple[tir.LoopKind, ...] = ("serial", "parallel", "vectorized", "serial", "thread")
@@ -155,12 +155,15 @@ class FunctionConverter:
             return tir.Seq(number, ())
         return tir.Declare(number, buffer, data)
 
+    def _condition(self, node: types.Stmt) -> tir.Expr:
+        return as_condition(self._exprs.convert(node.condition))
+
     def _assert(self, number: int, node: types.Stmt) -> tir.Stmt:
         message = "".join([str(part.value) for part in node.message_parts])
-        return tir.Assert(number, self._exprs.convert(node.condition), message)
+        return tir.Assert(number, self._condition(node), message)
 
     def _if(self, number: int, node: types.Stmt) -> tir.Stmt:
-        condition, then = self._exprs.convert(node.condition), self._convert(node.then_case)
+        condition, then = self._condition(node), self._convert(node.then_case)
         return tir.IfElse(number, condition, then, self._optional(node.else_case))
 
     def _for(self, number: int, node: types.Stmt) -> tir.Stmt:
@@ -174,7 +177,7 @@ class FunctionConverter:
         return tir.For(number, var, start, extent, step, kind, thread, self._convert(node.body))
 
     def _while(self, number: int, node: types.Stmt) -> tir.Stmt:
-        return tir.While(number, self._exprs.convert(node.condition), self._convert(node.body))
+        return tir.While(number, self._condition(node), self._convert(node.body))
 
     def _attribute(self, number: int, node: types.Stmt) -> tir.Stmt:
         key = str(node.attr_key)

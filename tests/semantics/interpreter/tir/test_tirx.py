@@ -18,6 +18,8 @@ PTX_0_26 = {
     r"PASS\((.*)\)": r"T.ptx.mbarrier.try_wait(\1)",
     r"BULK_(COMMIT|WAIT)": lambda found: f"T.ptx.cp_async.bulk.{found[1].lower()}_group",
     r"(COMMIT|WAIT)": lambda found: f"T.ptx.cp_async.{found[1].lower()}_group",
+    r"GLOBAL_FENCE\(\)": 'T.ptx.fence.proxy_async("global")',
+    r"ELECT\(\)": "T.ptx.elect_sync()",
     r"FENCE\(\)": 'T.ptx.fence.proxy_async("shared::cta")',
     r"BAR_(\w+)\((.*), (.*)\)": r"T.ptx.bar.\1(\2, \3)",
 }
@@ -28,6 +30,8 @@ PTX_0_27 = {
     r"PASS\((.*)\)": r"T.cuda.mbarrier_wait(\1)",
     r"BULK_(COMMIT|WAIT)": lambda found: f'T.ptx["cp.async.bulk.{found[1].lower()}_group"]',
     r"(COMMIT|WAIT)": lambda found: f'T.ptx["cp.async.{found[1].lower()}_group"]',
+    r"GLOBAL_FENCE\(\)": 'T.ptx["fence.proxy.async.global"]()',
+    r"ELECT\(\)": "T.cuda.elect_sync()",
     r"FENCE\(\)": 'T.ptx["fence.proxy.async.shared::cta"]()',
     r"BAR_(\w+)\((.*), (.*)\)": r"T.ptx.bar.\1(T.uint32(\2), T.uint32(\3))",
 }
@@ -133,6 +137,25 @@ BULK_STORE = """
         Tx.copy_async(B[:, :], staged[:, :], dispatch="tma_auto")
         BULK_COMMIT()
         BULK_WAIT(0)
+"""
+# The condition is an integer, and the second warp leaves at once.
+ELECTED = """
+    block = T.cta_id([1])
+    w = T.warp_id([2])
+    t = T.lane_id([32])
+    staged = T.alloc_shared((4, 32), "float32", align=128)
+    full = T.alloc_shared((1,), "uint64")
+    if w == 0 and t == 0:
+        INIT(full.ptr_to([0]), 1)
+    T.cuda.cta_sync()
+    if w:
+        T.thread_return()
+    if ELECT():
+        EXPECT(full.ptr_to([0]), 512)
+        Tx.copy_async(staged[0:2, :], A[0:2, :], dispatch="tma_auto", mbar=full.ptr_to([0]))
+        Tx.copy_async(staged[2:4, :], A[2:4, :], dispatch="tma_auto", mbar=full.ptr_to([0]))
+    PASS(full.ptr_to([0]), 0)
+    Tx.warp.copy(B[:, :], staged[:, :])
 """
 NAMED = """
     block = T.cta_id([1])
@@ -241,6 +264,7 @@ RESULTS = {
         np.where(abs(LANE - 8) == 5, np.sign(LANE - 8) * 4, np.clip(LANE - 8, -6, 6)),
         E2M1[(LANE - 3) % 16],
     ],
+    "ELECTED": A,
     "TILE": A[::-1, ::-1] + 1,
     "SHUFFLE": A[:, ::-1][:, LANE ^ 1],
     "REDUCTIONS": np.full_like(A, A[:3].sum()),
@@ -248,6 +272,11 @@ RESULTS = {
     **dict.fromkeys(("WARP_SYNC", "COPIES", "RING", "BULK_STORE", "NAMED", "CLUSTERS"), A[:, ::-1]),
 }
 NOTHING = "T.evaluate(0)"
+FILLS_AND_FENCE = "for i in range(4):\n        staged[i, t] = A[i, 31 - t]\n    FENCE()"
+COPIES_WITH_NO_FENCE = (
+    'Tx.cta.copy_async(staged[:, :], A[:, :], dispatch="ldgsts")\n    COMMIT()\n    WAIT(0)'
+)
+USES_THE_COPY = "PASS(full.ptr_to([0]), 0)\n    Tx.warp.copy(B[:, :], staged[:, :])"
 FAULTS = [
     ("REMOTE", "T.cuda.cluster_sync()  # ready", "T.cuda.cta_sync()", "race: .* mbarrier"),
     ("REMOTE", "PASS(full.ptr_to([0]), 0)", NOTHING, "load of got.* no wait between"),
@@ -278,6 +307,12 @@ FAULTS = [
     ("BULK_STORE", "FENCE()", "if t == 0:\n        FENCE()", "no fence.proxy.async lies between"),
     ("BULK_STORE", "T.cuda.cta_sync()", NOTHING, "race: "),
     ("BULK_STORE", "BULK_WAIT(0)", NOTHING, "the block ends and gives up staged"),
+    ("BULK_STORE", "FENCE()", "GLOBAL_FENCE()", "no fence.proxy.async lies between"),
+    ("BULK_STORE", FILLS_AND_FENCE, COPIES_WITH_NO_FENCE, "no fence.proxy.async lies between"),
+    ("ELECTED", "[0]), 1)", "[0]), 2)", "deadlock: .* 1 of 2 arrivals"),
+    ("ELECTED", "512", "256", "the bytes of this copy may count for phase 0"),
+    ("ELECTED", USES_THE_COPY, NOTHING, "the block ends and gives up staged"),
+    ("REMOTE", "31 - t]\n    T.cuda.cluster_sync()", "31 - t]", "the block ends and gives up own"),
     ("NAMED", "BAR_sync(1, 64)", NOTHING, "race: "),
     ("NAMED", "BAR_arrive(1, 64)", "BAR_arrive(2, 64)", "deadlock: .* 32 of its 64 threads"),
     ("CLUSTERS", "T.cuda.cluster_sync()", "T.cuda.cta_sync()", "race: "),
@@ -344,3 +379,26 @@ def test_what_has_no_model_is_named(run_body, line, words):
     ending = run_body(f"block = T.cta_id([1])\nt = T.thread_id([32])\n{line}")
     assert isinstance(ending, NotInterpreted)
     assert words in ending.construct
+
+
+@pytest.mark.skipif(PTX is PTX_0_26, reason="these are 0.27's spellings")
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        (
+            [("red.global.add.s32", "WORD, 1"), ("red.global.max.s32", "WORD, 9")],
+            "an atomic add and",
+        ),
+        ([("red.relaxed.cta.global.add.s32", "WORD, 1")], "the modifier .cta"),
+        ([("barrier.cluster.arrive", ""), *[("barrier.cluster.wait", "")] * 2], "deadlock"),
+        (
+            [("cp.async.bulk.global.shared::cta.bulk_group", "WORD, S.ptr_to([0]), T.uint32(20)")],
+            "no multiple of 16",
+        ),
+    ],
+)
+def test_ptx_that_has_no_one_result_does_not_finish(run_body, lines, words):
+    calls = "\n".join(f'T.ptx["{name}"]({arguments})' for name, arguments in lines)
+    start = 'block = T.cta_id([1])\nt = T.thread_id([32])\nS = T.alloc_shared((8,), "float32")\n'
+    ending = run_body(start + calls.replace("WORD", "B.ptr_to([0, 0])"))
+    assert words in (ending.message if isinstance(ending, Faulted) else ending.construct)

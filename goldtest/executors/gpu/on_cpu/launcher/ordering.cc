@@ -108,19 +108,26 @@ void note_fence(bool is_for_grid) {
 
 Moment release() {
   enter_block();
-  auto last = last_fence.find(now().thread);
-  if (last == last_fence.end()) return {};
+  // Another thread's fence serves too, if a barrier lies between it and this flag.
+  Moment last{};
+  for (const auto& [thread, moment] : last_fence) {
+    if (is_ordered_by_waiting(moment) && (!last.block || thread == now().thread)) last = moment;
+  }
+  if (!last.block) return {};
   ++present_time;
   auto note = [](Releaser party, uint32_t count) {
     std::vector<Release>& earlier = releases[party];
     if (earlier.empty() || earlier.back().count < count) earlier.push_back({count, present_time});
   };
-  for (const Fence& fence : pending[now().thread]) {
-    for_each_party(fence.moment, false, note);
-    if (fence.is_for_grid) for_each_party(fence.moment, true, note);
+  for (auto& [thread, fences] : pending) {
+    auto fence = fences.begin();
+    for (; fence != fences.end() && is_ordered_by_waiting(fence->moment); ++fence) {
+      for_each_party(fence->moment, false, note);
+      if (fence->is_for_grid) for_each_party(fence->moment, true, note);
+    }
+    fences.erase(fences.begin(), fence);
   }
-  pending[now().thread].clear();
-  return last->second;
+  return last;
 }
 
 void acquire() {

@@ -172,6 +172,10 @@ void atomic_write(volatile void* address, const void* value, Size size) {
     if (changed && !region->is_volatile && is_unordered(byte.read, region)) {
       note_race("an atomic", "a read", byte.read, region, start + i, site);
     }
+    // A write of what was there anyway still undoes an atomic that it may follow.
+    if (changed && !byte.changed && !region->is_volatile && is_unordered(byte.write, region)) {
+      note_race("an atomic", "a write", byte.write, region, start + i, site);
+    }
     // Whoever sees a flag comes after the flag too.
     if (changed && !is_unordered(byte.atomic, region)) byte.atomic = fence.block ? fence : now();
     byte.is_flag |= fence.block != 0;

@@ -171,6 +171,10 @@ class Emitter:
     def discard(self, value: tir.Expr) -> tir.Stmt:
         return tir.Evaluate(self.number, unused(value))
 
+    def proxy_fence(self, space: object) -> tir.Stmt:
+        """Only a fence that covers shared memory is followed."""
+        return self.sequence() if space == "global" else self.do(GpuOp.PROXY_FENCE)
+
     def when(self, condition: tir.Expr | None, stmt: tir.Stmt) -> tir.Stmt:
         if condition is None:
             return stmt

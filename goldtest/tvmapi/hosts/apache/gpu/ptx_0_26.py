@@ -196,7 +196,7 @@ STATEMENTS: dict[str, StatementSpelling] = {
     "ptx.prefetch_tensormap": lambda emit, call: emit.sequence(),
     "ptx.fence": lambda emit, call: emit.do(GpuOp.FENCE),
     "ptx.fence_mbarrier_init": lambda emit, call: emit.sequence(),
-    "ptx.fence_proxy_async": lambda emit, call: emit.do(GpuOp.PROXY_FENCE),
+    "ptx.fence_proxy_async": lambda emit, call: emit.proxy_fence(literal(call.args[0])),
     "ptx.bar_arrive": plain(GpuOp.BARRIER_ARRIVE),
     "ptx.bar_sync": plain(GpuOp.BARRIER_SYNC),
     "ptx.barrier_sync": plain(GpuOp.BARRIER_SYNC),

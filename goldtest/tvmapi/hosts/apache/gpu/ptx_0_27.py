@@ -97,7 +97,8 @@ def _extreme(emit: Emitter, it: _Instruction) -> tir.Stmt:
 
 def _atomic(emit: Emitter, it: _Instruction) -> tir.Stmt:
     it.take("sem", "relaxed")
-    it.take("space")
+    if not it.take("space").startswith("shared"):
+        it.take("scope", "gpu", "sys")
     operand = emitter.bits_as(it["value"], emitter.ptx_type(it.take("type")))
     value = emitter.atomic(it.take("op"), it["addr"], operand)
     return emit.assign(it.all("d"), value) if it.name == "atom" else emit.discard(value)
@@ -162,8 +163,7 @@ def _fence(emit: Emitter, it: _Instruction) -> tir.Stmt:
 
 def _proxy_fence(emit: Emitter, it: _Instruction) -> tir.Stmt:
     it.take("proxykind", "async")
-    it.take("space")
-    return emit.do(GpuOp.PROXY_FENCE)
+    return emit.proxy_fence(it.take("space"))
 
 
 def _copy_async(emit: Emitter, it: _Instruction) -> tir.Stmt:
