@@ -19,7 +19,7 @@ from goldtest.semantics.interpreter.tir.expressions import choose
 from goldtest.semantics.interpreter.tir.lanes import Mask, both, negate
 from goldtest.semantics.interpreter.tir.machine import Machine
 from goldtest.semantics.interpreter.tir.ordering import Ordering
-from goldtest.semantics.interpreter.tir.steps import Step, steps_of
+from goldtest.semantics.interpreter.tir.steps import KernelStep, steps_of
 from goldtest.semantics.interpreter.tir.views import Pointer, View
 from goldtest.semantics.model import tir
 from goldtest.semantics.model.types import INT64, ValueType
@@ -57,7 +57,7 @@ def run(m: Machine, loop: tir.For) -> None:
     m.loops, m.mask, m.jumped = around, mask, {}
 
 
-def _next_agents(order: Ordering, steps: list[Step], places: Array) -> Array | None:
+def _next_agents(order: Ordering, steps: list[KernelStep], places: Array) -> Array | None:
     """The agents that go on. A step of a group waits for all of it, unless nothing else can run."""
     can_run = ~order.blocked & (places < len(steps))
     candidates = np.unique(places[can_run]).tolist()
@@ -72,7 +72,7 @@ def _next_agents(order: Ordering, steps: list[Step], places: Array) -> Array | N
     return can_run & (places == candidates[0]) if candidates else None
 
 
-def _holds(m: Machine, step: Step) -> Mask:
+def _holds(m: Machine, step: KernelStep) -> Mask:
     assert step.condition is not None
     holds = m.defined(step.condition, "a branch")
     if m.arithmetic.is_symbolic(holds):
@@ -108,7 +108,7 @@ def _merged(m: Machine, new: Value, old: Value, kind: ValueType) -> Value:
     return replace(new, **{n: _merged(m, getattr(new, n), getattr(old, n), INT64) for n in names})
 
 
-def _follow_jumps(m: Machine, order: Ordering, step: Step, places: Array, end: int) -> None:
+def _follow_jumps(m: Machine, order: Ordering, step: KernelStep, places: Array, end: int) -> None:
     for kind, lanes in m.jumped.items():
         places[order.running(lanes)] = step.jumps.get(kind, end)
         if kind not in step.jumps:

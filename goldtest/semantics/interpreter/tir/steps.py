@@ -23,7 +23,7 @@ _OF_BLOCKS = ("tvm_storage_sync", "tvm_thread_allreduce", GpuOp.BLOCK_REDUCE.val
 
 
 @dataclass
-class Step:
+class KernelStep:
     """Runs `stmt`, or else goes to the step `target` where `condition` is false.
 
     `loops` are around it, and `jumps` says where their `break` and `continue` lead. A name that it
@@ -40,7 +40,7 @@ class Step:
 
 
 @functools.lru_cache(maxsize=16)
-def steps_of(kernel: tir.For) -> list[Step]:
+def steps_of(kernel: tir.For) -> list[KernelStep]:
     flattener = _Flattener()
     flattener.add(kernel)
     return flattener.steps
@@ -66,7 +66,7 @@ def _group(statements: list[tir.Stmt]) -> int:
 
 class _Flattener:
     def __init__(self) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[KernelStep] = []
         self._loops: tuple[tir.For, ...] = ()
         self._jumps: dict[str, int] = {}
 
@@ -95,16 +95,18 @@ class _Flattener:
             case _:
                 raise unsupported("a wait in a block, or in a loop that is not serial")
 
-    def _run(self, stmt: tir.Stmt) -> Step:
-        self.steps.append(Step(stmt, self._loops, self._jumps, _group(list(walk.statements(stmt)))))
+    def _run(self, stmt: tir.Stmt) -> KernelStep:
+        self.steps.append(
+            KernelStep(stmt, self._loops, self._jumps, _group(list(walk.statements(stmt))))
+        )
         return self.steps[-1]
 
-    def _unless(self, stmt: tir.Stmt, condition: tir.Expr) -> Step:
+    def _unless(self, stmt: tir.Stmt, condition: tir.Expr) -> KernelStep:
         group = _group([tir.Evaluate(0, condition)])
-        self.steps.append(Step(stmt, self._loops, self._jumps, group, condition))
+        self.steps.append(KernelStep(stmt, self._loops, self._jumps, group, condition))
         return self.steps[-1]
 
-    def _always(self, stmt: tir.Stmt) -> Step:
+    def _always(self, stmt: tir.Stmt) -> KernelStep:
         return self._unless(tir.Seq(stmt.number, ()), _FALSE)
 
     def _sequence(self, sequence: tir.Seq) -> None:

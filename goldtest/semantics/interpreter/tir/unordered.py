@@ -16,7 +16,7 @@ from goldtest.semantics.interpreter.tir.races import in_units, unit_of
 from goldtest.semantics.model.gpu import WARP
 
 
-class Side(NamedTuple):
+class RacingAccess(NamedTuple):
     event: Event
     lane: Lane
 
@@ -24,8 +24,8 @@ class Side(NamedTuple):
 class Unordered(NamedTuple):
     """`is_unfinished` says that the first is asynchronous, and its end was not waited for."""
 
-    first: Side
-    second: Side
+    first: RacingAccess
+    second: RacingAccess
     is_unfinished: bool
 
 
@@ -177,7 +177,7 @@ class _History:
         for row in (first, second):
             number = self._number[row]
             lane = lane_number(self._rank[row], self._shapes[number])[:-1]
-            sides.append(Side(self._events[number], lane))
+            sides.append(RacingAccess(self._events[number], lane))
         is_counted = self._column[first] >= self._ordering.width
         is_unfinished = is_counted or self._start[second] < self._end[first]
         return Unordered(sides[0], sides[1], bool(is_unfinished))

@@ -10,7 +10,7 @@ from goldtest.semantics.model.types import BOOL, INT32
 from goldtest.tvmapi import types
 from goldtest.tvmapi.hosts.tilelang import collectives, guards, tiles
 from goldtest.tvmapi.hosts.tilelang.expressions import TileExpressions
-from goldtest.tvmapi.hosts.tilelang.tiles import TileLoops, TileRegion
+from goldtest.tvmapi.hosts.tilelang.tiles import BufferBox, TileLoops
 from goldtest.tvmapi.ir import nodes
 from goldtest.tvmapi.ir.to_model.expressions import ZERO
 from goldtest.tvmapi.ir.to_model.statements import FunctionConverter
@@ -200,7 +200,7 @@ class TileConverter(FunctionConverter):
         transposed = [bool(flag.value) for flag in rest[:2]]
         return loops.gemm(regions, transposed, self._exprs.convert_all(rest[2:5]), convert(rest[6]))
 
-    def _region(self, node: types.Expr) -> TileRegion:
+    def _region(self, node: types.Expr) -> BufferBox:
         """A `T.region`, or a load whose vector indices span the region."""
         is_call = _operator(node) in ("tl.region", "tl.tileop.region")
         first = node.args[0] if is_call else node
@@ -211,7 +211,7 @@ class TileConverter(FunctionConverter):
         extents = self._exprs.convert_all(node.args[2:]) if is_call else lanes
         if len(extents) != len(starts):
             raise NotImplementedError(f"a region of another rank than {load.buffer.name}")
-        return TileRegion(load.buffer, starts, extents)
+        return BufferBox(load.buffer, starts, extents)
 
 
 def _span(index: tir.Expr) -> tuple[tir.Expr, tir.Expr]:

@@ -23,7 +23,7 @@ _COMBINERS = {
 
 
 @dataclass(frozen=True)
-class TileRegion:
+class BufferBox:
     """A box of a buffer's elements."""
 
     buffer: tir.Buffer
@@ -54,17 +54,17 @@ class TileRegion:
 class TileLoops:
     """Makes the loops of one statement. An outermost "parallel" one is run by a block together."""
 
-    def __init__(self, number: int, regions: Sequence[TileRegion]) -> None:
+    def __init__(self, number: int, regions: Sequence[BufferBox]) -> None:
         self._number = number
         # A thread works on its own buffers by itself.
         self._is_per_thread = any(region.buffer.scope == "local" for region in regions)
 
-    def fill(self, target: TileRegion, value: tir.Expr) -> tir.Stmt:
+    def fill(self, target: BufferBox, value: tir.Expr) -> tir.Stmt:
         extents = [target.extents[axis] for axis in target.axes]
         at = _variables(extents)
         return self._nest(at, extents, self._store(target.element(target.axes, at), value))
 
-    def copy(self, source: TileRegion, target: TileRegion) -> tir.Stmt:
+    def copy(self, source: BufferBox, target: BufferBox) -> tir.Stmt:
         extents = [source.extents[axis] for axis in source.axes]
         if not _are_same(extents, [target.extents[axis] for axis in target.axes]):
             raise NotImplementedError("a copy between regions of different extents")
@@ -74,7 +74,7 @@ class TileLoops:
 
     def gemm(
         self,
-        operands: Sequence[TileRegion],
+        operands: Sequence[BufferBox],
         transposed: Sequence[bool],
         extents: Sequence[tir.Expr],
         clears: tir.Expr,
@@ -92,7 +92,7 @@ class TileLoops:
         return self._nest([i, j], extents[:2], total)
 
     def reduce(
-        self, source: TileRegion, target: TileRegion, kind: str, axis: int, clears: tir.Expr
+        self, source: BufferBox, target: BufferBox, kind: str, axis: int, clears: tir.Expr
     ) -> tir.Stmt:
         if kind not in _COMBINERS:
             raise NotImplementedError(f"the reduction {kind}")
@@ -142,7 +142,7 @@ class TileLoops:
 
 def left_open(number: int, buffer: tir.Buffer, what: str) -> tir.Stmt:
     """Fills a buffer with a value whose use is UNSUPPORTED, as `what`."""
-    whole = TileRegion(buffer, (tir.Const(INT32, 0),) * len(buffer.shape), buffer.shape)
+    whole = BufferBox(buffer, (tir.Const(INT32, 0),) * len(buffer.shape), buffer.shape)
     value = tir.Intrinsic(buffer.type, "undef", (tir.Text(HANDLE, what),))
     return TileLoops(number, [whole]).fill(whole, value)
 

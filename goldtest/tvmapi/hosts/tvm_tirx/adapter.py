@@ -18,7 +18,7 @@ _RELAX = Absent("Relax", _NAME)
 _S_TIR = Absent("S-TIR and its schedules", _NAME)
 
 
-class _Llvm:
+class _SplitLlvm:
     def __getattr__(self, name: str) -> object:
         return getattr(tvm_tirx.codegen if name == "build_module" else tvm_tirx.codegen.llvm, name)
 
@@ -30,7 +30,7 @@ ADAPTER = Adapter(
     relax=_RELAX,
     s_tir=_S_TIR,
     te=Absent("TE", _NAME),
-    llvm=_Llvm(),
+    llvm=_SplitLlvm(),
     file_names={
         "tvm": tvm_tirx,
         "tvm_tirx": tvm_tirx,
