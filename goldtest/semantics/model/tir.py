@@ -278,3 +278,8 @@ class PrimFunc(BaseFunction):
     hand_threaded: bool = False
     gets_barriers: bool = False
     dynamic_shared_bytes: int = 0
+
+
+def cast(value: Expr, kind: ValueType) -> Expr:
+    """The value as one of a type, with no node if it has that type."""
+    return value if value.type is kind else Cast(kind, value)

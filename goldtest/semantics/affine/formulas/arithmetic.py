@@ -12,7 +12,6 @@ from goldtest.semantics.affine.formulas.building import (
     Exprs,
     LazyArray,
     binary,
-    cast,
     combined,
     elementwise,
     is_same_extent,
@@ -57,7 +56,7 @@ def mean(x: LazyArray, *, axis: Axes, keepdims: bool = True) -> LazyArray:
     require(x.type.kind == "float")
     count = product(x.shape if axis is None else [x.shape[each] for each in axis])
     divisor = (
-        tir.Const(x.type, count.value) if isinstance(count, tir.Const) else cast(count, x.type)
+        tir.Const(x.type, count.value) if isinstance(count, tir.Const) else tir.cast(count, x.type)
     )
     return fold("add", x, axis=axis, keepdims=keepdims) / x.like((), lambda _: divisor)
 

@@ -31,10 +31,6 @@ def binary(name: str, a: tir.Expr | float, b: tir.Expr | float) -> tir.Expr:
     return tir.Binary(BOOL if name in _COMPARISONS else kind, name, left, right)
 
 
-def cast(value: tir.Expr, kind: ValueType) -> tir.Expr:
-    return value if value.type is kind else tir.Cast(kind, value)
-
-
 def new_buffer(name: str, kind: ValueType, shape: Sequence[int | tir.Expr]) -> tir.Buffer:
     return tir.Buffer(kind, name, tuple(map(whole, shape)), (), ZERO, "global")
 
@@ -88,7 +84,7 @@ class LazyArray:
         return self.like(shape, lambda indices: self.at(source(indices)))
 
     def cast(self, kind: ValueType) -> LazyArray:
-        return self.like(self.shape, lambda indices: cast(self.at(indices), kind))
+        return self.like(self.shape, lambda indices: tir.cast(self.at(indices), kind))
 
     def call(self, name: str) -> LazyArray:
         return self.like(self.shape, lambda i: tir.Intrinsic(self.type, name, (self.at(i),)))

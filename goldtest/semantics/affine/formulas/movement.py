@@ -13,7 +13,6 @@ from goldtest.semantics.affine.formulas.building import (
     LazyArray,
     assign,
     binary,
-    cast,
     elementwise,
     for_each,
     is_number,
@@ -166,7 +165,7 @@ def layout_transform(
 
     def place(indices: Exprs) -> tir.Stmt:
         pairs = zip(index_map.indices, indices, strict=True)
-        binds = (tir.Bind(0, var, cast(index, var.type)) for var, index in pairs)
+        binds = (tir.Bind(0, var, tir.cast(index, var.type)) for var, index in pairs)
         return tir.Seq(0, (*binds, tir.Store(0, moved, index_map.results, x.at(indices))))
 
     x.body.append(for_each(x.shape, place, "parallel"))

@@ -12,7 +12,6 @@ from goldtest.semantics.affine.formulas.building import (
     Exprs,
     LazyArray,
     binary,
-    cast,
     is_number,
     numbers,
     product,
@@ -51,7 +50,9 @@ def conv(
             [batch, binary("add", first, channel), *indices[2 : 2 + rank], *indices[3 + rank :]]
         )
         return binary(
-            "mul", cast(element, kind), cast(weight.at([feature, *indices[2 + rank :]]), kind)
+            "mul",
+            tir.cast(element, kind),
+            tir.cast(weight.at([feature, *indices[2 + rank :]]), kind),
         )
 
     shape = (x.shape[0], weight.shape[0], *windows.shape[2 : 2 + rank], *weight.shape[1:])

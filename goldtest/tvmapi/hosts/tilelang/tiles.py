@@ -46,7 +46,9 @@ class BufferBox:
             start = indices[axis]
             is_zero = isinstance(start, tir.Const) and start.value == 0
             indices[axis] = (
-                offset if is_zero else tir.Binary(start.type, "add", start, _as(start.type, offset))
+                offset
+                if is_zero
+                else tir.Binary(start.type, "add", start, tir.cast(offset, start.type))
             )
         return tir.Load(self.buffer.type, self.buffer, tuple(indices))
 
@@ -86,7 +88,7 @@ class TileLoops:
             region.element(range(len(region.starts))[-2:], place)
             for region, place in zip(operands, places, strict=True)
         )
-        product = tir.Binary(c.type, "mul", _as(c.type, a), _as(c.type, b))
+        product = tir.Binary(c.type, "mul", tir.cast(a, c.type), tir.cast(b, c.type))
         step = self._store(c, tir.Binary(c.type, "add", c, product))
         total = self._accumulation(c, tir.Const(c.type, 0), clears, self._loop(k, extents[2], step))
         return self._nest([i, j], extents[:2], total)
@@ -100,7 +102,7 @@ class TileLoops:
         extents = [source.extents[each] for each in kept]
         *at, k = _variables([*extents, source.extents[axis]])
         result = target.element(target.axes, at)
-        term = _as(result.type, source.element([*kept, axis], [*at, k]))
+        term = tir.cast(source.element([*kept, axis], [*at, k]), result.type)
         if kind.startswith("abs") and result.type.kind != "uint":
             negated = tir.Binary(term.type, "sub", tir.Const(term.type, 0), term)
             term = tir.Binary(term.type, "max", term, negated)
@@ -114,13 +116,15 @@ class TileLoops:
     ) -> tir.Stmt:
         clearing = self._store(result, start)
         if not isinstance(clears, tir.Const):
-            clearing = tir.IfElse(self._number, _as(BOOL, clears), clearing, None)
+            clearing = tir.IfElse(self._number, tir.cast(clears, BOOL), clearing, None)
         elif not clears.value:
             return loop
         return tir.Seq(self._number, (clearing, loop))
 
     def _store(self, element: tir.Load, value: tir.Expr) -> tir.Stmt:
-        store = tir.Store(self._number, element.buffer, element.indices, _as(element.type, value))
+        store = tir.Store(
+            self._number, element.buffer, element.indices, tir.cast(value, element.type)
+        )
         return guards.guarded_store(store)
 
     def _loop(
@@ -157,10 +161,6 @@ def _is_one(extent: tir.Expr) -> bool:
 
 def _are_same(first: Sequence[tir.Expr], second: Sequence[tir.Expr]) -> bool:
     return list(map(walk.show, first)) == list(map(walk.show, second))
-
-
-def _as(kind: ValueType, value: tir.Expr) -> tir.Expr:
-    return value if value.type is kind else tir.Cast(kind, value)
 
 
 def _identity(kind: str, of: ValueType) -> int | float:

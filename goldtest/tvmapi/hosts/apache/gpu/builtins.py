@@ -76,7 +76,7 @@ def _packed_call(call: tir.Intrinsic) -> tir.Expr:
 def special_register(name: object, kind: ValueType) -> tir.Expr:
     if name not in scope_ids.REGISTERS:
         raise NotImplementedError(f"the special register {name}")
-    return emitter.cast(scope_ids.index_in(*scope_ids.REGISTERS[str(name)]), kind)
+    return tir.cast(scope_ids.index_in(*scope_ids.REGISTERS[str(name)]), kind)
 
 
 def _shuffle(name: str) -> ValueSpelling:
@@ -120,8 +120,8 @@ VALUES: dict[str, ValueSpelling] = {
     "cuda.fmul2_rn": _on_pairs("mul"),
     "cuda.float_as_uint": lambda call: bits_as(call.args[0], call.type),
     "cuda.uint_as_float": lambda call: bits_as(call.args[0], call.type),
-    "cuda.half2float": lambda call: emitter.cast(call.args[0], FLOAT32),
-    "cuda.bfloat162float": lambda call: emitter.cast(call.args[0], FLOAT32),
+    "cuda.half2float": lambda call: tir.cast(call.args[0], FLOAT32),
+    "cuda.bfloat162float": lambda call: tir.cast(call.args[0], FLOAT32),
 }
 
 

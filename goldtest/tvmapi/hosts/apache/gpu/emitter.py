@@ -45,10 +45,6 @@ def binary(op: str, a: tir.Expr, b: tir.Expr) -> tir.Expr:
     return tir.Binary(a.type, op, a, b)
 
 
-def cast(value: tir.Expr, kind: ValueType) -> tir.Expr:
-    return value if value.type is kind else tir.Cast(kind, value)
-
-
 def bits_as(value: tir.Expr, kind: ValueType) -> tir.Expr:
     return value if value.type is kind else tir.Intrinsic(kind, "reinterpret", (value,))
 
@@ -178,7 +174,7 @@ class Emitter:
     def when(self, condition: tir.Expr | None, stmt: tir.Stmt) -> tir.Stmt:
         if condition is None:
             return stmt
-        return tir.IfElse(self.number, cast(condition, BOOL), stmt, None)
+        return tir.IfElse(self.number, tir.cast(condition, BOOL), stmt, None)
 
     def store(self, address: tir.Expr, value: tir.Expr, space: object = "") -> tir.Stmt:
         return self.do(GpuOp.STORE, address, text(str(space).partition(":")[0]), value)
@@ -192,7 +188,7 @@ class Emitter:
             is_wider = register.type.bits > part.type.bits * part.type.lanes
             if not is_wider and part.type.bits < min(register.type.bits, 32):
                 return self.store(_address_of(register), part)
-            part = (cast if is_wider and part.type.is_integer else bits_as)(part, register.type)
+            part = (tir.cast if is_wider and part.type.is_integer else bits_as)(part, register.type)
             return tir.Store(self.number, register.buffer, register.indices, part)
 
         return self._scatter(registers, value, store)
@@ -258,7 +254,9 @@ class Emitter:
             return Asynchronous(self.number, self.do(op, target, *args), barrier=barrier)
         rank = tir.Var(INT32, "block")
         copy = self.counted(in_block(barrier, rank), None, op, in_block(target, rank), *args)
-        bit = binary("bitwise_and", binary("shift_right", cast(blocks, INT32), rank), constant(1))
+        bit = binary(
+            "bitwise_and", binary("shift_right", tir.cast(blocks, INT32), rank), constant(1)
+        )
         count = constant(_LARGEST_CLUSTER)
         body = self.when(bit, copy)
         return tir.For(self.number, rank, constant(0), count, None, "serial", "", body)

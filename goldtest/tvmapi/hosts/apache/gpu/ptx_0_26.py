@@ -36,9 +36,7 @@ def _load_value(call: tir.Intrinsic) -> tir.Expr:
     destinations, value = _loaded(call)
     if destinations:
         return call
-    return (emitter.bits_as if value.type.bits == call.type.bits else emitter.cast)(
-        value, call.type
-    )
+    return (emitter.bits_as if value.type.bits == call.type.bits else tir.cast)(value, call.type)
 
 
 def _store(emit: Emitter, call: tir.Intrinsic) -> tir.Stmt:
@@ -47,7 +45,7 @@ def _store(emit: Emitter, call: tir.Intrinsic) -> tir.Stmt:
     kind = _vector(vec, name)
     if literal(is_pointer):
         return emit.store(address, emitter.load(values[0], emit.as_moved(kind)), literal(space))
-    value = emitter.joined([emitter.cast(each, kind.scalar) for each in values])
+    value = emitter.joined([tir.cast(each, kind.scalar) for each in values])
     return emit.store(address, value, literal(space))
 
 
@@ -72,9 +70,7 @@ def _atomic(call: tir.Intrinsic) -> tir.Expr:
     address, value, _, order, _, _, op, name, _ = call.args
     if literal(order) not in ("", "relaxed"):
         raise NotImplementedError(f"an atomic operation with the order .{literal(order)}")
-    return emitter.atomic(
-        literal(op), address, emitter.cast(value, emitter.ptx_type(literal(name)))
-    )
+    return emitter.atomic(literal(op), address, tir.cast(value, emitter.ptx_type(literal(name))))
 
 
 def _mma(emit: Emitter, call: tir.Intrinsic) -> tir.Stmt:
@@ -133,7 +129,7 @@ def _copy_async(emit: Emitter, call: tir.Intrinsic) -> tir.Stmt:
         return emit.copy_async(target, source, size)
     if literal(fill) != "zero":
         return emit.when(condition, emit.copy_async(target, source, size))
-    read = tir.Select(size.type, emitter.cast(condition, BOOL), size, constant(0), lazy=False)
+    read = tir.Select(size.type, tir.cast(condition, BOOL), size, constant(0), lazy=False)
     return emit.copy_async(target, source, size, read)
 
 
@@ -181,7 +177,7 @@ VALUES: dict[str, ValueSpelling] = {
     "ptx.atom_scalar": _atomic,
     "ptx.elect_sync": builtins.renamed(GpuOp.ELECT),
     "ptx.fetch_register": lambda call: builtins.special_register(literal(call.args[1]), call.type),
-    "ptx.mapa": lambda call: emitter.cast(emitter.in_block(*call.args[:2]), call.type),
+    "ptx.mapa": lambda call: tir.cast(emitter.in_block(*call.args[:2]), call.type),
 }
 STATEMENTS: dict[str, StatementSpelling] = {
     "ptx.ld": lambda emit, call: emit.assign_through(*_loaded(call, emit)),

@@ -73,7 +73,7 @@ def _load(emit: Emitter, it: _Instruction) -> tir.Stmt:
 def _store(emit: Emitter, it: _Instruction) -> tir.Stmt:
     it.take("sem", "weak")
     kind = emitter.ptx_type(it.take("type"))
-    values = [v if v.type.bits == kind.bits else emitter.cast(v, kind) for v in it.all("value")]
+    values = [v if v.type.bits == kind.bits else tir.cast(v, kind) for v in it.all("value")]
     moved = emit.as_moved(values[0].type).scalar
     return emit.store(it["addr"], emitter.joined(values, moved), it.take("space"))
 
@@ -169,7 +169,7 @@ def _proxy_fence(emit: Emitter, it: _Instruction) -> tir.Stmt:
 def _copy_async(emit: Emitter, it: _Instruction) -> tir.Stmt:
     size, read = it["cp_size"], it.optional("src_size")
     if skips := it.optional("ignore_src"):
-        read = tir.Select(size.type, emitter.cast(skips, BOOL), constant(0), size, lazy=False)
+        read = tir.Select(size.type, tir.cast(skips, BOOL), constant(0), size, lazy=False)
     return emit.copy_async(it["dst_mem"], it["src_mem"], size, read)
 
 
@@ -253,7 +253,7 @@ def _address(call: tir.Intrinsic) -> tir.Expr:
     """An address and a number of bytes."""
     base, offset = call.args
     if base.type.is_integer:
-        return emitter.binary("add", base, emitter.cast(offset, base.type))
+        return emitter.binary("add", base, tir.cast(offset, base.type))
     return tir.Intrinsic(HANDLE, "handle_add_byte_offset", call.args)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from goldtest.semantics.model import tir
 from goldtest.semantics.model.gpu import WARP, WARPGROUP, GpuOp
 from goldtest.semantics.model.types import INT32
-from goldtest.tvmapi.hosts.apache.gpu.emitter import binary, cast, constant, text
+from goldtest.tvmapi.hosts.apache.gpu.emitter import binary, constant, text
 
 # The numbers of TVM's ScopeBinding: a scope, and the one within which it is counted.
 _CLUSTER, _BLOCK, _BLOCK_IN_CLUSTER, _GROUP, _WARP, _WARP_IN_GROUP = range(6)
@@ -55,7 +55,9 @@ class ScopeIds:
                 self._loop_vars[scope] = ids
                 return tir.Seq(number, ())
         axes = zip(ids, "xyz", strict=False)
-        binds = [tir.Bind(number, var, cast(index_in(scope, axis), var.type)) for var, axis in axes]
+        binds = [
+            tir.Bind(number, var, tir.cast(index_in(scope, axis), var.type)) for var, axis in axes
+        ]
         return binds[0] if len(binds) == 1 else tir.Seq(number, tuple(binds))
 
     def launch(self, number: int, body: tir.Stmt) -> tir.Stmt:
@@ -101,4 +103,4 @@ def _side(axis: str) -> tir.Expr:
 
 
 def _times(a: tir.Expr, b: tir.Expr) -> tir.Expr:
-    return binary("mul", a, cast(b, a.type))
+    return binary("mul", a, tir.cast(b, a.type))

@@ -19,7 +19,6 @@ from goldtest.tvmapi import types
 from goldtest.tvmapi.hosts.apache.gpu.emitter import (
     Emitter,
     binary,
-    cast,
     constant,
     in_block,
     rounded,
@@ -74,7 +73,7 @@ class _Primitive:
     def _scalar(self, value: types.Node, kind: ValueType) -> tir.Expr:
         if isinstance(value, int | float):
             return tir.Const(kind, value)
-        return cast(self._exprs.convert(value), kind)
+        return tir.cast(self._exprs.convert(value), kind)
 
     def _operands(self, *positions: int, kind: ValueType | None = None) -> list[tir.Expr]:
         """The elements of the arguments, in the widest type of the tiles unless `kind` is given."""
@@ -87,7 +86,9 @@ class _Primitive:
         kinds = [self._kind, *(tile.buffer.type for tile in tiles.values())]
         kind = kind or max(kinds, key=lambda each: (each.kind == "float", each.bits))
         return [
-            cast(self._element(tiles[index]), kind) if index in tiles else self._scalar(arg, kind)
+            tir.cast(self._element(tiles[index]), kind)
+            if index in tiles
+            else self._scalar(arg, kind)
             for index, arg in enumerate(args)
         ]
 
@@ -98,7 +99,7 @@ class _Primitive:
 
     def _map(self, value: tir.Expr) -> TileMap:
         operands = self._target, tuple(self._sources), tuple(self._elements)
-        return TileMap(self._number, self._group, *operands, cast(value, self._kind))
+        return TileMap(self._number, self._group, *operands, tir.cast(value, self._kind))
 
     def _synchronised(self, stmt: tir.Stmt) -> tir.Stmt:
         """A primitive that computes in shared memory ends with a barrier of its threads."""
