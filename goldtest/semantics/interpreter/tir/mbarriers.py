@@ -54,22 +54,32 @@ def _located(m: Machine, expr: tir.Expr, is_init: bool) -> Iterator[tuple[Array,
     pointers.require_space(m, pointer, "shared")
     pointers.require_aligned(m, pointer, 8)
     verb = "the initialisation of the mbarrier" if is_init else "the use of the mbarrier"
-    access.touch(m, pointers.elements_at(pointer, _WORD, 0, expr), verb, is_store=is_init)
+    word = access.touch(m, pointers.elements_at(pointer, _WORD, 0, expr), verb, is_store=is_init)
     running = np.flatnonzero(order.running(m.mask))
+    words, intact = order.per_agent(word), order.mbarrier_words.setdefault(pointer.memory, set())
+    if is_init:
+        intact.update(words[running].tolist())
     bases, offsets = (order.per_agent(part)[running] for part in (pointer.base, pointer.offset))
     name = pointer.memory.name
     for (base, offset), members in barriers.partition(running, bases, offsets):
-        yield members, (pointer.memory, base, offset), f"the mbarrier at byte {offset} of {name}"
+        key, label = (pointer.memory, base, offset), f"the mbarrier at byte {offset} of {name}"
+        if words[members[0]] not in intact:
+            when = (
+                "after a store has overwritten it"
+                if key in order.barriers
+                else "before it is initialised"
+            )
+            text = f"{label} is used {when}"
+            raise Stop(m.now().fault(FaultKind.UNINITIALISED, text, order.lane(members[0])))
+        yield members, key, label
 
 
 def named_by(m: Machine, expr: tir.Expr) -> list[tuple[Mbarrier, Array]]:
     """Each mbarrier that the running agents name, with those agents."""
     order, found = barriers.ordering_of(m, "an mbarrier"), []
-    for members, key, name in _located(m, expr, is_init=False):
-        barrier = order.barriers.get(key)
-        if not isinstance(barrier, Mbarrier):
-            text = f"{name} is used before it is initialised"
-            raise Stop(m.now().fault(FaultKind.UNINITIALISED, text, order.lane(members[0])))
+    for members, key, _ in _located(m, expr, is_init=False):
+        barrier = order.barriers[key]
+        assert isinstance(barrier, Mbarrier)
         found.append((barrier, members))
     return found
 

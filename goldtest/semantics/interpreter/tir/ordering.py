@@ -17,7 +17,7 @@ from goldtest.numeric.dtypes import Array
 from goldtest.semantics.interpreter.memory import Memory
 from goldtest.semantics.interpreter.poison import Value
 from goldtest.semantics.interpreter.tir.lanes import Lane, Mask, Moment, along
-from goldtest.semantics.interpreter.tir.races import Access
+from goldtest.semantics.interpreter.tir.races import Access, in_units
 from goldtest.semantics.model.gpu import BULK_QUEUE
 from goldtest.semantics.outcome import unsupported
 
@@ -99,6 +99,8 @@ class Ordering:
         self.unfenced: list[Event] | None = None
         self.blocked = np.zeros(self.count, bool)
         self.barriers: dict[Hashable, Rendezvous] = {}
+        #: The 64-bit words of each memory that hold an mbarrier, and have not been stored to.
+        self.mbarrier_words: dict[Memory, set[int]] = {}
         self.committed: dict[str, Array] = {}
         self.in_flight: list[Transfer] = []
         self.transfer: Transfer | None = None
@@ -260,6 +262,8 @@ class Ordering:
     def record(self, access: Access, key: Hashable, is_checked: bool) -> None:
         agents, size = self.groups or (self.agents, 1)
         transfer, memory = self.transfer, access.memory
+        if access.is_store and not access.verb and memory in self.mbarrier_words:
+            self.mbarrier_words[memory] -= set(np.ravel(in_units(access, 64)).tolist())
         if transfer is not None and access.is_store:
             transfer.targets.add(memory)
             lanes, address = np.broadcast_arrays(agents, access.address)

@@ -310,6 +310,13 @@ FAULTS = [
     ("BULK_STORE", "FENCE()", "GLOBAL_FENCE()", "no fence.proxy.async lies between"),
     ("BULK_STORE", FILLS_AND_FENCE, COPIES_WITH_NO_FENCE, "no fence.proxy.async lies between"),
     ("ELECTED", "[0]), 1)", "[0]), 2)", "deadlock: .* 1 of 2 arrivals"),
+    (
+        "ELECTED",
+        "[0]), 1)",
+        "[0]), 1)\n        full[0] = T.uint64(0)",
+        "a store has overwritten it",
+    ),
+    ("ELECTED", "INIT(full.ptr_to([0]), 1)", NOTHING, "used before it is initialised"),
     ("ELECTED", "512", "256", "the bytes of this copy may count for phase 0"),
     ("ELECTED", USES_THE_COPY, NOTHING, "the block ends and gives up staged"),
     ("REMOTE", "31 - t]\n    T.cuda.cluster_sync()", "31 - t]", "the block ends and gives up own"),
