@@ -79,5 +79,7 @@ def _drafts(
             for form in forms:
                 task = Task(f"goldtest.audit.drafts:{form}", (spool, record, judgement, stem))
                 ending = pool.submit(task).result()
-                for reproducer in ending.value if isinstance(ending, Returned) else ():
+                if not isinstance(ending, Returned):
+                    continue
+                for reproducer in ending.value:
                     yield FindingDraft(reproducer, comment, is_reducible=forms is _RERUNS)

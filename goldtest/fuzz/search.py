@@ -94,7 +94,9 @@ def prepare(
     known: dict[Cause, str] = {}
     for unit, examination in zip(expected, examinations, strict=True):
         ending = examination.result()
-        for cause in ending.value if isinstance(ending, Returned) else ():
+        if not isinstance(ending, Returned):
+            continue
+        for cause in ending.value:
             known.setdefault(cause, unit.tests[0].id)
     return replace(settings, seeds=tuple(seeds.values())), known
 

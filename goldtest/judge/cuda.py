@@ -39,7 +39,9 @@ def approximation_errors(runs: Runs, job: Job, inputs: InputSet) -> Results:
         return {}
     exact = runs.like_cuda(job, inputs.values, 0, wide=True)
     errors = {name: np.zeros(each.shape) for name, each in exact.items() if is_float(each.dtype)}
-    for pattern in _ERROR_PATTERNS if errors else ():
+    if not errors:
+        return {}
+    for pattern in _ERROR_PATTERNS:
         for name, moved in runs.like_cuda(job, inputs.values, pattern, wide=True).items():
             if name in errors and moved.shape == errors[name].shape:
                 errors[name] = np.maximum(errors[name], noise.distance(moved, exact[name]))

@@ -27,9 +27,11 @@ def match_folded(before: Graph, after: Graph) -> None:
     """Makes a tensor of the input a constant, where it has the very bits of a new one."""
     old = _constants(before)
     new = {identity: array for identity, array in _constants(after).items() if identity not in old}
+    if not new:
+        return
     forms = {(array.dtype, array.shape) for array in new.values()}
     foldable: set[GraphTensor] = set()
-    for call in before.calls if new else ():
+    for call in before.calls:
         if not _is_fixed(call, foldable):
             continue
         foldable.update(call.results.values())

@@ -147,8 +147,9 @@ class _GraphReader:
             case relax.BindingSequence(bindings, result):
                 for binding in bindings:
                     bound = self._evaluate(frame, binding.value)
-                    for checks in (False, True) if binding.cast else ():
-                        self._match(frame, binding.cast, bound, checks)
+                    if binding.cast:
+                        for checks in (False, True):
+                            self._match(frame, binding.cast, bound, checks)
                     self._assign(frame, binding.var, bound)
                 return self._evaluate(frame, result)
             case relax.Invocation(relax.PackedName(name), args):
@@ -293,8 +294,9 @@ class _GraphReader:
             if isinstance(argument, _Variable) and param in facts_of(kernel).written:
                 if not argument.is_writable or memories.count(memories[position]) > 1:
                     raise OutOfReach(f"a write of {kernel.name} to memory that is not its own")
-                for other in argument.storage.tenants if argument.storage else ():
-                    other.value = GraphTensor(other.value.form, is_stale=True)
+                if argument.storage:
+                    for other in argument.storage.tenants:
+                        other.value = GraphTensor(other.value.form, is_stale=True)
                 argument.value = call.results[position] = GraphTensor(
                     argument.value.form, call=call
                 )

@@ -111,7 +111,9 @@ class _Cut:
         """Adds the stores to what is loaded, and what those load. False if there was nothing."""
         before = dict(self.boxes), dict(self._iterations), len(self._statements)
         for region in reversed(self._program.regions):
-            for store in region.stores if region in self.boxes else ():
+            if region not in self.boxes:
+                continue
+            for store in region.stores:
                 addresses = sets.universe(len(self.boxes[region]))
                 for position, values in enumerate(self.boxes[region]):
                     addresses = sets.within(addresses, position, values)

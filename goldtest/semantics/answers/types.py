@@ -139,9 +139,10 @@ def _violation(claim: TypeClaim, choice: _OperandChoice) -> str:
     for operand in operands:
         if isinstance(operand.var, relax.RelaxVar):
             frame.values[operand.var] = _operand(evaluator, frame, operand.annotation, choice)
-    for part in _shaped(claim.inferred) if variables else ():
-        if part.shape is not None:
-            _shape(evaluator, frame, part.shape)
+    if variables:
+        for part in _shaped(claim.inferred):
+            if part.shape is not None:
+                _shape(evaluator, frame, part.shape)
     result = evaluator.evaluate(frame, claim.expression)
     problem = matching.violation(claim.inferred, result, partial(evaluator.evaluate, frame))
     if problem is None:
